@@ -1,0 +1,23 @@
+"""Simulation studies in Python and R, cross-checked."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from twinsim.study import Study
+
+if TYPE_CHECKING:
+    from twinsim.api import run
+    from twinsim.external import summarize
+    from twinsim.ports import assert_port, check
+
+__version__ = "0.1.0"
+__all__ = ["Study", "assert_port", "check", "run", "summarize"]
+
+# Loaded on first use, so that the Snakefile, `--help` and the estimators start quickly.
+_HOMES = {"run": "api", "summarize": "external", "check": "ports", "assert_port": "ports"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'twinsim' has no attribute {name!r}")
+    return getattr(import_module(f"twinsim.{_HOMES[name]}"), name)

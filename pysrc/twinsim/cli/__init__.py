@@ -1,0 +1,30 @@
+"""The `twinsim` command. Each subcommand imports what it needs only when it runs."""
+
+from typing import Annotated
+
+import typer
+
+import twinsim
+from twinsim.errors import as_exit_status
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"twinsim {twinsim.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Simulation studies in Python and R, cross-checked, with a reproducible report."""
+
+
+def main() -> None:
+    with as_exit_status():
+        app()

@@ -1,0 +1,71 @@
+"""The errors that users see as one message, with no traceback of ours."""
+
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+from twinsim.bundled import PACKAGE, ROOT
+
+
+class TwinsimError(Exception):
+    """Something outside the user's input went wrong, such as an R that cannot be installed."""
+
+    exit_status = 1
+
+
+class InputError(TwinsimError, ValueError):
+    """Bad usage or input. The message names the file, the key or line, and the mend."""
+
+    exit_status = 2
+
+
+class CodeError(TwinsimError):
+    """The user's Python or R failed. The message holds their traceback or R's calls."""
+
+    exit_status = 2
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the closest valid name, or else all of them."""
+    names = {choice.lower(): choice for choice in choices}
+    if close := get_close_matches(word.lower(), names, n=1):
+        return f"Did you mean `{names[close[0]]}`?"
+    return f"Choose from: {', '.join(names.values())}." if names else ""
+
+
+def their_traceback(error: BaseException) -> str:
+    """The traceback of an error in a user's code, without twinsim's own frames."""
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if not _is_ours(frame.filename)]
+    return "".join(report.format()).rstrip()
+
+
+def _is_ours(filename: str) -> bool:
+    bundled_study = filename.startswith(str(ROOT / "pysrc" / "studies"))
+    in_package = filename.startswith(str(PACKAGE)) and not bundled_study
+    return in_package or filename.startswith("<frozen importlib")
+
+
+@contextmanager
+def blamed_on(what: str) -> Iterator[None]:
+    """Run a user's code; if it fails, say `what` failed and show their traceback."""
+    try:
+        yield
+    except TwinsimError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise CodeError(f"{what} failed:\n{their_traceback(error)}") from error
+
+
+@contextmanager
+def as_exit_status() -> Iterator[None]:
+    """Around a command: print a foreseen error as one message, and exit with its status."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (TwinsimError, OSError) as error:
+        print(f"twinsim: {error}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", 1))

@@ -1,0 +1,64 @@
+"""One study's results, as figures, the report and the Python API see them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass
+class About:
+    """What a study is, in values that JSON holds."""
+
+    name: str
+    title: str = ""
+    aim: str = ""  # Markdown with $formulas$
+    grid: list[str] = field(default_factory=list)  # names of the grid columns
+    tuning: list[str] = field(default_factory=list)  # columns from `vary`; null where not varied
+    # Per method: "languages" (where it is defined), "doc", "unchecked" (a reason, or "").
+    methods: dict[str, dict[str, Any]] = field(default_factory=dict)
+    reference: str = ""
+    alpha: float = 0.05
+    derived: dict[str, str] = field(default_factory=dict)  # derived measure -> its base measure
+
+
+@dataclass
+class Results:
+    """The tables of docs/results.md as data frames, each made on first use.
+
+    Text columns hold "" where the CSV has an empty cell, and rows keep the config's order.
+    """
+
+    about: About
+    table: Callable[[str], "pd.DataFrame"] = field(repr=False)
+
+    @cached_property
+    def summary(self) -> "pd.DataFrame":
+        """Grid and tuning columns, language, method, target, measure, value, mcse, exact, reps,
+        undefined, failed, warned, note."""
+        return self.table("summary")
+
+    @cached_property
+    def replicates(self) -> "pd.DataFrame":
+        """Grid and tuning columns, language, method, target, replicate, status, message, truth,
+        squared_error, and the methods' outputs (estimate, se, df, lower, upper, p_value, ...)."""
+        return self.table("replicates")
+
+    @cached_property
+    def messages(self) -> "pd.DataFrame":
+        """Grid and tuning columns, language, method, kind (failed, warned, undefined), message,
+        count, replicate (the first one), replay (a command)."""
+        return self.table("messages")
+
+    @cached_property
+    def crosscheck(self) -> "pd.DataFrame":
+        """Grid columns, check, subject, verdict, compared, max_rel_diff, note."""
+        return self.table("crosscheck")
+
+    @cached_property
+    def routines(self) -> "pd.DataFrame":
+        """function, language, each one-valued argument, and the routine's outputs as columns."""
+        return self.table("routines")
