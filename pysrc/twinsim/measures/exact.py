@@ -1,0 +1,29 @@
+"""Exact values that follow from those that a study gives."""
+
+import math
+
+
+def complete_exact(given: dict[str, float], truth: float | None) -> dict[str, float]:
+    """Fill in by definition: bias from the mean, mse from bias and variance, and so on.
+
+    `truth` is None where it is a vector or varies between replicates.
+    """
+    known = dict(given)
+    for root, square in (("empirical_se", "variance"), ("rmse", "mse")):
+        if root in known:
+            known.setdefault(square, known[root] ** 2)
+    if truth is not None:
+        if "mean" in known:
+            known.setdefault("bias", known["mean"] - truth)
+        if "bias" in known:
+            known.setdefault("mean", truth + known["bias"])
+            if truth:
+                known.setdefault("relative_bias", known["bias"] / truth)
+            if "variance" in known:
+                known.setdefault("mse", known["bias"] ** 2 + known["variance"])
+            elif "mse" in known:
+                known["variance"] = max(known["mse"] - known["bias"] ** 2, 0)
+    for root, square in (("empirical_se", "variance"), ("rmse", "mse")):
+        if known.get(square, -1) >= 0:
+            known.setdefault(root, math.sqrt(known[square]))
+    return known

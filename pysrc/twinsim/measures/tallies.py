@@ -1,0 +1,117 @@
+"""From one method's outputs for one target to the moments that every measure needs."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from twinsim.measures.moments import Moments
+
+OUTPUTS = ("estimate", "se", "df", "lower", "upper", "p_value")
+SCORES = ("squared_error", "coverage", "width", "rejection", "wald_rejection")
+_FOR_LOSS = ("estimate", "truth", "squared_error")
+
+# Float arrays with one value per replicate, NaN where undefined. Keys are OUTPUTS, "truth" (which
+# may be one number for all), and the method's own numbers.
+Columns = dict[str, np.ndarray]
+Tally = dict[str, Moments]
+OWN = "own:"  # prefix, in a tally, of the method's own numbers
+
+
+def interval(columns: Columns, alpha: float) -> tuple[np.ndarray, np.ndarray] | None:
+    """`lower` and `upper` where given, else the interval from `se`."""
+    wald = _wald_interval(columns, alpha)
+    if "lower" not in columns or "upper" not in columns:
+        return wald
+    lower, upper = columns["lower"], columns["upper"]
+    if wald is None:
+        return lower, upper
+    # Decided per replicate, so that the result cannot depend on how replicates are grouped.
+    absent = np.isnan(lower) & np.isnan(upper)
+    return np.where(absent, wald[0], lower), np.where(absent, wald[1], upper)
+
+
+def _wald_interval(columns: Columns, alpha: float) -> tuple[np.ndarray, np.ndarray] | None:
+    if "estimate" not in columns or "se" not in columns:
+        return None
+    critical = np.array(NormalDist().inv_cdf(1 - alpha / 2))
+    if "df" in columns:
+        from scipy.special import stdtrit
+
+        df, where = np.unique(columns["df"], return_inverse=True)
+        critical = np.where(np.isnan(df), critical, stdtrit(df, 1 - alpha / 2))[where]
+    half = critical * columns["se"]
+    return columns["estimate"] - half, columns["estimate"] + half
+
+
+def _indicator(event: np.ndarray, *sources: np.ndarray) -> np.ndarray:
+    """An event as 0 or 1, and NaN where anything that it was computed from is NaN."""
+    result = event.astype(float)
+    for source in sources:
+        result[np.broadcast_to(np.isnan(source), result.shape)] = np.nan
+    return result
+
+
+def covers(bounds: tuple[np.ndarray, np.ndarray], value: np.ndarray) -> np.ndarray:
+    lower, upper = bounds
+    return _indicator((lower <= value) & (value <= upper), lower, upper, value)
+
+
+@np.errstate(all="ignore")
+def scores(columns: Columns, alpha: float) -> Columns:
+    """Per replicate: squared error, coverage, width and rejection, as far as the outputs allow.
+
+    Outputs with a second axis are a vector target, whose scores are averaged over components.
+    """
+    found = {name: columns[name] for name in SCORES if name in columns}
+    estimate, truth = columns.get("estimate"), columns.get("truth")
+    if estimate is not None and truth is not None and "squared_error" not in found:
+        error = estimate - truth
+        found["squared_error"] = (
+            np.einsum("ij,ij->i", error, error) / error.shape[1]
+            if error.ndim == 2
+            else np.square(error, error)
+        )
+    if bounds := interval(columns, alpha):
+        found["width"] = bounds[1] - bounds[0]
+        if truth is not None:
+            found["coverage"] = covers(bounds, truth)
+    if "p_value" in columns:
+        found["rejection"] = _indicator(columns["p_value"] <= alpha, columns["p_value"])
+    elif bounds:
+        lower, upper = _wald_interval(columns, alpha) or bounds
+        found["wald_rejection"] = 1 - covers((lower, upper), np.zeros(1))
+    return {name: score.mean(axis=1) if score.ndim == 2 else score for name, score in found.items()}
+
+
+@np.errstate(all="ignore")
+def tally(columns: Columns, alpha: float, reference: Columns | None = None) -> Tally:
+    """Summarize replicates. `reference` holds the reference method's, in the same order."""
+    scored = scores(columns, alpha)
+    groups = {name: Moments.of([score]) for name, score in scored.items()}
+    for name, column in columns.items():
+        if name not in (*OUTPUTS, *SCORES, "truth"):
+            groups[OWN + name] = Moments.of([column])
+    estimate, truth = columns.get("estimate"), columns.get("truth")
+    if estimate is not None:
+        groups["estimate"] = Moments.of([estimate], squares=1)
+        if "se" in columns:
+            groups["se"] = Moments.of([estimate, np.square(columns["se"])], squares=1)
+    if estimate is not None and truth is not None:
+        groups["truth"] = Moments.of([np.atleast_1d(truth)])
+        if np.ndim(truth):
+            groups["error"] = Moments.of([estimate - truth])
+            groups["relative_error"] = Moments.of([(estimate - truth) / truth])
+    if reference is not None:
+        if estimate is not None and "estimate" in reference:
+            groups["pair"] = Moments.of([estimate, reference["estimate"]], squares=2)
+        theirs = scores({k: reference[k] for k in _FOR_LOSS if k in reference}, alpha)
+        if "squared_error" in scored and theirs:
+            groups["loss_pair"] = Moments.of([scored["squared_error"] - theirs["squared_error"]])
+    return groups
+
+
+@np.errstate(all="ignore")
+def merge(earlier: Tally, later: Tally) -> Tally:
+    """The tally of both sets of replicates."""
+    both = {name: earlier[name] + later[name] for name in earlier if name in later}
+    return earlier | later | both

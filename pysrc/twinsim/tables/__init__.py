@@ -1,0 +1,1 @@
+"""Tables on disk: reading those that users saved, and writing ours."""

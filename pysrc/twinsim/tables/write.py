@@ -1,0 +1,38 @@
+"""CSV that keeps every digit, and that a spreadsheet cannot mistake for formulas."""
+
+import csv
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TextIO
+
+SUMMARY_COLUMNS = (
+    "language",
+    "method",
+    "target",
+    "measure",
+    "value",
+    "mcse",
+    "exact",
+    "reps",
+    "undefined",
+    "failed",
+    "warned",
+    "note",
+)
+CROSSCHECK_COLUMNS = ("check", "subject", "verdict", "compared", "max_rel_diff", "note")
+MESSAGE_COLUMNS = ("language", "method", "kind", "message", "count", "replicate", "replay")
+
+
+def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    """Missing keys, None and NaN are empty cells."""
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else float(value)
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return "'" + value
+    return value
