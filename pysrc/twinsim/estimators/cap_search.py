@@ -1,0 +1,109 @@
+"""The cheapest caps that hold the capped estimator's error down over a range of p."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from twinsim.errors import InputError
+from twinsim.estimators.stopping_exact import capped_exact
+from twinsim.estimators.validation import between
+
+MAX_SEARCHED = 2**17
+
+
+class Caps(NamedTuple):
+    r: int
+    m: int
+    rmse: float  # the largest over the range of p; a share of p if `relative`
+    cost: float  # the largest expected number of draws over the range of p
+
+
+def cheapest_caps(
+    rmse: float, p_low: float = 0.0, p_high: float = 1.0, *, relative: bool = False
+) -> Caps:
+    """The caps of least worst-case expected cost whose error is at most `rmse` over the range.
+
+    If `relative`, the error at p may be `rmse` times p.
+    """
+    rmse = between("rmse", rmse, 0, math.inf, ends=False)
+    p_low = between("p_low", p_low, 0, 1)
+    p_high = between("p_high", p_high, p_low, 1)
+    if relative and p_low == 0:
+        raise InputError("No caps hold a relative error down to p = 0. Give a `p_low` above 0.")
+
+    def error_at(p: float, r: int, m: int) -> float:
+        return math.sqrt(capped_exact(p, r, m).variance) / (p if relative else 1)
+
+    def worst_error(r: int, m: int) -> tuple[float, float]:
+        return _largest(lambda p: error_at(p, r, m), p_low, p_high)
+
+    @cache
+    def cost(r: int, m: int) -> float:
+        return _largest(lambda p: capped_exact(p, r, m).cost, p_low, p_high)[0]
+
+    def holds(r: int, m: int) -> bool:
+        return all(error_at(p, r, m) <= rmse for p in reversed(watched))
+
+    # Hold the error at a few values of p, and add the worst one until no other is too large.
+    watched = [p_low, p_high, (p_low + p_high) / 2]
+    while True:
+        r, m = _cheapest(holds, cost)
+        error, p = worst_error(r, m)
+        if error <= rmse:
+            return Caps(r, m, error, cost(r, m))
+        watched.append(p)
+
+
+def _cheapest(
+    holds: Callable[[int, int], bool], cost: Callable[[int, int], float]
+) -> tuple[int, int]:
+    """Branch and bound. It is exact because raising a cap lowers the error and raises the cost."""
+    top = 2
+    while not holds(top, top):
+        top *= 2
+        if top > MAX_SEARCHED:
+            raise InputError(
+                f"This error needs caps above {MAX_SEARCHED:,}, which is the limit of the "
+                "search. Allow a larger error, or narrow the range of p."
+            )
+    # A cap far beyond the other no longer binds, so looking further changes nothing.
+    top = 4 * top + 64
+
+    def least_m(r: int, low: int, high: int) -> int:
+        return bisect_left(range(high), True, lo=low, key=lambda m: holds(r, m))
+
+    first = bisect_left(range(top), True, lo=2, key=lambda r: holds(r, top))
+    best = (first, least_m(first, 2, top))
+    # Each span leaves open the values of r in (r_low, r_high], whose least m is in the bounds.
+    spans = [(first, top, 2, best[1])]
+    while spans:
+        r_low, r_high, m_low, m_high = spans.pop(0)
+        if r_low == r_high or m_low == m_high or cost(r_low + 1, m_low) >= cost(*best):
+            continue
+        r = (r_low + r_high + 1) // 2
+        m = least_m(r, m_low, m_high)
+        best = min(best, (r, m), key=lambda caps: (cost(*caps), sum(caps)))
+        spans += [(r_low, r - 1, m, m_high), (r, r_high, m_low, m)]
+    return best
+
+
+def _largest(function: Callable[[float], float], low: float, high: float) -> tuple[float, float]:
+    """The maximum of a function with a few broad peaks, and where it is."""
+    from scipy.optimize import minimize_scalar
+
+    grid = np.unique(np.linspace(low, high, 13)).tolist()
+    found = [(function(p), p) for p in grid]
+    for i in range(len(grid)):
+        left, right = max(i - 1, 0), min(i + 1, len(grid) - 1)
+        if found[i][0] >= max(found[left][0], found[right][0]):
+            peak = minimize_scalar(
+                lambda p: -function(p),
+                bounds=(grid[left], grid[right]),
+                options={"xatol": 1e-7 * (high - low)},
+            )
+            found.append((-float(peak.fun), float(peak.x)))
+    return max(found)
