@@ -1,0 +1,1 @@
+"""Showing whether a Python port gives the answers of its R original."""

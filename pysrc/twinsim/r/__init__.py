@@ -1,0 +1,1 @@
+"""Real R, through rpy2 in a worker process."""

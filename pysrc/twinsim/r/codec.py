@@ -1,0 +1,222 @@
+"""Values between Python and R.
+
+| Python | R |
+| --- | --- |
+| None | NULL |
+| bool, int, float, complex, str | a vector of length 1 with no `dim` and no names |
+| ndarray | a vector, matrix or array: `a[i, j]` is `a[i + 1, j + 1]` |
+| NamedArray | a vector with names, of any length; a matrix with column names |
+| list (or tuple) | an unnamed list |
+| dict | a named list; an empty or repeated name at position 2 becomes `[[2]]` |
+| DataFrame | data.frame; only an index of strings crosses, as row names |
+| Categorical | factor, with its levels in order, ordered or not |
+| bytes | raw |
+
+Python's integers become doubles, like R's own literals, so they cannot overflow at 2^31. NaN
+becomes NA; NA and NaN become NaN, which makes an integer or logical vector a float array. Strings
+arrive in object arrays, with None for NA. A Path becomes its absolute path, and a Series its
+values. Other R classes lose their attributes; functions, environments and formulas arrive as text.
+"""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from twinsim.errors import InputError
+from twinsim.r import wire
+from twinsim.r.wire import Node
+
+_NA_REAL = np.uint64(0x7FF80000000007A2).view(np.float64)
+
+
+class NamedArray(np.ndarray):
+    """An array whose last axis has `names`. Slices and results of arithmetic have none."""
+
+    names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, values: Any, names: Sequence[str]) -> "NamedArray":
+        named = np.asarray(values).view(cls)
+        named.names = tuple(names)
+        return named
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NamedArray.of, (np.asarray(self), self.names)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else np.asarray(array)
+
+
+def encode(value: Any) -> Iterator[bytes | memoryview]:
+    return wire.write(_to_node(value))
+
+
+def decode(buffer: bytearray) -> Any:
+    return _from_node(wire.read(buffer))
+
+
+def _strings(texts: Any) -> Node:
+    return Node(wire.STRINGS, [str(text) for text in texts], {})
+
+
+def _to_node(value: Any) -> Node:
+    if value is None:
+        return Node(wire.NULL, None, {})
+    if isinstance(value, str | Path):
+        return _strings([value.resolve() if isinstance(value, Path) else value])
+    if isinstance(value, bytes):
+        return Node(wire.RAW, np.frombuffer(value, "u1"), {})
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return Node(wire.DOUBLE, [float(value) if value == value else _NA_REAL], {})
+    if isinstance(value, bool | complex | range | np.generic | np.ndarray):
+        return _array_node(np.asanyarray(value))
+    if isinstance(value, list | tuple):
+        return Node(wire.LIST, [_to_node(item) for item in value], {})
+    if isinstance(value, Mapping):
+        return Node(wire.LIST, list(map(_to_node, value.values())), {"names": _strings(value)})
+    if "pandas" in sys.modules and (node := _pandas_node(value)):
+        return node
+    raise InputError(
+        f"A {type(value).__name__} cannot be passed to R. "
+        "Use numbers, strings, arrays, lists, dicts or data frames."
+    )
+
+
+def _array_node(array: np.ndarray) -> Node:
+    attributes = {}
+    if array.ndim > 1:
+        attributes["dim"] = Node(wire.INTEGER, array.shape, {})
+    if names := getattr(array, "names", ()):
+        if array.ndim > 1:
+            attributes["dimnames"] = _to_node([None] * (array.ndim - 1) + [np.array(names)])
+        else:
+            attributes["names"] = _strings(names)
+    if hasattr(array, "mask"):
+        array = np.where(array.mask, None, np.asarray(array))
+    flat = np.asarray(array).ravel(order="F")
+    match flat.dtype.kind:
+        case "b":
+            return Node(wire.LOGICAL, flat, attributes)
+        case "i" | "u" | "f":
+            if (missing := np.isnan(flat)).any():
+                flat = np.where(missing, _NA_REAL, flat)
+            return Node(wire.DOUBLE, flat, attributes)
+        case "c":
+            return Node(wire.COMPLEX, flat, attributes)
+        case "U" | "T" | "O":
+            return _object_node(flat.tolist())._replace(attributes=attributes)
+    raise InputError(f"An array of {flat.dtype} cannot be passed to R. Use numbers or strings.")
+
+
+def _object_node(items: list[Any]) -> Node:
+    items = [None if isinstance(item, float) and item != item else item for item in items]
+    present = [item for item in items if item is not None]
+    if all(isinstance(item, str) for item in present):
+        return Node(wire.STRINGS, items, {})
+    if all(isinstance(item, bool | np.bool_) for item in present):
+        return Node(wire.LOGICAL, [wire.NA_INTEGER if x is None else x for x in items], {})
+    if all(isinstance(item, int | float | np.number) for item in present):
+        return _array_node(np.array(items, float))
+    return _to_node(items)
+
+
+def _pandas_node(value: Any) -> Node | None:
+    import pandas as pd
+
+    if isinstance(value, pd.DataFrame):
+        named_rows = len(value) and value.index.inferred_type == "string" and value.index.is_unique
+        numbered = Node(wire.INTEGER, [wire.NA_INTEGER, -len(value)], {})
+        attributes = {
+            "names": _strings(value.columns),
+            "class": _strings(["data.frame"]),
+            "row.names": _strings(value.index) if named_rows else numbered,
+        }
+        return Node(wire.LIST, [_to_node(column) for _, column in value.items()], attributes)
+    if not isinstance(value, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        return None
+    if isinstance(value.dtype, pd.CategoricalDtype):
+        factor = pd.Categorical(value)
+        codes = np.where(factor.codes < 0, wire.NA_INTEGER, factor.codes.astype("i4") + 1)
+        classes = _strings(["ordered", "factor"] if factor.ordered else ["factor"])
+        return Node(wire.INTEGER, codes, {"levels": _strings(factor.categories), "class": classes})
+    if isinstance(value.dtype, np.dtype) and value.dtype.kind != "O":
+        return _array_node(value.to_numpy())
+    if value.dtype.kind in "iuf":
+        return _array_node(value.to_numpy(float, na_value=np.nan))
+    return _array_node(value.to_numpy(object, na_value=None))
+
+
+def _from_node(node: Node, scalar: bool = True) -> Any:
+    kind, data, attributes = node
+    if kind == wire.NULL:
+        return None
+    if kind == wire.RAW:
+        return data.tobytes()
+    classes = attributes["class"].data if "class" in attributes else ()
+    if kind == wire.LIST:
+        if "data.frame" in classes:
+            return _frame(node)
+        items = [_from_node(item) for item in data]
+        return dict(zip(_keys(node), items, strict=True)) if "names" in attributes else items
+    if "factor" in classes:
+        return _factor(node, "ordered" in classes)
+    values = _vector(node)
+    names = attributes.get("names")
+    if "dim" in attributes:
+        values = values.reshape(attributes["dim"].data, order="F")
+        names = attributes["dimnames"].data[-1] if "dimnames" in attributes else None
+    if names and names.data:
+        return NamedArray.of(values, ["NA" if name is None else name for name in names.data])
+    return values.item() if scalar and len(data) == 1 and "dim" not in attributes else values
+
+
+def _vector(node: Node) -> np.ndarray:
+    kind, data, _ = node
+    if kind == wire.STRINGS:
+        return np.array(data, object)
+    if kind in (wire.DOUBLE, wire.COMPLEX):
+        # A copy is aligned, and R's NA is a signalling NaN that would make NumPy warn.
+        values = data.copy()
+        values[np.isnan(values)] = np.nan
+        return values
+    if (missing := data == wire.NA_INTEGER).any():
+        return np.where(missing, np.nan, data)
+    return data.astype(bool if kind == wire.LOGICAL else np.int64)
+
+
+def _keys(node: Node) -> list[str]:
+    keys: dict[str, None] = {}
+    for position, name in enumerate(node.attributes["names"].data, 1):
+        keys[name if name and name not in keys else f"[[{position}]]"] = None
+    return list(keys)
+
+
+def _factor(node: Node, ordered: bool) -> Any:
+    import pandas as pd
+
+    levels = ["NA" if level is None else level for level in node.attributes["levels"].data]
+    codes = np.where(node.data == wire.NA_INTEGER, 0, node.data) - 1
+    return pd.Categorical.from_codes(codes, levels, ordered=ordered)
+
+
+def _frame(node: Node) -> Any:
+    import pandas as pd
+
+    columns = {}
+    for key, item in zip(_keys(node) if node.data else [], node.data, strict=True):
+        column = _from_node(item, scalar=False)
+        if isinstance(column, pd.DataFrame):
+            columns |= {f"{key}.{name}": part.array for name, part in column.items()}
+        elif isinstance(column, dict):
+            columns[key] = list(column.values())
+        elif getattr(column, "ndim", 1) == 2:
+            names = getattr(column, "names", ()) or range(1, column.shape[1] + 1)
+            parts = zip(names, np.asarray(column).T, strict=True)
+            columns |= {f"{key}.{name}": part for name, part in parts}
+        else:
+            columns[key] = np.asarray(column) if isinstance(column, NamedArray) else column
+    rows = node.attributes.get("row.names")
+    return pd.DataFrame(columns, rows.data if rows and rows.kind == wire.STRINGS else None)

@@ -1,0 +1,90 @@
+"""Which R to use, and where it lives: a conda-forge environment in the user's cache."""
+
+import hashlib
+import os
+import re
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from twinsim.bundled import ROOT
+from twinsim.errors import InputError, TwinsimError
+
+PINS = ROOT / "workflow" / "envs" / "r.yaml"
+BASE_PACKAGES = frozenset(
+    {"base", "compiler", "datasets", "graphics", "grDevices", "grid", "methods"}
+    | {"parallel", "splines", "stats", "stats4", "tcltk", "tools", "utils"}
+)
+
+
+@dataclass(frozen=True)
+class RSpec:
+    """R packages to have, and optionally the user's own Python with rpy2 to run them in."""
+
+    packages: tuple[str, ...] = ()
+    python: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "packages", tuple(sorted(set(self.packages))))
+        for name in self.packages:
+            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9.]*", name):
+                raise InputError(
+                    f"`{name}` is not the name of an R package. Write it as in library(), "
+                    "such as MASS or data.table."
+                )
+
+
+def ensure(spec: RSpec) -> Path:
+    """The Python that runs the R worker. R is installed first, unless that is already done."""
+    if spec.python is not None:
+        return _own_python(spec.python)
+    extra = [name for name in spec.packages if name not in BASE_PACKAGES]
+    folder = cache_folder() / "envs" / f"r-{_digest(PINS.read_bytes(), *map(str.encode, extra))}"
+    prefix = _plain_path_to(folder)
+    if not ready_marker(folder).exists():
+        from twinsim.r.install import install
+
+        install(extra, folder, prefix)
+    return prefix / "bin" / "python"
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("TWINSIM_CACHE"):
+        return Path(chosen).expanduser().resolve()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("twinsim").resolve()
+
+
+def ready_marker(folder: Path) -> Path:
+    """The file that is written last, so that a half-made environment is never used."""
+    return folder / "twinsim-ready"
+
+
+def _own_python(name: str) -> Path:
+    if found := shutil.which(os.path.expanduser(name)):
+        return Path(found).absolute()  # Not resolved: a virtual environment is a symlink.
+    raise InputError(f"{name}: no such program. Name a Python that has rpy2 installed.")
+
+
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
+
+
+def _plain_path_to(folder: Path) -> Path:
+    """`folder`, or a link to it where R's unquoted start-up scripts would trip on its name."""
+    if re.fullmatch(r"[\w./+@-]{1,200}", str(folder), re.ASCII):
+        return folder
+    # The link's path is written into the environment, so it cannot follow TMPDIR.
+    links = Path(f"/tmp/twinsim-{os.getuid()}")
+    links.mkdir(mode=0o700, exist_ok=True)
+    if links.lstat().st_uid != os.getuid():
+        raise TwinsimError(
+            f"R cannot run from {folder}, and {links} belongs to another user. "
+            "Set TWINSIM_CACHE to a folder whose path has only letters and digits."
+        )
+    link = links / _digest(os.fsencode(folder))
+    with suppress(FileExistsError):
+        link.symlink_to(folder)
+    return link

@@ -1,0 +1,110 @@
+"""Creating the pinned R environment with py-rattler."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future
+from pathlib import Path
+
+import rattler
+from filelock import FileLock, Timeout
+from rattler.exceptions import SolverError
+from ruamel.yaml import YAML
+
+from twinsim.errors import InputError, TwinsimError
+from twinsim.r.environment import PINS, cache_folder, ready_marker
+
+_OWN_R = "name a Python that has rpy2 and your own R (`r_python` in the config, or --r-python)"
+
+
+def install(packages: list[str], folder: Path, prefix: Path) -> None:
+    """Put R and `packages` in `folder`, to be run as `prefix`, unless another process does."""
+    done: Future[None] = Future()
+
+    def work() -> None:
+        try:
+            _install_once(packages, folder, prefix)
+            done.set_result(None)
+        except BaseException as error:
+            done.set_exception(error)
+
+    # In a thread, because a notebook's main thread already runs an event loop.
+    threading.Thread(target=work, daemon=True).start()
+    try:
+        done.result()
+    except OSError as error:
+        raise TwinsimError(
+            f"R cannot be installed in {folder}: {error.strerror}. "
+            "Set TWINSIM_CACHE to a folder that you can write, with 2 GB free."
+        ) from None
+
+
+def _install_once(packages: list[str], folder: Path, prefix: Path) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.with_suffix(".lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        _say("waiting for another process that is installing R")
+        lock.acquire()
+    try:
+        if not ready_marker(folder).exists():
+            shutil.rmtree(folder, ignore_errors=True)  # What a killed install left.
+            _create(packages, folder, prefix)
+    finally:
+        lock.release()
+
+
+def _create(packages: list[str], folder: Path, prefix: Path) -> None:
+    pins = YAML(typ="safe").load(PINS)
+    mirror = os.environ.get("TWINSIM_CONDA_CHANNEL")
+    channels = [mirror] if mirror else pins["channels"]
+    specs = pins["dependencies"] + [f"r-{name.lower()}" for name in packages]
+    _say(f"installing {', '.join(specs)} into {folder} (needed once)")
+    try:
+        asyncio.run(_fetch(channels, specs, folder, prefix))
+    except SolverError as error:
+        raise InputError(
+            f"conda-forge has no build of {', '.join(packages or specs)} for this R:\n"
+            f"{str(error).strip()}\nCheck the spelling, or {_OWN_R}."
+        ) from None
+    except OSError:
+        raise
+    except Exception as error:  # py-rattler's errors have no common base.
+        raise TwinsimError(
+            f"R is not installed yet, and could not be fetched: {str(error).strip()}\n"
+            "Run this once with a network connection and 2 GB free; after that R works offline. "
+            f"Or set TWINSIM_CONDA_CHANNEL to a mirror of conda-forge, or {_OWN_R}. "
+            "A study that is written in Python alone needs no R."
+        ) from None
+    # Compiled now, as the cache may be read-only later.
+    rpy2 = folder.glob("lib/python*/site-packages/rpy2/rinterface*")
+    command = [prefix / "bin" / "python", "-I", "-m", "compileall", "-qq", *rpy2]
+    subprocess.run(command, stdin=subprocess.DEVNULL, check=False)
+    ready_marker(folder).touch()
+    _say("R is ready")
+
+
+async def _fetch(channels: list[str], specs: list[str], folder: Path, prefix: Path) -> None:
+    records = await rattler.solve(
+        channels,
+        specs,
+        gateway=rattler.Gateway(cache_dir=cache_folder() / "repodata"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    megabytes = sum(record.size or 0 for record in records) / 1e6
+    _say(f"fetching {len(records)} packages, at most {megabytes:.0f} MB")
+    await rattler.install(
+        records,
+        folder,
+        cache_dir=cache_folder() / "packages",
+        alternative_target_prefix=prefix,
+        show_progress=sys.stderr.isatty(),
+    )
+
+
+def _say(message: str) -> None:
+    print(f"twinsim: {message}", file=sys.stderr, flush=True)

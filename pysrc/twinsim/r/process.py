@@ -1,0 +1,133 @@
+"""Starting the R worker, exchanging bytes with it, and making sure that it ends."""
+
+import math
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import weakref
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from twinsim.bundled import ROOT
+from twinsim.r.environment import RSpec, ensure
+
+_THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+class Worker:
+    """One R process. An exchange raises EOFError if R has ended, TimeoutError if it is late."""
+
+    def __init__(self, spec: RSpec) -> None:
+        python, pinned = ensure(spec), spec.python is None
+        # R refuses a temporary folder with a space in its path.
+        scratch = tempfile.mkdtemp(
+            prefix="twinsim-r-", dir="/tmp" if " " in tempfile.gettempdir() else None
+        )
+        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [
+                    *(python, "-I", Path(__file__).with_name("worker.py")),
+                    *(str(theirs.fileno()), str(os.getpid()), scratch, ROOT / "rsrc" / "bridge"),
+                    "pinned" if pinned else "own",
+                ],
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                pass_fds=[theirs.fileno()],
+                env=_variables(python, pinned) | {"TMPDIR": scratch},
+                start_new_session=True,  # One process group to end, R's own children included.
+            )
+        self.stop = weakref.finalize(
+            self, _stop, os.getpid(), self._process, self._socket, self._log, scratch
+        )
+
+    def exchange(self, request: Iterable[bytes | memoryview], timeout: float | None) -> bytearray:
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        payload = b"".join(request)
+        self._socket.settimeout(None)
+        try:
+            self._socket.sendall(len(payload).to_bytes(8, "little"))
+            self._socket.sendall(payload)
+            self._socket.settimeout(0.05)
+            size = int.from_bytes(self._receive(8, deadline), "little")
+            return self._receive(size, math.inf)
+        except ConnectionError:
+            raise EOFError from None
+
+    def _receive(self, size: int, deadline: float) -> bytearray:
+        received = bytearray(size)
+        rest = memoryview(received)
+        while rest:
+            try:
+                count = self._socket.recv_into(rest)
+            except TimeoutError:
+                # A process that R forked can hold the socket open after R itself has died.
+                if self._process.poll() is not None:
+                    raise EOFError from None
+                if time.monotonic() > deadline:
+                    raise
+                continue
+            if not count:
+                raise EOFError
+            rest = rest[count:]
+        return received
+
+    def how_it_ended(self) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(2)
+        status = self._process.returncode
+        if status is not None and status < 0:
+            return f"crashed ({signal.strsignal(-status)})"
+        return f"quit (status {status})"
+
+    def printed(self) -> str:
+        """The last lines that R printed during the latest exchange."""
+        size = os.fstat(self._log.fileno()).st_size
+        tail = os.pread(self._log.fileno(), 4000, max(size - 4000, 0))
+        return "\n".join(tail.decode(errors="replace").strip().splitlines()[-20:])
+
+    def forget_printed(self) -> None:
+        self._log.truncate(0)
+
+
+def _stop(
+    owner: int, process: subprocess.Popen[bytes], ours: socket.socket, log: IO[bytes], scratch: str
+) -> None:
+    if os.getpid() != owner:
+        return  # A forked copy of the client must leave the original's worker alone.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    ours.close()
+    log.close()
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _variables(python: Path, pinned: bool) -> dict[str, str]:
+    """The worker's environment: UTF-8, one thread, and for the pinned R none of the user's R."""
+    variables = dict(os.environ)
+    if pinned:
+        home = python.parents[1] / "lib" / "R"
+        variables = {k: v for k, v in variables.items() if not k.startswith(("R_", "RPY2_"))}
+        variables |= {
+            f"R_{part.upper()}_DIR": str(home / part) for part in ("share", "include", "doc")
+        }
+        variables |= {"R_HOME": str(home), "R_LIBS_USER": "NULL", "R_LIBS_SITE": "NULL"}
+    return (
+        variables
+        | dict.fromkeys(_THREAD_LIMITS, "1")
+        | {
+            "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+            "LANGUAGE": "en",
+            "PATH": f"{python.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+        }
+    )

@@ -1,0 +1,145 @@
+"""A conversation with R: load users' files, and call the functions of `rsrc/bridge`."""
+
+import sys
+import threading
+from pathlib import Path
+from typing import Any, Self
+
+from twinsim.errors import CodeError, InputError, TwinsimError
+from twinsim.files import read_text
+from twinsim.r.environment import RSpec
+from twinsim.r.process import Worker
+
+
+class RCrash(CodeError):
+    """R quit, crashed or ran out of time. The session's next call starts a new R."""
+
+
+class RTimeout(RCrash):
+    """R ran out of time."""
+
+
+class RSession:
+    """One R worker, started on first need. Values cross as `twinsim.r.codec` describes.
+
+    `warnings` holds the first distinct R warnings of the latest call, each with its R call.
+    """
+
+    def __init__(self, spec: RSpec = RSpec()) -> None:  # noqa: B008 (frozen)
+        self.spec = spec
+        self.warnings: list[str] = []
+        self._worker: Worker | None = None
+        self._versions: dict[str, str] = {}  # Empty until the current worker has answered.
+        self._loaded: dict[Path, tuple[str, float | None]] = {}
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def start(self) -> Self:
+        """Let R boot in the background. This blocks only if R must first be installed."""
+        with self._lock:
+            self._worker = self._worker or Worker(self.spec)
+        return self
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.stop()
+        self._worker, self._versions = None, {}
+
+    def load(self, path: Path | str, timeout: float | None = None) -> dict[str, dict[str, bool]]:
+        """Source a file into a new environment, which is `script(path)` in R.
+
+        Returns the functions that it defines: for each, whether each argument has a default.
+        """
+        text, path = read_text(Path(path)), Path(path).resolve()
+        with self._lock:
+            self._loaded.pop(path, None)
+            functions = self.call("load_script", path, text, timeout=timeout)
+            self._loaded[path] = text, timeout
+        return functions
+
+    def call(self, name: str, /, *args: Any, timeout: float | None = None, **kwargs: Any) -> Any:
+        """Call a function of `rsrc/bridge`, giving it at most `timeout` seconds."""
+        with self._lock:
+            self._get_ready()
+            return self._ask(name, args, kwargs, timeout)
+
+    def versions(self) -> dict[str, str]:
+        """The versions of R, rpy2 and the packages that the spec names."""
+        with self._lock:
+            self._get_ready()
+            return dict(self._versions)
+
+    def _get_ready(self) -> None:
+        if self._versions:
+            return
+        self.start()
+        try:
+            versions = self._greet()
+            for path, (text, timeout) in self._loaded.items():
+                self._ask("load_script", (path, text), {}, timeout)
+        except BaseException:
+            self.close()
+            raise
+        self._versions = versions
+
+    def _greet(self) -> dict[str, str]:
+        own = self.spec.python
+        try:
+            versions = self._ask("versions", self.spec.packages, {}, timeout=300)
+        except RCrash as crash:
+            if own:
+                raise InputError(
+                    f"{own} could not start R. It needs rpy2, and R on the PATH or in R_HOME.\n{crash}"
+                ) from None
+            raise TwinsimError(
+                f"R could not start. To install it anew, delete twinsim's cache folder.\n{crash}"
+            ) from None
+        if missing := [name for name in self.spec.packages if versions[name] is None]:
+            mend = (
+                f"twinsim installs nothing into the R of {own}: use install.packages() there."
+                if own
+                else "Letter case matters: write the name as in library()."
+            )
+            raise InputError(f"R has no package `{missing[0]}`. {mend}")
+        return versions
+
+    def _ask(
+        self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], timeout: float | None
+    ) -> Any:
+        from twinsim.r import codec  # Not at the top: R can boot while NumPy is imported.
+
+        worker = self._worker
+        assert worker
+        request = codec.encode([name, args, kwargs])
+        try:
+            answer = worker.exchange(request, timeout)
+        except BaseException as error:
+            # After Ctrl-C too: R is still busy, and its reply would answer the wrong request.
+            try:
+                raise _explained(error, worker, timeout) from None
+            finally:
+                self.close()
+        value, failure, self.warnings, files = codec.decode(answer)
+        worker.forget_printed()
+        for file in files:
+            sys.audit("twinsim.read", file)
+        if failure is not None:
+            raise CodeError(failure)
+        return value
+
+
+def _explained(error: BaseException, worker: Worker, timeout: float | None) -> BaseException:
+    kind: type[RCrash]
+    if isinstance(error, TimeoutError):
+        kind, what = RTimeout, f"R was stopped at the time limit of {timeout:g} s."
+    elif isinstance(error, EOFError):
+        kind, what = RCrash, f"R {worker.how_it_ended()}."
+    else:
+        return error
+    printed = worker.printed()
+    return kind(f"{what} It last printed:\n{printed}" if printed else what)

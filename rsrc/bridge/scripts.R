@@ -1,0 +1,80 @@
+# Users' R files, each in an environment of its own, and a note of the files that R reads.
+
+scripts <- new.env()
+first_folder <- getwd()
+
+# The environment of a loaded file. The file's folder becomes the working directory, so that
+# its functions find their data files.
+script <- function(path) {
+  if (!startsWith(path, "/")) path <- file.path(first_folder, path)
+  loaded <- scripts[[path]]
+  if (is.null(loaded)) loaded <- scripts[[normalizePath(path, mustWork = FALSE)]]
+  if (is.null(loaded)) stop(path, " has not been loaded", call. = FALSE)
+  setwd(loaded$folder)
+  loaded$home
+}
+
+load_script <- function(path, text) {
+  note_read(path)
+  # The parent holds `source`, where rm(list = ls()) does not reach it.
+  home <- new.env(parent = new.env(parent = globalenv()))
+  attr(home, "script") <- TRUE
+  assign("source", source_into(home), envir = parent.env(home))
+  setwd(dirname(path))
+  statements <- tryCatch(
+    parse(text = text, srcfile = srcfilecopy(basename(path), text), keep.source = TRUE),
+    error = function(error) stop(conditionMessage(error), call. = FALSE)
+  )
+  for (i in seq_along(statements)) {
+    delayedAssign(
+      "statement", located(statements[[i]], attr(statements, "srcref")[[i]]),
+      assign.env = request_state
+    )
+    eval(statements[[i]], home)
+  }
+  request_state$statement <- NULL
+  grDevices::graphics.off()
+  scripts[[path]] <- list(home = home, folder = getwd())
+  functions <- Filter(is.function, as.list(home, all.names = TRUE, sorted = TRUE))
+  structure(lapply(functions, has_defaults), names = as.character(names(functions)))
+}
+
+has_defaults <- function(f) {
+  arguments <- as.list(formals(args(f)))
+  given <- lapply(arguments, function(default) !identical(default, substitute()))
+  structure(given, names = as.character(names(arguments)))
+}
+
+# What source() would put in the global environment goes into the file's own.
+source_into <- function(home) {
+  function(file, local = FALSE, ..., keep.source = TRUE) {
+    if (isTRUE(local)) local <- parent.frame()
+    if (isFALSE(local) || identical(local, globalenv())) local <- home
+    base::source(file, local = local, ..., keep.source = keep.source)
+  }
+}
+
+# Base R's readers, from source() to readRDS(), all open one of these connections.
+watch_reads <- function() {
+  for (name in c("file", "gzfile", "bzfile", "xzfile")) {
+    prepend_to_base(name, as.call(list(note_read, quote(description), quote(open))))
+  }
+}
+
+note_read <- function(path, open = "") {
+  if (!is.character(path) || length(path) != 1 || grepl("^[wa]", open[1])) {
+    return()
+  }
+  if (file.exists(path) && !dir.exists(path)) {
+    path <- normalizePath(path)
+    own <- paste0(normalizePath(c(R.home(), .libPaths(), tempdir()), mustWork = FALSE), "/")
+    if (!any(startsWith(path, c(own, "/dev/", "/proc/", "/sys/", "/etc/")))) {
+      request_state$files <- union(request_state$files, path)
+    }
+  }
+}
+
+# Calls a function of a loaded file with a list of arguments.
+call_script <- function(path, name, arguments = list()) {
+  do.call(name, arguments, envir = script(path))
+}

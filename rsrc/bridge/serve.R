@@ -1,0 +1,108 @@
+# Answers the requests of twinsim.r.session. All files in this folder share one environment,
+# which users' code cannot see.
+
+bridge <- environment()
+request_state <- new.env()
+
+prepare_r <- function() {
+  options(device = function(...) grDevices::pdf(NULL), warn = 1, keep.source = FALSE)
+  watch_reads()
+  for (name in c("quit", "q")) {
+    prepend_to_base(name, as.call(list(say_who_quits)))
+  }
+}
+
+# Makes a base function evaluate `first` before its own body, whoever calls it.
+prepend_to_base <- function(name, first) {
+  changed <- baseenv()[[name]]
+  body(changed) <- call("{", first, body(changed))
+  replace_binding(name, changed, baseenv())
+}
+
+replace_binding <- function(name, value, where) {
+  unlockBinding(name, where)
+  assign(name, value, envir = where)
+  lockBinding(name, where)
+}
+
+say_who_quits <- function() {
+  calls <- user_calls()
+  cat(c("", "quit() was called.", calls), sep = "\n", file = stderr())
+}
+
+serve <- function(bytes) {
+  request <- unserialize(bytes)
+  request_state$warnings <- character()
+  request_state$files <- character()
+  request_state$failure <- NULL
+  request_state$statement <- NULL
+  value <- tryCatch(
+    withCallingHandlers(
+      plain(do.call(request[[1]], c(request[[2]], request[[3]]), envir = bridge)),
+      error = note_error,
+      warning = note_warning
+    ),
+    error = function(error) {
+      # An overflow of the stack leaves no room for a calling handler.
+      if (is.null(request_state$failure)) note_error(error)
+      request_state$failed <- TRUE
+      NULL
+    }
+  )
+  failure <- if (isTRUE(request_state$failed)) request_state$failure
+  request_state$failed <- FALSE
+  reply <- list(value, failure, as.list(request_state$warnings), as.list(request_state$files))
+  serialize(reply, NULL, xdr = FALSE, version = 2)
+}
+
+note_error <- function(error) {
+  calls <- user_calls()
+  request_state$failure <- paste(c(describe(error, "Error"), calls), collapse = "\n")
+}
+
+note_warning <- function(warning) {
+  if (length(request_state$warnings) < 20) {
+    request_state$warnings <- union(request_state$warnings, describe(warning, "Warning"))
+  }
+  # Under options(warn = 2), the user wants an error.
+  if (getOption("warn") < 2) tryInvokeRestart("muffleWarning")
+}
+
+versions <- function(...) {
+  installed <- function(package) {
+    description <- system.file("DESCRIPTION", package = package)
+    if (nzchar(description)) read.dcf(description, "Version")[[1]]
+  }
+  c(
+    list(R = paste(R.version$major, R.version$minor, sep = "."), rpy2 = bridge$rpy2_version),
+    sapply(c(...), installed, simplify = FALSE)
+  )
+}
+
+# Reduces a value to the vectors, lists and attributes that twinsim.r.codec reads.
+plain <- function(x) {
+  if (is.null(x) || (is.atomic(x) && is.null(attributes(x)))) {
+    return(x)
+  }
+  if (!is.atomic(x) && !is.list(x)) {
+    return(plain_other(x))
+  }
+  if (inherits(x, "POSIXlt")) x <- as.POSIXct(x)
+  kept <- attributes(x)
+  kept <- kept[names(kept) %in% c("names", "dim", "dimnames", "levels", "row.names")]
+  if (is.data.frame(x)) kept$class <- "data.frame"
+  if (is.factor(x)) kept$class <- c(if (is.ordered(x)) "ordered", "factor")
+  x <- if (is.list(x)) lapply(unclass(x), plain) else x
+  attributes(x) <- if (length(kept)) lapply(kept, plain)
+  x
+}
+
+plain_other <- function(x) {
+  if (is.language(x)) {
+    deparse1(x)
+  } else if (typeof(x) == "S4") {
+    plain(attributes(x)[names(attributes(x)) != "class"])
+  } else {
+    sprintf("<R %s>", mode(x))
+  }
+}
