@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twinsim.errors import InputError
-from twinsim.estimators.stopping_exact import capped_exact
+from twinsim.estimators.stopping_exact import capped_cost, capped_exact
 from twinsim.estimators.validation import between
 
 MAX_SEARCHED = 2**17
@@ -43,7 +43,7 @@ def cheapest_caps(
 
     @cache
     def cost(r: int, m: int) -> float:
-        return _largest(lambda p: capped_exact(p, r, m).cost, p_low, p_high)[0]
+        return _largest(lambda p: capped_cost(p, r, m), p_low, p_high)[0]
 
     def holds(r: int, m: int) -> bool:
         return all(error_at(p, r, m) <= rmse for p in reversed(watched))
@@ -61,7 +61,7 @@ def cheapest_caps(
 def _cheapest(
     holds: Callable[[int, int], bool], cost: Callable[[int, int], float]
 ) -> tuple[int, int]:
-    """Branch and bound. It is exact because raising a cap lowers the error and raises the cost."""
+    """Branch and bound, which works because raising a cap lowers the error and raises the cost."""
     top = 2
     while not holds(top, top):
         top *= 2

@@ -53,9 +53,10 @@ def _total(counts: ArrayLike) -> tuple[Any, int]:
         require("counts", counts, is_count, "a count is a whole number of at least 0")
     elif counts.dtype.kind == "i" and counts.min(initial=0) < 0:
         require("counts", counts, counts >= 0, "a count cannot be negative")
-    # einsum is several times as fast as `sum` on short rows, but does not widen small types.
-    wide = np.int64 if np.can_cast(counts.dtype, np.int64) else np.float64
-    return np.einsum("...i->...", counts, dtype=wide, casting="same_kind"), counts.shape[-1]
+    n = counts.shape[-1]
+    if n < 32 and counts.flags.c_contiguous and counts.dtype == np.int64:
+        return np.einsum("...i->...", counts), n  # `sum` is slow on many short rows
+    return counts.sum(axis=-1, dtype=float if counts.dtype.kind == "f" else None), n
 
 
 def _means(theta: ArrayLike) -> NDArray[np.float64]:

@@ -10,6 +10,7 @@ from twinsim.errors import InputError
 from twinsim.estimators.validation import between, whole
 
 MAX_CAP = 10**7
+_CHUNK = 2048
 
 
 class Exact(NamedTuple):
@@ -72,7 +73,16 @@ def negative_binomial_exact(p: float, r: int) -> Exact:
 def capped_exact(p: float, r: int, m: int) -> Exact:
     law = capped_law(p, r, m)
     variance = law.probability @ (law.estimate - float(p)) ** 2
-    return Exact(0.0, float(variance), float(law.probability @ (law.successes + law.failures)))
+    return Exact(0.0, float(variance), capped_cost(float(p), r, m))
+
+
+def capped_cost(p: float, r: int, m: int) -> float:
+    """The expected number of draws, without listing the outcomes."""
+    from scipy.special import betainc, betaincc
+
+    at_r = r * betainc(r + 1, m, p) / p if p > 0 else 0
+    at_m = m * betaincc(r, m + 1, p) / (1 - p) if p < 1 else 0
+    return float(at_r + at_m)
 
 
 def capped_law(p: float, r: int, m: int) -> Law:
@@ -98,9 +108,21 @@ def _others_before(cap: int, limit: int, chance: float) -> NDArray[np.float64]:
     k = np.arange(1, limit)
     ratio = chance * (cap + k - 1) / k
     mode = np.count_nonzero(ratio > 1)
-    below = np.cumprod(1 / ratio[:mode][::-1])[::-1]
-    weight = np.concatenate([below, [1.0], np.cumprod(ratio[mode:])])
+    below = _falling_products(1 / ratio[:mode][::-1])[::-1]
+    weight = np.concatenate([below, [1.0], _falling_products(ratio[mode:])])
     return weight / weight.sum()
+
+
+def _falling_products(ratio: NDArray[np.float64]) -> NDArray[np.float64]:
+    """`cumprod`, ended at underflow, where it would stick at a slow subnormal number and not 0."""
+    products, last = np.zeros(len(ratio)), 1.0
+    for start in range(0, len(ratio), _CHUNK):
+        chunk = slice(start, start + _CHUNK)
+        products[chunk] = last * np.cumprod(ratio[chunk])
+        last = products[chunk][-1]
+        if last < 1e-300:
+            break
+    return products
 
 
 def _above_zero(p: float) -> float:
