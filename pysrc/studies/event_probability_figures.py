@@ -1,0 +1,86 @@
+"""Figures and findings of the event probability study."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from presentation import named, over_exact, plain, rows, stated, with_error
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from plotnine import ggplot
+
+METHODS = {"sample_share": "All N draws", "first_draw": "First draw", "always_zero": "Constant 0"}
+TARGETS = {
+    "marginal": "$P(A_2 = 0)$",
+    "joint": "$P(A_1 = 1,\\ A_3 = 0)$",
+    "conditional": "$P(A_1 = 1 \\mid A_2 = 0)$",
+}
+
+
+def variance(summary: DataFrame) -> ggplot:
+    """Simulated variance over the exact values (lines), and $p(1-p)/N$ (grey). The conditional
+    estimate lies above that line, because only the draws that meet its condition count. The
+    constant has no variance, and is not shown.
+    """
+    import plotnine as p9
+
+    points = rows(summary, "variance")
+    points = points[points["method"] != "always_zero"]
+    one_draw = _by_target(points[points["method"] == "first_draw"])
+    rate = p9.geom_line(p9.aes(y="exact / N"), one_draw, color="#CCCCCC", size=2.5)
+    return _against_N(points, "Variance", under=rate) + p9.scale_y_log10(labels=plain)
+
+
+def bias(summary: DataFrame) -> ggplot:
+    """Simulated bias with 95% intervals, over the exact values (lines). One draw is as unbiased as
+    many; the constant is off by the whole probability, however many draws there are.
+    """
+    return _against_N(rows(summary, "bias"), "Bias")
+
+
+def _by_target(points: DataFrame) -> DataFrame:
+    return points.assign(target=named(points["target"], TARGETS))
+
+
+def _against_N(points: DataFrame, label: str, under: Any = None) -> ggplot:
+    import plotnine as p9
+
+    from twinsim.figures.style import theme
+
+    return (
+        over_exact(_by_target(points), "N", METHODS, under)
+        + p9.facet_wrap("target")
+        + p9.scale_x_log10(labels=plain)
+        + p9.labs(x="Number of draws $N$", y=label)
+        + theme(height=3.4, math=True)
+    )
+
+
+def rate_and_undefined_share(summary: DataFrame) -> list[str]:
+    sentences = []
+    if summary["N"].nunique() > 1:
+        slopes = {
+            method: _slope(rows(summary, "variance", method=method, target="marginal"))
+            for method in ("sample_share", "first_draw")
+        }
+        sentences.append(
+            f"For the marginal probability, the slope of log variance on $\\log N$ is "
+            f"{slopes['sample_share']} with all draws (a rate of $1/N$ has -1), and "
+            f"{slopes['first_draw']} with the first draw alone."
+        )
+    shares = rows(summary, "undefined", method="sample_share", target="conditional")
+    if seen := [
+        f"{stated(row)} at $N = {row['N']}$" for _, row in shares.iterrows() if row["value"]
+    ]:
+        sentences.append(f"The share of undefined conditional estimates is {', '.join(seen)}.")
+    return sentences
+
+
+def _slope(points: DataFrame) -> str:
+    """By least squares. Scenarios are independent, so their errors add in squares."""
+    x = np.log(points["N"].to_numpy(float))
+    weights = (x - x.mean()) / np.sum((x - x.mean()) ** 2)
+    errors = weights * points["mcse"] / points["value"]
+    return with_error(weights @ np.log(points["value"]), float(np.linalg.norm(errors)))

@@ -1,0 +1,106 @@
+"""Figures and findings of the stopped Bernoulli study."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from presentation import by_method, named, over_exact, panels, plain, rows, stated
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from plotnine import ggplot
+
+METHODS = {
+    "fixed_n": "Fixed n",
+    "geometric_naive": "Geometric, naive",
+    "geometric_unbiased": "Geometric, unbiased",
+    "negative_binomial": "Negative binomial",
+    "capped": "Capped",
+}
+
+
+def bias(summary: DataFrame) -> ggplot:
+    """Simulated bias with 95% intervals, over the exact values (lines). Only the share of
+    successes at the first success is biased, and it is too high at every $p$ below 1.
+    """
+    return _against_p(rows(summary, "bias"), "Bias")
+
+
+def mse(summary: DataFrame) -> ggplot:
+    """Simulated mean squared error with 95% intervals, over the exact values (lines). The capped
+    rule follows the negative binomial until its cap on failures binds.
+    """
+    return _on_log_scale(rows(summary, "mse"), "Mean squared error")
+
+
+def cost(summary: DataFrame) -> ggplot:
+    """Mean number of draws, over the exact values (lines). Waiting for successes costs in
+    proportion to $1/p$, while the capped rule levels off. Both geometric rules stop alike.
+    """
+    return _on_log_scale(rows(summary, "cost"), "Draws used")
+
+
+def tradeoff(summary: DataFrame) -> ggplot:
+    """Error against cost at a small, a middling and a large $p$: simulated (open marks) over exact
+    (dots). Lower left is better.
+    """
+    import plotnine as p9
+
+    from twinsim.figures.style import theme
+
+    points = rows(summary, "rmse").merge(
+        rows(summary, "cost"), on=["p", "method"], suffixes=("", "_cost")
+    )
+    shown = [min(points["p"], key=lambda p: abs(p - near)) for near in (0.01, 0.2, 0.9)]
+    points = points[points["p"].isin(shown)]
+    points = points.assign(panel=panels("p", points["p"]), method=named(points["method"], METHODS))
+    return (
+        p9.ggplot(points, p9.aes("value_cost", "value", color="method"))
+        + p9.geom_point(p9.aes(shape="method"), fill="none", size=3.5, stroke=0.7)
+        + p9.geom_point(p9.aes("exact_cost", "exact"), size=1, stroke=0, show_legend=False)
+        + p9.facet_wrap("panel", scales="free")
+        + by_method(METHODS)
+        + p9.expand_limits(x=0, y=0)
+        + p9.labs(x="Mean number of draws", y="Root mean squared error")
+        + theme(height=3.4)
+    )
+
+
+def _against_p(points: DataFrame, label: str) -> ggplot:
+    import plotnine as p9
+
+    from twinsim.figures.style import theme
+
+    return (
+        over_exact(points, "p", METHODS)
+        + p9.scale_x_log10(breaks=[0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1], labels=plain)
+        + p9.labs(x="Success probability $p$", y=label)
+        + theme(math=True)
+    )
+
+
+def _on_log_scale(points: DataFrame, label: str) -> ggplot:
+    import plotnine as p9
+
+    # An interval that reaches zero has no lower end on this scale.
+    points = points.assign(low=points["low"].where(points["low"] > 0, points["value"]))
+    return _against_p(points, label) + p9.scale_y_log10(labels=plain)
+
+
+def bias_and_cost(summary: DataFrame) -> list[str]:
+    biases = rows(summary, "bias")
+    naive = biases[biases["method"] == "geometric_naive"]
+    others = biases.drop(naive.index)
+    worst = naive.loc[naive["value"].idxmax()]
+    covered = ((others["low"] <= 0) & (others["high"] >= 0)).sum()
+    low, high = summary["p"].min(), summary["p"].max()
+    costs = rows(summary, "cost").set_index(["p", "method"])
+    return [
+        f"The naive geometric estimate is clearly too high at {(naive['low'] > 0).sum()} of "
+        f"{len(naive)} values of $p$. Its bias peaks at $p = {worst['p']:g}$: {stated(worst)}. "
+        f"For the other rules, {covered} of {len(others)} 95% intervals for the bias include 0.",
+        f"At $p = {low:g}$ the capped rule uses {stated(costs.loc[low, 'capped'])} draws, where "
+        f"the negative binomial uses {stated(costs.loc[low, 'negative_binomial'])}.",
+        f"At $p = {high:g}$ it uses {stated(costs.loc[high, 'capped'])} draws, where the fixed "
+        f"sample uses {costs.loc[high, 'fixed_n']['value']:g}.",
+    ]
