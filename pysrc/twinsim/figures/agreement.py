@@ -1,0 +1,55 @@
+"""R's results against Python's, each from its own random numbers."""
+
+import numpy as np
+import plotnine as p9
+
+from twinsim.figures import sketch as s
+from twinsim.figures.style import theme
+from twinsim.figures.view import View
+
+_POINTS = 1000  # in a panel
+
+
+def draw(view: View) -> s.Figure:
+    sketch = s.Sketch(view)
+    measures = view.headline
+    key = ["scenario", "variant", "target", "measure"]
+    rows = sketch.values(measures, view.both)
+    python = rows.loc[rows["language"] == "python", [*key, "value", "mcse"]]
+    rows = rows[rows["language"] == "r"].merge(python, on=key, suffixes=("", "_python"))
+    if rows.empty:
+        raise s.UnsuitedError("no method ran in both Python and R")
+    rows["margin"] = s.Z * np.hypot(rows["mcse"], rows["mcse_python"])
+    rows = sketch.first(rows, "variant", s.MAX_VARIANTS)
+    each = rows.groupby(["measure", "scenario"]).size().max()
+    rows = rows[rows["scenario"].isin(sketch.some_scenarios(rows, _POINTS // each))]
+    rows = rows.assign(
+        panel=s.measure_panels(rows.assign(target=""), measures),
+        low=rows["value"] - rows["margin"],
+        high=rows["value"] + rows["margin"],
+    )
+
+    plot = p9.ggplot(rows, p9.aes("value_python", "value", color="variant"))
+    # Both axes of a panel get the same range, so the line of equality is its diagonal.
+    plot += p9.geom_blank(p9.aes("value", "value_python"))
+    plot += p9.geom_abline(intercept=0, slope=1, color=s.GREY, size=0.4)
+    known = rows[np.isfinite(rows["margin"])]
+    few = rows.groupby("measure").size().max() <= 60
+    if len(known):
+        bar = p9.aes(xend="value_python", y="low", yend="high")
+        plot += p9.geom_segment(bar, known, size=0.4, alpha=1 if few else 0.3, show_legend=False)
+    plot += p9.geom_point(p9.aes(shape="variant", fill="variant"), size=2 if few else 1.2, stroke=0)
+    panels = rows["panel"].nunique()
+    across = 2 if panels == 4 else min(panels, 3)
+    plot += p9.facet_wrap("panel", ncol=across, scales="free")
+    plot += p9.scale_x_continuous(labels=s.numbers, breaks=s.few_breaks)
+    plot += p9.scale_y_continuous(labels=s.numbers, breaks=s.few_breaks)
+    plot += [*sketch.by_variant(plot), p9.labs(x="Python", y="R")]
+    height = 0.5 + -(-panels // across) * min(3.4, 6.4 / across) + s.height_of_legend(rows)
+    plot += theme(7 if panels > 1 else 5.5, height)
+    return sketch.figure(
+        plot,
+        f"{s.named(rows, measures)} in R against Python, each on its own random numbers; a point "
+        "is one method in one scenario. Bars are 95% Monte Carlo intervals of the difference, so "
+        f"about 1 in 20 misses the line of equality by chance.{s.no_error_note(rows)}",
+    )

@@ -1,0 +1,123 @@
+"""Box plots of the replicates, with the mean marked: most measures are about means."""
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+
+from twinsim.figures import sketch as s
+from twinsim.figures.style import theme
+from twinsim.figures.view import View, spread
+from twinsim.figures.words import code, counted
+
+_OUTLIERS = 30  # drawn for each box
+
+
+def draw(view: View) -> s.Figure:
+    sketch = s.Sketch(view)
+    rows = sketch.first(sketch.first(view.rows, "variant", s.MAX_VARIANTS), "target", 3)
+    variants, targets = rows["variant"].unique(), rows["target"].unique()
+    scenarios = sketch.some_scenarios(rows, (12 if len(variants) <= 6 else 6) // len(targets))
+    kept = view.replicates(scenarios)
+    kept = kept[kept["variant"].isin(variants) & kept["target"].isin(targets)]
+    what, values = _quantity(kept)
+    kept = kept[["scenario", "target", "variant"]].assign(x=values).dropna(subset="x")
+    if infinite := int(np.isinf(kept["x"]).sum()):
+        sketch.omitted.append(counted(infinite, "infinite value"))
+    kept = kept[np.isfinite(kept["x"])]
+    if absent := [name for name in targets if name not in set(kept["target"].unique())]:
+        sketch.omitted.append(f"{', '.join(map(code, absent))}, with no such values")
+    names = [name for name in view.variants if name in set(kept["variant"].unique())]
+    boxes, outliers = _boxes(sketch, kept, names)
+
+    at = {"y": "y", "yend": "y"}
+    plot = p9.ggplot(boxes, p9.aes(color="variant"))
+    if what == "Estimate − truth":
+        plot += p9.geom_vline(xintercept=0, color=s.GREY, linetype="dotted")
+    plot += p9.geom_segment(p9.aes(x="least", xend="q1", **at))
+    plot += p9.geom_segment(p9.aes(x="q3", xend="most", **at))
+    box = p9.aes(xmin="q1", xmax="q3", ymin="y - 0.3", ymax="y + 0.3", fill="variant")
+    plot += p9.geom_rect(box, alpha=0.25)
+    plot += p9.geom_segment(p9.aes(x="median", xend="median", y="y - 0.3", yend="y + 0.3"), size=1)
+    if len(outliers):
+        plot += p9.geom_point(p9.aes("x", "y"), outliers, size=0.7, stroke=0, alpha=0.6)
+    mean = {"shape": "D", "color": "black", "fill": "white", "size": 1.6, "na_rm": True}
+    plot += p9.geom_point(p9.aes("mean", "y"), **mean)
+
+    panels = boxes["panel"].nunique()
+    across = 2 if panels in (2, 4) else min(panels, 3)
+    if panels > 1:
+        plot += p9.facet_wrap("panel", ncol=across, scales="free_x")
+    plot += sketch.by_variant(plot)
+    plot += p9.scale_x_continuous(labels=s.numbers, breaks=s.few_breaks)
+    plot += p9.scale_y_continuous(
+        breaks=[-i for i in range(len(names))], labels=[s.wrapped(name, 26) for name in names]
+    )
+    strip = 0.15 * max(name.count("\n") for name in boxes["panel"])
+    plot += p9.labs(x=what, y="")
+    plot += theme(height=0.6 + -(-panels // across) * (0.7 + strip + 0.26 * len(names)))
+    plot += p9.theme(legend_position="none", panel_grid_major_y=p9.element_blank())
+    low, high = boxes["count"].min(), boxes["count"].max()
+    count = counted(high, "replicate") if low == high else f"{low:,} to {high:,} replicates"
+    return sketch.figure(
+        plot,
+        f"{what}, over {count} a box. Boxes span the quartiles, whiskers reach up to 1.5 times "
+        f"as far again, and diamonds are means. At most {_OUTLIERS} outliers are drawn for a box.",
+    )
+
+
+def _quantity(kept: pd.DataFrame) -> tuple[str, pd.Series]:
+    """The most telling number that the replicates hold."""
+    columns = kept.reindex(columns=["estimate", "truth", "squared_error", "p_value"]).astype(float)
+    choices = {
+        "Estimate − truth": columns["estimate"] - columns["truth"],
+        "Squared error": columns["squared_error"],
+        "Estimate": columns["estimate"],
+        "p-value": columns["p_value"],
+    }
+    for name, values in choices.items():
+        if np.isfinite(values).any():
+            return name, values
+    raise s.UnsuitedError("no estimates or p-values were kept")
+
+
+def _boxes(
+    sketch: s.Sketch, kept: pd.DataFrame, names: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Box statistics and outliers: plotnine would take minutes over the replicates themselves."""
+    scenario_names = sketch.view.describe()
+    several = kept["target"].nunique() > 1
+    boxes, outliers, far, far_means = [], [], 0, 0
+    for (scenario, target), panel in kept.groupby(["scenario", "target"], sort=False):
+        heading = "\n".join(filter(None, [scenario_names[scenario], target if several else ""]))
+        values = {name: np.sort(x) for name, x in panel.groupby("variant")["x"]}
+        stats = {name: _statistics(x) for name, x in values.items()}
+        # One wild replicate would flatten every box, so the axis stops short of it.
+        least = min(box["least"] for box in stats.values())
+        most = max(box["most"] for box in stats.values())
+        room = 0.5 * (most - least) or np.inf
+        for name, box in stats.items():
+            key = {"panel": s.wrapped(heading, 26), "variant": name, "y": -names.index(name)}
+            x = values[name]
+            beyond = x[(x < box["least"]) | (x > box["most"])]
+            near = beyond[(beyond >= least - room) & (beyond <= most + room)]
+            far += len(beyond) - len(near)
+            if not least - room <= box["mean"] <= most + room:
+                box["mean"] = np.nan
+                far_means += 1
+            boxes.append(key | box)
+            outliers += [key | {"x": value} for value in spread(near, _OUTLIERS)]
+    if far:
+        means = f" and {counted(far_means, 'mean')}" if far_means else ""
+        sketch.omitted.append(f"{counted(far, 'outlier')}{means} far beyond the whiskers")
+    frames = pd.DataFrame(boxes), pd.DataFrame(outliers, columns=["panel", "variant", "y", "x"])
+    order = frames[0]["panel"].unique()
+    for frame in frames:
+        frame["panel"] = pd.Categorical(frame["panel"], order)
+    return frames
+
+
+def _statistics(x: np.ndarray) -> dict[str, float]:
+    q1, median, q3 = np.quantile(x, [0.25, 0.5, 0.75])
+    inside = x[(x >= q1 - 1.5 * (q3 - q1)) & (x <= q3 + 1.5 * (q3 - q1))]
+    ends = {"least": min(inside[0], q1), "most": max(inside[-1], q3)}
+    return {"q1": q1, "median": median, "q3": q3, "mean": x.mean(), "count": len(x), **ends}

@@ -1,0 +1,63 @@
+"""Each measure as a stem from its nominal value, with its Monte Carlo interval."""
+
+import plotnine as p9
+
+from twinsim.figures import sketch as s
+from twinsim.figures.style import theme
+from twinsim.figures.view import View
+
+_STEMS = 48  # in a panel
+
+
+def draw(view: View) -> s.Figure:
+    sketch = s.Sketch(view)
+    measures = view.headline[:4]
+    rows = sketch.first(sketch.values(measures), "variant", s.MAX_VARIANTS)
+    variants = rows["variant"].nunique()
+    rows = sketch.first(rows, "target", min(6, _STEMS // variants))
+    targets = rows["target"].nunique()
+    scenarios = sketch.some_scenarios(rows, min(16, _STEMS // variants // targets))
+    rows = rows[rows["scenario"].isin(scenarios)].sort_values("scenario", kind="stable")
+
+    parts = [view.describe().loc[rows["scenario"]], *([rows["target"]] if targets > 1 else [])]
+    groups = s.ordered([": ".join(filter(None, names)) for names in zip(*parts, strict=True)])
+    methods = s.ordered(rows["variant"], view.variants)
+    if len(groups.categories) == 1:
+        y, names = -methods.codes.astype(float), methods.categories
+    else:
+        y, names = (
+            -groups.codes - 0.75 * ((methods.codes + 0.5) / variants - 0.5),
+            groups.categories,
+        )
+    rows = rows.assign(
+        y=y,
+        panel=s.measure_panels(rows.assign(target=""), measures),
+        base=rows["measure"].map(view.nominal).fillna(0),
+    )
+    labels = [s.wrapped(name, 30) for name in names]
+
+    plot = p9.ggplot(rows, p9.aes("value", "y", color="variant"))
+    bases = rows[["panel", "base"]].drop_duplicates()
+    plot += p9.geom_vline(p9.aes(xintercept="base"), bases, color=s.GREY, linetype="dotted")
+    plot += p9.geom_segment(p9.aes(xend="base", yend="y"), size=0.4, show_legend=False)
+    if len(known := rows.dropna(subset="low")):
+        interval = p9.aes(x="low", xend="high", yend="y")
+        plot += p9.geom_segment(interval, known, size=2.6, alpha=0.35, show_legend=False)
+    plot += p9.geom_point(p9.aes(shape="variant", fill="variant"), size=1.5)
+    plot += p9.facet_wrap("panel", nrow=1, scales="free_x")
+    plot += p9.scale_x_continuous(labels=s.numbers, breaks=s.few_breaks, expand=(0.1, 0))
+    plot += p9.scale_y_continuous(
+        breaks=[-i for i in range(len(names))], labels=labels, limits=(0.5 - len(names), 0.5)
+    )
+    plot += [*sketch.by_variant(plot), p9.labs(x="", y="")]
+    lines = 1 + max(name.count("\n") for name in labels)
+    each = max(0.15 * lines + 0.12, 0.13 * variants + 0.08 if len(groups.categories) > 1 else 0)
+    plot += theme(height=1 + each * len(names) + s.height_of_legend(rows))
+    plot += p9.theme(panel_grid_major_y=p9.element_blank())
+    if len(groups.categories) == 1:
+        plot += p9.theme(legend_position="none")
+    return sketch.figure(
+        plot,
+        f"{s.named(rows, measures)}. Stems start at the nominal value, or else at zero; shaded "
+        f"bars are 95% Monte Carlo intervals, each on its own.{s.no_error_note(rows)}",
+    )

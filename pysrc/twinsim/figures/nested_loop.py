@@ -1,0 +1,99 @@
+"""The nested-loop plot of Rücker and Schwarzer (2014): every scenario along one axis."""
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+from mizani.breaks import breaks_extended, breaks_log
+
+from twinsim.figures import sketch as s
+from twinsim.figures.style import theme
+from twinsim.figures.view import View, spread
+from twinsim.figures.words import label, title
+
+_SCENARIOS = 600  # beyond this a step is thinner than its line
+
+
+def draw(view: View) -> s.Figure:
+    if len(view.factors) < 2:
+        raise s.UnsuitedError("fewer than two grid columns vary")
+    sketch = s.Sketch(view)
+    rows = sketch.first(sketch.values(view.lead), "target", 1)
+    rows = sketch.first(rows, "variant", s.MAX_VARIANTS)
+    loops = _loops(sketch, np.unique(rows["scenario"]))
+    rows = rows[rows["scenario"].isin(loops.index)]
+    log = rows["value"].min() > 0 and rows["value"].max() > 100 * rows["value"].min()
+    log &= "rejection" not in view.lead
+    rows = rows.assign(
+        x=loops.index.get_indexer(rows["scenario"]),
+        y=np.log10(rows["value"]) if log else rows["value"],
+    ).sort_values(["variant", "x"])
+    # A method's line stops at the scenarios that it is not run in.
+    rows["piece"] = (
+        (rows["x"].diff() != 1) | (rows["variant"] != rows["variant"].shift())
+    ).cumsum()
+
+    nominal = view.nominal(view.lead[0])
+    low, high = np.nanmin([rows["y"].min(), nominal]), np.nanmax([rows["y"].max(), nominal])
+    span = high - low or abs(high) or 1.0
+    steps, names = _legend(view, loops, low - 0.05 * span, 0.15 * span)
+    ticks = breaks_log()((10**low, 10**high)) if log else breaks_extended()((low, high))
+    at = np.log10(ticks) if log else ticks
+    shown = at >= low - 0.04 * span
+
+    plot = p9.ggplot(_as_steps(rows), p9.aes("x", "y"))
+    if np.isfinite(nominal):
+        plot += p9.geom_hline(yintercept=nominal, color=s.GREY, linetype="dotted")
+    plot += p9.geom_path(p9.aes(color="variant", linetype="variant", group="piece"), size=0.5)
+    plot += p9.geom_path(p9.aes(group="loop"), _as_steps(steps), color=s.GREY, size=0.35)
+    plot += p9.geom_text(p9.aes(label="name"), names, ha="left", va="bottom", size=8, color=s.GREY)
+    plot += p9.scale_y_continuous(breaks=list(at[shown]), labels=s.numbers(list(ticks[shown])))
+    plot += p9.scale_x_continuous(breaks=[], expand=(0.01, 0))
+    plot += [*sketch.by_variant(plot), p9.labs(x="Scenario", y=title(view.lead[0]))]
+    plot += theme(height=3.2 + 0.42 * len(view.factors) + s.height_of_legend(rows))
+    return sketch.figure(
+        plot,
+        f"{s.named(rows, view.lead)} in {len(loops):,} scenarios"
+        f"{', on a log scale' if log else ''}. The grey steps give each scenario's grid values, "
+        "from the first listed at the bottom to the last at the top.",
+    )
+
+
+def _loops(sketch: s.Sketch, scenarios: np.ndarray) -> pd.DataFrame:
+    """The ranks of the scenarios' grid values, in order of plotting; the longest loop is inmost."""
+    view = sketch.view
+    names = sorted(view.factors, key=lambda name: (name == view.axis, len(view.levels(name))))
+    loops = pd.DataFrame({name: view.ranks(name) for name in names}).loc[scenarios]
+    # Thinning whole levels keeps the pattern of the loops, which every k-th scenario would not.
+    while len(loops) > _SCENARIOS:
+        longest = loops.nunique().idxmax()
+        levels = np.unique(loops[longest])
+        loops = loops[loops[longest].isin(spread(levels, int(0.8 * len(levels))))]
+    if len(loops) < len(scenarios):
+        sketch.omitted.append(
+            f"{len(scenarios) - len(loops):,} scenarios, at grid values between those shown"
+        )
+    return loops.sort_values(names)
+
+
+def _legend(
+    view: View, loops: pd.DataFrame, top: float, height: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Under the results, a staircase and a line of text for each grid column."""
+    steps, names = [], []
+    for i, name in enumerate(loops):
+        ranks, codes = np.unique(loops[name], return_inverse=True)
+        base = top - (i + 1) * height
+        y = base + 0.45 * height * codes / max(1, len(ranks) - 1)
+        steps.append(pd.DataFrame({"x": range(len(y)), "y": y, "loop": i}))
+        levels = view.levels(name)
+        values = [label(levels[rank]) for rank in ranks]
+        if len(", ".join(values)) > 70 and len(values) > 3:
+            values = [*values[:2], "…", f"{values[-1]} ({len(values)} values)"]
+        names.append({"x": 0, "y": base + 0.5 * height, "name": f"{name}: {', '.join(values)}"})
+    return pd.concat(steps, ignore_index=True), pd.DataFrame(names)
+
+
+def _as_steps(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each row twice, at the left and right ends of its scenario."""
+    twice = rows.iloc[np.repeat(np.arange(len(rows)), 2)].reset_index(drop=True)
+    return twice.assign(x=twice["x"] + np.tile([0, 1], len(rows)))

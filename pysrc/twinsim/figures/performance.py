@@ -1,0 +1,151 @@
+"""Measures against one grid column, with Monte Carlo error bands."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+
+from twinsim.figures import sketch as s
+from twinsim.figures.style import theme
+from twinsim.figures.view import View, spread
+from twinsim.figures.words import code, label, title
+
+
+def draw(view: View) -> s.Figure:
+    if not view.factors:
+        raise s.UnsuitedError("the study has one scenario")
+    sketch = s.Sketch(view)
+    rows = sketch.first(sketch.values(view.headline), "variant", s.MAX_VARIANTS)
+    rows = sketch.first(rows, "target", max(1, 6 // len(view.headline)))
+    rows = rows.assign(row=s.measure_panels(rows, view.headline))
+    one_row = rows["row"].nunique() == 1
+    rows = _in_columns(sketch, rows, 12 if one_row else 4)
+    rows, x_scale = _along_axis(sketch, rows)
+    banded = _is_banded(view)
+
+    plot = p9.ggplot(rows, p9.aes("x", "value", color="variant"))
+    nominal = rows[["row", "measure"]].drop_duplicates()
+    nominal = nominal.assign(at=nominal["measure"].map(view.nominal)).dropna()
+    if len(nominal):
+        plot += p9.geom_hline(p9.aes(yintercept="at"), nominal, color=s.GREY, linetype="dotted")
+    plot += _bands(rows) if banded else _bars(rows, joined=view.is_numeric(view.axis))
+    exact = rows[np.isfinite(rows["exact"])]
+    if len(exact):
+        marks = exact[exact["x"].isin(spread(np.unique(exact["x"]), 15))] if banded else exact
+        plot += p9.geom_point(p9.aes(y="exact"), marks, shape="x", color="black", stroke=0.4)
+
+    columns = rows["column"].nunique()
+    if one_row:
+        across = min(columns, 2 if columns == 4 else 3 if columns < 10 else 4)
+        down = -(-columns // across)
+        facets = p9.facet_wrap("column", ncol=across) if columns > 1 else p9.facet_null()
+    else:
+        down = rows["row"].nunique()
+        facets = p9.facet_grid("row", "column" if columns > 1 else None, scales="free_y")
+    plot += [facets, x_scale, p9.scale_y_continuous(labels=s.numbers), *sketch.by_variant(plot)]
+    plot += p9.labs(x=view.axis, y=title(rows["measure"].iloc[0]) if one_row else "")
+    plot += theme(height=max(3.2, 1.6 * down + 0.7) + s.height_of_legend(rows))
+    if not view.is_numeric(view.axis):
+        plot += p9.theme(axis_text_x=p9.element_text(rotation=40, ha="right"))
+
+    caption = f"{s.named(rows, view.headline)} against {code(view.axis)}. "
+    caption += f"{'Bands' if banded else 'Bars'} are 95% Monte Carlo intervals, each on its own."
+    caption += " Crosses are exact values." if len(exact) else ""
+    caption += " Dotted lines are nominal values." if len(nominal) else ""
+    return sketch.figure(plot, caption + s.no_error_note(rows))
+
+
+def _is_banded(view: View) -> bool:
+    """With few values along the axis, points and bars are clearer than a band."""
+    return view.is_numeric(view.axis) and len(view.levels(view.axis)) > 8
+
+
+def _in_columns(sketch: s.Sketch, rows: pd.DataFrame, limit: int) -> pd.DataFrame:
+    """A column of panels for each setting of the factors that are not on the axis."""
+    view = sketch.view
+    others = [name for name in view.factors if name != view.axis]
+    column = view.describe(others, "\n").loc[rows["scenario"]].to_numpy()
+    noun = f"settings of {', '.join(map(code, others))}"
+    names = {name: s.wrapped(name, 20) for name in sketch.some(pd.unique(column), limit, noun)}
+    rows = rows.assign(column=pd.Series(column, rows.index).map(names)).dropna(subset="column")
+    return rows.assign(column=s.ordered(rows["column"]))
+
+
+def _along_axis(sketch: s.Sketch, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+    """Give each row its `x`; where bars would hide each other, methods stand side by side."""
+    view = sketch.view
+    numeric = view.is_numeric(view.axis)
+    levels = view.levels(view.axis)
+    rank = view.ranks(view.axis).loc[rows["scenario"]].to_numpy()
+    most = 500 if numeric else max(4, 36 // rows["column"].nunique())
+    kept = sketch.some(np.unique(rank), most, f"values of {code(view.axis)}")
+    rows, rank = rows[np.isin(rank, kept)], rank[np.isin(rank, kept)]
+
+    at = np.array([levels[i] for i in kept] if numeric else range(len(kept)), dtype=float)
+    # Values such as 10, 100, 1000 are more evenly spaced on a log axis.
+    log = (
+        len(at) > 2
+        and at[0] > 0
+        and np.diff(np.log(at)).max() / np.log(at[-1] / at[0])
+        < (0.75 * np.diff(at).max() / np.ptp(at))
+    )
+    scale = p9.scale_x_log10 if log else p9.scale_x_continuous
+    x = at[np.searchsorted(kept, rank)]
+    if _is_banded(view):
+        return rows.assign(x=x), scale(labels=s.numbers)
+
+    placed = np.log(at) if log else at
+    room = min(0.5 * np.diff(placed).min(), 0.15 * np.ptp(placed)) if len(at) > 1 else 0.1
+    variants = s.ordered(rows["variant"], view.variants)
+    shift = room * ((variants.codes + 0.5) / len(variants.categories) - 0.5)
+    ticks = _apart(placed, 0.05 * rows["column"].nunique() ** 0.8) if numeric else range(len(at))
+    return rows.assign(x=x * np.exp(shift) if log else x + shift), scale(
+        breaks=[at[i] for i in ticks],
+        labels=[s.wrapped(label(levels[kept[i]]), 24) for i in ticks],
+        expand=(0.08, 0),
+    )
+
+
+def _apart(places: np.ndarray, share: float) -> list[int]:
+    """Which places can be labelled, if labels need this share of the axis between them."""
+    kept = [0]
+    for i in range(1, len(places)):
+        if places[i] - places[kept[-1]] >= share * np.ptp(places):
+            kept.append(i)
+    return kept
+
+
+def _bands(rows: pd.DataFrame) -> list[Any]:
+    # A band is broken where there is no standard error, not drawn across the gap.
+    rows = rows.sort_values(["row", "column", "variant", "x"])
+    gaps = rows["low"].isna().groupby([rows["row"], rows["column"], rows["variant"]]).cumsum()
+    known = rows.assign(piece=rows["variant"] + gaps.map(" {}".format)).dropna(subset="low")
+    band = p9.aes(ymin="low", ymax="high", fill="variant", group="piece")
+    lines, alone = _joined(rows)
+    layers = [
+        (known, p9.geom_ribbon(band, known, alpha=0.2, color="none", show_legend=False)),
+        (lines, p9.geom_line(p9.aes(linetype="variant"), lines, size=0.6)),
+        (alone, p9.geom_pointrange(p9.aes(ymin="low", ymax="high"), _closed(alone), size=0.3)),
+    ]
+    return [layer for data, layer in layers if len(data)]
+
+
+def _bars(rows: pd.DataFrame, joined: bool) -> list[Any]:
+    lines = _joined(rows)[0]
+    layers = [p9.geom_line(p9.aes(linetype="variant"), lines, size=0.5)]
+    return [
+        *(layers if joined and len(lines) else []),
+        p9.geom_linerange(p9.aes(ymin="low", ymax="high"), _closed(rows), show_legend=False),
+        p9.geom_point(p9.aes(shape="variant", fill="variant"), size=1.6),
+    ]
+
+
+def _joined(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows that a line can join, and those that are alone in their panel."""
+    several = rows.duplicated(["row", "column", "variant"], keep=False)
+    return rows[several], rows[~several]
+
+
+def _closed(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.fillna({"low": rows["value"], "high": rows["value"]})

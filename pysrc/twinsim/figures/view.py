@@ -1,0 +1,149 @@
+"""A study's results with scenarios numbered and methods named, for figures and the report.
+
+Grid and tuning columns can have any name, so they are kept apart from the columns used here.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twinsim.figures.words import MEASURES, label, settings, variant
+from twinsim.results import Results
+
+
+class View:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.about = results.about
+        summary = results.summary
+        first = ~pd.Series(self._keys(summary)).duplicated().to_numpy()
+        #: Grid values; the index is the scenario's number.
+        self.scenarios = summary.loc[first, self.about.grid].reset_index(drop=True)
+        self._numbers = {key: i for i, key in enumerate(self._keys(self.scenarios))}
+        #: The summary, with `scenario` and `variant` in place of grid and tuning columns.
+        self.both = self._numbered(summary)
+        self.both["usable"] = self.both["reps"] - self.both["undefined"] - self.both["failed"]
+        self.variants: list[str] = list(self.both["variant"].unique())
+        self._in_python = set(self.both.loc[self.both["language"] == "python", "variant"])
+        #: Each method once: from Python where it ran there, as that is the longer run.
+        self.rows = self._in_one_language(self.both)
+        self.targets: list[str] = list(self.rows["target"].unique())
+        #: The grid columns that take more than one value.
+        self.factors = [name for name in self.about.grid if len(self.levels(name)) > 1]
+
+    def _keys(self, frame: pd.DataFrame) -> np.ndarray:
+        return _per_group(frame, self.about.grid, _key)
+
+    def _numbered(self, frame: pd.DataFrame) -> pd.DataFrame:
+        tuning = [name for name in self.about.tuning if name in frame]
+        numbers = _per_group(frame, self.about.grid, lambda row: self._numbers.get(_key(row), -1))
+        variants = _per_group(frame, ["method", *tuning], lambda r: variant(r.pop("method"), r))
+        rest = frame.drop(columns=[*self.about.grid, *tuning]).reset_index(drop=True)
+        text = [name for name in ("language", "method", "target", "measure") if name in rest]
+        return rest.astype(dict.fromkeys(text, str)).assign(
+            scenario=numbers.astype(int), variant=variants
+        )
+
+    def _in_one_language(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[(frame["language"] == "python") | ~frame["variant"].isin(self._in_python)]
+
+    def replicates(self, scenarios: Sequence[int]) -> pd.DataFrame:
+        """The kept replicates of a few scenarios that gave a result, each method once."""
+        frame = self.results.replicates
+        numbers = _per_group(frame, self.about.grid, lambda row: self._numbers.get(_key(row), -1))
+        wanted = np.isin(numbers.astype(int), scenarios) & (frame["status"] == "ok")
+        return self._in_one_language(self._numbered(frame[wanted]))
+
+    def levels(self, name: str) -> list[Any]:
+        """A grid column's values: numbers in rising order, others in the config's."""
+        values = self.scenarios[name].drop_duplicates().tolist()
+        return sorted(values) if self.is_numeric(name) else values
+
+    def is_numeric(self, name: str) -> bool:
+        column = self.scenarios[name]
+        return column.dtype.kind in "iuf" and bool(np.isfinite(column).all())
+
+    def ranks(self, name: str) -> pd.Series:
+        """For each scenario, the place of its value among `levels`."""
+        codes, _ = pd.factorize(
+            self.scenarios[name], sort=self.is_numeric(name), use_na_sentinel=False
+        )
+        return pd.Series(codes)
+
+    def describe(self, names: Sequence[str] | None = None, separator: str = ", ") -> pd.Series:
+        """For each scenario, its values of the grid columns `names`; by default, of all factors."""
+        columns = list(self.factors if names is None else names)
+        return pd.Series(_per_group(self.scenarios, columns, lambda r: settings(r, separator)))
+
+    @cached_property
+    def axis(self) -> str:
+        """The factor to plot along: the one with most values, numbers before text."""
+        return max(self.factors, key=lambda name: len(self.levels(name)) + self.is_numeric(name))
+
+    @cached_property
+    def measures(self) -> list[str]:
+        """Those with a value somewhere."""
+        return list(self.rows.loc[np.isfinite(self.rows["value"]), "measure"].unique())
+
+    @cached_property
+    def own_measures(self) -> list[str]:
+        """The means of numbers that the methods chose to return, such as a cost."""
+        return [name for name in self.measures if name not in MEASURES | self.about.derived]
+
+    @cached_property
+    def headline(self) -> list[str]:
+        """The few measures that sum the study up. A rescaled one stands in for its base."""
+        wanted = ["bias", "mse"] if "mse" in self.measures else ["mean", "empirical_se"]
+        wanted += ["coverage", *(["rejection"] if self.has_tests else []), *self.own_measures[:2]]
+        return [self._rescaled(name) for name in wanted if name in self.measures]
+
+    @cached_property
+    def lead(self) -> list[str]:
+        """The one measure for a figure or table with room for only one; empty if there is none."""
+        best = [self._rescaled("mse"), self._rescaled("rejection")]
+        return ([name for name in best if name in self.headline] or self.headline)[:1]
+
+    @cached_property
+    def has_tests(self) -> bool:
+        """Whether a method gives p-values; any interval yields a rejection rate, as a by-product."""
+        return not self.of("rejection")["note"].str.contains("no p value").all()
+
+    def _rescaled(self, base: str) -> str:
+        derived = (name for name, of in self.about.derived.items() if of == base)
+        return next((name for name in derived if name in self.measures), base)
+
+    def nominal(self, measure: str) -> float:
+        """The value that a sound method aims at, or NaN."""
+        if self.about.derived.get(measure, measure) == "bias":
+            return 0.0
+        alpha = self.about.alpha
+        return {"coverage": 1 - alpha, "rejection": alpha}.get(measure, np.nan)
+
+    def of(self, *measures: str) -> pd.DataFrame:
+        return self.rows[self.rows["measure"].isin(measures)]
+
+
+def spread(items: Sequence[Any] | np.ndarray, limit: int) -> list[Any]:
+    """At most `limit` items, evenly spaced from the first to the last."""
+    places = np.linspace(0, len(items) - 1, min(max(limit, 1), len(items))).round().astype(int)
+    return [items[place] for place in places]
+
+
+def _key(row: dict[str, Any]) -> str:
+    # By label, as one table may hold as 5.0, or as a category, what another holds as 5.
+    return "\x1f".join(map(label, row.values()))
+
+
+def _per_group(
+    frame: pd.DataFrame, columns: list[str], function: Callable[[dict[str, Any]], Any]
+) -> np.ndarray:
+    """`function` of each row's values in `columns`, called once for each distinct row."""
+    if not columns:
+        return np.full(len(frame), function({}), dtype=object)
+    groups = frame.groupby(columns, sort=False, dropna=False, observed=True).ngroup()
+    groups = pd.factorize(groups)[0]  # numbered in order of appearance
+    first = frame[columns].iloc[np.flatnonzero(~pd.Series(groups).duplicated())]
+    return np.array([function(row) for row in first.to_dict("records")], dtype=object)[groups]

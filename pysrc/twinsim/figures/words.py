@@ -1,0 +1,76 @@
+"""How figures and the report name values, measures and counts."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+LANGUAGES = {"python": "Python", "r": "R"}
+MEASURES = {
+    "mean": "Mean",
+    "bias": "Bias",
+    "relative_bias": "Relative bias",
+    "variance": "Variance",
+    "empirical_se": "Empirical SE",
+    "mse": "MSE",
+    "rmse": "RMSE",
+    "model_se": "Model SE",
+    "model_se_error": "Model SE error",
+    "coverage": "Coverage",
+    "bias_eliminated_coverage": "Bias-eliminated coverage",
+    "width": "Width",
+    "rejection": "Rejection rate",
+    "mse_difference": "MSE difference",
+    "precision_gain": "Precision gain",
+    "undefined": "Share undefined",
+}
+
+
+def title(measure: str) -> str:
+    return MEASURES.get(measure, measure)
+
+
+def label(value: Any) -> str:
+    """A grid or tuning value as the config would spell it; 5 and 5.0 are the same."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if pd.isna(value) is True:
+        return ""
+    return f"{value + 0.0:.15g}" if isinstance(value, float) else str(value)
+
+
+def settings(values: Mapping[Any, Any], separator: str = ", ") -> str:
+    """Such as "n = 5, theta = 0.1", without the values that are null."""
+    return separator.join(
+        f"{name} = {label(value)}" for name, value in values.items() if pd.isna(value) is not True
+    )
+
+
+def variant(method: Any, tuning: Mapping[Any, Any]) -> str:
+    """A method at its tuning values, such as "trimmed (trim = 0.1)"."""
+    return f"{method} ({tuned})" if (tuned := settings(tuning)) else str(method)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def escaped(text: str) -> str:
+    """A user's text in Markdown, where it must stay text."""
+    return re.sub(r"([\\`*_\[\]<>&$~|#])", r"\\\1", " ".join(text.split()))
+
+
+def code(text: str) -> str:
+    """A user's name for something as a Markdown code span."""
+    text = " ".join(text.split())
+    if "`" not in text:
+        return f"`{text}`" if text else "(unnamed)"
+    fence = "`" * (text.count("`") + 1)
+    return f"{fence} {text} {fence}"

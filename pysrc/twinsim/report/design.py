@@ -1,0 +1,84 @@
+"""A study's design, as a list of terms and their values."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from twinsim.figures.view import View
+from twinsim.figures.words import LANGUAGES, label, listed, settings
+from twinsim.report.tables import shortened
+
+_VALUES = 12  # of a longer list, only the ends are shown
+
+
+def grid(view: View) -> dict[str, str]:
+    """Each grid column's values, read from the results, as they are what was run."""
+    terms = {}
+    for name in view.about.grid:
+        values = [label(value) for value in view.scenarios[name].drop_duplicates().tolist()]
+        if len(values) > _VALUES:
+            values = [*values[:4], "…", values[-2], f"{values[-1]} ({len(values):,} values)"]
+        terms[name] = ", ".join(values)
+    return terms
+
+
+def terms(view: View, config: Mapping[str, Any]) -> dict[str, str]:
+    found = {"Scenarios": f"{len(view.scenarios):,}"}
+    if excluded := config.get("exclude"):
+        found["Left out"] = shortened("; ".join(settings(_texts(rule)) for rule in excluded))
+    if params := config.get("params"):
+        found["Constants"] = settings(_texts(params), "; ")
+    found["Replicates"] = replicates(view)
+    if precision := config.get("target_mcse"):
+        found["Run until"] = "the Monte Carlo SE is at most: " + settings(precision)
+    if any(view.targets):
+        found["Targets"] = shortened(", ".join(view.targets))
+    for name, how in (config.get("derived") or {}).items():
+        found[f"Measure {name}"] = f"{how['measure']} × {label(how['times'])}"
+    if not view.of("mse_difference", "precision_gain").empty:
+        found["Reference method"] = view.about.reference
+    if "coverage" in view.measures or view.has_tests:
+        found["Level"] = f"α = {view.about.alpha:g}"
+    return found
+
+
+def replicates(view: View) -> str:
+    """Such as "10,000 in Python and 1,000 in R, for each scenario"."""
+    parts = []
+    for language, reps in view.both.groupby("language")["reps"]:
+        low, high = int(reps.min()), int(reps.max())
+        count = f"{low:,}" if low == high else f"{low:,} to {high:,}"
+        parts.append(f"{count} in {LANGUAGES[language]}" if language else count)
+    return f"{listed(parts)}, for each scenario" if parts else "none"
+
+
+def methods(view: View, config: Mapping[str, Any]) -> list[dict[str, str]]:
+    found = []
+    for name, rows in view.both.groupby("method", sort=False):
+        about = view.about.methods.get(name, {})
+        options = (config.get("methods") or {}).get(name) or {}
+        languages = about.get("languages") or rows["language"].unique()
+        remarks = [
+            f"{words} {settings(_texts(options[key]), '; ')}."
+            for key, words in (("vary", "Run at"), ("only", "Only where"))
+            if options.get(key)
+        ]
+        remarks += [f"Not checked: {about['unchecked']}"] if about.get("unchecked") else []
+        found.append(
+            {
+                "name": name,
+                "languages": ", ".join(LANGUAGES[each] for each in languages if each),
+                "doc": about.get("doc") or "",
+                "remarks": " ".join(remarks),
+            }
+        )
+    return found
+
+
+def _texts(values: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        name: shortened(json.dumps(value, ensure_ascii=False))
+        if isinstance(value, list | dict)
+        else label(value)
+        for name, value in values.items()
+    }

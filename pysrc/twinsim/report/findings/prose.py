@@ -1,0 +1,122 @@
+"""Findings in words: where in the grid something holds, and lists of bounded length."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twinsim.figures.view import View
+from twinsim.figures.words import code, counted, escaped, label, listed
+from twinsim.report.numbers import with_error
+from twinsim.report.verdicts import few
+
+_BULLETS = 10
+_TARGETS = 4
+_LONGEST_REGION = 150  # characters; a longer description is no help
+
+
+def finding(heading: str, bullets: list[str], intro: str = "") -> list[str]:
+    """One finding, or none if there is nothing to say."""
+    if not bullets:
+        return []
+    start = f"**{heading}.** {intro}".strip()
+    if len(bullets) == 1:
+        return [f"{start} {bullets[0]}"]
+    if len(bullets) > _BULLETS + 1:
+        bullets = [*bullets[:_BULLETS], f"The tables show {len(bullets) - _BULLETS:,} more."]
+    return ["\n".join([start, "", *(f"- {bullet}" for bullet in bullets)])]
+
+
+def by_target(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The rows of each of the first targets, with words to end a heading."""
+    targets = rows["target"].unique()
+    for i, target in enumerate(targets[:_TARGETS]):
+        words = f" for {code(target)}" if target else ""
+        if i == _TARGETS - 1 and len(targets) > _TARGETS:
+            words += f" (the tables have {counted(len(targets) - _TARGETS, 'more target')})"
+        yield words, rows[rows["target"] == target]
+
+
+def names(variants: Iterable[str]) -> str:
+    return listed(few([code(name) for name in variants], 6))
+
+
+def value_at(view: View, row: Any) -> str:
+    """Such as "0.93 (0.01) at n = 5"."""
+    scenario = view.scenarios.loc[[row["scenario"]], view.factors]
+    place = ", ".join(f"{name} = {label(scenario[name].tolist()[0])}" for name in view.factors)
+    return with_error(row["value"], row["mcse"]) + (f" at {escaped(place)}" if place else "")
+
+
+def extent(view: View, rows: pd.DataFrame) -> str:
+    """The least and greatest value in the rows."""
+    low, high = rows.loc[rows["value"].idxmin()], rows.loc[rows["value"].idxmax()]
+    if with_error(low["value"], low["mcse"]) == with_error(high["value"], high["mcse"]):
+        return with_error(low["value"], low["mcse"]) + " throughout" * (len(rows) > 1)
+    return f"from {value_at(view, low)} to {value_at(view, high)}"
+
+
+def where(view: View, chosen: Iterable[int], among: Iterable[int]) -> str:
+    """Words to end a clause, such as " in 12 of 40 scenarios (n = 5, theta from 1 to 3)"."""
+    some, universe = np.unique(list(chosen)), np.unique(list(among))
+    if len(view.scenarios) == 1:
+        return ""
+    if len(some) == 1:
+        return f" at {escaped(_each(view, some)[0])}"
+    if len(some) == len(universe):
+        return " in both scenarios" if len(some) == 2 else f" in all {len(some):,} scenarios"
+    region = _region(view, some, universe)
+    detail = f" ({escaped(region)})" if 0 < len(region) <= _LONGEST_REGION else ""
+    return f" in {len(some):,} of {len(universe):,} scenarios{detail}"
+
+
+def _each(view: View, scenarios: np.ndarray) -> list[str]:
+    return [_block(view, np.array([number]), view.factors) for number in scenarios]
+
+
+def _region(view: View, some: np.ndarray, universe: np.ndarray) -> str:
+    """A description that fits these scenarios and no other; failing that, one that bounds them."""
+    ranks = {name: view.ranks(name).to_numpy() for name in view.factors}
+
+    def closure(scenarios: np.ndarray, factors: list[str]) -> np.ndarray:
+        inside = np.ones(len(universe), bool)
+        for name in factors:
+            inside &= np.isin(ranks[name][universe], ranks[name][scenarios])
+        return universe[inside]
+
+    def bounds(scenarios: np.ndarray) -> tuple[str, bool]:
+        needed, size = list(view.factors), len(closure(scenarios, view.factors))
+        for name in view.factors:
+            rest = [other for other in needed if other != name]
+            needed = rest if len(closure(scenarios, rest)) == size else needed
+        return _block(view, scenarios, needed), size == len(scenarios)
+
+    overall, exact = bounds(some)
+    if exact:
+        return overall
+    for name in sorted(view.factors, key=lambda name: name == view.axis):
+        if len(levels := np.unique(ranks[name][some])) <= 4:
+            parts = [bounds(some[ranks[name][some] == level]) for level in levels]
+            text = "; ".join(words for words, _ in parts)
+            if all(exact for _, exact in parts) and len(text) <= _LONGEST_REGION:
+                return text
+    if len(some) <= 3:
+        return "; ".join(_each(view, some))
+    return f"all with {overall}" if overall else ""
+
+
+def _block(view: View, scenarios: np.ndarray, factors: list[str]) -> str:
+    """The values that the scenarios take, with runs of neighbouring numbers as ranges."""
+    clauses = []
+    for name in factors:
+        levels = view.levels(name)
+        ranks = np.unique(view.ranks(name).to_numpy()[scenarios])
+        parts = []
+        for run in np.split(ranks, np.flatnonzero(np.diff(ranks) > 1) + 1):
+            if len(run) > 2 and view.is_numeric(name):
+                parts.append(f"{label(levels[run[0]])} to {label(levels[run[-1]])}")
+            else:
+                parts += [label(levels[rank]) for rank in run]
+        clauses.append(f"{name} = {' or '.join(parts)}")
+    return ", ".join(clauses)

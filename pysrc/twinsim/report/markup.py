@@ -1,0 +1,66 @@
+"""Markdown, formulas and source code as HTML in which users' text stays text."""
+
+import html
+import unicodedata
+from contextlib import suppress
+from typing import Any
+from xml.etree.ElementTree import tostring
+
+from latex2mathml.converter import convert_to_element
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer, SLexer, TextLexer
+
+_LEXERS = {"py": PythonLexer, "r": SLexer}
+_ACTIVE = ("href", "style", "class", "id", "src")  # attributes that a formula may not set
+
+
+def _mathml(latex: str, options: dict[str, Any]) -> str:
+    try:
+        math = convert_to_element(latex, display="block" if options["display_mode"] else "inline")
+    except Exception:  # the converter has no common class for its errors
+        return f"<code>${html.escape(latex)}$</code>"
+    # The converter's own serializer would let \text{<script>} through as a tag.
+    del math.attrib["xmlns"]
+    for node in math.iter():
+        node.text = _styled(html.unescape(node.text or ""), node.get("mathvariant", "normal"))
+        node.attrib = {name: value for name, value in node.items() if name not in _ACTIVE}
+    return tostring(math, encoding="unicode", short_empty_elements=False)
+
+
+def _styled(text: str, variant: str) -> str:
+    """Browsers ignore `mathvariant`, so bold and blackboard letters need their own characters."""
+    if variant != "normal" and len(text) == 1:
+        letter = unicodedata.name(text, "").split(" ", 1)[-1].replace("LETTER ", "")
+        for prefix in ("MATHEMATICAL ", ""):
+            with suppress(KeyError):
+                return unicodedata.lookup(f"{prefix}{variant.upper()} {letter}")
+    return text
+
+
+# No raw HTML and no images: the page runs nothing of a user's, and asks the network for nothing.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+_MARKDOWN.use(
+    dollarmath_plugin,
+    renderer=_mathml,
+    allow_labels=False,
+    allow_space=False,
+    allow_digits=False,
+    double_inline=True,
+)
+
+
+def markdown(text: str) -> Markup:
+    tokens = _MARKDOWN.parse(text)
+    for token in tokens:
+        if token.type.startswith("heading"):
+            token.tag = "h4"  # below the page's own headings
+    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+def source(text: str, name: str) -> Markup:
+    lexer = _LEXERS.get(name.rpartition(".")[2].lower(), TextLexer)
+    return Markup(highlight(text, lexer(), HtmlFormatter(nowrap=True)))
