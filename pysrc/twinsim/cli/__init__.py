@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 import twinsim
+from twinsim.cli.summarize import summarize
 from twinsim.errors import as_exit_status
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(summarize)
 
 
 def _show_version(wanted: bool) -> None:
