@@ -29,16 +29,20 @@ def draw(view: View) -> s.Figure:
         high=rows["value"] + rows["margin"],
     )
 
-    plot = p9.ggplot(rows, p9.aes("value_python", "value", color="variant"))
+    plot = p9.ggplot(rows, p9.aes("value_python", "value", color="variant", **s.AT_ONCE))
     # Both axes of a panel get the same range, so the line of equality is its diagonal.
-    plot += p9.geom_blank(p9.aes("value", "value_python"))
+    ends = rows.melt("panel", ["value", "value_python", "low", "high"], value_name="end").dropna()
+    ends = ends.groupby("panel")["end"].quantile(np.array([0, 1])).reset_index()
+    plot += p9.geom_blank(p9.aes("end", "end"), ends, inherit_aes=False)
     plot += p9.geom_abline(intercept=0, slope=1, color=s.GREY, size=0.4)
     known = rows[np.isfinite(rows["margin"])]
     few = rows.groupby("measure").size().max() <= 60
     if len(known):
         bar = p9.aes(xend="value_python", y="low", yend="high")
         plot += p9.geom_segment(bar, known, size=0.4, alpha=1 if few else 0.3, show_legend=False)
-    plot += p9.geom_point(p9.aes(shape="variant", fill="variant"), size=2 if few else 1.2, stroke=0)
+    plot += p9.geom_point(
+        p9.aes(shape="variant", fill="variant"), size=2.6 if few else 1.8, stroke=0
+    )
     panels = rows["panel"].nunique()
     across = 2 if panels == 4 else min(panels, 3)
     plot += p9.facet_wrap("panel", ncol=across, scales="free")

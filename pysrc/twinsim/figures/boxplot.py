@@ -16,7 +16,9 @@ def draw(view: View) -> s.Figure:
     sketch = s.Sketch(view)
     rows = sketch.first(sketch.first(view.rows, "variant", s.MAX_VARIANTS), "target", 3)
     variants, targets = rows["variant"].unique(), rows["target"].unique()
-    scenarios = sketch.some_scenarios(rows, (12 if len(variants) <= 6 else 6) // len(targets))
+    scenarios = sketch.some_scenarios(
+        rows, {1: 9, 2: 4, 3: 3}[len(targets)] // (1 + len(variants) // 8)
+    )
     kept = view.replicates(scenarios)
     kept = kept[kept["variant"].isin(variants) & kept["target"].isin(targets)]
     what, values = _quantity(kept)
@@ -30,7 +32,7 @@ def draw(view: View) -> s.Figure:
     boxes, outliers = _boxes(sketch, kept, names)
 
     at = {"y": "y", "yend": "y"}
-    plot = p9.ggplot(boxes, p9.aes(color="variant"))
+    plot = p9.ggplot(boxes, p9.aes(color="variant", **s.AT_ONCE))
     if what == "Estimate − truth":
         plot += p9.geom_vline(xintercept=0, color=s.GREY, linetype="dotted")
     plot += p9.geom_segment(p9.aes(x="least", xend="q1", **at))
@@ -39,12 +41,12 @@ def draw(view: View) -> s.Figure:
     plot += p9.geom_rect(box, alpha=0.25)
     plot += p9.geom_segment(p9.aes(x="median", xend="median", y="y - 0.3", yend="y + 0.3"), size=1)
     if len(outliers):
-        plot += p9.geom_point(p9.aes("x", "y"), outliers, size=0.7, stroke=0, alpha=0.6)
+        plot += p9.geom_point(p9.aes("x", "y"), outliers, size=1.1, stroke=0, alpha=0.6)
     mean = {"shape": "D", "color": "black", "fill": "white", "size": 1.6, "na_rm": True}
     plot += p9.geom_point(p9.aes("mean", "y"), **mean)
 
     panels = boxes["panel"].nunique()
-    across = 2 if panels in (2, 4) else min(panels, 3)
+    across = 2 if panels in (2, 4) or len(targets) == 2 else min(panels, 3)
     if panels > 1:
         plot += p9.facet_wrap("panel", ncol=across, scales="free_x")
     plot += sketch.by_variant(plot)
@@ -96,7 +98,7 @@ def _boxes(
         most = max(box["most"] for box in stats.values())
         room = 0.5 * (most - least) or np.inf
         for name, box in stats.items():
-            key = {"panel": s.wrapped(heading, 26), "variant": name, "y": -names.index(name)}
+            key = {"panel": s.wrapped(heading, 22), "variant": name, "y": -names.index(name)}
             x = values[name]
             beyond = x[(x < box["least"]) | (x > box["most"])]
             near = beyond[(beyond >= least - room) & (beyond <= most + room)]

@@ -1,5 +1,6 @@
 """Each measure as a stem from its nominal value, with its Monte Carlo interval."""
 
+import numpy as np
 import plotnine as p9
 
 from twinsim.figures import sketch as s
@@ -16,7 +17,7 @@ def draw(view: View) -> s.Figure:
     variants = rows["variant"].nunique()
     rows = sketch.first(rows, "target", min(6, _STEMS // variants))
     targets = rows["target"].nunique()
-    scenarios = sketch.some_scenarios(rows, min(16, _STEMS // variants // targets))
+    scenarios = sketch.some_scenarios(rows, min(12, _STEMS // variants // targets))
     rows = rows[rows["scenario"].isin(scenarios)].sort_values("scenario", kind="stable")
 
     parts = [view.describe().loc[rows["scenario"]], *([rows["target"]] if targets > 1 else [])]
@@ -26,7 +27,7 @@ def draw(view: View) -> s.Figure:
         y, names = -methods.codes.astype(float), methods.categories
     else:
         y, names = (
-            -groups.codes - 0.75 * ((methods.codes + 0.5) / variants - 0.5),
+            -groups.codes - 0.8 * ((methods.codes + 0.5) / variants - 0.5),
             groups.categories,
         )
     rows = rows.assign(
@@ -36,9 +37,11 @@ def draw(view: View) -> s.Figure:
     )
     labels = [s.wrapped(name, 30) for name in names]
 
-    plot = p9.ggplot(rows, p9.aes("value", "y", color="variant"))
+    plot = p9.ggplot(rows, p9.aes("value", "y", color="variant", **s.AT_ONCE))
     bases = rows[["panel", "base"]].drop_duplicates()
     plot += p9.geom_vline(p9.aes(xintercept="base"), bases, color=s.GREY, linetype="dotted")
+    if len(groups.categories) > 1:
+        plot += p9.geom_hline(yintercept=0.5 - np.arange(1, len(names)), color="#DDDDDD", size=0.3)
     plot += p9.geom_segment(p9.aes(xend="base", yend="y"), size=0.4, show_legend=False)
     if len(known := rows.dropna(subset="low")):
         interval = p9.aes(x="low", xend="high", yend="y")
@@ -47,7 +50,10 @@ def draw(view: View) -> s.Figure:
     plot += p9.facet_wrap("panel", nrow=1, scales="free_x")
     plot += p9.scale_x_continuous(labels=s.numbers, breaks=s.few_breaks, expand=(0.1, 0))
     plot += p9.scale_y_continuous(
-        breaks=[-i for i in range(len(names))], labels=labels, limits=(0.5 - len(names), 0.5)
+        breaks=[-i for i in range(len(names))],
+        labels=labels,
+        limits=(0.5 - len(names), 0.5),
+        expand=(0, 0),
     )
     plot += [*sketch.by_variant(plot), p9.labs(x="", y="")]
     lines = 1 + max(name.count("\n") for name in labels)

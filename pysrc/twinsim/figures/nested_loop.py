@@ -19,14 +19,11 @@ def draw(view: View) -> s.Figure:
     sketch = s.Sketch(view)
     rows = sketch.first(sketch.values(view.lead), "target", 1)
     rows = sketch.first(rows, "variant", s.MAX_VARIANTS)
-    loops = _loops(sketch, np.unique(rows["scenario"]))
+    log = s.needs_log(view, rows["value"])
+    rows = rows.assign(y=np.log10(rows["value"]) if log else rows["value"])
+    loops = _loops(sketch, rows)
     rows = rows[rows["scenario"].isin(loops.index)]
-    log = rows["value"].min() > 0 and rows["value"].max() > 100 * rows["value"].min()
-    log &= "rejection" not in view.lead
-    rows = rows.assign(
-        x=loops.index.get_indexer(rows["scenario"]),
-        y=np.log10(rows["value"]) if log else rows["value"],
-    ).sort_values(["variant", "x"])
+    rows = rows.assign(x=loops.index.get_indexer(rows["scenario"])).sort_values(["variant", "x"])
     # A method's line stops at the scenarios that it is not run in.
     rows["piece"] = (
         (rows["x"].diff() != 1) | (rows["variant"] != rows["variant"].shift())
@@ -58,10 +55,16 @@ def draw(view: View) -> s.Figure:
     )
 
 
-def _loops(sketch: s.Sketch, scenarios: np.ndarray) -> pd.DataFrame:
-    """The ranks of the scenarios' grid values, in order of plotting; the longest loop is inmost."""
-    view = sketch.view
-    names = sorted(view.factors, key=lambda name: (name == view.axis, len(view.levels(name))))
+def _loops(sketch: s.Sketch, rows: pd.DataFrame) -> pd.DataFrame:
+    """The ranks of the scenarios' grid values, in order of plotting."""
+    view, scenarios = sketch.view, np.unique(rows["scenario"])
+
+    def jumpiness(name: str) -> float:
+        means = rows["y"].groupby(view.ranks(name)[rows["scenario"]]).mean()
+        return np.ptp(means) / len(means)
+
+    # With the factor whose steps matter most outermost, the lines are at their smoothest.
+    names = sorted(view.factors, key=jumpiness, reverse=True)
     loops = pd.DataFrame({name: view.ranks(name) for name in names}).loc[scenarios]
     # Thinning whole levels keeps the pattern of the loops, which every k-th scenario would not.
     while len(loops) > _SCENARIOS:

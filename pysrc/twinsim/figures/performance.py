@@ -77,7 +77,7 @@ def _along_axis(sketch: s.Sketch, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any
     view = sketch.view
     numeric = view.is_numeric(view.axis)
     levels = view.levels(view.axis)
-    rank = view.ranks(view.axis).loc[rows["scenario"]].to_numpy()
+    rank = view.ranks(view.axis)[rows["scenario"]]
     most = 500 if numeric else max(4, 36 // rows["column"].nunique())
     kept = sketch.some(np.unique(rank), most, f"values of {code(view.axis)}")
     rows, rank = rows[np.isin(rank, kept)], rank[np.isin(rank, kept)]
@@ -96,7 +96,9 @@ def _along_axis(sketch: s.Sketch, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any
         return rows.assign(x=x), scale(labels=s.numbers)
 
     placed = np.log(at) if log else at
-    room = min(0.5 * np.diff(placed).min(), 0.15 * np.ptp(placed)) if len(at) > 1 else 0.1
+    room = 0.5
+    if numeric and len(at) > 1:
+        room = min(0.4 * np.diff(placed).min(), 0.06 * np.ptp(placed))
     variants = s.ordered(rows["variant"], view.variants)
     shift = room * ((variants.codes + 0.5) / len(variants.categories) - 0.5)
     ticks = _apart(placed, 0.05 * rows["column"].nunique() ** 0.8) if numeric else range(len(at))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import plotnine as p9
-from mizani.breaks import breaks_extended
+from matplotlib.ticker import MaxNLocator
 
 from twinsim.figures.style import PALETTE
 from twinsim.figures.view import View, spread
@@ -16,9 +16,10 @@ from twinsim.figures.words import code, counted, listed, title
 
 Z = 1.96
 GREY = "#555555"
+# In a mapping with no lines to keep apart: plotnine draws group by group, at a cost for each.
+AT_ONCE: dict[str, Any] = {"group": 0}
 _COLOURS = PALETTE[:7]  # the eighth, yellow, is too faint for a line
 _SHAPES = "o^sDvP"
-few_breaks = breaks_extended(n=3)  # for narrow panels
 MAX_VARIANTS = 2 * len(_COLOURS)  # each colour serves a solid and a dashed line
 
 
@@ -84,13 +85,17 @@ class Sketch:
         everyone = self.view.variants if len(self.view.variants) <= MAX_VARIANTS else names
         looks = {name: everyone.index(name) for name in names}
         longest = max(len(line) for name in names for line in wrapped(name, 36).splitlines() or " ")
-        columns = min(len(names), max(1, 80 // (longest + 7)))
-        common = {"name": "", "limits": names, "labels": [wrapped(name, 36) for name in names]}
+        columns = min(len(names), max(1, 72 // (longest + 7)))
+        common = {
+            "name": "Method",
+            "limits": names,
+            "labels": [wrapped(name, 36) for name in names],
+        }
         colours = {name: _COLOURS[i % len(_COLOURS)] for name, i in looks.items()}
         lines = {name: "solid" if i < len(_COLOURS) else "dashed" for name, i in looks.items()}
         shapes = {name: _SHAPES[i % len(_SHAPES)] for name, i in looks.items()}
-        mapped = {name for layer in plot.layers for name in layer.geom.mapping}
-        mapped = {"color"} | mapped & {"linetype", "shape"}
+        used = {"color", *(name for layer in plot.layers for name in layer.geom.mapping)}
+        mapped = [name for name in ("color", "linetype", "shape") if name in used]
         return [
             p9.scale_color_manual(colours, **common),
             p9.scale_fill_manual(colours, guide=None, **common),
@@ -113,7 +118,14 @@ def ordered(values: Any, order: Iterable[str] | None = None) -> pd.Categorical:
 
 def wrapped(text: str, width: int) -> str:
     """Wrapped and never cut, so that different labels stay different."""
-    return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
+    lines = []
+    for line in text.splitlines():
+        # Break between settings such as "n = 5" before breaking inside one.
+        parts = [
+            part.replace(" ", "\0") if len(part) < width else part for part in line.split(", ")
+        ]
+        lines.append(textwrap.fill(", ".join(parts), width, break_on_hyphens=False))
+    return "\n".join(lines).replace("\0", " ")
 
 
 def measure_panels(rows: pd.DataFrame, measures: Sequence[str]) -> pd.Categorical:
@@ -151,6 +163,19 @@ def numbers(breaks: Sequence[float]) -> list[str]:
     scale = max((abs(value) for value in breaks), default=0)
     clean = [0.0 if abs(value) < 1e-14 * scale else value for value in breaks]
     return [f"{value:.12g}" if abs(value) < 1e6 else f"{value:.8g}" for value in clean]
+
+
+def few_breaks(limits: tuple[float, float]) -> np.ndarray:
+    """For narrow panels: two to four breaks, clear of the edges and so of the next panel's."""
+    room = 0.04 * (limits[1] - limits[0])
+    low, high = limits[0] + room, limits[1] - room
+    breaks = np.asarray(MaxNLocator(3, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
+    return breaks[(breaks >= low) & (breaks <= high)]
+
+
+def needs_log(view: View, values: pd.Series) -> bool:
+    """Whether the leading measure spans so much that a linear scale would hide most of it."""
+    return bool(0 < 100 * values.min() < values.max()) and "rejection" not in view.lead
 
 
 def height_of_legend(rows: pd.DataFrame) -> float:

@@ -59,19 +59,24 @@ class View:
 
     def levels(self, name: str) -> list[Any]:
         """A grid column's values: numbers in rising order, others in the config's."""
-        values = self.scenarios[name].drop_duplicates().tolist()
-        return sorted(values) if self.is_numeric(name) else values
+        return self._factorized[name][1]
+
+    def ranks(self, name: str) -> np.ndarray:
+        """For each scenario, the place of its value among `levels`."""
+        return self._factorized[name][0]
 
     def is_numeric(self, name: str) -> bool:
-        column = self.scenarios[name]
-        return column.dtype.kind in "iuf" and bool(np.isfinite(column).all())
+        return self._factorized[name][2]
 
-    def ranks(self, name: str) -> pd.Series:
-        """For each scenario, the place of its value among `levels`."""
-        codes, _ = pd.factorize(
-            self.scenarios[name], sort=self.is_numeric(name), use_na_sentinel=False
-        )
-        return pd.Series(codes)
+    @cached_property
+    def _factorized(self) -> dict[str, tuple[np.ndarray, list[Any], bool]]:
+        found = {}
+        for name in self.about.grid:
+            column = self.scenarios[name]
+            numeric = column.dtype.kind in "iuf" and bool(np.isfinite(column).all())
+            ranks, levels = pd.factorize(column, sort=numeric, use_na_sentinel=False)
+            found[name] = ranks, levels.tolist(), numeric
+        return found
 
     def describe(self, names: Sequence[str] | None = None, separator: str = ", ") -> pd.Series:
         """For each scenario, its values of the grid columns `names`; by default, of all factors."""
@@ -108,7 +113,7 @@ class View:
 
     @cached_property
     def has_tests(self) -> bool:
-        """Whether a method gives p-values; any interval yields a rejection rate, as a by-product."""
+        """Whether a method gives p-values; any interval yields a rejection rate as well."""
         return not self.of("rejection")["note"].str.contains("no p value").all()
 
     def _rescaled(self, base: str) -> str:

@@ -11,7 +11,7 @@ from twinsim.figures.words import code
 from twinsim.measures.tallies import OUTPUTS, interval
 
 _INTERVALS = 200  # drawn in a panel
-_COLOURS = {"Covers the truth": PALETTE[5], "Misses": PALETTE[1]}
+_COLOURS = {"covers the truth": PALETTE[5], "misses it": PALETTE[1]}
 
 
 def draw(view: View) -> s.Figure:
@@ -39,8 +39,8 @@ def draw(view: View) -> s.Figure:
         high=lines["high"].clip(-reach, reach),
         column=s.ordered([s.wrapped(scenario_names[i], 20) for i in lines["scenario"]]),
         row=s.ordered(
-            [s.wrapped(name, 16) for name in lines["variant"]],
-            [s.wrapped(name, 16) for name in view.variants],
+            [s.wrapped(name, 18) for name in lines["variant"]],
+            [s.wrapped(name, 18) for name in view.variants],
         ),
     )
 
@@ -55,7 +55,7 @@ def draw(view: View) -> s.Figure:
     else:
         down = -(-lines["row"].nunique() // 3)
         plot += p9.facet_wrap("row", nrow=down)
-    plot += p9.scale_color_manual(_COLOURS, limits=list(_COLOURS), name="")
+    plot += p9.scale_color_manual(_COLOURS, limits=list(_COLOURS), name="Interval")
     plot += p9.guides(color=p9.guide_legend(override_aes={"size": 2}))
     plot += p9.scale_x_continuous(labels=s.numbers, breaks=s.few_breaks)
     plot += p9.labs(x="Interval − truth", y="Centile of distance from the truth")

@@ -1,6 +1,7 @@
 """The main tables as LaTeX, to be read into a paper with \\input."""
 
 import re
+from functools import lru_cache
 
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
@@ -36,6 +37,7 @@ def tables(view: View) -> dict[str, str]:
     }
 
 
+@lru_cache(maxsize=4096)
 def text(words: str) -> str:
     """Any text, as LaTeX that prints it."""
     words = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", words).split())

@@ -44,8 +44,7 @@ def names(variants: Iterable[str]) -> str:
 
 def value_at(view: View, row: Any) -> str:
     """Such as "0.93 (0.01) at n = 5"."""
-    scenario = view.scenarios.loc[[row["scenario"]], view.factors]
-    place = ", ".join(f"{name} = {label(scenario[name].tolist()[0])}" for name in view.factors)
+    place = _block(view, np.array([row["scenario"]]), view.factors)
     return with_error(row["value"], row["mcse"]) + (f" at {escaped(place)}" if place else "")
 
 
@@ -77,7 +76,7 @@ def _each(view: View, scenarios: np.ndarray) -> list[str]:
 
 def _region(view: View, some: np.ndarray, universe: np.ndarray) -> str:
     """A description that fits these scenarios and no other; failing that, one that bounds them."""
-    ranks = {name: view.ranks(name).to_numpy() for name in view.factors}
+    ranks = {name: view.ranks(name) for name in view.factors}
 
     def closure(scenarios: np.ndarray, factors: list[str]) -> np.ndarray:
         inside = np.ones(len(universe), bool)
@@ -111,7 +110,7 @@ def _block(view: View, scenarios: np.ndarray, factors: list[str]) -> str:
     clauses = []
     for name in factors:
         levels = view.levels(name)
-        ranks = np.unique(view.ranks(name).to_numpy()[scenarios])
+        ranks = np.unique(view.ranks(name)[scenarios])
         parts = []
         for run in np.split(ranks, np.flatnonzero(np.diff(ranks) > 1) + 1):
             if len(run) > 2 and view.is_numeric(name):

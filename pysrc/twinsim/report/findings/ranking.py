@@ -95,7 +95,7 @@ def sentences(
         text = {
             "best": f"{who} is {superlative}{place}",
             "same": f"{who} tie for {superlative}{place}",
-            "close": f"{who} lead{place}, and Monte Carlo error could reverse their order",
+            "close": f"{who} lead{place}, too close to separate at this precision",
             "no error": f"{who} cannot be ranked{place}, for want of a standard error",
             "alone": f"No method is ranked{place}",
         }[outcome.kind]

@@ -95,7 +95,11 @@ function enhance(box) {
   show();
 }
 
-document.querySelectorAll(".table").forEach(enhance);
+for (const box of document.querySelectorAll(".table")) {
+  const folded = box.closest("details:not([open])");
+  if (folded) folded.addEventListener("toggle", () => enhance(box), { once: true });
+  else enhance(box);
+}
 
 // Paper cannot be clicked, so the code is unfolded for printing.
 addEventListener("beforeprint", () => {
