@@ -5,10 +5,12 @@ from typing import Annotated
 import typer
 
 import twinsim
+from twinsim.cli.check import check
 from twinsim.cli.summarize import summarize
 from twinsim.errors import as_exit_status
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(check)
 app.command()(summarize)
 
 

@@ -65,7 +65,7 @@ def _offset(python: np.ndarray, r: np.ndarray) -> str:
         return ""
     if _close(abs(offsets[0]), 1):
         return (
-            f"an offset of 1: Python's values are 1 {'more' if offsets[0] > 0 else 'less'} than R's "
+            f"an offset of 1: Python = R {offsets[0]:+.0f} "
             "(R's indices start at 1; R's rgeom counts failures, NumPy's geometric counts trials)"
         )
     return f"a constant offset: Python = R {offsets[0]:+.6g}" if _varied(r) else ""
@@ -86,7 +86,7 @@ def _ratio(python: np.ndarray, r: np.ndarray) -> str:
     if ratio > 0 and (_varied(r) or r[0] != round(r[0])):
         for power, form in (1, "{}"), (2, "sqrt({})"):
             n = 1 / (1 - min(ratio, 1 / ratio) ** power) if ratio != 1 else 0
-            if 2.5 < n < 1e6 and abs(n - round(n)) < 1e-12 * n**2:
+            if 2.5 < n < 2e5 and abs(n - round(n)) < 1e-13 * n**2:
                 fraction = form.format("(n-1)/n" if ratio < 1 else "n/(n-1)")
                 return (
                     f"a ratio of {fraction} with n = {round(n)}, as when a variance divides by n "

@@ -9,7 +9,10 @@ from numpy.typing import ArrayLike
 from twinsim.ports.causes import likely_cause
 
 TOLERANCE = 1e-9
-FLOOR = 1e-12  # Gaps under this share of an output's scale are rounding error around zero.
+# Values near zero count as this share of their output's scale. With the default tolerance,
+# that is an absolute floor of 1e-12 of the scale.
+SMALLEST = 1e-3
+FLOOR = TOLERANCE * SMALLEST
 ITERATIVE_GAP = 1e-4  # Two correct iterative fits can stop this far apart.
 
 
@@ -65,8 +68,8 @@ def relative_gaps(python: np.ndarray, r: np.ndarray) -> np.ndarray:
     if same.all():
         return np.zeros(r.shape)
     with np.errstate(all="ignore"):
-        gap, size, scale = abs(python - r), np.maximum(abs(python), abs(r)), scale_of(r)
-        relative = gap / np.where(gap <= FLOOR * scale, np.maximum(size, scale), size)
+        size = np.maximum(np.maximum(abs(python), abs(r)), SMALLEST * scale_of(r))
+        relative = abs(python - r) / size
     return np.where(same, 0, np.where(np.isnan(relative), np.inf, relative))
 
 

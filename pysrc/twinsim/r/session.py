@@ -45,6 +45,10 @@ class RSession:
             self._worker = self._worker or Worker(self.spec)
         return self
 
+    @property
+    def running(self) -> bool:
+        return self._worker is not None
+
     def close(self) -> None:
         if self._worker:
             self._worker.stop()
@@ -94,7 +98,7 @@ class RSession:
         except RCrash as crash:
             if own:
                 raise InputError(
-                    f"{own} could not start R. It needs rpy2, and R on the PATH or in R_HOME.\n{crash}"
+                    f"{own} could not start R. It needs rpy2, and R on PATH or in R_HOME.\n{crash}"
                 ) from None
             raise TwinsimError(
                 f"R could not start. To install it anew, delete twinsim's cache folder.\n{crash}"

@@ -1,0 +1,167 @@
+"""Disagreements that need no statistics, and the words that show a disagreement."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from twinsim.ports.compare import compare, passing_tolerance, tolerance_advice
+from twinsim.ports.outputs import Output
+from twinsim.ports.piles import Pairing
+from twinsim.ports.trials import Trial, Trials, as_numbers
+
+
+def quoted(name: str) -> str:
+    return f"`{name}`" if name else "the result"
+
+
+def fixed_mismatch(runs: Sequence[Trial]) -> str:
+    """Words for names or shapes that disagree, and in the same way in every call."""
+    fixed = [
+        output
+        for name, output in runs[0].outputs.items()
+        if runs[0].gaps[name] is None
+        and all(
+            name in run.outputs and _shapes(run.outputs[name]) == _shapes(output) for run in runs
+        )
+    ]
+    lacking = [
+        f"{side} returns {_listed(names)}, which {other} does not."
+        for side, other, names in (
+            ("R", "Python", [x.name for x in fixed if x.python is None]),
+            ("Python", "R", [x.name for x in fixed if x.r is None]),
+        )
+        if names
+    ]
+    if lacking or not fixed:
+        return " ".join(lacking)
+    python, r = fixed[0].python, fixed[0].r
+    assert python is not None and r is not None
+    text = f"The shape of {quoted(fixed[0].name)} is {_size(python)} in Python and {_size(r)} in R."
+    if python.shape == r.shape[::-1]:
+        text += " Likely cause: a transpose (sapply, replicate and apply put results in columns)."
+    elif r.dtype == float and python.size == np.count_nonzero(~np.isnan(r)):
+        text += " Likely cause: Python drops the values that R keeps as NA."
+    elif abs(python.size - r.size) == 1:
+        text += " Likely cause: R's a:b and seq() include their end, and range and slices do not."
+    return text
+
+
+def _shapes(output: Output) -> list[tuple[int, ...] | None]:
+    return [None if side is None else side.shape for side in (output.python, output.r)]
+
+
+def _size(values: np.ndarray) -> str:
+    return " × ".join(map(str, values.shape))
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(map(quoted, names[:5])) + more
+
+
+def unequal_outputs(runs: Sequence[Trial]) -> list[str]:
+    names = (name for run in runs for name in run.outputs if run.unequal(name))
+    return list(dict.fromkeys(names))
+
+
+def pooled(runs: Sequence[Trial], name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Python's and R's values of one output, from the calls in which their shapes agree."""
+    pairs = [as_numbers(run.outputs[name]) for run in runs if name in run.outputs]
+    python, r = (np.concatenate([[], *(x[side].ravel() for x in pairs if x)]) for side in (0, 1))
+    return python, r
+
+
+def first_disagreement(runs: Sequence[Trial], name: str) -> tuple[str, str]:
+    """Words for where and how often one output differs, and a cause if its values show one."""
+    runs = [run for run in runs if run.gaps.get(name) is not None]
+    run = next((run for run in runs if run.unequal(name)), None)
+    if run is None:
+        return "", ""
+    output, pair = run.outputs[name], as_numbers(run.outputs[name])
+    assert pair and output.python is not None and output.r is not None
+    one, every = compare(*pair, run.tolerance), compare(*pooled(runs, name), run.tolerance)
+    assert one.first is not None
+    shown, cause = one.shown, every.cause or (one.cause if one.unequal > 2 else "")
+    if output.has_text:
+        python, r = (side.item(one.first) for side in (output.python, output.r))
+        shown = f"Python gives {python!r}, R gives {'NA' if r is None else repr(r)}"
+        cause = cause if any(word in cause for word in ("order", "transpos", "NA")) else ""
+    places = [f"in call {run.index}"] if run.index else []
+    if output.r.size > 1:
+        places.append(f"at R's index [{', '.join(str(at + 1) for at in one.first)}]")
+    unequal = sum(run.unequal(name) for run in runs)
+    if every.compared == 1:
+        text = f"For {quoted(name)}, {shown}."
+    else:
+        text = f"In {quoted(name)}, {unequal:,} of {every.compared:,} values differ. "
+        text += f"The first, {' '.join(places)}: {shown}."
+    if others := [other for other in unequal_outputs(runs) if other != name]:
+        text += f" Also unequal: {_listed(others)}."
+    return text, cause
+
+
+def advice_on_tolerance(runs: Sequence[Trial]) -> str:
+    gaps = [np.inf if x is None else x.max(initial=0) for run in runs for x in run.gaps.values()]
+    return tolerance_advice(passing_tolerance(max(gaps)))
+
+
+def despite_right_pairing(trials: Trials, pairing: Pairing, runs: Sequence[Trial]) -> str | None:
+    """An output that differs although the draws behind it are shown to be rightly paired.
+
+    Nearly all values can agree while a site with little influence is wrongly paired, and coarse
+    values agree by chance. So each call site gets fresh draws in turn. If it moves the output at
+    all, that must spoil the agreement by far: in how many values differ, or in by how much.
+    """
+    sites = list(dict.fromkeys(site for run in runs for site in run.usage.sites))
+    # A port that draws again after a rejection may, rightly, use R's draws in another order.
+    steady = len({run.usage.requests for run in runs}) == 1 or all(run.lockstep for run in runs)
+    if not (steady and all(run.whole for run in runs) and 0 < len(sites) <= 12):
+        return None
+    runs = runs[:40]
+    suspects = {name: False for name in unequal_outputs(runs) if _nearly_agrees(runs, name)}
+    for site in sites:
+        if not suspects:
+            break
+        fresh = [trials.run(run.index, pairing, frozenset({site})) for run in runs]
+        for name in list(suspects):
+            (python, _), (other, _) = pooled(runs, name), pooled(fresh, name)
+            if np.array_equal(python, other, equal_nan=True):
+                continue
+            before, after = _disagreement(runs, name), _disagreement(fresh, name)
+            if after[0] >= max(5 * before[0], before[0] + 20) or after[1] > 1000 * before[1] > 0:
+                suspects[name] = True
+            else:
+                del suspects[name]
+    return next((name for name, shown in suspects.items() if shown), None)
+
+
+def _nearly_agrees(runs: Sequence[Trial], name: str) -> bool:
+    if any(run.gaps.get(name) is None for run in runs):
+        return False
+    unequal, typical_gap = _disagreement(runs, name)
+    return unequal <= pooled(runs, name)[1].size / 5 or typical_gap < 1e-3
+
+
+def _disagreement(runs: Sequence[Trial], name: str) -> tuple[int, float]:
+    """How many values are unequal, and their median relative gap."""
+    found = (run.gaps.get(name) for run in runs)
+    gaps = np.concatenate([[1.0] if x is None else x.ravel() for x in found])
+    unequal = gaps[gaps > runs[0].tolerance]
+    return unequal.size, float(np.median(unequal)) if unequal.size else 0.0
+
+
+def move_together(runs: Sequence[Trial], name: str) -> bool:
+    """Whether an unequal output follows R's from call to call, as on rightly paired draws."""
+    runs = [run for run in runs if name in run.outputs]
+    if not runs or any(run.gaps[name] is None for run in runs) or name not in unequal_outputs(runs):
+        return False
+    python, r = pooled(runs, name)
+    # Changes from the call before, since means that vary along an output correlate on any draws.
+    width = r.size // len(runs)
+    with np.errstate(invalid="ignore"):
+        changes = np.array([x[width:] - x[: x.size - width] for x in (python, r)])
+    changes = changes[:, np.isfinite(changes).all(axis=0)][:, :20_000]
+    if not changes.any():
+        return True  # It does not depend on the draws.
+    signs = np.sign(changes[0]) * np.sign(changes[1])
+    return bool(np.count_nonzero(signs) >= 10 and abs(signs[signs != 0].mean()) > 0.85)

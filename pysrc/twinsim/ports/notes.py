@@ -1,0 +1,75 @@
+"""The sentences of a check's note."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from twinsim.ports.compare import show_pair
+from twinsim.ports.piles import Pairing
+from twinsim.ports.statistics import Finding, Sample, name_of
+from twinsim.ports.trials import Trial
+
+NOTHING = "Both functions return nothing, or only missing values, so there is nothing to compare."
+NO_VARIATION = (
+    "Both functions gave one and the same round result in all {} calls, as a wrong port might too. "
+    "Choose arguments at which the result varies."
+)
+HIDDEN = (
+    "R draws where that cannot be recorded, such as inside compiled code, "
+    "so the port cannot be given those draws."
+)
+
+
+def given(pairing: Pairing) -> str:
+    return f"Python was given R's draws ({pairing.describe()})"
+
+
+def agreement(compared: int, largest: float) -> str:
+    count = "The one value agrees" if compared == 1 else f"All {compared:,} values agree"
+    return (
+        f"{count}; the largest relative gap is {largest:.0e}."
+        if largest > 0
+        else f"{count} exactly."
+    )
+
+
+def difference(finding: Finding, sample: Sample) -> str:
+    subject, (python, r) = name_of(finding.feature), sample.values(finding.feature)
+    p = f"p = {finding.p:.0e}" if finding.p >= 1e-30 else "p < 1e-30"
+    test = f"{'paired ' * finding.paired}rank test, {p} allowing for {sample.tests:,} tests"
+    start = f"Over {len(sample):,} calls,"
+    if finding.aspect not in ("level", "spread"):
+        return f"{start} {subject} depends on {finding.aspect} differently ({test})."
+    if (
+        np.isnan(python).sum() != np.isnan(r).sum()
+        and abs(np.isnan(python).mean() - np.isnan(r).mean()) > 0.1
+    ):
+        counts = f"{np.isnan(python).sum()} calls in Python and {np.isnan(r).sum()} in R"
+        return f"{start} {subject} is missing in {counts} ({test})."
+    sides = [x[np.isfinite(x)] if np.isfinite(x).any() else np.full(1, np.nan) for x in (python, r)]
+    if finding.aspect == "spread":
+        shown = show_pair(*(float(x.std()) for x in sides))
+        return f"{start} {subject} varies differently ({test}). For its sd, {shown}."
+    shown = show_pair(*(float(x.mean()) for x in sides))
+    return f"{start} {subject} differs ({test}). On average, {shown}."
+
+
+def sensitivity(sample: Sample, alpha: float, runs: Sequence[Trial]) -> str:
+    text = f"Rank tests on {len(sample):,} calls of each function found no difference."
+    if all(run.agrees for run in runs):
+        return f"{text} The values were equal in every call that was compared."
+    shifts = {
+        name_of(feature): sample.detectable(feature, alpha)
+        for feature in sample.features()
+        if (feature.what in ("mean", "value") and not _is_text(runs, feature.output))
+        or feature.what.startswith("share")
+    }
+    found = [f"{x:.2g} in {name}" for name, x in shifts.items() if 0 < x < math.inf][:3]
+    return (
+        f"{text} They would likely have found a shift of {', or '.join(found)}." if found else text
+    )
+
+
+def _is_text(runs: Sequence[Trial], name: str) -> bool:
+    return any(run.outputs[name].has_text for run in runs if name in run.outputs)

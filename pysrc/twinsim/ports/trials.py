@@ -1,0 +1,133 @@
+"""Calling the original and the port side by side, on seeds that derive from one."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from twinsim.ports.compare import relative_gaps
+from twinsim.ports.outputs import Output, line_up
+from twinsim.ports.piles import Dealer, Pairing
+from twinsim.ports.recording import Recording
+from twinsim.ports.sides import Original, Port, Usage
+
+
+def derived_seed(*parts: object) -> int:
+    """A seed that both R and NumPy accept."""
+    return int.from_bytes(hashlib.sha256(" ".join(map(str, parts)).encode()).digest()[:4]) >> 1
+
+
+def as_numbers(output: Output) -> tuple[np.ndarray, np.ndarray] | None:
+    """Python's and R's values, with a code for each string; None unless their shapes agree."""
+    python, r = output.python, output.r
+    if python is None or r is None or python.shape != r.shape:
+        return None
+    if python.dtype == r.dtype == float:
+        return python, r
+    codes: dict[Any, int] = {}
+    coded = [
+        np.nan if item is None or item != item else codes.setdefault(item, len(codes) + 1)
+        for item in (*python.flat, *r.flat)
+    ]
+    # Alternate signs, so that no tolerance can take one code for the next.
+    both = np.array(coded, float).reshape(2, *r.shape)
+    return both[0], np.where(both[0] == both[1], both[1], -both[1])
+
+
+@dataclass
+class Trial:
+    """One call of each. `whole` means that each took exactly the draws that the other did."""
+
+    index: int
+    outputs: dict[str, Output]
+    usage: Usage
+    whole: bool
+    lockstep: bool  # They also made equally many requests.
+    tolerance: float
+
+    @cached_property
+    def gaps(self) -> dict[str, np.ndarray | None]:
+        """Relative gaps by output; None where the shapes or names disagree."""
+        pairs = {name: as_numbers(output) for name, output in self.outputs.items()}
+        return {name: pair and relative_gaps(*pair) for name, pair in pairs.items()}
+
+    def unequal(self, name: str) -> int:
+        gaps = self.gaps[name]
+        return 1 if gaps is None else int(np.count_nonzero(gaps > self.tolerance))
+
+    @cached_property
+    def agrees(self) -> bool:
+        return not any(map(self.unequal, self.outputs))
+
+    @property
+    def proves(self) -> bool:
+        return self.agrees and self.usage.all_recorded
+
+    @property
+    def size(self) -> int:
+        return sum(output.r.size for output in self.outputs.values() if output.r is not None)
+
+    @property
+    def largest_gap(self) -> float:
+        """Among pairs of numbers."""
+        numeric = (
+            gaps[np.isfinite(gaps)]
+            for name, gaps in self.gaps.items()
+            if gaps is not None and not self.outputs[name].has_text
+        )
+        return float(np.fmax.reduce(np.concatenate([[np.nan], *numeric])))
+
+
+class Trials:
+    """The calls of one check, numbered. Asking again for one gives the same result."""
+
+    def __init__(
+        self,
+        original: Original,
+        port: Port,
+        seed: int,
+        tolerance: float,
+        on_call: Callable[[], object] | None = None,
+    ) -> None:
+        self.port, self.tolerance = port, tolerance
+        self.latest = 0
+        self._seed, self._on_call = seed, on_call
+        self._r = lru_cache(6)(
+            lambda index, recorded: original.run(derived_seed(seed, "r", index), recorded)
+        )
+
+    def recording(self, index: int) -> Recording:
+        return self._r(index, True)[1]
+
+    def run(
+        self,
+        index: int,
+        pairing: Pairing | None,
+        withheld: frozenset[int] = frozenset(),
+        changed: dict[str, Any] | None = None,
+    ) -> Trial:
+        """With no pairing, each language draws from its own generator."""
+        self.latest = max(self.latest, index)
+        r_value, recording = self._r(index, pairing is not None or index == 0)
+        usable = Recording() if recording.repeated else recording
+        dealer = Dealer(usable, pairing, withheld) if pairing else None
+        value, usage = self.port.run(derived_seed(self._seed, "python", index), dealer, changed)
+        whole = usage.all_recorded and usage.found == recording.size and not recording.unrecorded
+        if self._on_call:
+            self._on_call()
+        lockstep = usage.requests == recording.calls
+        return Trial(index, line_up(r_value, value), usage, whole, lockstep, self.tolerance)
+
+
+class Kept(list[Trial]):
+    """Trials held as evidence: the first ones, as long as they fit in memory."""
+
+    values = 0
+
+    def offer(self, trial: Trial) -> None:
+        if len(self) < 3 or self.values + trial.size <= 4_000_000:
+            self.append(trial)
+            self.values += trial.size
