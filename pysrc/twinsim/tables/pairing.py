@@ -25,8 +25,8 @@ class Pairing(NamedTuple):
 
 def by_column(table: Table, name: str, cell: np.ndarray) -> Pairing:
     """Pair by the column that the user named. `cell` numbers each scenario's methods."""
-    ids, values = table.labels(name, as_numbers=True)
-    table.refuse(name, ids == values.index(None), "but every row needs its replicate")
+    ids = table.codes(name)
+    table.refuse(name, ids < 0, "but every row needs its replicate")
     table.refuse(
         name,
         _repeats(cell, ids),
@@ -47,16 +47,16 @@ def by_evidence(
     found = {}
     for name in names:
         if name not in used and names.count(name) == 1 and _could_be_ids(table, name):
-            ids = table.labels(name, as_numbers=True).codes
-            if not _repeats(cell, ids).any() and _repeats(scenario, ids).mean() >= 0.25:
+            ids = table.codes(name)
+            shared = ids.min() >= 0 and _repeats(scenario, ids).mean() >= 0.25
+            if shared and not _repeats(cell, ids).any():
                 found[name] = ids
     if not found:
         return Pairing(None, "paired by row order, as no column identifies the replicates")
     (name, ids), *others = found.items()
-    replicates = _repeats(scenario, ids)
     for _, other in others:
         agreed = _repeats(scenario, ids, other)
-        if (agreed != replicates).any() or (agreed != _repeats(scenario, other)).any():
+        if any((agreed != _repeats(scenario, alone)).any() for alone in (ids, other)):
             return None
     return Pairing(ids, f"paired by {name}")
 

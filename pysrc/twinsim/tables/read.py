@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from twinsim.errors import CodeError, InputError, nearest
-from twinsim.tables.read_text import MISSING, fold, read_delimited
+from twinsim.tables.read_text import fold, read_delimited
 
+_MISSING = r"(?i)^(|\.|na|nan|n/a|null|none|<na>|#n/a|#div/0!|#num!)$"
 _NUMBER = r"[+-]?(0|[1-9]\d*)([.,]\d+)?([eE][+-]?\d+)?"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
@@ -53,7 +54,7 @@ class Table:
         found, untidy = {}, {}
         for name in names:
             try:
-                found[name] = _floats(self.data[name].cast(pa.float64(), safe=False))
+                found[name] = _filled(self.data[name].cast(pa.float64(), safe=False), np.nan)
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 untidy[name] = _tidied(self._text(name))
         with_commas = [name for name in untidy if _matching(untidy[name], ",").any()]
@@ -64,7 +65,7 @@ class Table:
             number = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
             faulty = ~_matching(text, number) & _flags(text.is_valid())
             self.refuse(name, faulty, "which is not a number. Write a missing value as NA")
-            found[name] = _floats(text.cast(pa.float64()))
+            found[name] = _filled(text.cast(pa.float64()), np.nan)
         return found
 
     def _check_decimal_commas(self, names: Sequence[str], texts: list[pa.ChunkedArray]) -> None:
@@ -84,20 +85,28 @@ class Table:
 
         With `as_numbers`, text that all spells numbers becomes numbers, in rising order.
         """
-        column = self.data[name].combine_chunks()
-        try:
-            encoded = column.dictionary_encode(null_encoding="encode")
-        except pa.ArrowNotImplementedError:
-            raise InputError(f"{self.name}: `{name}` must hold one value in each row.") from None
-        values = [*map(_label, encoded.dictionary.to_pylist()), None]
-        codes = np.nan_to_num(_floats(encoded.indices.cast(pa.float64())), nan=len(values) - 1)
+        codes, dictionary = self._encoded(name)
+        values = [*map(_label, dictionary.to_pylist()), None]
         if as_numbers:
             values = _numbers_if_all_are(values)
         distinct = list(dict.fromkeys(values))
         if as_numbers and not any(isinstance(value, str) for value in distinct):
             distinct.sort(key=lambda value: (value is None, value))
         places = {value: place for place, value in enumerate(distinct)}
-        return Labels(np.array([places[value] for value in values])[codes.astype(int)], distinct)
+        return Labels(np.array([places[value] for value in values])[codes], distinct)
+
+    def codes(self, name: str) -> np.ndarray:
+        """Equal numbers for equal cells, and -1 for missing ones; quick for any number of them."""
+        codes, dictionary = self._encoded(name)
+        missing = _flags(_tidied(pa.chunked_array([dictionary.cast(pa.string())])).is_null())
+        return np.where(np.append(missing, True)[codes], -1, codes)
+
+    def _encoded(self, name: str) -> tuple[np.ndarray, pa.Array]:
+        try:
+            encoded = self.data[name].dictionary_encode().combine_chunks()
+        except pa.ArrowNotImplementedError:
+            raise InputError(f"{self.name}: `{name}` must hold one value in each row.") from None
+        return _filled(encoded.indices.cast(pa.int64()), -1), encoded.dictionary
 
     def _text(self, name: str) -> pa.ChunkedArray:
         try:
@@ -162,22 +171,22 @@ def _from_frame(frame: Any, name: str) -> pa.Table:
 def _tidied(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Without padding, with plain minus signs, and with null for each way to write "missing"."""
     text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\N{MINUS SIGN}", "-")
-    missing = pc.match_substring_regex(text, f"(?i)^({'|'.join(map(re.escape, MISSING))})$")
+    missing = pc.match_substring_regex(text, _MISSING)
     return pc.if_else(missing, pa.nulls(len(text), text.type), text)
 
 
-def _floats(column: Any) -> np.ndarray:
+def _filled(column: Any, missing: float) -> np.ndarray:
     # Through DLPack, because `to_numpy` imports pandas, which takes as long as a large file.
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     if not column.null_count:
         return np.from_dlpack(column)
-    values = np.full(len(column), np.nan)
+    values = np.full(len(column), missing)
     values[_flags(column.is_valid())] = np.from_dlpack(column.drop_null())
     return values
 
 
 def _flags(column: Any) -> np.ndarray:
-    return _floats(column.cast(pa.float64())) == 1
+    return _filled(column.cast(pa.int8()), 0) == 1
 
 
 def _matching(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
@@ -194,7 +203,7 @@ def _label(value: Any) -> Any:
 
 def _numbers_if_all_are(values: list[Any]) -> list[Any]:
     texts = {value for value in values if isinstance(value, str)}
-    missing = {text for text in texts if text in ("NA", "NaN", ".")}
+    missing = {text for text in texts if re.match(_MISSING, text)}
     if texts == missing or not all(re.fullmatch(_NUMBER, text) for text in texts - missing):
         return values
     numbers = {

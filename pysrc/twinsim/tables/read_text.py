@@ -12,11 +12,10 @@ from typing import NamedTuple, NoReturn
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from twinsim.errors import InputError
 
-MISSING = ("", "NA", "NaN", ".", "N/A", "NULL", "None", "<NA>", "#N/A", "#DIV/0!", "#NUM!")
 _SEPARATORS = ",;\t| "
 _LINES_BEFORE_HEADER = 50
 
@@ -36,10 +35,10 @@ def read_delimited(
     content: bytes, name: str, wanted: Sequence[str]
 ) -> tuple[pa.Table, Callable[[int], str], str]:
     """The table, a function from a row to its line, and the separator."""
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text[:4096]:
         raise InputError(f"{name} is not a text table. Save it as CSV in UTF-8, Parquet or RDS.")
-    content = text.output()
+    content = text.encode()
     header = _find_header(content, name, wanted)
 
     def records() -> Iterator[tuple[int, list[str]]]:
@@ -62,8 +61,8 @@ def read_delimited(
         for line, cells in records():
             if len(cells) != len(names):
                 raise InputError(
-                    f"{name}, line {line}: {len(cells)} cells, where the header on line "
-                    f"{header.line} calls for {len(names)}. Remove the line if it is not a "
+                    f"{name}, line {line}: the header on line {header.line} has {len(names)} "
+                    f"cells, but this has {len(cells)}. Remove the line if it is not a "
                     f"replicate, or put quotes around cells that hold {header.separator!r}."
                 )
         raise InputError(f"{name}: {reason}")
