@@ -6,12 +6,20 @@ import typer
 
 import twinsim
 from twinsim.cli.check import check
+from twinsim.cli.replay import replay
+from twinsim.cli.run import run
+from twinsim.cli.new import new
 from twinsim.cli.summarize import summarize
+from twinsim.cli.verify import verify
 from twinsim.errors import as_exit_status
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(check)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
+app.command()(new)
 app.command()(summarize)
+app.command()(replay)
+app.command()(verify)
 
 
 def _show_version(wanted: bool) -> None:
