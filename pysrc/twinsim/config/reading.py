@@ -1,0 +1,227 @@
+"""From YAML files to a validated config, with messages that name the line and the mend."""
+
+import datetime
+import json
+import math
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.scalarbool import ScalarBoolean
+from ruamel.yaml.scalarfloat import ScalarFloat
+
+from twinsim.config.model import Config, UnknownKey
+from twinsim.errors import InputError, nearest
+from twinsim.files import read_text
+
+Location = tuple[str | int, ...]
+Lines = dict[Location, str]  # where each key was written: "config.yaml, line 3"
+
+# Unquoted text that was surely meant as numbers, and would otherwise reach the study as text.
+_MEANT_AS_NUMBERS = {
+    r"-?[\d.]+(\s*:\s*-?[\d.]+)+|seq\(.*|range\(.*": "Write a range as {from: 1, to: 10, by: 1}",
+    r"c\(.*|[-(.]*\d[\d\s.]*[,; ][-\d\s.,;)]*": (
+        "Write a list as [0.5, 1], with decimal points and no thousands separators"
+    ),
+    r"-?[\d.]+\s*(/|\^|\*\*?)\s*-?[\d.]+|[\d.]+\s*%": "Write the number out, as 0.25 or 1e4",
+}
+_DECIMAL_COMMAS = re.compile(
+    r"^[^#\n\"']*(\[(?=[-\d\s.,]*\d,\d)(?=[-\d\s.,]*, )[-\d\s.,]*\])", re.M
+)
+_NO_FILE = "twinsim.run()"
+_MOST_VALUES = 2_000_000  # YAML aliases can make a small file expand without bound
+
+
+def read_config(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Config:
+    """Later files, then `overrides` (Snakemake's `--config`), replace the keys of earlier ones."""
+    merged: dict[str, Any] = {}
+    lines: Lines = {}
+    for file in files:
+        given = _Plain(file, lines).of(parse(file), ())
+        if not isinstance(given, dict):
+            raise InputError(f"{file}: a config is a set of keys, starting with `studies:`.")
+        _merge(merged, _anchored(given, file.absolute().parent))
+    later = _anchored(_retyped(dict(overrides or {})), Path.cwd())
+    if files and "base" not in (overrides or {}):
+        del later["base"]
+    _merge(merged, later)
+    return _validated(merged, lines, str(files[-1]) if files else "The config")
+
+
+def from_values(settings: Mapping[str, Any], name: str, study: Mapping[str, Any]) -> Config:
+    """A config of one study from Python values, with paths relative to the working folder."""
+    plain = _Plain(None, {}).of({**settings, "studies": {name: study}}, ())
+    return _validated(_anchored(plain, Path.cwd()), {}, _NO_FILE)
+
+
+def as_yaml(values: Any) -> str:
+    """Text that reads back as the same values."""
+    if isinstance(values, dict):
+        return "{" + ", ".join(f"{as_yaml(k)}: {as_yaml(v)}" for k, v in values.items()) + "}"
+    if isinstance(values, list):
+        return "[" + ", ".join(map(as_yaml, values)) + "]"
+    if isinstance(values, float) and not math.isfinite(values):
+        return repr(values).replace("inf", ".inf").replace("nan", ".nan")
+    return json.dumps(values, ensure_ascii=False)
+
+
+def _yaml() -> YAML:
+    # YAML 1.2, in which 1e4 is a number, and neither 1:10 nor `no` is.
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    return yaml
+
+
+def parse(file: Path) -> Any:
+    text = read_text(file)
+    if found := _DECIMAL_COMMAS.search(text):
+        line = text.count("\n", 0, found.start(1)) + 1
+        raise InputError(
+            f"{file}, line {line}: `{found[1]}` may hold decimal commas. "
+            "Write decimal points, and a space after every comma between values."
+        )
+    try:
+        return _yaml().load(text)
+    except (YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = str(getattr(error, "problem", error))
+        if isinstance(error, DuplicateKeyError):
+            problem = f"{problem.partition(' with value')[0]}. Keep one of them"
+        elif "'\\t'" in problem:
+            problem = "YAML does not allow a tab here. Use spaces"
+        else:
+            problem = f"not valid YAML: {problem}. Check the indentation, and any line above it"
+        raise InputError(f"{file}{f', line {mark.line + 1}' if mark else ''}: {problem}.") from None
+
+
+class _Plain:
+    """Turns parsed YAML, or NumPy values from a script, into plain values, noting their lines."""
+
+    def __init__(self, file: Path | None, lines: Lines) -> None:
+        self.file, self.lines, self.count = file, lines, 0
+
+    def of(self, node: Any, at: Location) -> Any:
+        self.count += 1
+        if self.count > _MOST_VALUES or len(at) > 50:
+            raise InputError(f"{self.file or 'The config'}: too large. Put data under `inputs`.")
+        if isinstance(node, Mapping):
+            for key, (line, *_) in (getattr(getattr(node, "lc", None), "data", None) or {}).items():
+                self.lines[*at, str(key)] = f"{self.file}, line {line + 1}"
+            return {str(key): self.of(value, (*at, str(key))) for key, value in node.items()}
+        if hasattr(node, "tolist"):
+            node = node.tolist()
+        if isinstance(node, list | tuple | range):
+            return [self.of(item, (*at, i)) for i, item in enumerate(node)]
+        return self._scalar(node, at)
+
+    def _scalar(self, node: Any, at: Location) -> Any:
+        if self.file and type(node) is str:
+            for pattern, mend in _MEANT_AS_NUMBERS.items():
+                if re.fullmatch(pattern, node):
+                    raise InputError(
+                        f"{_place(at, self.lines, str(self.file))} is `{node}`, which YAML reads "
+                        f"as text. {mend}; or quote it, if text is meant."
+                    )
+        if isinstance(node, bool | ScalarBoolean):
+            return bool(node)
+        if isinstance(node, float):
+            # 1e4 is how people write a count; 10.0 is not.
+            exponent = isinstance(node, ScalarFloat) and node._exp is not None
+            return (
+                int(node) if exponent and node.is_integer() and abs(node) < 2**53 else float(node)
+            )
+        if isinstance(node, int):
+            return int(node)
+        if isinstance(node, str | Path | datetime.date):
+            return str(node)
+        if node is None:
+            return None
+        raise InputError(
+            f"{_place(at, self.lines, 'The config')} must be a number, text, a list or a mapping."
+        )
+
+
+def _retyped(given: Any) -> Any:
+    """Snakemake hands over nested `--config` values as strings."""
+    if isinstance(given, Mapping):
+        return {key: _retyped(value) for key, value in given.items()}
+    if isinstance(given, list):
+        return [_retyped(value) for value in given]
+    if isinstance(given, str) and re.fullmatch(r"[-+.\w]+", given) and given != "-":
+        return _Plain(None, {}).of(_yaml().load(given), ())
+    return given
+
+
+def _merge(into: dict[str, Any], later: Mapping[str, Any]) -> None:
+    for key, value in later.items():
+        if isinstance(value, dict) and isinstance(into.get(key), dict):
+            _merge(into[key], value)
+        else:
+            into[key] = value
+
+
+def _anchored(given: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Make the paths in a config absolute."""
+
+    def absolute(path: Any) -> Any:
+        if isinstance(path, list):
+            return [absolute(item) for item in path]
+        if not isinstance(path, str):
+            return path
+        return os.path.normpath(folder / os.path.expanduser(path.replace("\\", "/")))
+
+    given["base"] = absolute(given.get("base") or ".")
+    folder = Path(str(given["base"]))
+    if "/" in str(given.get("r_python")):
+        given["r_python"] = absolute(given["r_python"])
+    studies = given.get("studies")
+    for study in studies.values() if isinstance(studies, dict) else ():
+        for key in {"python", "r", "inputs"} & set(study if isinstance(study, dict) else ()):
+            study[key] = absolute(study[key])
+    return given
+
+
+def _place(at: Location, lines: Lines, source: str) -> str:
+    known = [lines[at[:n]] for n in range(len(at), 0, -1) if at[:n] in lines]
+    key = ".".join(str(part) for part in at if isinstance(part, str))
+    return f"{known[0] if known else source}: " + (f"`{key}`" if key else "it")
+
+
+def _validated(given: dict[str, Any], lines: Lines, source: str) -> Config:
+    try:
+        config = Config.model_validate(given)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        at, cause = error["loc"], error.get("ctx", {}).get("error")
+        if isinstance(cause, UnknownKey):
+            at = (*at, cause.key)
+        if cause:
+            problem = str(cause)
+        elif error["type"] == "missing":
+            problem = "is missing. Add it"
+        else:
+            wanted = re.sub(r"^\w+ | or instance of.*|valid ", "", error["msg"])
+            problem = f"{wanted.replace('dictionary', 'set of keys')}, but is {error['input']!r}"
+        end = "" if problem.endswith((".", "?")) else "."
+        raise InputError(f"{_place(at, lines, source)} {problem}{end}") from None
+    for name, study in config.studies.items():
+        if source != _NO_FILE and not (study.python or study.r):
+            place = _place(("studies", name), lines, source)
+            raise InputError(f"{place} has no code. Add `python: FILE.py`, `r: FILE.R` or both.")
+        if study.routines and not (study.python and study.r):
+            place = _place(("studies", name, "routines"), lines, source)
+            raise InputError(f"{place} needs both `python: FILE.py` and `r: FILE.R`.")
+        paths = [("python", study.python), ("r", study.r), *(("inputs", p) for p in study.inputs)]
+        for key, path in paths:
+            if path and not (os.path.exists(path) if key == "inputs" else os.path.isfile(path)):
+                hint = nearest(Path(path).name, (p.name for p in Path(path).parent.glob("*.*")))
+                raise InputError(
+                    f"{_place(('studies', name, key), lines, source)} names {path}, which does not "
+                    f"exist. {hint if hint.startswith('Did') else 'Paths start at the config.'}"
+                )
+    return config
