@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from twinsim.names import CROSSCHECK_COLUMNS, MESSAGE_COLUMNS, SUMMARY_COLUMNS
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -23,6 +25,17 @@ class About:
     reference: str = ""
     alpha: float = 0.05
     derived: dict[str, str] = field(default_factory=dict)  # derived measure -> its base measure
+    values: list[str] = field(default_factory=list)  # names of params and setup values
+    routines: list[str] = field(default_factory=list)
+
+    def columns(self, table: str) -> list[str]:
+        return {
+            "summary": [*self.grid, *self.tuning, *SUMMARY_COLUMNS],
+            "messages": [*self.grid, *self.tuning, *MESSAGE_COLUMNS],
+            "crosscheck": [*self.grid, *CROSSCHECK_COLUMNS],
+            "scenarios": [*self.grid, *self.values],
+            "routines": ["function", "language"],
+        }[table]
 
 
 @dataclass
@@ -62,3 +75,8 @@ class Results:
     def routines(self) -> "pd.DataFrame":
         """function, language, each one-valued argument, and the routine's outputs as columns."""
         return self.table("routines")
+
+    @cached_property
+    def scenarios(self) -> "pd.DataFrame":
+        """A row per scenario: grid columns, then params and setup values that are plain data."""
+        return self.table("scenarios")

@@ -33,6 +33,7 @@ _LARGEST_HASHED = 100_000_000
 
 _read: Stamps = {}
 _written: set[str] = set()
+_ignored: list[str] = []
 _depth = 0
 
 
@@ -63,7 +64,7 @@ def unchanged(stamps: Mapping[str, str]) -> bool:
 def note(path: str | Path) -> None:
     """Count a file as read now."""
     path = os.path.abspath(path)
-    if path not in _read:
+    if path not in _read and not path.startswith(tuple(_ignored)):
         _read[path] = ""  # hashing opens the file, which must not lead back here
         _read[path] = stamp(path)
 
@@ -71,7 +72,7 @@ def note(path: str | Path) -> None:
 def adopt(stamps: Mapping[str, str]) -> None:
     """Count as read what another process, or the run that made a stored result, has read."""
     for path, state in stamps.items():
-        if _read.setdefault(path, state) != state:
+        if not path.startswith(tuple(_ignored)) and _read.setdefault(path, state) != state:
             _read[path] = "changed during the run"
 
 
@@ -96,6 +97,12 @@ def watching() -> Iterator[None]:
             # A library is replaced as a whole, so its top file stands for it.
             if file and name not in sys.stdlib_module_names and ("." not in name or is_users(file)):
                 note(file)
+
+
+def start(*ignoring: Path) -> None:
+    """From now on note what R reads too, but nothing in these folders."""
+    _ignored.extend(os.path.join(folder, "") for folder in ignoring)
+    _listen()
 
 
 @cache

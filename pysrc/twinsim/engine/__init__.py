@@ -1,0 +1,1 @@
+"""Runs replicates. It knows no R, no plotting and no Snakemake."""

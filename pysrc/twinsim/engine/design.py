@@ -1,0 +1,64 @@
+"""A study's functions, bound to its config for one run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from twinsim.config import Point, StudyConfig, describe, matches
+from twinsim.engine.functions import Function
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A method at one combination of its tuning values."""
+
+    method: str
+    function: Function
+    tuning: Point
+    only: dict[str, list[Any]]
+
+    @property
+    def stream(self) -> str:
+        """Tunings share their random numbers, as they share their data."""
+        return f"method {self.method}"
+
+    @cached_property
+    def label(self) -> str:
+        return f"{self.method}({describe(self.tuning)})" if self.tuning else self.method
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    seed: int
+    config: StudyConfig
+    language: str  # of the run: `r` is R's independent one, with streams of its own
+    reps: int
+    roles: dict[str, Function]  # those of setup, draw, truth and exact that the study has
+    variants: list[Variant]
+    reference: str  # a label
+    target_mcse: dict[str, float]
+
+    def variants_in(self, point: Point) -> list[Variant]:
+        return [variant for variant in self.variants if matches(point, variant.only)]
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        return {name: as_argument(value) for name, value in self.config.params.items()}
+
+
+def as_argument(value: Any) -> Any:
+    """Lists of numbers become arrays, as they are vectors in R. Arrays become read-only."""
+    if isinstance(value, dict):
+        return {key: as_argument(part) for key, part in value.items()}
+    if isinstance(value, list):
+        cells = np.array(value, object)
+        if not all(isinstance(cell, int | float | None) for cell in cells.flat):
+            return [as_argument(part) for part in value]
+        value = np.array(value, float if None in cells else None)
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value

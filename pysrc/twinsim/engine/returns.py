@@ -1,0 +1,185 @@
+"""What methods return, read as columns of numbers for each target."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from twinsim.errors import nearest
+from twinsim.measures import MEASURES, OUTPUTS, SCORES, Columns
+from twinsim.names import REPLICATE_COLUMNS, python_name
+
+
+class Malformed(Exception):
+    """A return value that the interface does not allow. The message follows "returned"."""
+
+
+class Named(NamedTuple):
+    """Columns with names, from a pandas Series or an R vector, where names may be incidental."""
+
+    values: np.ndarray
+    names: tuple[str, ...]
+
+
+# The returns of many replicates: None, floats whose first axis is the replicate, Named, or a dict.
+Tree = Any
+# By target ("" if unnamed). No axis: one number. One: a number per replicate. Two: a vector.
+Truths = dict[str, np.ndarray]
+
+_NUMBERS = {float, int, bool, type(None), np.float64, np.int64, np.bool_}
+_TAKEN = {*MEASURES, *SCORES, *REPLICATE_COLUMNS}
+
+
+def stack(results: list[Any]) -> Tree:
+    """Join per-replicate returns that all have one form."""
+    kinds = set(map(type, results))
+    if kinds == {type(None)}:
+        return None
+    if kinds <= _NUMBERS:
+        return np.array(results, float)
+    first = next(result for result in results if result is not None)
+    if isinstance(first, Mapping):
+        keys = first.keys()
+        if not all(r is None or (isinstance(r, Mapping) and r.keys() == keys) for r in results):
+            raise Malformed("different names in different replicates")
+        return {str(k): stack([None if r is None else r[k] for r in results]) for k in keys}
+    names = _names(first)
+    if any(r is not None and _names(r) != names for r in results):
+        raise Malformed("different names in different replicates")
+    blank = np.full(np.shape(floats(first)), np.nan)
+    values = floats([blank if r is None else r for r in results]).reshape(len(results), -1)
+    if values.size == 0:
+        return None
+    return Named(values, names) if names else values
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    index = getattr(value, "index", None)
+    if getattr(index, "inferred_type", "") == "string":
+        return tuple(value.index)
+    return getattr(value, "names", ())
+
+
+def floats(value: Any) -> np.ndarray:
+    try:
+        if isinstance(value, np.ma.MaskedArray):
+            return value.astype(float).filled(np.nan)
+        array = np.asarray(value)
+        if array.dtype.kind in "biufO":
+            return array.astype(float, copy=False)
+    except (TypeError, ValueError):
+        pass
+    raise Malformed(f"{value!r:.60}, where a number or a vector of numbers belongs")
+
+
+def stack_vectorized(result: Any, count: int, key: str = "estimate") -> Tree:
+    """Check the return of a vectorized method. Outputs but the estimate may be constants."""
+    if result is None:
+        return None
+    if isinstance(result, Mapping) or hasattr(result, "columns"):
+        return {str(k): stack_vectorized(result[k], count, str(k)) for k in result}
+    values = floats(result)
+    if values.ndim == 0 and key != "estimate":
+        return np.full(count, values)
+    if values.shape[:1] != (count,):
+        raise Malformed(
+            f"`{key}` with the shape {values.shape} for {count} replicates. A vectorized function "
+            "must keep the first axis, which is the replicate: reduce with axis=1"
+        )
+    return values if values.ndim == 1 else values.reshape(count, -1)
+
+
+def as_truths(tree: Tree, constant: bool) -> Truths:
+    """Read what `truth` returned. A constant is the tree of one replicate."""
+    if isinstance(tree, Named):
+        tree = _by_name(tree) if len(tree.names) > 1 else tree.values
+    parts = tree if isinstance(tree, dict) else {"": tree}
+    truths = {target: _column(part, target) for target, part in parts.items() if part is not None}
+    return {t: v.reshape(()) if constant and v.ndim == 1 else v for t, v in truths.items()}
+
+
+def interpret(tree: Tree, truths: Truths) -> dict[str, Columns]:
+    """The outputs for each target, with their truth. Outputs for no one target go under ""."""
+    named = [target for target in truths if target]
+    vector = "" in truths and truths[""].ndim == 2
+    targets: dict[str, Columns] = {}
+
+    def is_keyed(part: Tree, keys: list[str]) -> bool:
+        if not isinstance(part, Named):
+            return isinstance(part, dict)
+        meant = any(name in keys or python_name(name) in keys for name in part.names)
+        return meant or (len(part.names) > 1 and not vector)
+
+    def put(target: str, key: str, part: Tree) -> None:
+        key = python_name(key) if python_name(key) in OUTPUTS else key
+        if part is not None:
+            targets.setdefault(target, {})[key] = _column(part, key)
+
+    if not is_keyed(tree, [*OUTPUTS, *named]):
+        tree = {"estimate": tree}
+    for key, part in _by_name(tree).items():
+        if python_name(key) in OUTPUTS and is_keyed(part, named):
+            parts = _by_name(part)
+            if named and not set(parts) & set(named):
+                raise Malformed(f"`{key}` for {', '.join(parts)}. {_targets_are(named)}")
+            for target in [t for t in parts if t in named] if named else parts:
+                put(target, key, parts[target])
+        elif key in named or isinstance(part, dict):
+            if truths and key not in named:
+                raise Malformed(f"results for `{key}`. {_targets_are(named)} {nearest(key, named)}")
+            outputs = _by_name(part) if is_keyed(part, list(OUTPUTS)) else {"estimate": part}
+            for output, column in outputs.items():
+                put(key, output, column)
+        else:
+            put(named[0] if len(named) == 1 else "", key, part)
+    return {t: checked for t in targets if (checked := _checked(targets[t], t, truths))}
+
+
+def _targets_are(named: list[str]) -> str:
+    if not named:
+        return "The estimand has no names: have `truth` return a dict keyed by target."
+    return f"The estimand's targets are {', '.join(named)}: key the results by those names."
+
+
+def _by_name(part: Named | dict[str, Tree]) -> dict[str, Tree]:
+    return part if isinstance(part, dict) else dict(zip(part.names, part.values.T, strict=True))
+
+
+def _column(part: Tree, key: str) -> np.ndarray:
+    if isinstance(part, dict):
+        raise Malformed(f"a dict or list under `{key}`, where a number or a vector belongs")
+    values = part.values if isinstance(part, Named) else part
+    return values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+
+
+def _checked(columns: Columns, target: str, truths: Truths) -> Columns:
+    truth = truths.get(target)
+    size = truth.shape[1] if truth is not None and truth.ndim == 2 else 1
+    for key, column in list(columns.items()):
+        if key in _TAKEN:
+            raise Malformed(
+                f"a number named `{key}`, a name that twinsim uses. Rename it, or use one of "
+                f"{', '.join(OUTPUTS)}"
+            )
+        found = column.shape[1] if column.ndim == 2 else 1
+        expected = size if key in OUTPUTS else 1
+        stray = key == "estimate" and truth is None and bool(truths)
+        if found == expected and not stray:
+            continue
+        if np.isnan(column).all():  # a lone NaN stands for any undefined result
+            del columns[key]
+        elif stray:
+            raise Malformed(f"an estimate for no target. {_targets_are([t for t in truths if t])}")
+        elif found == 1 and key != "estimate":
+            columns[key] = np.repeat(column[:, None], size, axis=1)
+        else:
+            raise Malformed(
+                f"{found} values for `{key}`, where the estimand calls for {expected}. Return "
+                f"several outputs or targets as a dict, with keys such as {', '.join(OUTPUTS)}"
+            )
+    for bound, other in (("lower", "upper"), ("upper", "lower")):
+        if bound in columns and other not in columns:
+            columns[other] = np.full_like(columns[bound], np.nan)
+    if columns and truth is not None:
+        columns["truth"] = truth
+    return columns

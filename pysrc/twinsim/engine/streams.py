@@ -1,0 +1,89 @@
+"""Which random numbers each replicate gets.
+
+Replicates are cut into blocks, and each function has its own stream in each block. The cuts depend
+on the size of a scenario's data alone, so cores, shards, `reps`, other scenarios and other methods
+change no replicate. Blocks start small and grow, so that a short or slow run wastes little and can
+still be shared between cores.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random.bit_generator import ISpawnableSeedSequence
+
+_BLOCK_BYTES = 1 << 20
+LARGEST_BLOCK = 8192
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """A cut of the replicates into blocks whose sizes are powers of two."""
+
+    smallest: int
+    largest: int
+    halvings: int = 0  # a block is at most 1 / 2**halvings of all that come before it
+
+    def around(self, replicate: int) -> range:
+        grown = 1 << max(replicate.bit_length() - 1 - self.halvings, 0)
+        size = min(max(grown, self.smallest), self.largest)
+        start = replicate - replicate % size
+        return range(start, start + size)
+
+    def covering(self, start: int, stop: int) -> Iterator[range]:
+        while start < stop:
+            block = self.around(start)
+            yield block
+            start = block.stop
+
+
+def largest_block(bytes_per_replicate: int) -> int:
+    """The most replicates whose data stay in cache together."""
+    fit = max(_BLOCK_BYTES // max(bytes_per_replicate, 1), 1)
+    return min(1 << (fit.bit_length() - 1), LARGEST_BLOCK)
+
+
+def vector_blocks(largest: int) -> Blocks:
+    """The blocks of a vectorized function, which always processes a whole one."""
+    return Blocks(128, largest)
+
+
+def loop_blocks(largest: int) -> Blocks:
+    """The blocks of a function that takes one replicate at a time."""
+    return Blocks(1, min(largest, 256), halvings=2)
+
+
+class Stream:
+    """The seeds of one function in one scenario."""
+
+    def __init__(self, *owner: Any) -> None:
+        self._key = hashlib.blake2b(json.dumps(owner).encode()).digest()
+
+    def seed(self, block_start: int) -> "Seed":
+        return Seed(hashlib.blake2b(self._key + block_start.to_bytes(8, "little")).digest())
+
+
+class Seed(ISpawnableSeedSequence):
+    """A hash is already well mixed, which spares the far slower work of NumPy's SeedSequence."""
+
+    def __init__(self, digest: bytes) -> None:
+        self.digest = digest
+        self._children: np.random.SeedSequence | None = None
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        return np.frombuffer(self.digest, dtype, n_words)
+
+    def spawn(self, n_children: int) -> Any:
+        if self._children is None:
+            self._children = np.random.SeedSequence(int.from_bytes(self.digest))
+        return self._children.spawn(n_children)
+
+    def integer(self) -> int:
+        """For R's set.seed()."""
+        return int.from_bytes(self.digest[:4]) >> 1
+
+    def child(self, span: range) -> "Seed":
+        return Seed(hashlib.blake2b(self.digest + repr(span).encode()).digest())

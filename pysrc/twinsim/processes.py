@@ -1,0 +1,25 @@
+"""What every process that computes needs: no life after its parent, and one BLAS thread."""
+
+import os
+import threading
+import time
+
+# The last bits of a matrix product depend on the number of threads.
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+
+def die_with_parent(parent: int) -> None:
+    def keep_watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    threading.Thread(target=keep_watch, daemon=True).start()
+
+
+def become_job() -> None:
+    """Call before NumPy is imported."""
+    os.environ.update(ONE_THREAD)
+    die_with_parent(os.getppid())
