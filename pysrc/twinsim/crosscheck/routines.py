@@ -1,0 +1,74 @@
+"""Whole routines of one name in both files: compared like any port, and run for figures."""
+
+from typing import TYPE_CHECKING, Any
+
+from twinsim import ports, watch
+from twinsim.binding import Twins
+from twinsim.config import Routine, describe
+from twinsim.crosscheck.rows import row
+from twinsim.engine.streams import Stream
+from twinsim.summary import Row
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def seed_for(twins: Twins, *purpose: Any) -> int:
+    stream = Stream(twins.source.seed, twins.source.name, *purpose)
+    return stream.seed(0).integer()
+
+
+def _subject(routine: Routine) -> str:
+    brief = {k: "…" if isinstance(v, list | dict) else v for k, v in routine.args.items()}
+    return f"{routine.function}({describe(brief)})"
+
+
+def check_routines(twins: Twins, alpha: float) -> list[Row]:
+    config, rows = twins.config, []
+    for routine in config.routines:
+        with watch.watching():
+            found = ports.check(
+                str(config.r),
+                twins.port(routine.function),
+                routine.function,
+                routine.args | routine.check_args,
+                seed=seed_for(twins, "check", _subject(routine)),
+                tolerance=routine.tolerance,
+                alpha=alpha / len(config.routines),
+                session=twins.session,
+                shown_as=(twins.source.shown(config.r), twins.source.shown(config.python)),
+            )
+        note = found.note
+        if found.verdict == "differs":
+            note += f" Reproduce with: {found.command}"
+        rows.append(
+            row(
+                {},
+                found.check,
+                _subject(routine),
+                found.verdict,
+                found.compared,
+                found.max_rel_diff,
+                note,
+            )
+        )
+    return rows
+
+
+def routine_frame(twins: Twins) -> "pd.DataFrame":
+    import pandas as pd
+
+    tables = []
+    for routine in twins.config.routines:
+        port, seed = twins.port(routine.function), seed_for(twins, "run", _subject(routine))
+        with watch.watching():
+            tables.append(
+                ports.routine_table(
+                    twins.session, str(twins.config.r), port, routine.function, routine.args, seed
+                )
+            )
+    return (
+        pd.concat(tables, ignore_index=True)
+        if tables
+        else pd.DataFrame(columns=["function", "language"])
+    )
