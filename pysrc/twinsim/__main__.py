@@ -1,0 +1,5 @@
+"""`python -m twinsim`."""
+
+from twinsim.cli import main
+
+main()

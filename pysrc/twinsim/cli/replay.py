@@ -1,0 +1,57 @@
+"""`twinsim replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def replay(
+    study: Annotated[str, typer.Argument(help="The study's name in the config.")],
+    replicate: Annotated[int, typer.Option(help="Its number, counted from 0.")] = 0,
+    at: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A grid or tuning value.")
+    ] = None,
+    method: Annotated[str | None, typer.Option(help="Just this method.")] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="python|r", help="Whose run. Default: Python's.")
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(help="Save the data: .csv, .rds, .npz or .pkl.")
+    ] = None,
+    debug: Annotated[bool, typer.Option("--debug", help="Open pdb, or R's browser.")] = False,
+    config: Annotated[
+        Path | None, typer.Option(help="Default: the config of this folder's latest run.")
+    ] = None,
+) -> None:
+    """Rerun one replicate with today's code, and show what each language makes of it.
+
+    messages.csv and crosscheck.csv give this command for each failure and disagreement.
+
+    \b
+    twinsim replay poisson --replicate 17 --at theta=0.5 --at n=5
+    twinsim replay logistic --replicate 3 --at n=20 --save data.csv
+    twinsim replay logistic --replicate 3 --at n=20 --method firth --debug
+    """
+    import contextlib
+    import os
+
+    from twinsim.cli.run import config_here
+    from twinsim.processes import ONE_THREAD
+
+    os.environ.update(ONE_THREAD)
+    from twinsim.binding import Twins
+    from twinsim.replay import Replay, find_study
+    from twinsim.tables.save import save_data
+
+    source, base = find_study(study, config, config_here())
+    save = save and save.absolute()
+    with contextlib.chdir(base), Twins(source) as twins:
+        again = Replay(twins, at or [], replicate, method, language and language.lower())
+        for line in again.lines():
+            print(line, flush=True)
+        if save:
+            save_data(again.data(), save, lambda: twins.session)
+            print(f"Saved the data in {save}.")
+        if debug:
+            again.debug()

@@ -1,0 +1,86 @@
+"""`twinsim run`."""
+
+import logging
+import re
+import sys
+from pathlib import Path
+
+import typer
+
+from twinsim.bundled import ROOT
+
+_SETS_CORES = re.compile(r"-[a-z]*[cj](\d*|all)$|--(cores|jobs|profile|executor)\b")
+_ASKS_FOR_DETAIL = re.compile(
+    r"-[a-zA-Z]*[npq]|--(dry|print|verbose|quiet|report|lint|profile|exec)"
+)
+_ABOUT_A_FAILED_JOB = re.compile(
+    r"returned non-zero exit status|job execution failed|did not complete"
+)
+
+
+def run(context: typer.Context) -> None:
+    """Build ./results from a config: twinsim run [CONFIG] [TARGETS] [SNAKEMAKE OPTIONS].
+
+    CONFIG defaults to ./config.yaml or, where there is none, to the bundled studies. All cores are
+    used unless -c or -j says otherwise. Exits with 1 if a check says `differs`.
+
+    \b
+    twinsim run
+    twinsim run studies/config.yaml -c 4
+    twinsim run -n                                  what would run
+    twinsim run poisson                             one study
+    twinsim run results/poisson/figures/n_mse.png   one figure
+    twinsim run --profile slurm                     on a cluster
+    """
+    sys.exit(build(context.args))
+
+
+def build(arguments: list[str]) -> int:
+    from twinsim.config.reading import parse
+
+    arguments, ours = list(arguments), ["--snakefile", str(ROOT / "Snakefile")]
+    if config := _config(arguments):
+        parse(config)  # first, since Snakemake would answer a slip in the file with a traceback
+        ours += ["--configfile", str(config.absolute())]
+    if not any(map(_SETS_CORES.match, arguments)):
+        ours += ["--cores", "all"]
+    if not any(map(_ASKS_FOR_DETAIL.match, arguments)):
+        ours += ["--quiet", "rules", "progress", "host"]
+        logging.getLogger("snakemake.logging").addFilter(_worth_saying)
+    for i, argument in enumerate(arguments):
+        if argument == "slurm" and arguments[i - 1] == "--profile" and not Path(argument).exists():
+            arguments[i] = str(ROOT / "workflow" / "profiles" / "slurm")
+
+    from snakemake.cli import main
+
+    from twinsim.workflow.plan import Plan
+
+    try:
+        # The last of our options takes no value, so that it cannot swallow a target.
+        main([*ours, "--nolock", *arguments])
+    except SystemExit as end:
+        return max(Plan.failed_statuses(), default=int(end.code or 0))
+    return 0
+
+
+def _worth_saying(record: logging.LogRecord) -> bool:
+    """Jobs say what they have done, and why they failed, more briefly than Snakemake does."""
+    message = record.getMessage()
+    if record.levelno <= logging.INFO:
+        return message.startswith("Nothing to be done")
+    return not _ABOUT_A_FAILED_JOB.search(message)
+
+
+def _config(arguments: list[str]) -> Path | None:
+    """Take the config off the front of the arguments, or find it in this folder."""
+    first = arguments[0].lower() if arguments else ""
+    if first.endswith((".yaml", ".yml", ".json")) and not first.startswith(("results/", "-")):
+        return Path(arguments.pop(0))
+    if any(argument.startswith("--configfile") for argument in arguments):
+        return None
+    return config_here()
+
+
+def config_here() -> Path | None:
+    found = (p for p in Path().iterdir() if p.name.lower() in ("config.yaml", "config.yml"))
+    return min(found, default=None)

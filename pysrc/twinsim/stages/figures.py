@@ -1,0 +1,50 @@
+"""Draws a study's figures, and has it word its findings."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from twinsim import watch
+from twinsim.binding import FRAMES
+from twinsim.engine.python import from_python
+from twinsim.errors import blamed_on
+from twinsim.figures.standard import write_figures
+from twinsim.files import replacing
+from twinsim.loading import load_study
+from twinsim.results import Results
+from twinsim.stages.job import Job
+from twinsim.study import Registered, Study
+
+
+def _call(registered: Registered, results: Results) -> Any:
+    function = from_python(registered)
+    frames = {name: getattr(results, name).copy() for name in FRAMES if function.asks_for(name)}
+    with blamed_on(function.place), watch.watching():
+        return registered.function(**frames)
+
+
+def run(job: Job) -> None:
+    config, files, results = job.source.config, job.study, job.study.results()
+    study = load_study(Path(config.python))[0] if config.python else Study()
+    own = {
+        name: (partial(_call, figure, results), from_python(figure).doc)
+        for name, figure in study.figures.items()
+    }
+    # Snakemake empties a folder that a rule declares, so that one is not where users may save.
+    drawn = files.work / "figures"
+    drawn.mkdir(parents=True, exist_ok=True)
+    figures = write_figures(results, drawn, own, config.figures)
+    published = []
+    for file in sorted(drawn.glob("[!.]*")):
+        published.append(files.folder / "figures" / file.name)
+        with replacing(published[-1]) as scratch:
+            shutil.copyfile(file, scratch)
+        print(file.name)
+    job.own(files.work / "figure-files", published)
+    findings: list[str] = []
+    for finding in study.findings.values():
+        said = _call(finding, results) or []
+        findings += [said] if isinstance(said, str) else map(str, said)
+    job.keep(files.work / "drawn", (figures, findings))
+    job.keep(files.work / "read-figures", watch.seen())

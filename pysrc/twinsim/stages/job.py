@@ -1,0 +1,119 @@
+"""What every stage starts from: its request, and the places of a study's files."""
+
+import hashlib
+import json
+import os
+import pickle
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from twinsim import watch
+from twinsim.files import replacing, sha256, write_text
+from twinsim.results import About, Results
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from twinsim.binding import Source, Twins
+    from twinsim.engine.store import DiskStore
+    from twinsim.simulation import Simulation
+
+
+class Job:
+    def __init__(self, request: dict[str, Any], results: Path) -> None:
+        self.request, self.results = request, results
+        self.written: watch.Stamps = {}
+        self.cores = int(os.environ.get("TWINSIM_CORES", 1))
+        watch.start(results / ".work")
+        for path in request.get("inputs", ()):
+            watch.note(path)
+
+    @cached_property
+    def study(self) -> "StudyFiles":
+        return StudyFiles(self.results, self.request["study"])
+
+    @cached_property
+    def source(self) -> "Source":
+        from twinsim.binding import Source
+
+        return Source.from_request(self.request, str(self.results.parent))
+
+    def twins(self) -> "Twins":
+        from twinsim.binding import Twins
+
+        return Twins(self.source)
+
+    def simulation(self, twins: "Twins") -> "Simulation":
+        from twinsim.simulation import Simulation
+
+        return Simulation(twins, self.store, self.cores)
+
+    def store(self, twins: "Twins", language: str) -> "DiskStore":
+        """Its key has all that replicates depend on, but for the files that their code reads."""
+        from twinsim.engine.store import DiskStore
+
+        design, request = twins.design(language), self.request
+        functions = [*design.roles.values(), *(variant.function for variant in design.variants)]
+        uses_r = any(function.language == "r" for function in functions)
+        key = [
+            [request[name] for name in ("software", "seed", "study", "base", "inputs")],
+            twins.config.model_dump(include={"python", "r", "params", "alpha"}),
+            [function.place for function in functions],
+            [(v.method, v.tuning, v.only) for v in design.variants],
+            design.reference,
+            [read(self.results / ".work" / ".r" / name) for name in request["r"]] if uses_r else [],
+        ]
+        digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()
+        return DiskStore(self.study.work / "store" / language, digest)
+
+    def wrote(self, *paths: Path) -> None:
+        """The job runs again if one of these files is lost or changed."""
+        self.written |= {str(path): watch.stamp(str(path)) for path in paths}
+
+    def keep(self, path: Path, value: Any) -> None:
+        """Hand a value on to later stages."""
+        with replacing(path) as scratch:
+            scratch.write_bytes(pickle.dumps(value))
+        self.wrote(path)
+
+    def own(self, ledger: Path, paths: list[Path]) -> None:
+        """Record the files just written, and delete those of last time that are left unchanged."""
+        try:
+            before = json.loads(ledger.read_bytes())
+        except (OSError, ValueError):
+            before = {}
+        now = {str(path.relative_to(self.results)): sha256(path) for path in paths}
+        for name in before.keys() - now.keys():
+            if (old := self.results / name).is_file() and sha256(old) == before[name]:
+                old.unlink()
+        write_text(ledger, json.dumps(now))
+        self.wrote(*paths)
+
+
+def read(path: Path) -> Any:
+    """A value that an earlier stage kept."""
+    return pickle.loads(path.read_bytes())
+
+
+class StudyFiles:
+    def __init__(self, results: Path, name: str) -> None:
+        self.folder = results / name
+        self.work = results / ".work" / name
+        self.replicates = self.folder / "replicates" / "replicates.parquet"
+
+    def results(self) -> Results:
+        about: About = read(self.work / "about")
+
+        def table(which: str) -> "pd.DataFrame":
+            from twinsim.tables.frames import from_parquet, from_rows
+
+            if which == "replicates":
+                return from_parquet(self.replicates)
+            if which == "routines":
+                return (
+                    read(self.work / "routines") if about.routines else from_rows(which, about, [])
+                )
+            return from_rows(which, about, read(self.work / which))
+
+        return Results(about, table)

@@ -1,0 +1,63 @@
+"""Writes the report, the manifest and the lines that end a run."""
+
+import json
+import os
+from pathlib import Path
+
+from twinsim import watch
+from twinsim.config import Config
+from twinsim.files import read_text, sha256, write_text
+from twinsim.manifest import describe_build, portable, relative
+from twinsim.report import Chapter, write_report
+from twinsim.report.terminal import closing_lines
+from twinsim.stages.job import Job, StudyFiles, read
+from twinsim.workflow.plan import r_name
+
+
+def run(job: Job) -> None:
+    config, work = Config.model_validate(job.request["config"]), job.results / ".work"
+    chapters, sources, versions, files = [], set[str](), {}, list[Path]()
+    for name, study in config.studies.items():
+        place = StudyFiles(job.results, name)
+        stages = ["summarize", "figures", *["routines"] * bool(study.routines)]
+        own = {path for stage in stages for path in read(place.work / f"read-{stage}")}
+        own = set(filter(watch.is_users, own))
+        main = [path for path in (study.python, study.r) if path]
+        code = [*main, *sorted(p for p in own - set(main) if p.lower().endswith((".py", ".r")))]
+        figures, findings = read(place.work / "drawn")
+        chapters.append(
+            Chapter(
+                place.results(),
+                figures,
+                findings,
+                portable(config)["studies"][name],
+                {relative(path, config): read_text(Path(path)) for path in code},
+            )
+        )
+        sources |= own
+        versions |= read(work / ".r" / r_name(config, name)) if study.r else {}
+        files += [place.folder / f"{table}.csv" for table in ("summary", "messages", "crosscheck")]
+        files += [place.replicates]
+        files += [
+            place.folder / "figures" / f"{f['name']}.{kind}"
+            for f in figures
+            for kind in ("png", "pdf")
+        ]
+    manifest = describe_build(config, sorted(sources), versions)
+    pages = write_report(job.results, chapters, manifest)
+    job.own(work / "report-files", pages)
+    names = {file.relative_to(job.results).as_posix(): file for file in files + pages}
+    manifest["results"] = {name: sha256(names[name]) for name in sorted(names)}
+    write_text(
+        job.results / "manifest.json", json.dumps(manifest, indent=1, ensure_ascii=False) + "\n"
+    )
+    write_text(
+        work / "base", os.path.relpath(str(config.base), job.results)
+    )  # for `twinsim verify`
+
+    results = [chapter.results for chapter in chapters]
+    lines = [*closing_lines(results), f"Report: {job.results / 'report.html'}"]
+    write_text(work / "closing.txt", "\n".join(lines) + "\n")
+    differs = any((each.crosscheck["verdict"] == "differs").any() for each in results)
+    write_text(work / "verdict", "differs\n" if differs else "agrees\n")
+    job.wrote(job.results / "manifest.json", work / "closing.txt", work / "verdict")

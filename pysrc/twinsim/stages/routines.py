@@ -1,0 +1,16 @@
+"""Runs a study's whole routines in both languages, and compares them."""
+
+from twinsim import watch
+from twinsim.crosscheck.routines import check_routines, routine_frame
+from twinsim.crosscheck.rows import Budget
+from twinsim.stages.job import Job
+
+
+def run(job: Job) -> None:
+    with job.twins() as twins:
+        rows = check_routines(twins, Budget.of(job.request["false_alarms"]).routines)
+        job.keep(job.study.work / "routine-checks", rows)
+        job.keep(job.study.work / "routines", routine_frame(twins))
+    job.keep(job.study.work / "read-routines", watch.seen())
+    for row in rows:
+        print(f"{row['subject']}: {row['verdict']}")

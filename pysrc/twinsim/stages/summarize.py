@@ -1,0 +1,34 @@
+"""Writes a study's summary, messages and replicates."""
+
+from twinsim import watch
+from twinsim.files import replacing
+from twinsim.results import About
+from twinsim.stages.job import Job
+from twinsim.summary import Row
+from twinsim.tables.write import write_csv
+
+
+def run(job: Job) -> None:
+    with job.twins() as twins:
+        simulation = job.simulation(twins)
+        done = simulation.summarize()
+        about = simulation.about(done)
+        simulation.replicate_table(done.outputs).write(
+            job.study.replicates, simulation.kept_blocks()
+        )
+        for language in twins.languages:
+            job.store(twins, language).prune(twins.config.scenarios)
+    write_table(job, about, "summary", done.summary)
+    write_table(job, about, "messages", done.messages)
+    job.keep(job.study.work / "scenarios", done.scenarios)
+    job.keep(job.study.work / "about", about)
+    job.keep(job.study.work / "read-summarize", watch.seen())
+    print(f"{len(done.summary):,} rows.")
+
+
+def write_table(job: Job, about: About, name: str, rows: list[Row]) -> None:
+    path = job.study.folder / f"{name}.csv"
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, about.columns(name), rows)
+    job.wrote(path)
+    job.keep(job.study.work / name, rows)

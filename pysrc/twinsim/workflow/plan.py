@@ -1,0 +1,148 @@
+"""A build as the Snakefile sees it: the config, each job's request, and its start and end."""
+
+import atexit
+import hashlib
+import json
+import math
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar
+
+from twinsim.config import Config, StudyConfig, read_config
+from twinsim.errors import as_exit_status
+from twinsim.workflow.lock import hold_lock
+from twinsim.workflow.requests import Request, software
+
+_FALSE_ALARMS = 1e-3  # the chance that a build of correct studies says `differs`
+_FOR_ROUTINES = {"python", "r", "routines", "r_packages", "inputs"}
+
+
+class Plan:
+    _all: ClassVar[list["Plan"]] = []
+
+    def __init__(self, workflow: Any, config: dict[str, Any], default_config: Path) -> None:
+        with as_exit_status():
+            self.config = _read(workflow, config, default_config)
+        self.python = sys.executable
+        self.cores = os.cpu_count() or 1
+        self.studies = list(self.config.studies)
+        self._workflow = workflow
+        # Another workflow may use this one as a module several times, each under a prefix.
+        prefix = workflow.modifier.path_modifier.prefix or ""
+        self._results = Path(prefix, "results")
+        self._folder = Path(".snakemake", "twinsim", _digest(prefix)).absolute()
+        self._contents: dict[Request, dict[str, Any]] = {}
+        self._stale: set[Request] = set()
+        self._all.append(self)
+
+    def __getitem__(self, study: str) -> StudyConfig:
+        return self.config.studies[study]
+
+    def r_of(self, study: str) -> list[str]:
+        """Names the R environment that a study needs, if any."""
+        return [r_name(self.config, study)] if self[study].r else []
+
+    def shards(self, study: str) -> range:
+        return range(min(self.config.shards, len(self[study].scenarios)))
+
+    def request(self, stage: str, **fixed: str) -> Callable[[Any], str]:
+        """The input function that gives a job of this stage its request."""
+
+        def path(wildcards: Any) -> str:
+            where = dict(wildcards.items()) | fixed
+            request = Request(self._folder / f"{stage}-{_digest(where)}.json")
+            if request not in self._contents and self._workflow.is_main_process:
+                with as_exit_status():
+                    self._prepare(request, self._content(stage, where))
+            return str(request.path)
+
+        return path
+
+    def _prepare(self, request: Request, content: dict[str, Any]) -> None:
+        if not self._contents:
+            hold_lock(self._folder)
+            if not self._workflow.dryrun:
+                atexit.register(self._finish)
+        self._contents[request] = content
+        request.failure.unlink(missing_ok=True)
+        if not request.holds(content):
+            request.renew(content)
+            self._stale.add(request)
+
+    def _content(self, stage: str, where: dict[str, str]) -> dict[str, Any]:
+        config = self.config
+        content = {"stage": stage, "software": software(), "base": config.base, **where}
+        if stage == "report":
+            return content | {"config": config.model_dump(exclude={"shards"})}
+        name = where.get("study") or next(s for s in self.studies if where["r"] in self.r_of(s))
+        study = self[name]
+        fields = {"routines": _FOR_ROUTINES, "r_environment": {"r_packages"}}.get(stage)
+        content |= {"config": study.model_dump(include=fields), "r_python": config.r_python}
+        if stage == "r_environment":
+            return content
+        # In steps of ten, so that adding a study does not rerun the checks of the others.
+        sharers = 10 ** max(math.ceil(math.log10(len(self.studies))), 1)
+        return content | {
+            "seed": config.seed,
+            "false_alarms": _FALSE_ALARMS / sharers,
+            "shards": len(self.shards(name)) if "shard" in where else 1,
+            "r": self.r_of(name),
+            "inputs": [str(file) for path in study.inputs for file in _files(Path(path))],
+        }
+
+    def start(self) -> None:
+        """Before any job: install R, and see that every function can get its arguments."""
+        stale = {c["study"] for r, c in self._contents.items() if r in self._stale and "study" in c}
+        if stale:
+            settings = json.dumps(
+                [self.config.model_dump(), [s for s in self.studies if s in stale]]
+            )
+            command = [self.python, "-P", "-m", "twinsim.stages.preflight"]
+            done = subprocess.run(command, input=settings, text=True, stdout=subprocess.DEVNULL)
+            if done.returncode:
+                sys.exit(max(done.returncode, 1))
+
+    @classmethod
+    def failed_statuses(cls) -> list[int]:
+        """Snakemake exits with 1 whatever failed; `twinsim run` tells bad input apart."""
+        return [status for plan in cls._all for status, _ in plan._failures()]
+
+    def _failures(self) -> list[tuple[int, str]]:
+        files = [request.failure for request in self._contents if request.failure.exists()]
+        return sorted({tuple(json.loads(file.read_bytes())) for file in files})
+
+    def _finish(self) -> None:
+        """The last words of a run, after Snakemake's own."""
+        for _, message in self._failures():
+            print(f"twinsim: {message}", file=sys.stderr)
+        requests = self._contents
+        whole = any(content["stage"] == "report" for content in requests.values())
+        closing = self._results / ".work" / "closing.txt"
+        if whole and closing.exists() and all(request.receipt.exists() for request in requests):
+            print(closing.read_text(encoding="utf-8"), end="", file=sys.stderr)
+
+
+def r_name(config: Config, study: str) -> str:
+    return _digest([sorted(set(config.studies[study].r_packages)), config.r_python])
+
+
+def _read(workflow: Any, given: dict[str, Any], default: Path) -> Config:
+    """Snakemake's own reading is set aside: to it 1e4 is text, and 1:10 is 70."""
+    if not workflow.modifier.is_main_snakefile():
+        if set(given) == {"configfile"}:
+            return read_config([Path(given["configfile"])])
+        return read_config([] if "studies" in given else [default], given)
+    files = [Path(file) for file in workflow.overwrite_configfiles]
+    overrides = workflow.config_settings.config
+    return read_config([Path(os.path.relpath(file)) for file in files] or [default], overrides)
+
+
+def _files(path: Path) -> list[Path]:
+    return sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]

@@ -1,0 +1,9 @@
+# Lets one study be named as a target, unless a rule has its name.
+for study in plan.studies:
+    if not workflow.is_rule(study):
+
+        rule:
+            name:
+                study
+            input:
+                results_of([study]),
