@@ -39,7 +39,7 @@ def draw(view: View) -> s.Figure:
     if one_row:
         across = min(columns, 2 if columns == 4 else 3 if columns < 10 else 4)
         down = -(-columns // across)
-        facets = p9.facet_wrap("column", ncol=across) if columns > 1 else p9.facet_null()
+        facets: Any = p9.facet_wrap("column", ncol=across) if columns > 1 else p9.facet_null()
     else:
         down = rows["row"].nunique()
         facets = p9.facet_grid("row", "column" if columns > 1 else None, scales="free_y")

@@ -72,7 +72,9 @@ class Sketch:
         items = list(items)
         kept = spread(items, limit)
         if len(kept) < len(items):
-            self.omitted.append(f"all but {len(kept)} of the {len(items):,} {noun}, evenly spaced")
+            self.omitted.append(
+                f"all but {len(kept):,} of the {len(items):,} {noun}, evenly spaced"
+            )
         return kept
 
     def some_scenarios(self, rows: pd.DataFrame, limit: int) -> list[int]:
@@ -86,7 +88,7 @@ class Sketch:
         looks = {name: everyone.index(name) for name in names}
         longest = max(len(line) for name in names for line in wrapped(name, 36).splitlines() or " ")
         columns = min(len(names), max(1, 72 // (longest + 7)))
-        common = {
+        common: dict[str, Any] = {
             "name": "Method",
             "limits": names,
             "labels": [wrapped(name, 36) for name in names],
@@ -158,19 +160,19 @@ def no_error_note(rows: pd.DataFrame) -> str:
     return f" No standard error exists for {counted(missing, 'value')}." if missing else ""
 
 
-def numbers(breaks: Sequence[float]) -> list[str]:
+def numbers(breaks: Sequence[Any]) -> list[str]:
     """Axis labels, free of rounding noise."""
     scale = max((abs(value) for value in breaks), default=0)
     clean = [0.0 if abs(value) < 1e-14 * scale else value for value in breaks]
     return [f"{value:.12g}" if abs(value) < 1e6 else f"{value:.8g}" for value in clean]
 
 
-def few_breaks(limits: tuple[float, float]) -> np.ndarray:
+def few_breaks(limits: tuple[float, float]) -> list[float]:
     """For narrow panels: two to four breaks, clear of the edges and so of the next panel's."""
     room = 0.04 * (limits[1] - limits[0])
     low, high = limits[0] + room, limits[1] - room
     breaks = np.asarray(MaxNLocator(3, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
-    return breaks[(breaks >= low) & (breaks <= high)]
+    return list(breaks[(breaks >= low) & (breaks <= high)])
 
 
 def needs_log(view: View, values: pd.Series) -> bool:

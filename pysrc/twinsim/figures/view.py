@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twinsim.figures.words import MEASURES, label, settings, variant
+from twinsim.figures.words import LANGUAGES, MEASURES, label, settings, variant
 from twinsim.results import Results
 
 
@@ -19,10 +19,11 @@ class View:
         self.results = results
         self.about = results.about
         summary = results.summary
-        first = ~pd.Series(self._keys(summary)).duplicated().to_numpy()
+        keys = pd.Index(_per_group(summary, self.about.grid, _key))
+        first = ~keys.duplicated()
         #: Grid values; the index is the scenario's number.
         self.scenarios = summary.loc[first, self.about.grid].reset_index(drop=True)
-        self._numbers = {key: i for i, key in enumerate(self._keys(self.scenarios))}
+        self._numbers = {key: i for i, key in enumerate(keys[first])}
         #: The summary, with `scenario` and `variant` in place of grid and tuning columns.
         self.both = self._numbered(summary)
         self.both["usable"] = self.both["reps"] - self.both["undefined"] - self.both["failed"]
@@ -34,17 +35,21 @@ class View:
         #: The grid columns that take more than one value.
         self.factors = [name for name in self.about.grid if len(self.levels(name)) > 1]
 
-    def _keys(self, frame: pd.DataFrame) -> np.ndarray:
-        return _per_group(frame, self.about.grid, _key)
+    def _scenario_numbers(self, frame: pd.DataFrame) -> np.ndarray:
+        numbers = _per_group(frame, self.about.grid, lambda row: self._numbers.get(_key(row), -1))
+        return numbers.astype(int)
 
     def _numbered(self, frame: pd.DataFrame) -> pd.DataFrame:
         tuning = [name for name in self.about.tuning if name in frame]
-        numbers = _per_group(frame, self.about.grid, lambda row: self._numbers.get(_key(row), -1))
-        variants = _per_group(frame, ["method", *tuning], lambda r: variant(r.pop("method"), r))
+        # A table made elsewhere may use `language` for something else, which must be kept apart.
+        foreign = ["language"] * bool(set(frame["language"].unique()) - {"", *LANGUAGES})
+        variants = _per_group(
+            frame, ["method", *tuning, *foreign], lambda row: variant(row.pop("method"), row)
+        )
         rest = frame.drop(columns=[*self.about.grid, *tuning]).reset_index(drop=True)
         text = [name for name in ("language", "method", "target", "measure") if name in rest]
         return rest.astype(dict.fromkeys(text, str)).assign(
-            scenario=numbers.astype(int), variant=variants
+            scenario=self._scenario_numbers(frame), variant=variants
         )
 
     def _in_one_language(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -53,8 +58,7 @@ class View:
     def replicates(self, scenarios: Sequence[int]) -> pd.DataFrame:
         """The kept replicates of a few scenarios that gave a result, each method once."""
         frame = self.results.replicates
-        numbers = _per_group(frame, self.about.grid, lambda row: self._numbers.get(_key(row), -1))
-        wanted = np.isin(numbers.astype(int), scenarios) & (frame["status"] == "ok")
+        wanted = np.isin(self._scenario_numbers(frame), scenarios) & (frame["status"] == "ok")
         return self._in_one_language(self._numbered(frame[wanted]))
 
     def levels(self, name: str) -> list[Any]:

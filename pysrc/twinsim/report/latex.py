@@ -13,7 +13,7 @@ from twinsim.report.tables import Cell, Column, Table
 _CELLS = 30_000
 _FLOAT_ROWS = 36  # a longer table has to break across pages
 # The characters that fit a line of about 15 cm, in each size of type.
-_SIZES = {r"\small": 88, r"\footnotesize": 98, r"\scriptsize": 110}
+_SIZES = {r"\small": 92, r"\footnotesize": 100, r"\scriptsize": 112}
 _ENCODER = UnicodeToLatexEncoder(unknown_char_policy="keep", unknown_char_warning=False)
 _LITERAL = {'"': r"\texttt{\char34}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
 
@@ -74,7 +74,7 @@ def _table(table: Table, caption: str, label: str) -> str:
             rf"\multicolumn{{2}}{{c}}{{{text(column.name)}}}" if pair else text(column.name)
         )
         widths = (len(cell.text + cell.error) + 3 * pair for cell in cells)
-        width += max(len(column.name), *widths) + 3
+        width += max(len(column.name), *widths) + 2
     head = [r"\toprule", " & ".join(heads) + r" \\", r"\midrule"]
     body = [" & ".join(map(_cell, row, table.columns, paired)) + r" \\" for row in table.rows]
     notes = "".join(rf" \textsuperscript{{{m}}}{text(note)}." for m, note in table.notes.items())
@@ -86,7 +86,7 @@ def _table(table: Table, caption: str, label: str) -> str:
             r"% Needs \usepackage{booktabs,graphicx}",
             r"\begin{table}[htbp]",
             r"\centering\small",
-            heading,
+            heading + r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{spec}}}",
             *head,

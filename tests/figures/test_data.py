@@ -1,0 +1,109 @@
+"""The numbers that each figure draws."""
+
+import numpy as np
+import pytest
+from matplotlib.cbook import boxplot_stats
+
+from twinsim.figures import agreement, boxplot, heatmap, lollipop, nested_loop, performance
+from twinsim.figures import zip as zip_plot
+from twinsim.figures.view import View
+
+
+def coded(rng, method, scenario, reps):
+    """The squared error spells out the scenario: 100 n + k."""
+    return {"squared_error": np.full(reps, 100.0 * scenario["n"] + scenario["k"])}
+
+
+def test_performance_bands_are_the_summary_intervals_from_python(study):
+    results = study({"n": range(1, 11)}, languages=["python", "r"])
+    drawn = performance.draw(View(results)).plot.data.query("measure == 'mse' and variant == 'b'")
+    rows = results.summary.query("measure == 'mse' and method == 'b' and language == 'python'")
+    assert drawn["x"].tolist() == rows["n"].tolist()
+    assert drawn["high"].tolist() == pytest.approx((rows["value"] + 1.96 * rows["mcse"]).tolist())
+
+
+def test_boxes_against_matplotlib(study):
+    results = study({}, methods=["a"], reps=500)
+    box = boxplot.draw(View(results)).plot.data.iloc[0]
+    expected = boxplot_stats(results.replicates["estimate"].to_numpy() - 1)[0]
+    names = {"q1": "q1", "q3": "q3", "median": "med", "least": "whislo", "most": "whishi"}
+    for ours, theirs in (names | {"mean": "mean"}).items():
+        assert box[ours] == pytest.approx(expected[theirs])
+
+
+def test_a_wild_replicate_is_counted_and_does_not_flatten_the_boxes(study):
+    def wild(rng, method, scenario, reps):
+        return {"estimate": np.append(rng.random(reps - 1), 1e9)}
+
+    caption = boxplot.draw(View(study({}, ["a"], wild))).caption
+    assert "1 outlier and 1 mean far beyond the whiskers" in caption
+
+
+def test_zip_changes_colour_at_the_coverage(study):
+    def narrow(rng, method, scenario, reps):
+        return {
+            "estimate": rng.normal(size=reps),
+            "se": np.full(reps, 0.5),
+            "truth": np.zeros(reps),
+        }
+
+    results = study({}, ["a"], narrow, reps=3000)
+    lines = zip_plot.draw(View(results)).plot.data
+    coverage = 100 * results.summary.set_index("measure").loc["coverage", "value"]
+    covers = lines["outcome"] == "covers the truth"
+    assert lines.loc[covers, "rank"].max() <= coverage <= lines.loc[~covers, "rank"].min()
+    assert (covers == ((lines["low"] <= 0) & (lines["high"] >= 0))).all()
+
+
+def test_lollipop_stems_start_at_nominal_values(study):
+    data = lollipop.draw(View(study({}))).plot.data
+    assert data.groupby("measure")["base"].max().to_dict() == {
+        "bias": 0,
+        "mse": 0,
+        "coverage": 0.95,
+    }
+
+
+def test_heatmap_cells_sit_at_their_sorted_grid_values(study):
+    data = heatmap.draw(View(study({"n": [2, 1], "k": [3, 1, 2]}, ["a"], coded))).plot.data
+    assert (data["value"] == 100 * (data["y"] + 1) + data["x"] + 1).all()
+    assert len(data) == 6
+
+
+def test_nested_loop_puts_the_strongest_factor_outermost(study):
+    data = nested_loop.draw(View(study({"k": [3, 1, 2], "n": [2, 1]}, ["a"], coded))).plot.data
+    assert data["y"][::2].tolist() == [101, 102, 103, 201, 202, 203]
+
+
+def test_agreement_pairs_the_languages_with_the_error_of_their_difference(study):
+    results = study({"n": [1, 2]}, languages=["python", "r"])
+    point = agreement.draw(View(results)).plot.data.query("measure == 'bias'").iloc[-1]
+    python, r = results.summary.query("measure == 'bias' and n == 2 and method == 'b'").iloc
+    assert (point["value_python"], point["value"]) == (python["value"], r["value"])
+    assert point["margin"] == pytest.approx(1.96 * np.hypot(python["mcse"], r["mcse"]))
+
+
+@pytest.fixture(scope="module")
+def large(study):
+    grid = {"n": range(1, 11), "k": range(1, 121)}
+    return View(study(grid, ["a"], coded, ["python", "r"], reps=2))
+
+
+@pytest.mark.parametrize(
+    ("figure", "words"),
+    [
+        (boxplot, "all but 9 of the 1,200 scenarios"),
+        (lollipop, "all but 12 of the 1,200 scenarios"),
+        (heatmap, "all but 100 of the 120 values of `k`"),
+        (nested_loop, "600 scenarios, at grid values between those shown"),
+        (agreement, "all but 1,000 of the 1,200 scenarios"),
+    ],
+)
+def test_captions_say_what_was_left_out(large, figure, words):
+    assert f"Left out: {words}" in figure.draw(large).caption
+
+
+def test_methods_beyond_the_palette_are_named_as_left_out(study):
+    figure = performance.draw(View(study({"n": [1, 2]}, list("abcdefghijklmnop"))))
+    assert figure.plot.data["variant"].nunique() == 14
+    assert figure.caption.endswith("Left out: `o` and `p`.")

@@ -1,0 +1,105 @@
+"""Which figures are written, and that awkward studies can be drawn."""
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+import pytest
+
+from twinsim.errors import CodeError, InputError
+from twinsim.figures import NAMES
+from twinsim.figures.standard import plots, write_figures
+from twinsim.figures.style import save
+
+# plotnine warns when it drops rows or cannot make a legend: either would be a fault here.
+pytestmark = pytest.mark.filterwarnings("error::plotnine.exceptions.PlotnineWarning")
+
+
+def dots():
+    return p9.ggplot(pd.DataFrame({"x": [1]}), p9.aes("x", "x")) + p9.geom_point()
+
+
+def p_values(rng, method, scenario, reps):
+    return {"p_value": rng.random(reps)}
+
+
+def losses(rng, method, scenario, reps):
+    return {"squared_error": rng.exponential(size=reps)}
+
+
+def awkward(rng, method, scenario, reps):
+    """A constant, an estimate that is sometimes infinite, and a method run in one scenario."""
+    if method == "scoped" and any(scenario.values()):
+        return None
+    estimate = np.zeros(reps) if method == "constant" else rng.standard_cauchy(reps)
+    estimate[0] = np.inf if method == "wild" else estimate[0]
+    bounds = {"lower": estimate - 1, "upper": np.full(reps, np.inf)}
+    return {"estimate": estimate, "truth": np.zeros(reps), **bounds}
+
+
+@pytest.mark.parametrize(
+    ("grid", "options", "expected"),
+    [
+        ({}, {}, "boxplot lollipop zip"),
+        ({"n": [5], "k": [1, 2]}, {"outputs": losses}, "performance boxplot lollipop"),
+        (
+            {"n": [1, 2], "k": ["x", "y"]},
+            {"outputs": p_values, "languages": ["r"]},
+            "performance boxplot lollipop heatmap nested_loop",
+        ),
+    ],
+)
+def test_figures_suit_the_outputs(study, grid, options, expected):
+    assert list(plots(study(grid, **options))) == expected.split()
+
+
+def test_every_figure_is_written_with_users_text_as_text(study, tmp_path):
+    # The grid's names are those that the figures use for columns of their own.
+    grid = {"scenario": [r"$\nosuch$", "5%_θ"], "x y": [True, False]}
+    results = study(grid, methods=[r"$\no$ `*a*`"], languages=["python", "r"], targets=["<b>"])
+    written = write_figures(results, tmp_path)
+    assert [figure["name"] for figure in written] == list(NAMES)
+    assert {path.name for path in tmp_path.iterdir()} == {
+        f"{name}.{suffix}" for name in NAMES for suffix in ("png", "pdf")
+    }
+    assert "for `<b>`" in written[0]["caption"]
+
+
+def test_constants_infinities_and_scoped_methods_can_be_drawn(study, tmp_path):
+    grid = {"x": range(9), "variant": [0, 1]}
+    results = study(grid, ["constant", "wild", "scoped"], awkward, ["python", "r"])
+    drawn = plots(results)
+    for name, plot in drawn.items():
+        save(plot, tmp_path / f"{name}.png")
+    assert list(drawn) == list(NAMES)
+
+
+def test_an_own_figure_comes_first_and_replaces_a_standard_one(study, tmp_path):
+    written = write_figures(study({}), tmp_path, {"zip": (dots, "Mine.")}, ["lollipop", "zip"])
+    assert [figure["name"] for figure in written] == ["zip", "lollipop"]
+    assert written[0]["caption"] == "Mine."
+
+
+def test_only_draws_one_figure(study, tmp_path):
+    write_figures(study({}), tmp_path, {"mine": (dots, "")}, only="mine")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["mine.pdf", "mine.png"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("nope", "Choose from: mine, performance"), ("agreement", "no method ran in both")],
+)
+def test_only_says_why_there_is_no_such_figure(study, tmp_path, name, message):
+    with pytest.raises(InputError, match=message):
+        write_figures(study({}), tmp_path, {"mine": (dots, "")}, only=name)
+
+
+def test_a_chosen_figure_that_does_not_suit_is_skipped_aloud(study, tmp_path, caplog):
+    assert write_figures(study({}), tmp_path, standard=["heatmap"]) == []
+    assert "fewer than two grid columns vary" in caplog.text
+
+
+def test_faults_in_an_own_figure_are_blamed_on_it(study, tmp_path):
+    with pytest.raises(CodeError, match=r"(?s)Figure `mine`.*misspelt"):
+        write_figures(study({}), tmp_path, {"mine": (lambda: dots() + p9.aes(y="misspelt"), "")})
+    with pytest.raises(InputError, match="returned NoneType"):
+        write_figures(study({}), tmp_path, {"mine": (lambda: None, "")})

@@ -1,0 +1,124 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+from twinsim.figures.view import View
+from twinsim.report.findings import general
+from twinsim.report.findings.evidence import side_of_rate
+from twinsim.report.findings.prose import where
+
+
+@pytest.fixture
+def said(results):
+    return lambda rows, **about: "\n".join(general(View(results(rows, **about)))).replace(
+        "\xa0", " "
+    )
+
+
+def test_a_paired_difference_settles_what_separate_errors_cannot(said):
+    rows = [{"method": "a"}, {"method": "b", "value": 0.99}]
+    assert "`a` and `b` lead, too close to separate" in said(rows)
+    paired = {"method": "b", "measure": "mse_difference", "value": -0.01, "mcse": 0.001}
+    assert "`b` is lowest: 0.990 (0.010) against 1.000 (0.010) for `a`" in said([*rows, paired])
+
+
+def test_beating_the_reference_is_not_beating_the_runner_up(said):
+    rows = [{"method": "a"}]
+    for method, gain in (("b", 0.1), ("c", 0.101)):
+        rows += [{"method": method, "value": 1 - gain}]
+        rows += [{"method": method, "measure": "mse_difference", "value": -gain, "mcse": 0.001}]
+    assert "`b` and `c` lead, too close" in said(rows)
+    assert "- `b` is lower.\n- `c` is lower." in said(rows)
+
+
+def test_identical_methods_tie(said):
+    same = {"method": "b", "measure": "mse_difference", "value": 0, "mcse": 0}
+    assert "`a` and `b` tie for lowest" in said([{"method": "a"}, {"method": "b"}, same])
+
+
+def test_no_winner_without_a_standard_error(said):
+    paired = {"method": "b", "measure": "mse_difference", "value": -0.5, "mcse": 0.01}
+    text = said([{"method": "a"}, {"method": "b", "value": 0.5, "mcse": np.nan}, paired])
+    assert "cannot be ranked, for want of a standard error" in text
+    assert "is lowest" not in text
+
+
+def test_no_winner_by_failing_on_the_hard_replicates(said):
+    text = said([{"method": "a"}, {"method": "b", "value": 0.5, "failed": 2000}])
+    assert "No method is ranked: `b` lost more replicates" in text
+    assert "2,000 of 10,000 (20%)" in text
+
+
+def test_tuning_values_are_separate_methods(said):
+    rows = [
+        {"trim": np.nan},
+        {"method": "b", "trim": 0.1},
+        {"method": "b", "trim": 2, "value": 0.5},
+    ]
+    assert "`b (trim = 2)` is lowest" in said(rows, tuning=["trim"])
+
+
+def test_noise_in_many_scenarios_is_not_a_finding(said):
+    # One by one, about 25 of these 500 would be called significant.
+    noise = np.random.default_rng(1).normal(0, 0.01, 500)
+    rows = [{"n": n, "measure": "bias", "value": value} for n, value in enumerate(noise)]
+    assert "No departure from 0 is detected" in said(rows)
+    rows[7]["value"] = 0.06
+    assert "`a` is biased up at n = 7: 0.060 (0.010)" in said(rows)
+
+
+def test_rounding_error_is_not_bias(said):
+    rows = [{"measure": "mean", "value": 0.3}, {"measure": "bias", "value": 5e-17, "mcse": 0}]
+    assert "is biased" not in said(rows)
+
+
+def test_coverage_verdicts_against_theory(results):
+    n, hits = 200, np.arange(160, 200)
+    # Only 200 of the replicates gave an interval, which the error alone reveals.
+    rows = [{"k": k, "value": k / n, "mcse": np.sqrt(k * (n - k) / n**3)} for k in hits]
+    side = side_of_rate(View(results(rows)).rows, 0.95)
+    level = 0.01 / 2 / len(hits)
+    expected = (binom.sf(hits - 1, n, 0.95) < level) * 1 - (binom.cdf(hits, n, 0.95) < level)
+    assert side.tolist() == expected.tolist()
+    assert set(expected) == {-1, 0}
+
+
+def rejection_rates(name, values, rates):
+    return [
+        {name: value, "method": method, "measure": "rejection", "value": rate}
+        | {"mcse": np.sqrt(rate * (1 - rate) / 10_000)}
+        for method, each in rates.items()
+        for value, rate in zip(values, each, strict=True)
+    ]
+
+
+def test_a_liberal_test_does_not_win_on_power(said):
+    rates = {"liberal": [0.09, 0.9], "good": [0.05, 0.8], "weak": [0.049, 0.6]}
+    text = said(rejection_rates("shift", [0, 1], rates))
+    assert "taking shift = 0 as the null" in text
+    assert "`liberal` rejects too often" in text
+    assert "`good` is most powerful at shift = 1: 0.800 (0.004) against 0.600 (0.005)" in text
+
+
+def test_tests_are_not_ranked_without_a_null(said):
+    text = said(rejection_rates("skew", [0, 1], {"a": [0.3, 0.9], "b": [0.2, 0.6]}))
+    assert "the tests are not ranked" in text
+    assert "most powerful" not in text
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        (lambda n, k: True, " in all 12 scenarios"),
+        (lambda n, k: n == 5, " in 6 of 12 scenarios (n = 5)"),
+        (lambda n, k: k != 4, " in 10 of 12 scenarios (k = 0 to 3 or 5)"),
+        (lambda n, k: n == 5 and k == 1, " at n = 5, k = 1"),
+        (lambda n, k: k < n - 2, " in 9 of 12 scenarios (n = 5, k = 0 to 2; n = 50)"),
+    ],
+)
+def test_regions_describe_exactly_the_scenarios(results, rule, expected):
+    grid = list(itertools.product([5, 50], range(6)))
+    view = View(results([{"n": n, "k": k} for n, k in grid]))
+    assert where(view, [i for i, each in enumerate(grid) if rule(*each)], range(12)) == expected

@@ -1,0 +1,46 @@
+from twinsim.report.terminal import closing_lines
+
+PASSES = [{}, *({"check": name, "verdict": "consistent"} for name in ("independent", "theory"))]
+
+
+def test_a_clean_study_takes_one_line(results):
+    assert closing_lines([results([{}], PASSES)]) == [
+        "trial: same draws matches; independent runs consistent; theory consistent"
+    ]
+
+
+def test_trouble_is_shown_with_the_commands_that_reproduce_it(results):
+    # The counts of a method are repeated for each measure and target, and must count once.
+    summary = [
+        {"n": n, "measure": measure, "target": target, "failed": n}
+        for n in (2, 3)
+        for measure in ("bias", "mse")
+        for target in "xy"
+    ]
+    checks = [
+        {"n": 3, "verdict": "differs", "note": "1 against 2\ntwinsim replay one"},
+        {"check": "theory", "verdict": "not checked", "note": "no exact values"},
+    ]
+    messages = [
+        {"n": n, "count": n, "message": "singular\n\x1b[2Jfit", "replay": f"twinsim replay {n}"}
+        for n in (2, 3)
+    ]
+    assert closing_lines([results(summary, checks, messages)]) == [
+        "trial: same draws DIFFERS; independent runs not checked; theory not checked",
+        "  not checked: theory for a: no exact values",
+        "  not checked: independent runs: there was nothing to compare",
+        "  5 failed, of 20,000 method calls",
+        "  a failed 5 times in R: singular  [2Jfit",
+        "    twinsim replay 2",
+        "  DIFFERS: a at n = 3 (same draws)",
+        "    1 against 2",
+        "    twinsim replay one",
+    ]
+
+
+def test_thousands_of_disagreements_take_a_few_lines_and_name_each_subject(results):
+    checks = [{"n": n, "subject": name, "verdict": "differs"} for name in "ab" for n in range(1000)]
+    lines = closing_lines([results([{"n": 0}], checks)])
+    assert len(lines) < 10
+    assert "  DIFFERS: b at n = 0 (same draws)" in lines
+    assert lines[-1] == "  and 1,997 more disagreements"
