@@ -124,7 +124,7 @@ record <- function(sampler, given, draw) {
   }
   force(given)
   if (!identical(.GlobalEnv$.Random.seed, tape$state)) note_unrecorded()
-  chain <- sys.calls()
+  chain <- sys.calls()[tape$outer_frames]
   site <- utils::gethash(tape$chains, chain)
   if (is.null(site)) site <- new_site(chain)
   tape$add(list(sampler, site, tape$state[2:3], draw, given))
@@ -135,7 +135,7 @@ record <- function(sampler, given, draw) {
 # A site is the chain of calls, less those whose text holds data that change from call to call.
 new_site <- function(chain) {
   built <- which(vapply(chain, call_name, "") %in% c("do.call", "mapply", ".mapply")) + 1
-  key <- as.list(chain)[setdiff(seq_along(chain), built)]
+  key <- chain[setdiff(seq_along(chain), built)]
   site <- utils::gethash(tape$sites, key, utils::numhash(tape$sites))
   utils::sethash(tape$sites, key, site)
   if (utils::numhash(tape$chains) < 1000) utils::sethash(tape$chains, chain, site)
@@ -189,6 +189,7 @@ run_routine <- function(path, name, arguments, seed, recorded) {
     return(list(value = call_script(path, name, arguments)))
   }
   start_tape()
+  tape$outer_frames <- -seq_len(sys.nframe())
   value <- call_script(path, name, arguments)
   note_unrecorded()
   entries <- tape$entries()

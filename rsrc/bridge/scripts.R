@@ -1,6 +1,7 @@
 # Users' R files, each in an environment of its own, and a note of the files that R reads.
 
 scripts <- new.env()
+mirrored <- new.env()
 first_folder <- getwd()
 
 # The environment of a loaded file. The file's folder becomes the working directory, so that
@@ -11,6 +12,7 @@ script <- function(path) {
   if (is.null(loaded)) loaded <- scripts[[normalizePath(path, mustWork = FALSE)]]
   if (is.null(loaded)) stop(path, " has not been loaded", call. = FALSE)
   setwd(loaded$folder)
+  if (!identical(mirrored$home, loaded$home)) mirror(loaded$home)
   loaded$home
 }
 
@@ -30,13 +32,25 @@ load_script <- function(path, text) {
       "statement", located(statements[[i]], attr(statements, "srcref")[[i]]),
       assign.env = request_state
     )
+    mirror(home)
     eval(statements[[i]], home)
   }
   request_state$statement <- NULL
   grDevices::graphics.off()
   scripts[[path]] <- list(home = home, folder = getwd())
-  functions <- Filter(is.function, as.list(home, all.names = TRUE, sorted = TRUE))
+  functions <- mirror(home)
   structure(lapply(functions, has_defaults), names = as.character(names(functions)))
+}
+
+# Code in packages looks for S3 methods, and functions named by a string, in the global
+# environment. So that holds copies of the functions of the file in use, and of no other.
+mirror <- function(home) {
+  functions <- Filter(is.function, as.list(home, all.names = TRUE, sorted = TRUE))
+  rm(list = intersect(mirrored$names, names(globalenv())), envir = globalenv())
+  if (length(functions)) list2env(functions, globalenv())
+  mirrored$names <- names(functions)
+  mirrored$home <- home
+  functions
 }
 
 has_defaults <- function(f) {

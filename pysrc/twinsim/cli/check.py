@@ -13,7 +13,7 @@ from typer import Argument, Exit, Option
 def check(
     r_file: Annotated[Path, Argument(metavar="FILE.R", help="The original, as it is.")],
     python_file: Annotated[Path, Argument(metavar="FILE.py", help="The port.")],
-    more_args: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    more_args: Annotated[list[str] | None, Argument(metavar="NAME=JSON", hidden=True)] = None,
     function: Annotated[
         str | None, Option(metavar="F", help="The function, if both files define several.")
     ] = None,

@@ -45,6 +45,10 @@ def _rearranged(python: np.ndarray, r: np.ndarray) -> str:
     if r.ndim > 1 and _close(python.ravel(), r.ravel(order="F")):
         return "a transposed fill (R fills a matrix by columns, NumPy by rows unless order='F')"
     ours, theirs = python.ravel(), r.ravel()
+    for lag in range(1, min(r.size // 2, 10)):
+        for a, b, side in (ours, theirs, "later"), (theirs, ours, "earlier"):
+            if np.unique(a[lag:]).size >= 4 and _close(a[lag:], b[:-lag]):
+                return f"a shifted index: Python's values come {lag} place(s) {side} than R's"
     if _close(np.sort(ours), np.sort(theirs)):
         if _close(ours[::-1], theirs):
             return "the same values in reverse order"
@@ -52,10 +56,6 @@ def _rearranged(python: np.ndarray, r: np.ndarray) -> str:
             if _close(ours, theirs.reshape(rows, -1).T.ravel()):
                 return "a transposed fill (R goes through a matrix by columns, NumPy by rows)"
         return "the same values in another order"
-    for lag in range(1, min(r.size // 2, 10)):
-        for a, b, side in (ours, theirs, "later"), (theirs, ours, "earlier"):
-            if np.unique(a[lag:]).size >= 4 and _close(a[lag:], b[:-lag]):
-                return f"a shifted index: Python's values come {lag} place(s) {side} than R's"
     return ""
 
 

@@ -58,7 +58,7 @@ def check(
         stack.enter_context(threadpool_limits(1))  # Threads change the last bits of results.
         with _samplers_hooked(session, derived_seed(seed, "load")):
             with in_r(f"Loading {r_file.name}"):
-                defined = session.load(r_file, time_limit)
+                defined = stack.enter_context(session.loaded(r_file, time_limit))
             name = r_function(function or _only_shared(defined, ports, r_file), defined, r_file)
             original = Original(session, r_file, name, defined[name], args, time_limit)
             port = _port(python, ports, name, args, time_limit)

@@ -68,7 +68,7 @@ def from_relation(recording: Recording, sites: Sequence[Site], python: Any, r: A
         geometric = any(site.law.family == "geometric" and site.found for site in sites)
         return f"Python = R {offset:+.6g}: {_GEOMETRIC}" if geometric else ""
     line = f"Python's values spread {abs(slope):.6g} times as far as R's"
-    slip = _from_stretch(recording, abs(slope), 1e-7)
+    slip = _from_stretch(recording, abs(slope), exact=True)
     return f"{line}: {slip}" if slip else ""
 
 
@@ -78,14 +78,15 @@ def from_spread(recording: Recording, sample: Sample, name: str) -> str:
     if np.isnan(r).all():
         python, r = sample.values(Feature("value", name)).std(axis=1, keepdims=True)
     with np.errstate(all="ignore"):
-        return _from_stretch(recording, float(np.median(python) / np.median(r)), 0.1)
+        return _from_stretch(recording, float(np.median(python) / np.median(r)), exact=False)
 
 
-def _from_stretch(recording: Recording, stretch: float, within: float) -> str:
+def _from_stretch(recording: Recording, stretch: float, exact: bool) -> str:
     """A slip in one of R's scales that would stretch an output, or its square, by this much."""
+    within = 1e-7 if exact else 0.1
     for family, powers, slip in (
-        ("gamma", (2, -2, 4, -4), _RATE),
-        ("normal", (1, -0.5, 2, -1), _VARIANCE),
+        ("gamma", (2, -2, 4, -4) if exact else (-2,), _RATE),
+        ("normal", (1, -0.5, 2, -1) if exact else (1, -0.5), _VARIANCE),
     ):
         draws = [each for each in recording.family(family) if each.sampler != "rchisq"]
         for scale, power in itertools.product(_values(draws, "scale"), powers):
@@ -110,7 +111,9 @@ def from_laws(recording: Recording, sites: Sequence[Site]) -> str:
             )
         if family == "arrangement" and "index" in drawn and "arrangement" not in drawn:
             return "R samples with replacement and Python without"
-        if (draws := recording.family(family)) and site.law.shapes:
+        draws = recording.family(family)
+        # With other counts too, it is more likely a shortcut: one gamma for a sum of exponentials.
+        if site.law.shapes and any(site.asked in (x.values.size, *x.sizes[:9]) for x in draws):
             ours, theirs = (list(map(_first, x.law.shapes)) for x in (site, draws[0]))
             if family in ("index", "arrangement") and ours[0] != theirs[0]:
                 return (
@@ -121,7 +124,7 @@ def from_laws(recording: Recording, sites: Sequence[Site]) -> str:
                 return f"Python's {site.method} and R's sampler have different sizes or weights"
             return (
                 f"Python's {site.method} draws from {_law(family, ours)}, "
-                f"and R's {draws[0].sampler} from {_law(family, theirs)}"
+                f"and R's {draws[0].r_name} from {_law(family, theirs)}"
             )
     if any(site.law.family == "geometric" and site.found for site in sites):
         return _GEOMETRIC
@@ -137,6 +140,8 @@ def _law(family: str, shapes: Sequence[float]) -> str:
 
 def from_arguments(trials: Trials, pairing: Pairing | None, run: Trial) -> str:
     """Whether the port agrees once one of its arguments is transposed."""
+    if not run.usage.all_recorded:
+        return ""
     for name, turned in itertools.islice(_transposed(trials.port.args), 24):
         try:
             if trials.run(run.index, pairing, changed={name: turned}).agrees:

@@ -14,16 +14,16 @@ def quoted(name: str) -> str:
     return f"`{name}`" if name else "the result"
 
 
-def fixed_mismatch(runs: Sequence[Trial]) -> str:
-    """Words for names or shapes that disagree, and in the same way in every call."""
+def fixed_mismatch(runs: Sequence[Trial]) -> tuple[str, str] | None:
+    """Names or shapes that disagree in the same way in every call: in words, and a cause."""
     fixed = [
         output
         for name, output in runs[0].outputs.items()
         if runs[0].gaps[name] is None
-        and all(
-            name in run.outputs and _shapes(run.outputs[name]) == _shapes(output) for run in runs
-        )
+        and all(name in x.outputs and _shapes(x.outputs[name]) == _shapes(output) for x in runs)
     ]
+    if not fixed:
+        return None
     lacking = [
         f"{side} returns {_listed(names)}, which {other} does not."
         for side, other, names in (
@@ -32,18 +32,17 @@ def fixed_mismatch(runs: Sequence[Trial]) -> str:
         )
         if names
     ]
-    if lacking or not fixed:
-        return " ".join(lacking)
     python, r = fixed[0].python, fixed[0].r
-    assert python is not None and r is not None
+    if lacking or python is None or r is None:
+        return " ".join(lacking), ""
     text = f"The shape of {quoted(fixed[0].name)} is {_size(python)} in Python and {_size(r)} in R."
     if python.shape == r.shape[::-1]:
-        text += " Likely cause: a transpose (sapply, replicate and apply put results in columns)."
-    elif r.dtype == float and python.size == np.count_nonzero(~np.isnan(r)):
-        text += " Likely cause: Python drops the values that R keeps as NA."
-    elif abs(python.size - r.size) == 1:
-        text += " Likely cause: R's a:b and seq() include their end, and range and slices do not."
-    return text
+        return text, "a transpose (R's sapply, replicate and apply put results in columns)"
+    if r.dtype == float and python.size == np.count_nonzero(~np.isnan(r)):
+        return text, "Python drops the values that R keeps as NA"
+    if abs(python.size - r.size) == 1:
+        return text, "R's a:b and seq() include their end, and Python's ranges and slices do not"
+    return text, ""
 
 
 def _shapes(output: Output) -> list[tuple[int, ...] | None]:
@@ -117,7 +116,7 @@ def despite_right_pairing(trials: Trials, pairing: Pairing, runs: Sequence[Trial
     steady = len({run.usage.requests for run in runs}) == 1 or all(run.lockstep for run in runs)
     if not (steady and all(run.whole for run in runs) and 0 < len(sites) <= 12):
         return None
-    runs = runs[:40]
+    runs = [*[run for run in runs[40:] if not run.agrees][:5], *runs[:40]]
     suspects = {name: False for name in unequal_outputs(runs) if _nearly_agrees(runs, name)}
     for site in sites:
         if not suspects:
@@ -163,5 +162,7 @@ def move_together(runs: Sequence[Trial], name: str) -> bool:
     changes = changes[:, np.isfinite(changes).all(axis=0)][:, :20_000]
     if not changes.any():
         return True  # It does not depend on the draws.
+    if not all(run.usage.all_recorded for run in runs):
+        return False
     signs = np.sign(changes[0]) * np.sign(changes[1])
-    return bool(np.count_nonzero(signs) >= 10 and abs(signs[signs != 0].mean()) > 0.85)
+    return bool(np.count_nonzero(signs) >= 10 and abs(signs[signs != 0].mean()) > 0.55)

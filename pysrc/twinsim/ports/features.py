@@ -30,7 +30,12 @@ def describe_call(outputs: Mapping[str, np.ndarray | None]) -> Features:
         for name, values in outputs.items():
             if values is None:
                 continue
+            # NULL and None stand for an empty vector as well as for one NA.
+            if values.size == 1 and (values.item() is None or values.item() != values.item()):
+                values = np.zeros(0)
             found[Feature("length", name)] = values.size, 0
+            if not values.size:
+                continue
             if values.dtype != float:
                 found |= {Feature(what, name): (x, 0) for what, x in _shares(values).items()}
                 values = _coded(values)
@@ -38,7 +43,7 @@ def describe_call(outputs: Mapping[str, np.ndarray | None]) -> Features:
             if values.ndim == 1:
                 columns[name] = values
             elif values.ndim == 2 and values.shape[1] <= 8:
-                columns |= {f"{name}[, {j + 1}]": column for j, column in enumerate(values.T)}
+                columns |= {f"{name}[, {j + 1}]": values[:, j] for j in range(values.shape[1])}
         vectors = [(name, x) for name, x in columns.items() if x.size > 2][:12]
         for (one, x), (two, y) in itertools.combinations(vectors, 2):
             if x.size == y.size:
@@ -85,7 +90,7 @@ def _of_numbers(values: np.ndarray) -> dict[str, tuple[float, float]]:
             for what, numbers in ("mean", lines.mean(axis=1)), ("sd", lines.std(axis=1)):
                 found |= {f"{what} of {line} {at}": x for at, x in enumerate(numbers.tolist(), 1)}
     distinct = 1 + np.count_nonzero(np.diff(ordered) > 1e-11 * size)
-    unscaled["count of distinct values"] = distinct, 0
+    unscaled["count of distinct values"] = float(distinct), 0
     unscaled["lag-1 correlation"] = _correlation(flat[1:], flat[:-1]), 1
     if values.ndim > 1 and len(values) > 1:
         down = values[1:].ravel(), values[:-1].ravel()

@@ -7,7 +7,10 @@ import numpy as np
 
 from twinsim.ports.compare import show_pair
 from twinsim.ports.piles import Pairing
+from twinsim.ports.recording import Recording
+from twinsim.ports.sides import Usage
 from twinsim.ports.statistics import Finding, Sample, name_of
+from twinsim.ports.tally import Tally
 from twinsim.ports.trials import Trial
 
 NOTHING = "Both functions return nothing, or only missing values, so there is nothing to compare."
@@ -25,13 +28,43 @@ def given(pairing: Pairing) -> str:
     return f"Python was given R's draws ({pairing.describe()})"
 
 
-def agreement(compared: int, largest: float) -> str:
-    count = "The one value agrees" if compared == 1 else f"All {compared:,} values agree"
-    return (
-        f"{count}; the largest relative gap is {largest:.0e}."
-        if largest > 0
-        else f"{count} exactly."
-    )
+def agreement(tally: Tally) -> str:
+    count, gap = tally.compared, tally.largest_gap
+    start = "The one value agrees" if count == 1 else f"All {count:,} values agree"
+    return f"{start}; the largest relative gap is {gap:.0e}." if gap > 0 else f"{start} exactly."
+
+
+def why_no_replay(usage: Usage, recording: Recording) -> str:
+    """Why the port cannot be given R's draws at all; "" if it can."""
+    if usage.sources:
+        return (
+            f"The port draws from {' and '.join(sorted(usage.sources))}, so it cannot be given "
+            "R's draws. For an exact check, let it draw only from an argument `rng`."
+        )
+    if usage.all_recorded:
+        return "The port draws nothing from an argument `rng`, so it cannot be given R's draws."
+    if recording.too_long:
+        return "R makes too many draws to record. For an exact check, use smaller arguments."
+    if recording.repeated:
+        return "R resets its seed and so repeats its draws, which cannot stand in for fresh ones."
+    if recording.draws:
+        return ""
+    return HIDDEN if recording.unrecorded else "The port draws, and R's generator is not used."
+
+
+def why_no_match(usages: Sequence[Usage], recording: Recording) -> str:
+    if recording.unrecorded:
+        return HIDDEN
+    if unpaired := {name for usage in usages for name in usage.unpaired}:
+        return f"R has no counterpart of the port's use of {', '.join(sorted(unpaired))}."
+    sites = (site for usage in usages for site in usage.sites.values())
+    if lacking := {site.method for site in sites if site.found < site.asked}:
+        samplers = {draws.r_name for draws in recording.draws}
+        return (
+            f"The port draws in another way: R's {', '.join(sorted(samplers))} could not "
+            f"supply all that it asks of {', '.join(sorted(lacking))}."
+        )
+    return "No pairing of the draws that was tried gives equal values."
 
 
 def difference(finding: Finding, sample: Sample) -> str:

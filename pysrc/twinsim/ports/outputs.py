@@ -78,7 +78,7 @@ def _array_tree(value: Any) -> Leaf | Group:
         value = list(value)
     values = np.atleast_1d(np.asarray(value))
     if hasattr(value, "mask") and isinstance(value, np.ndarray):
-        values = np.where(np.ma.getmaskarray(value), None, values)
+        values = np.atleast_1d(np.array(value.tolist(), object))
     if values.dtype.names:
         return tree({name: values[name] for name in values.dtype.names})
     names = tuple(getattr(value, "names", ()))
@@ -137,7 +137,7 @@ def _label(level: Any) -> str:
 
 def _pairs(path: str, r: Leaf | Group | None, python: Leaf | Group | None) -> Iterator[Output]:
     if r is None or python is None:
-        yield Output(path, r and _any_array(r), python and _any_array(python))
+        yield Output(path, _any_array(r), _any_array(python))
         return
     if isinstance(r, Group) and isinstance(python, Group):
         r, python = _by_column(r, python), _by_column(python, r)
@@ -207,8 +207,10 @@ def _keyed(part: Leaf | Group) -> bool:
     return 0 < len(usable) == len(part.names)
 
 
-def _any_array(part: Leaf | Group) -> np.ndarray:
-    return part.values if isinstance(part, Leaf) else np.zeros(len(part.items))
+def _any_array(part: Leaf | Group | None) -> np.ndarray | None:
+    if isinstance(part, Group):
+        return np.zeros(len(part.items))
+    return None if part is None else part.values
 
 
 def _split(leaf: Leaf, axis: int) -> Group:

@@ -75,6 +75,10 @@ class Draws:
     sites: np.ndarray
     sizes: np.ndarray
 
+    @property
+    def r_name(self) -> str:
+        return {"arrangement": "sample", "rnchisq": "rchisq"}.get(self.sampler, self.sampler)
+
     def as_uniform(self) -> "Draws":
         values = AS_UNIFORM[self.law.family](self.values, *self.law.shapes)
         return Draws(self.sampler, Law("uniform"), values, self.order, self.sites, self.sizes)
@@ -136,14 +140,15 @@ def _standardized(sampler: str, calls: dict[str, Any], vectors: list[np.ndarray]
             pairs = zip(_parts(*given[1]), marks, strict=True)
             marks = np.array([weights_mark(p) if p.size else equal for p, equal in pairs], float)
         given[1] = marks, np.ones(sizes.size, int)
-    law = _LAWS[sampler](*(_recycled(*parameter, sizes) for parameter in given))
+    law = _LAWS[sampler](*(_recycled(x[0], x[1], sizes) for x in given))
     if sampler in ("arrangement", "rmultinom"):
         values = np.arange(len(vectors), len(vectors) + len(whole), dtype=float)
         vectors += whole
     # A draw with no standard form, as when sd = 0, becomes NaN.
     values = ((np.log(values) if sampler == "rlnorm" else values) - law.location) / law.scale
     values[np.isinf(values)] = np.nan
-    return Draws(sampler, law, values, *map(np.atleast_1d, (calls["order"], calls["sites"])), sizes)
+    order, sites = np.atleast_1d(calls["order"], calls["sites"])
+    return Draws(sampler, law, values, order, sites, sizes)
 
 
 def _parts(values: np.ndarray, lengths: np.ndarray) -> Iterator[np.ndarray]:

@@ -66,6 +66,8 @@ _WITHOUT_COUNTERPART = (
     *("power", "rayleigh", "spawn", "triangular", "vonmises", "wald", "zipf"),
 )
 
+STATE = "bit_generator"
+
 
 class Replay(np.random.Generator):
     """`sites` numbers the port's call sites, and is shared by all calls of one check."""
@@ -81,8 +83,17 @@ class Replay(np.random.Generator):
 
     def unpaired(self) -> set[str]:
         """What the port used of this generator that R has no counterpart for."""
-        touched = self.bit_generator.state != self._untouched
-        return self._unpaired | ({"bit_generator"} if touched else set())
+        touched = super().bit_generator.state != self._untouched
+        return self._unpaired | ({STATE} if touched else set())
+
+    # A port that saves and restores the state would repeat its draws, which a replay cannot do.
+    @property
+    def bit_generator(self) -> np.random.BitGenerator:
+        self._unpaired.add(STATE)
+        return super().bit_generator
+
+    def __reduce__(self) -> Any:
+        return np.random.Generator(self.bit_generator).__reduce__()
 
     def _deal(self, method: str, law: Law, shape: tuple[int, ...]) -> np.ndarray | None:
         chain: list[Any] = [law.family]
@@ -131,7 +142,7 @@ class Replay(np.random.Generator):
     def _order(self, method: str, n: int) -> np.ndarray:
         return self._arrangement(method, n, self._fresh.permutation(n))
 
-    def choice(  # type: ignore[override]
+    def choice(
         self,
         a: Any,
         size: Any = None,

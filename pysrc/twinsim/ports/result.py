@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Verdict = Literal["matches", "consistent", "differs", "inconclusive"]
+Check = Literal["same_draws", "independent"]
 EXIT_STATUS = {"matches": 0, "consistent": 0, "differs": 1, "inconclusive": 3}
 
 
@@ -21,7 +22,7 @@ class PortCheck:
     """
 
     verdict: Verdict
-    check: Literal["same_draws", "independent"]
+    check: Check
     note: str
     compared: int = 0
     calls: int = 0

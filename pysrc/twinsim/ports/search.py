@@ -110,18 +110,18 @@ def _groupings(
     in_order = tuple(min(at, len(few) - 1) for at in range(len(many)))
     ways = itertools.product(range(len(few)), repeat=len(many)) if len(many) <= 5 else ()
     others = [way for way in ways if way != in_order and len(set(way)) == len(few)]
-    fitting = [way for way in others if np.bincount(way, many).tolist() == few]
-    for way in [
-        in_order,
-        *(fitting if len(many) > 3 else sorted(others, key=lambda x: x not in fitting)),
-    ]:
-        piles = (range(len(few)), way) if few is counts[0] else (way, range(len(few)))
-        r_piles, python_piles = (
-            dict(zip(side, pile, strict=True))
-            for side, pile in zip((theirs, ours), piles, strict=True)
+    costs = {way: 1 if np.bincount(way, many).tolist() == few else 4 for way in others}
+    # A port may draw more or less than R, but among many sites that leaves too many ways.
+    costs = {in_order: 0} | {way: x for way, x in costs.items() if x == 1 or len(many) <= 3}
+    for way, cost in costs.items():
+        each = tuple(range(len(few)))
+        r_piles, python_piles = (each, way) if few is counts[0] else (way, each)
+        yield (
+            cost,
+            FamilyPairing(
+                dict(zip(theirs, r_piles, strict=True)), dict(zip(ours, python_piles, strict=True))
+            ),
         )
-        cost = 0 if way == in_order else 1 if way in fitting else 4
-        yield cost, FamilyPairing(r_piles, python_piles)
 
 
 def _fills(
@@ -188,7 +188,8 @@ def _closeness(runs: list[Trial]) -> float:
             gap = np.mean(abs(both[0] - both[1]) / (abs(both).sum(axis=0) + 1e-300))
             score += 1 - math.log10(gap + 1e-14) / 2
             if both.shape[1] >= 8:
-                score += 2 * np.nan_to_num(np.corrcoef(both.argsort().argsort())[0, 1])
-            if both.shape[1] >= 3 and np.corrcoef(both)[0, 1] ** 2 > 1 - 1e-12:
+                ranks = both.argsort().argsort()
+                score += 2 * np.nan_to_num(np.corrcoef(ranks[0], ranks[1])[0, 1])
+            if both.shape[1] >= 3 and np.corrcoef(both[0], both[1])[0, 1] ** 2 > 1 - 1e-12:
                 score += 2
     return score + sum(run.usage.all_recorded for run in runs) / 100

@@ -118,7 +118,6 @@ class Port:
         """Call it on R's draws, or with no dealer on a plain generator."""
         sequence = np.random.SeedSequence(seed)
         rng = Replay(sequence, dealer, self._sites) if dealer else np.random.default_rng(sequence)
-        start = rng.bit_generator.state
         # A port may change its arguments in place, which R never does.
         args = copy.deepcopy(self.args | (changed or {}))
         if self._generator:
@@ -127,7 +126,7 @@ class Port:
             value = self._function(**args)
         if dealer and isinstance(rng, Replay):
             return value, Usage(dealer.sites, rng.unpaired(), sources)
-        drew = rng.bit_generator.state != start or sequence.n_children_spawned
+        drew = rng.bit_generator.state != np.random.PCG64(seed).state or sequence.n_children_spawned
         return value, Usage(unpaired={"rng"} if drew else set(), sources=sources)
 
 

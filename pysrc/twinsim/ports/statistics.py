@@ -77,13 +77,19 @@ class Sample:
 
     def _ranks(self, table: np.ndarray) -> np.ndarray:
         """Centred mid-ranks among both languages; values within the tolerance tie, as do NaNs."""
-        values, scales = table.reshape(-1, 2).T
-        order = np.argsort(values, kind="stable")
-        x = values[order]
+        values = table[..., 0]
         with np.errstate(invalid="ignore"):
-            slack = self._tolerance * np.maximum(abs(x), scales[order])
-            near = np.diff(x) <= np.where(np.isfinite(slack[1:] + slack[:-1]), slack[1:], 0)
-        group = np.append(0, np.cumsum(~(near | (x[1:] == x[:-1]) | np.isnan(x[:-1]))))
+            slack = np.nan_to_num(self._tolerance * abs(table).max(axis=-1), posinf=0)
+            values = np.where(abs(values[0] - values[1]) <= slack[1], values.max(axis=0), values)
+        order = np.argsort(values, axis=None, kind="stable")
+        x, group, reach = values.ravel()[order], np.zeros(order.size, int), -math.inf
+        # A tie reaches from its first value, or a chain of near neighbours could tie them all.
+        for at, (value, width) in enumerate(
+            zip(x.tolist(), slack.ravel()[order].tolist(), strict=True)
+        ):
+            if value > reach or (value != value and reach == reach):
+                group[at], reach = 1, value + width
+        group = np.cumsum(group)
         sizes = np.bincount(group)
         ranks = np.empty(x.size)
         ranks[order] = (np.cumsum(sizes) - sizes / 2 - x.size / 2)[group]

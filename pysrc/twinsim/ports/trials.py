@@ -71,6 +71,23 @@ class Trial:
         return sum(output.r.size for output in self.outputs.values() if output.r is not None)
 
     @property
+    def has_content(self) -> bool:
+        """Whether either side returned anything but missing values."""
+        arrays = (x for side in self.sides() for x in side.values() if x is not None)
+        return any(item is not None and item == item for x in arrays for item in x.flat)
+
+    def sides(self) -> tuple[dict[str, np.ndarray | None], dict[str, np.ndarray | None]]:
+        """Python's arrays and R's, by output. An output that agrees is R's on both sides."""
+        outputs = self.outputs.items()
+        python = {name: x.python if self.unequal(name) else x.r for name, x in outputs}
+        return python, {name: x.r for name, x in outputs}
+
+    def fingerprint(self, side: str) -> int:
+        arrays = (getattr(output, side) for output in self.outputs.values())
+        present = (x for x in arrays if x is not None)
+        return hash(tuple(x.tobytes() if x.dtype == float else tuple(x.flat) for x in present))
+
+    @property
     def largest_gap(self) -> float:
         """Among pairs of numbers."""
         numeric = (
@@ -120,14 +137,3 @@ class Trials:
             self._on_call()
         lockstep = usage.requests == recording.calls
         return Trial(index, line_up(r_value, value), usage, whole, lockstep, self.tolerance)
-
-
-class Kept(list[Trial]):
-    """Trials held as evidence: the first ones, as long as they fit in memory."""
-
-    values = 0
-
-    def offer(self, trial: Trial) -> None:
-        if len(self) < 3 or self.values + trial.size <= 4_000_000:
-            self.append(trial)
-            self.values += trial.size

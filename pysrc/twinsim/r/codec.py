@@ -95,7 +95,7 @@ def _array_node(array: np.ndarray) -> Node:
         else:
             attributes["names"] = _strings(names)
     if hasattr(array, "mask"):
-        array = np.where(array.mask, None, np.asarray(array))
+        array = np.array(array.tolist(), object)
     flat = np.asarray(array).ravel(order="F")
     match flat.dtype.kind:
         case "b":
@@ -205,7 +205,7 @@ def _factor(node: Node, ordered: bool) -> Any:
 def _frame(node: Node) -> Any:
     import pandas as pd
 
-    columns = {}
+    columns: dict[str, Any] = {}
     for key, item in zip(_keys(node) if node.data else [], node.data, strict=True):
         column = _from_node(item, scalar=False)
         if isinstance(column, pd.DataFrame):

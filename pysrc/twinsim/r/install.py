@@ -82,7 +82,7 @@ def _create(packages: list[str], folder: Path, prefix: Path) -> None:
         ) from None
     # Compiled now, as the cache may be read-only later.
     rpy2 = folder.glob("lib/python*/site-packages/rpy2/rinterface*")
-    command = [prefix / "bin" / "python", "-I", "-m", "compileall", "-qq", *rpy2]
+    command = [str(prefix / "bin" / "python"), "-I", "-m", "compileall", "-qq", *map(str, rpy2)]
     subprocess.run(command, stdin=subprocess.DEVNULL, check=False)
     ready_marker(folder).touch()
     _say("R is ready")

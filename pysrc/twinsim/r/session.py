@@ -2,6 +2,8 @@
 
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -65,6 +67,19 @@ class RSession:
             functions = self.call("load_script", path, text, timeout=timeout)
             self._loaded[path] = text, timeout
         return functions
+
+    @contextmanager
+    def loaded(
+        self, path: Path, timeout: float | None = None
+    ) -> Iterator[dict[str, dict[str, bool]]]:
+        """As `load`, but a new worker need not load the file again once the block has ended."""
+        key = path.resolve()
+        wanted_later = key in self._loaded
+        try:
+            yield self.load(path, timeout)
+        finally:
+            if not wanted_later:
+                self._loaded.pop(key, None)
 
     def call(self, name: str, /, *args: Any, timeout: float | None = None, **kwargs: Any) -> Any:
         """Call a function of `rsrc/bridge`, giving it at most `timeout` seconds."""
