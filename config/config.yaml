@@ -12,7 +12,7 @@ studies:
     grid:
       # The dimension. At 2 nothing is shrunk; the theorem starts at 3.
       N: [2, 3, 5, 10, 50]
-    # The original 100-replicate experiment. Each entry is a panel of the box plot.
+    # The original 100-replicate experiment. The box plot needs it: each entry is a panel.
     routines:
       - {function: run_experiment, args: {N: 2}}
       - {function: run_experiment, args: {N: 3}}
@@ -34,8 +34,8 @@ studies:
     derived:
       n_mse: {measure: mse, times: n}
       n_mse_difference: {measure: mse_difference, times: n}
-    # The original double loop, with one entry for each n above. The cross-check calls a routine
-    # dozens of times and records every draw, so it gets a small size.
+    # The original double loop, which the figures need for each n above. The cross-check calls a
+    # routine dozens of times and records every draw, so it gets a small size.
     routines:
       - function: risk_curves
         args: {n: 5, B: 10000, points: 100}

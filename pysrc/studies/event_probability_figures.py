@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from presentation import named, over_exact, plain, rows, stated, with_error
+from presentation import named, over_exact, plain, rows, side_by_side, stated, with_error
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -35,9 +35,10 @@ def variance(summary: DataFrame) -> ggplot:
 
 def bias(summary: DataFrame) -> ggplot:
     """Simulated bias with 95% intervals, over the exact values (lines). One draw is as unbiased as
-    many; the constant is off by the whole probability, however many draws there are.
+    many; the constant is off by the whole probability, however many draws there are. The methods
+    are moved slightly apart along $N$.
     """
-    return _against_N(rows(summary, "bias"), "Bias")
+    return _against_N(side_by_side(rows(summary, "bias"), "N", 1.3), "Bias")
 
 
 def _by_target(points: DataFrame) -> DataFrame:

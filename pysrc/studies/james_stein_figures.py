@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from presentation import LANGUAGES, by_method, named, panels, rows, stated, with_error
+from presentation import LANGUAGES, by_method, named, panels, rows, stated
 
 from twinsim.estimators import james_stein_risk
 
@@ -24,8 +24,9 @@ LARGEST_LOSS_SHOWN = 5
 def boxplot(routines: DataFrame) -> ggplot:
     r"""Losses in the original experiment of 100 replicates, by the R loop and by its Python port.
 
-    Each run draws its own $\mu$. The theorem is about the means (diamonds), not the medians
-    (bars). Triangles stand for losses beyond the axis.
+    Each run draws its own $\mu$, so the gain differs between the two. The theorem is about the
+    means (diamonds), not the medians (bars). The dashed line is the risk of the MLE, and triangles
+    stand for losses beyond the axis.
     """
     import plotnine as p9
 
@@ -58,7 +59,10 @@ def boxplot(routines: DataFrame) -> ggplot:
         + p9.facet_wrap("panel", nrow=1)
         + p9.scale_x_continuous(breaks=[0, 1], labels=["MLE", "JS"])
         + p9.scale_fill_manual([PALETTE[5], PALETTE[4]], name=" ")
-        + p9.labs(x="Estimator, by dimension", y=r"Loss  $\|\hat\mu - \mu\|^2 / N$")
+        + p9.labs(
+            x="Maximum likelihood (MLE) and James-Stein (JS), by dimension",
+            y=r"Loss  $\|\hat\mu - \mu\|^2 / N$",
+        )
         + theme(math=True)
     )
 
@@ -110,15 +114,12 @@ def where_shrinking_pays(summary: DataFrame) -> list[str]:
         elif np.isnan(row["mcse"]):
             positive = rows(summary, "mse_difference", method="positive_part", N=row["N"]).iloc[0]
             sentences.append(
-                f"{start} changes the MLE's risk of 1 by {row['value']:.2f} (exact: "
-                f"{row['exact']:.3g}), with no standard error, as its loss has infinite variance. "
-                f"The positive part, whose loss has not, changes it by {stated(positive)}."
+                f"{start} saves {stated(row, -1)} of the MLE's risk of 1. That has no standard "
+                "error, because the loss has infinite variance. The positive part saves "
+                f"{stated(positive, -1)}."
             )
         elif row["high"] < 0:
-            saved = with_error(-100 * row["value"], 100 * row["mcse"])
-            sentences.append(
-                f"{start} saves {saved}% of the MLE's risk (exact: {-row['exact']:.1%})."
-            )
+            sentences.append(f"{start} saves {stated(row, -1)} of the MLE's risk of 1.")
         else:
             sentences.append(f"{start} shows no gain: it changes the risk by {stated(row)}.")
     return sentences

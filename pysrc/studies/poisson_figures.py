@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from plotnine import ggplot
 
-METHODS = {"mle": "Maximum likelihood", "bayes": "Bayes"}
+METHODS = {"mle": "MLE", "bayes": "Bayes"}
 
 
 def n_mse(summary: DataFrame, routines: DataFrame) -> ggplot:
@@ -65,7 +65,7 @@ def n_mse_difference(summary: DataFrame, routines: DataFrame) -> ggplot:
         + p9.facet_wrap("panel", scales="free_y")
         + p9.scale_color_manual(PALETTE[1:], guide=None)
         + p9.scale_fill_manual(PALETTE[1:], guide=None)
-        + p9.labs(y=r"$n \times$ (MSE of Bayes $-$ MSE of maximum likelihood)")
+        + p9.labs(y=r"$n \times \mathrm{MSE}$:  Bayes minus MLE")
     )
 
 
@@ -84,9 +84,10 @@ def _both_languages(bands: DataFrame, routines: DataFrame) -> ggplot:
         + p9.geom_ribbon(band)
         + p9.geom_line(p9.aes(y="exact", color="method", linetype='"Exact"'), size=0.5)
         + p9.geom_point(p9.aes(y="value", color="method", shape='"R loop"'), loop, size=1, stroke=0)
-        + p9.scale_alpha_manual([0.3], name="  ")
-        + p9.scale_shape_manual(["o"], name="   ")
-        + p9.scale_linetype_manual(["solid"], name="    ")
+        + p9.scale_alpha_manual([0.3], name=" ")
+        + p9.scale_shape_manual(["o"], name=" ")
+        + p9.scale_linetype_manual(["solid"], name=" ")
+        + p9.guides(shape=p9.guide_legend(override_aes={"size": 2}))
         + p9.scale_x_continuous(breaks=range(0, 11, 2))
         + p9.labs(x=r"Poisson mean $\theta$")
         + theme(math=True)
@@ -101,7 +102,8 @@ def where_bayes_wins(summary: DataFrame) -> list[str]:
         margin = NormalDist().inv_cdf(1 - 0.025 / len(panel)) * panel["mcse"]
         wins, unclear = panel["value"] < -margin, panel["value"].abs() <= margin
         low, high = poisson_bayes_wins(n)
-        best, worst = panel.loc[panel["value"].idxmin()], panel.loc[panel["value"].idxmax()]
+        # Chosen by theory: the extremes of the simulated values would be too extreme.
+        best, worst = panel.loc[panel["exact"].idxmin()], panel.loc[panel["exact"].idxmax()]
         sentences.append(
             f"At $n = {n}$ Bayes is clearly better at {_span(panel.loc[wins, 'theta'])}, and the "
             f"two are within Monte Carlo error at {unclear.sum()} of the {len(panel)} values. In "

@@ -57,11 +57,17 @@ def over_exact(points: DataFrame, x: str, methods: Mapping[str, str], under: Any
     return (
         p9.ggplot(points, p9.aes(x, "value", color="method"))
         + under
-        + p9.geom_line(p9.aes(y="exact"), size=0.6)
+        + p9.geom_line(p9.aes(y="exact"), size=0.5)
         + p9.geom_linerange(p9.aes(ymin="low", ymax="high"), size=0.4, show_legend=False)
-        + p9.geom_point(p9.aes(shape="method"), fill="white", size=2, stroke=0.6)
+        + p9.geom_point(p9.aes(shape="method"), fill="none", size=2.2, stroke=0.6)
         + by_method(methods)
     )
+
+
+def side_by_side(points: DataFrame, x: str, step: float) -> DataFrame:
+    """Move the methods apart along a logarithmic `x`, where they would hide each other."""
+    place = points["method"].factorize()[0]
+    return points.assign(**{x: points[x] * step ** (place - place.max() / 2)})
 
 
 def plain(breaks: Iterable[float]) -> list[str]:
@@ -69,14 +75,13 @@ def plain(breaks: Iterable[float]) -> list[str]:
     return [f"{value:g}" for value in breaks]
 
 
-def with_error(value: float, mcse: float) -> str:
+def with_error(value: float, mcse: float, exact: float | None = None) -> str:
     """Such as "0.412 ± 0.003": a 95% interval, to the digits that it supports."""
-    if not mcse > 0:
-        return f"{value:.3g}"
-    digits = max(0, -math.floor(math.log10(Z * mcse / 2)))
-    return f"{value:.{digits}f} ± {Z * mcse:.{digits}f}"
+    digits = max(0, -math.floor(math.log10(Z * mcse / 2))) if mcse > 0 else 2
+    text = f"{value:z.{digits}f}" + (f" ± {Z * mcse:.{digits}f}" if mcse > 0 else "")
+    return text if exact is None else f"{text} (exact: {exact:z.{digits}f})"
 
 
-def stated(row: Any) -> str:
+def stated(row: Any, scale: float = 1) -> str:
     """A row's simulated value with its interval, and the exact value."""
-    return f"{with_error(row['value'], row['mcse'])} (exact: {row['exact']:.3g})"
+    return with_error(scale * row["value"], abs(scale) * row["mcse"], scale * row["exact"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from presentation import by_method, named, over_exact, panels, plain, rows, stated
+from presentation import by_method, named, over_exact, panels, plain, rows, side_by_side, stated
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -21,9 +21,10 @@ METHODS = {
 
 def bias(summary: DataFrame) -> ggplot:
     """Simulated bias with 95% intervals, over the exact values (lines). Only the share of
-    successes at the first success is biased, and it is too high at every $p$ below 1.
+    successes at the first success is biased, and it is too high at every $p$ below 1. The
+    methods are moved slightly apart along $p$.
     """
-    return _against_p(rows(summary, "bias"), "Bias")
+    return _against_p(side_by_side(rows(summary, "bias"), "p", 1.025), "Bias")
 
 
 def mse(summary: DataFrame) -> ggplot:
@@ -33,11 +34,16 @@ def mse(summary: DataFrame) -> ggplot:
     return _on_log_scale(rows(summary, "mse"), "Mean squared error")
 
 
-def cost(summary: DataFrame) -> ggplot:
+def cost(summary: DataFrame, scenarios: DataFrame) -> ggplot:
     """Mean number of draws, over the exact values (lines). Waiting for successes costs in
-    proportion to $1/p$, while the capped rule levels off. Both geometric rules stop alike.
+    proportion to $1/p$, while the capped rule stays under $r + m - 1$ (dotted). Both geometric
+    rules stop alike.
     """
-    return _on_log_scale(rows(summary, "cost"), "Draws used")
+    import plotnine as p9
+
+    bound = (scenarios["r"] + scenarios["m"] - 1).max()
+    plot = _on_log_scale(rows(summary, "cost"), "Draws used")
+    return plot + p9.geom_hline(yintercept=bound, linetype="dotted", size=0.5)
 
 
 def tradeoff(summary: DataFrame) -> ggplot:
@@ -57,7 +63,7 @@ def tradeoff(summary: DataFrame) -> ggplot:
     return (
         p9.ggplot(points, p9.aes("value_cost", "value", color="method"))
         + p9.geom_point(p9.aes(shape="method"), fill="none", size=3.5, stroke=0.7)
-        + p9.geom_point(p9.aes("exact_cost", "exact"), size=1, stroke=0, show_legend=False)
+        + p9.geom_point(p9.aes("exact_cost", "exact"), size=1.5, stroke=0, show_legend=False)
         + p9.facet_wrap("panel", scales="free")
         + by_method(METHODS)
         + p9.expand_limits(x=0, y=0)
@@ -98,9 +104,9 @@ def bias_and_cost(summary: DataFrame) -> list[str]:
     return [
         f"The naive geometric estimate is clearly too high at {(naive['low'] > 0).sum()} of "
         f"{len(naive)} values of $p$. Its bias peaks at $p = {worst['p']:g}$: {stated(worst)}. "
-        f"For the other rules, {covered} of {len(others)} 95% intervals for the bias include 0.",
-        f"At $p = {low:g}$ the capped rule uses {stated(costs.loc[low, 'capped'])} draws, where "
-        f"the negative binomial uses {stated(costs.loc[low, 'negative_binomial'])}.",
-        f"At $p = {high:g}$ it uses {stated(costs.loc[high, 'capped'])} draws, where the fixed "
-        f"sample uses {costs.loc[high, 'fixed_n']['value']:g}.",
+        f"For the other rules, the 95% interval includes 0 in {covered} of {len(others)} cases.",
+        f"At $p = {low:g}$ the capped rule's mean cost is {stated(costs.loc[low, 'capped'])}, "
+        f"against {stated(costs.loc[low, 'negative_binomial'])} for the negative binomial.",
+        f"At $p = {high:g}$ it is {stated(costs.loc[high, 'capped'])}, against "
+        f"{costs.loc[high, 'fixed_n']['value']:g} for the fixed sample.",
     ]
