@@ -59,6 +59,11 @@ has_defaults <- function(f) {
   structure(given, names = as.character(names(arguments)))
 }
 
+# The defaults of a function that are plain constants.
+constant_defaults <- function(path, name) {
+  Filter(function(x) is.atomic(x) && length(x) == 1, as.list(formals(script(path)[[name]])))
+}
+
 # What source() would put in the global environment goes into the file's own.
 source_into <- function(home) {
   function(file, local = FALSE, ..., keep.source = TRUE) {

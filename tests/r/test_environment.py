@@ -80,5 +80,5 @@ def test_a_users_own_python_is_used_as_it_is():
 
 def test_a_python_without_rpy2_is_named(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
-    with pytest.raises(InputError, match="could not start R. It needs rpy2"):
+    with pytest.raises(InputError, match="It needs rpy2"):
         RSession(RSpec(python=str(tmp_path / "bin" / "python"))).versions()

@@ -106,8 +106,10 @@ def _transformed(python: np.ndarray, r: np.ndarray) -> str:
     ):
         if np.isfinite(expected).all() and _close(python, expected):
             return cause
-    if np.array_equal(python, np.floor(r)) or np.array_equal(python, np.trunc(r)):
+    if python.any() and any(np.array_equal(python, cut(r)) for cut in (np.floor, np.trunc)):
         return "Python's values are R's cut to whole numbers (an integer array, or //)"
     if np.array_equal(python.astype(np.float32), python) and np.allclose(python, r, 1e-5, 0):
         return "single precision (float32) in Python"
+    if abs(np.append(python, r)).max() < 1e-13:
+        return "rounding error, if these tiny values stand for zero; round them in both languages"
     return ""

@@ -37,6 +37,16 @@ def _near(a: float, b: float, within: float = 1e-8) -> bool:
     return abs(a - b) <= within * abs(b)
 
 
+def from_defaults(trials: Trials) -> str:
+    ours, theirs = trials.port.defaults(), trials.original.defaults()
+    for name in [name for name in ours if name in theirs and name != "seed"]:
+        python, r = ours[name], theirs[name]
+        # Options are often spelt differently, as "two.sided" and "two-sided".
+        if not isinstance(python, str) and not isinstance(r, str) and python != r == r:
+            return f"the default of `{name}` is {python} in Python and {r} in R"
+    return ""
+
+
 def from_parameters(recording: Recording, sites: Sequence[Site]) -> str:
     """A slip that shows in the parameters that the two languages gave their samplers."""
     for site in sites:

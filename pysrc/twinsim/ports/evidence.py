@@ -63,6 +63,15 @@ def unequal_outputs(runs: Sequence[Trial]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def fixed_difference(runs: Sequence[Trial]) -> str | None:
+    """An unequal output that is the same in every call, so that the draws cannot explain it."""
+    for name in unequal_outputs(runs[:1]):
+        outputs = [run.outputs.get(name) for run in runs]
+        if runs[0].gaps[name] is not None and len({x and x.fingerprint for x in outputs}) == 1:
+            return name
+    return None
+
+
 def pooled(runs: Sequence[Trial], name: str) -> tuple[np.ndarray, np.ndarray]:
     """Python's and R's values of one output, from the calls in which their shapes agree."""
     pairs = [as_numbers(run.outputs[name]) for run in runs if name in run.outputs]
@@ -100,8 +109,9 @@ def first_disagreement(runs: Sequence[Trial], name: str) -> tuple[str, str]:
 
 
 def advice_on_tolerance(runs: Sequence[Trial]) -> str:
-    gaps = [np.inf if x is None else x.max(initial=0) for run in runs for x in run.gaps.values()]
-    return tolerance_advice(passing_tolerance(max(gaps)))
+    gap = max(np.inf if x is None else x.max(initial=0) for run in runs for x in run.gaps.values())
+    small = f"The largest relative gap is {gap:.1e}." if gap < 0.01 else ""
+    return tolerance_advice(passing_tolerance(gap)) or small
 
 
 def despite_right_pairing(trials: Trials, pairing: Pairing, runs: Sequence[Trial]) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from twinsim.ports.compare import show_pair
+from twinsim.ports.evidence import quoted
 from twinsim.ports.piles import Pairing
 from twinsim.ports.recording import Recording
 from twinsim.ports.sides import Usage
@@ -67,11 +68,14 @@ def why_no_match(usages: Sequence[Usage], recording: Recording) -> str:
     return "No pairing of the draws that was tried gives equal values."
 
 
-def difference(finding: Finding, sample: Sample) -> str:
+def difference(finding: Finding, sample: Sample, runs: Sequence[Trial]) -> str:
     subject, (python, r) = name_of(finding.feature), sample.values(finding.feature)
     p = f"p = {finding.p:.0e}" if finding.p >= 1e-30 else "p < 1e-30"
     test = f"{'paired ' * finding.paired}rank test, {p} allowing for {sample.tests:,} tests"
     start = f"Over {len(sample):,} calls,"
+    what, output = finding.feature
+    if _is_text(runs, output) and not what.startswith(("share", "count", "length")):
+        return f"{start} the labels in {quoted(output)} follow different laws ({test})."
     if finding.aspect not in ("level", "spread"):
         return f"{start} {subject} depends on {finding.aspect} differently ({test})."
     if (

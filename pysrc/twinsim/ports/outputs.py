@@ -17,6 +17,7 @@ from twinsim.errors import InputError
 from twinsim.ports.compare import FLOOR, scale_of
 from twinsim.r.names import python_name
 
+PYTHON, R = 0, 1
 _LONG = 20  # An unnamed list of more items than this holds replicates, not distinct outputs.
 
 
@@ -30,6 +31,12 @@ class Output:
     is_label: bool = False  # It holds a factor's levels or a table's row names.
 
     @property
+    def fingerprint(self) -> tuple[int, ...]:
+        """A hash of each side's values, to be indexed by PYTHON or R."""
+        arrays = (np.zeros(0) if x is None else x for x in (self.python, self.r))
+        return tuple(hash(x.tobytes() if x.dtype == float else tuple(x.flat)) for x in arrays)
+
+    @property
     def has_text(self) -> bool:
         return any(side is not None and side.dtype != float for side in (self.r, self.python))
 
@@ -40,6 +47,7 @@ class Leaf:
     names: tuple[str, ...] = ()  # of the last axis
     levels: tuple[str, ...] | None = None
     is_null: bool = False
+    rows: tuple[str, ...] = ()  # a matrix's row names
 
 
 @dataclass(frozen=True)
@@ -85,7 +93,7 @@ def _array_tree(value: Any) -> Leaf | Group:
     if values.dtype.kind == "c":
         return tree({"real": values.real, "imaginary": values.imag})
     if values.dtype.kind in "biuf":
-        return Leaf(values.astype(float), names)
+        return Leaf(values.astype(float), names, rows=getattr(value, "row_names", ()))
     items = [None if isinstance(x, float) and x != x else x for x in values.ravel().tolist()]
     present = [item for item in items if item is not None]
     if values.dtype.kind in "OUT":
@@ -95,9 +103,10 @@ def _array_tree(value: Any) -> Leaf | Group:
             return Leaf(np.array(items, object).reshape(values.shape), names)
         if isinstance(value, np.ndarray):
             return tree(items)
+    kind = type(value).__name__ if values.dtype == object else values.dtype
     raise InputError(
-        f"A {type(value).__name__} of {values.dtype} cannot be compared. Return numbers, strings, "
-        "arrays, lists, dicts or data frames.".replace(" of object", "")
+        f"The port returns a value of type {kind}, which cannot be compared with R's. "
+        "Return numbers, strings, arrays, lists, dicts or data frames."
     )
 
 
@@ -215,7 +224,9 @@ def _any_array(part: Leaf | Group | None) -> np.ndarray | None:
 
 def _split(leaf: Leaf, axis: int) -> Group:
     parts = [Leaf(np.atleast_1d(part)) for part in np.moveaxis(leaf.values, axis, 0)]
-    return Group([*parts], leaf.names if axis == -1 or leaf.values.ndim == 1 else ())
+    if axis == 0 and leaf.values.ndim > 1:
+        return Group([replace(part, names=leaf.names) for part in parts], leaf.rows)
+    return Group([*parts], leaf.names, leaf.rows or None)
 
 
 def _reconciled(leaf: Leaf, group: Group) -> tuple[Leaf | Group, Leaf | Group]:
@@ -229,7 +240,8 @@ def _reconciled(leaf: Leaf, group: Group) -> tuple[Leaf | Group, Leaf | Group]:
         return leaf, first
     if leaf.values.ndim == 1 and isinstance(first, Leaf) and first.values.size > 1:
         return leaf, group
-    by_columns = group.rows is not None or bool(leaf.names)
+    named_as_rows = bool(leaf.rows) and set(group.names) == set(leaf.rows) != set(leaf.names)
+    by_columns = group.rows is not None or (bool(leaf.names) and not named_as_rows)
     return _split(leaf, -1 if by_columns or len(leaf.values) != len(group.items) else 0), group
 
 
@@ -270,8 +282,7 @@ def _gathered(group: Group) -> Leaf | Group:
 def _without_noise(outputs: list[Output]) -> list[Output]:
     """An output such as a sum of residuals is all rounding error, and so has no scale of its own.
 
-    It counts as zero beside the other outputs, unless it could be a tiny probability: positive,
-    and with all its digits, which a difference of nearly equal numbers does not have.
+    It counts as zero if it is negligible beside the other outputs.
     """
     numeric = [x.r.ravel()[:1000] for x in outputs if x.r is not None and x.r.dtype == float]
     if len(numeric) < 2:
@@ -283,8 +294,14 @@ def _without_noise(outputs: list[Output]) -> list[Output]:
         if r is None or python is None or r.dtype != float or python.dtype != float:
             return output
         both = np.append(r, python)
-        if (abs(both) <= floor).all() and ((both <= 0) | (both.astype("f4") == both)).any():
+        if both.size and (abs(both) <= floor).all() and _is_rounding_error(both):
             return Output(output.name, np.zeros(r.shape), np.zeros(python.shape))
         return output
 
     return [cleaned(output) for output in outputs]
+
+
+def _is_rounding_error(values: np.ndarray) -> bool:
+    """Unlike a tiny probability, it can be negative, or has few digits before it is averaged."""
+    digits = np.frexp(np.outer(values[[0, -1]], np.arange(1, 10_001)))[0] * 2**16
+    return bool((values <= 0).any() or (abs(digits - digits.round()) < 1e-10).any())

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from twinsim.ports.evidence import pooled
 from twinsim.ports.piles import REST, FamilyPairing, Pairing, Site, Transpose
 from twinsim.ports.recording import AS_UNIFORM, Draws, Recording
-from twinsim.ports.trials import Trial, Trials, as_numbers
+from twinsim.ports.trials import Trial, Trials
 
 _FINALISTS = 8
 
@@ -177,19 +178,18 @@ def _transposes(sites: list[Site], r_sizes: set[int], lengths: set[int]) -> list
 
 def _closeness(runs: list[Trial]) -> float:
     """High if the values are equal, or near, or, as under a wrong constant, rise together."""
-    score = 0.0
-    for name in runs[0].outputs:
-        pairs = [as_numbers(run.outputs[name]) for run in runs if name in run.outputs]
-        both = np.hstack([np.zeros((2, 0)), *(np.reshape(x, (2, x[0].size)) for x in pairs if x)])
+    score = sum(run.usage.all_recorded for run in runs) / 100
+    for name, output in runs[0].outputs.items():
+        found = (run.gaps.get(name) for run in runs)
+        gaps = np.concatenate([[1.0] if x is None else x.ravel() for x in found])
+        score += 1 - math.log10(np.minimum(gaps, 1).mean() + 1e-14) / 2 if gaps.size else 0
+        both = np.array(pooled(runs, name))
         both = both[:, np.isfinite(both).all(axis=0)][:, :5000]
-        if not both.size:
+        if output.has_text or both.shape[1] < 3:
             continue
         with np.errstate(all="ignore"):
-            gap = np.mean(abs(both[0] - both[1]) / (abs(both).sum(axis=0) + 1e-300))
-            score += 1 - math.log10(gap + 1e-14) / 2
+            score += 2 * (np.corrcoef(both[0], both[1])[0, 1] ** 2 > 1 - 1e-12)
             if both.shape[1] >= 8:
                 ranks = both.argsort().argsort()
-                score += 2 * np.nan_to_num(np.corrcoef(ranks[0], ranks[1])[0, 1])
-            if both.shape[1] >= 3 and np.corrcoef(both[0], both[1])[0, 1] ** 2 > 1 - 1e-12:
-                score += 2
-    return score + sum(run.usage.all_recorded for run in runs) / 100
+                score += 2 * np.corrcoef(ranks[0], ranks[1])[0, 1]
+    return score

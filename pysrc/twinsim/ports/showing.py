@@ -38,14 +38,15 @@ def show_statistical(
     sites = list(pilots[0].usage.sites.values()) if pilots else []
     names = [found, *evidence.unequal_outputs(runs)] if pairing else []
     name = next((name for name in names if evidence.move_together(runs, name)), None)
-    shown, cause, advice = "", diagnosis.from_parameters(recording, sites), ""
+    shown = advice = ""
+    cause = diagnosis.from_defaults(trials) or diagnosis.from_parameters(recording, sites)
     if pairing and name is not None:
         reason, advice = f"{notes.given(pairing)}.", evidence.advice_on_tolerance(runs)
         shown, cause = _value_by_value(trials, pairing, runs, name)
     hint = diagnosis.from_laws(recording, sites)
     hint = hint or ("" if shown else diagnosis.from_spread(recording, sample, found))
     why = f"Likely cause: {cause}." if cause else hint and f"Possible cause: {hint}."
-    note = _sentences(reason, shown, notes.difference(finding, sample), why, advice)
+    note = _sentences(reason, shown, notes.difference(finding, sample, runs), why, advice)
     return tally.result("differs", note, "same_draws" if shown else "independent", cause or hint)
 
 
@@ -54,9 +55,10 @@ def _value_by_value(
 ) -> tuple[str, str]:
     shown, pattern = evidence.first_disagreement(runs, name)
     run = next(run for run in runs if not run.agrees)
-    recording, sites = trials.recording(run.index), list(run.usage.sites.values())
+    recording, sites = trials.recording(run.index if pairing else 0), list(run.usage.sites.values())
     return shown, (
-        diagnosis.from_parameters(recording, sites)
+        diagnosis.from_defaults(trials)
+        or diagnosis.from_parameters(recording, sites)
         or diagnosis.from_relation(recording, sites, *evidence.pooled(runs, name))
         or pattern
         or diagnosis.from_arguments(trials, pairing, run)

@@ -1,6 +1,7 @@
 """The R original and the Python port, each ready to be called on a seed."""
 
 import copy
+import inspect
 import os
 import signal
 import threading
@@ -65,6 +66,11 @@ class Original:
         self._where = f"`{name}` in {path.name}"
         self._args = for_r(args, formals, self._where)
 
+    def defaults(self) -> dict[str, Any]:
+        """The constant defaults of the arguments that were not given, under Python's names."""
+        found = self._session.call("constant_defaults", str(self._path), self._name) or {}
+        return {python_name(name): x for name, x in found.items() if name not in self._args}
+
     def run(self, seed: int, recorded: bool) -> tuple[Any, Recording]:
         request = str(self._path), self._name, self._args, seed, recorded
         with in_r(self._where):
@@ -111,6 +117,10 @@ class Port:
         self.args, self._generator = for_python(args, function, where)
         self._others = OtherGenerators(function)
         self._sites: dict[Any, int] = {}
+
+    def defaults(self) -> dict[str, Any]:
+        parameters = inspect.signature(self._function).parameters.values()
+        return {x.name: x.default for x in parameters if isinstance(x.default, float | int | str)}
 
     def run(
         self, seed: int, dealer: Dealer | None = None, changed: dict[str, Any] | None = None

@@ -7,6 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from twinsim.ports.evidence import quoted
 from twinsim.ports.features import Feature, Features
 
 _NORMAL = NormalDist()
@@ -109,6 +110,8 @@ class Sample:
             return math.nan
         # From the quartiles where they differ, since ranks take little notice of heavy tails.
         spread = float(np.ptp(np.quantile(differences, [0.25, 0.75]))) / 1.349 or differences.std()
+        if spread <= self._tolerance * np.nanmedian(abs(r)):  # The pairing leaves this one equal.
+            spread = r[np.isfinite(r)].std() * math.sqrt(2)
         critical = -_NORMAL.inv_cdf(alpha / self.tests / 2)
         return (critical + 0.84) * 1.05 * spread / math.sqrt(differences.size)
 
@@ -128,7 +131,7 @@ def _two_sided(z: float) -> float:
 
 
 def name_of(feature: Feature) -> str:
-    output = f"`{feature.output}`" if feature.output else "the result"
+    output = quoted(feature.output)
     if feature.what == "value":
         return output
     if feature.what.startswith("correlation"):

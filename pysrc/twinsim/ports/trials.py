@@ -82,10 +82,8 @@ class Trial:
         python = {name: x.python if self.unequal(name) else x.r for name, x in outputs}
         return python, {name: x.r for name, x in outputs}
 
-    def fingerprint(self, side: str) -> int:
-        arrays = (getattr(output, side) for output in self.outputs.values())
-        present = (x for x in arrays if x is not None)
-        return hash(tuple(x.tobytes() if x.dtype == float else tuple(x.flat) for x in present))
+    def fingerprint(self, side: int) -> int:
+        return hash(tuple(output.fingerprint[side] for output in self.outputs.values()))
 
     @property
     def largest_gap(self) -> float:
@@ -109,7 +107,7 @@ class Trials:
         tolerance: float,
         on_call: Callable[[], object] | None = None,
     ) -> None:
-        self.port, self.tolerance = port, tolerance
+        self.original, self.port, self.tolerance = original, port, tolerance
         self.latest = 0
         self._seed, self._on_call = seed, on_call
         self._r = lru_cache(6)(

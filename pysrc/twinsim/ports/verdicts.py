@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from twinsim.ports import evidence, notes
 from twinsim.ports.features import describe_call
+from twinsim.ports.outputs import PYTHON, R
 from twinsim.ports.piles import Pairing
 from twinsim.ports.replay import STATE
 from twinsim.ports.result import PortCheck
@@ -54,7 +55,7 @@ class Judge:
         return self._statistical(pairing if shared else None, reason, runs, effort)
 
     def _repeats(self, probe: Trial) -> bool:
-        return self.trials.run(0, None).fingerprint("python") == probe.fingerprint("python")
+        return self.trials.run(0, None).fingerprint(PYTHON) == probe.fingerprint(PYTHON)
 
     def _deterministic(self, run: Trial) -> PortCheck:
         opening, tally = "Neither function draws random numbers.", Tally([run])
@@ -79,7 +80,7 @@ class Judge:
             if not run.proves:
                 return run
             tally.add(run)
-            seen[run.fingerprint("r")] += 1
+            seen[run.fingerprint(R)] += 1
         if not tally.has_content:
             return tally.result("inconclusive", notes.NOTHING)
         if coarse and len(seen) == 1:
@@ -120,6 +121,9 @@ class Judge:
     def _without_statistics(self, pairing: Pairing | None, runs: list[Trial]) -> PortCheck | None:
         if evidence.fixed_mismatch(runs):
             return show_exact(self.trials, pairing, Tally(runs), "")
+        if (name := evidence.fixed_difference(runs)) is not None:
+            opening = "A result that does not depend on the draws is unequal."
+            return show_exact(self.trials, pairing, Tally(runs), opening, name)
         name = evidence.despite_right_pairing(self.trials, pairing, runs) if pairing else None
         if pairing is None or name is None:
             return None

@@ -5,7 +5,7 @@
 | None | NULL |
 | bool, int, float, complex, str | a vector of length 1 with no `dim` and no names |
 | ndarray | a vector, matrix or array: `a[i, j]` is `a[i + 1, j + 1]` |
-| NamedArray | a vector with names, of any length; a matrix with column names |
+| NamedArray | a vector with names, of any length; a matrix with row or column names |
 | list (or tuple) | an unnamed list |
 | dict | a named list; an empty or repeated name at position 2 becomes `[[2]]` |
 | DataFrame | data.frame; only an index of strings crosses, as row names |
@@ -33,18 +33,22 @@ _NA_REAL = np.uint64(0x7FF80000000007A2).view(np.float64)
 
 
 class NamedArray(np.ndarray):
-    """An array whose last axis has `names`. Slices and results of arithmetic have none."""
+    """An array whose last axis has `names`, or a matrix with `row_names`, or both.
+
+    Slices and results of arithmetic have none.
+    """
 
     names: tuple[str, ...] = ()
+    row_names: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, values: Any, names: Sequence[str]) -> "NamedArray":
+    def of(cls, values: Any, names: Sequence[str], row_names: Sequence[str] = ()) -> "NamedArray":
         named = np.asarray(values).view(cls)
-        named.names = tuple(names)
+        named.names, named.row_names = tuple(names), tuple(row_names)
         return named
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return NamedArray.of, (np.asarray(self), self.names)
+        return NamedArray.of, (np.asarray(self), self.names, self.row_names)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else np.asarray(array)
@@ -89,11 +93,12 @@ def _array_node(array: np.ndarray) -> Node:
     attributes = {}
     if array.ndim > 1:
         attributes["dim"] = Node(wire.INTEGER, array.shape, {})
-    if names := getattr(array, "names", ()):
+    if isinstance(array, NamedArray) and (array.names or array.row_names):
         if array.ndim > 1:
-            attributes["dimnames"] = _to_node([None] * (array.ndim - 1) + [np.array(names)])
+            axes = [array.row_names, *[()] * (array.ndim - 2), array.names]
+            attributes["dimnames"] = _to_node([np.array(x) if x else None for x in axes])
         else:
-            attributes["names"] = _strings(names)
+            attributes["names"] = _strings(array.names)
     if hasattr(array, "mask"):
         array = np.array(array.tolist(), object)
     flat = np.asarray(array).ravel(order="F")
@@ -164,12 +169,13 @@ def _from_node(node: Node, scalar: bool = True) -> Any:
     if "factor" in classes:
         return _factor(node, "ordered" in classes)
     values = _vector(node)
-    names = attributes.get("names")
+    axes = [attributes["names"]] if "names" in attributes else []
     if "dim" in attributes:
         values = values.reshape(attributes["dim"].data, order="F")
-        names = attributes["dimnames"].data[-1] if "dimnames" in attributes else None
-    if names and names.data:
-        return NamedArray.of(values, ["NA" if name is None else name for name in names.data])
+        axes = attributes["dimnames"].data if "dimnames" in attributes else []
+    names = [["NA" if x is None else x for x in axis.data or ()] for axis in axes]
+    if any(names):
+        return NamedArray.of(values, names[-1], names[0] if len(names) == 2 else ())
     return values.item() if scalar and len(data) == 1 and "dim" not in attributes else values
 
 

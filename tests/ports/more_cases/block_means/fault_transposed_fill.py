@@ -1,0 +1,5 @@
+import numpy as np
+
+
+def block_means(x, size):
+    return np.mean(x.reshape(size, -1), axis=0)

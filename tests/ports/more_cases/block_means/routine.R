@@ -1,0 +1,1 @@
+block_means <- function(x, size) colMeans(matrix(x, nrow = size))

@@ -1,0 +1,6 @@
+import numpy as np
+
+
+def compare_arms(rng, n, effect):
+    noise = rng.standard_normal(n)
+    return {"control": np.exp(noise).mean(), "treated": np.exp(effect + noise).mean()}
