@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from twinsim.errors import InputError
-from twinsim.r.names import python_name
+from twinsim.names import python_name
 
 
 @pytest.mark.parametrize(

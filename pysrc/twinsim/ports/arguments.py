@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from twinsim.errors import InputError, nearest
-from twinsim.r.names import python_name
+from twinsim.names import python_name
 
 GENERATOR_NAMES = ("rng", "random_state", "generator")
 _NOT_WORDS = {"TRUE", "FALSE", "True", "False", "NULL", "None", "NA", "nan", "Inf", "inf"}

@@ -20,7 +20,7 @@ from twinsim.ports.sides import Original, Port, in_python, in_r, r_function
 from twinsim.ports.trials import Trials, derived_seed
 from twinsim.ports.verdicts import FEWEST_CALLS, Judge
 from twinsim.r.environment import RSpec
-from twinsim.r.names import python_name
+from twinsim.names import python_name
 from twinsim.r.session import RSession
 
 TIME_LIMIT = 30.0

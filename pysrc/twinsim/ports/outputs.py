@@ -15,7 +15,7 @@ import numpy as np
 
 from twinsim.errors import InputError
 from twinsim.ports.compare import FLOOR, scale_of
-from twinsim.r.names import python_name
+from twinsim.names import python_name
 
 PYTHON, R = 0, 1
 _LONG = 20  # An unnamed list of more items than this holds replicates, not distinct outputs.

@@ -20,7 +20,7 @@ from twinsim.ports.generators import OtherGenerators
 from twinsim.ports.piles import Dealer, Site
 from twinsim.ports.recording import Recording
 from twinsim.ports.replay import Replay
-from twinsim.r.names import python_name
+from twinsim.names import python_name
 from twinsim.r.session import RSession, RTimeout
 
 _TOO_SLOW = "Look for an endless loop, use smaller arguments, or raise --time-limit."
