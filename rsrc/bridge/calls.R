@@ -1,6 +1,6 @@
 # Errors and warnings as text, with the user's calls and none of the bridge's.
 
-# "Error in f(x): message"
+# A condition in one line, as R prints it.
 describe <- function(condition, kind) {
   call <- conditionCall(condition)
   ours <- is.null(call) || call_name(call) %in% c("eval", "doTryCatch", "withCallingHandlers")

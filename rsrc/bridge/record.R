@@ -87,7 +87,7 @@ make_wrappers <- function() {
     mget(c(simple_samplers, names(wrappers)), bridge, inherits = TRUE),
     parent = bridge
   )
-  wrappers[simple_samplers] <- Map(simple_wrapper, simple_samplers, mget(simple_samplers, originals))
+  for (name in simple_samplers) wrappers[[name]] <- simple_wrapper(name, originals[[name]])
   tape$wrappers <- lapply(wrappers, `environment<-`, originals)
   tape$originals <- as.list(originals)
 }
@@ -124,9 +124,12 @@ record <- function(sampler, given, draw) {
   }
   force(given)
   if (!identical(.GlobalEnv$.Random.seed, tape$state)) note_unrecorded()
-  chain <- sys.calls()[tape$outer_frames]
-  site <- utils::gethash(tape$chains, chain)
-  if (is.null(site)) site <- new_site(chain)
+  site <- 0
+  if (tape$with_sites) {
+    chain <- sys.calls()[tape$outer_frames]
+    site <- utils::gethash(tape$chains, chain)
+    if (is.null(site)) site <- new_site(chain)
+  }
   tape$add(list(sampler, site, tape$state[2:3], draw, given))
   tape$state <- .GlobalEnv$.Random.seed
   draw
@@ -177,18 +180,20 @@ start_tape <- function() {
   tape$running <- TRUE
 }
 
-# One call of a user's function on its own seed, with or without a recording.
-run_routine <- function(path, name, arguments, seed, recorded) {
+# One call of a user's function on its own seed. `detail` says what to record: "nothing", "draws",
+# or "sites", which adds their call sites and takes twice as long.
+run_routine <- function(path, name, arguments, seed, detail) {
   on.exit({
     tape$running <- FALSE
     tape$seed <- NULL
   })
   set.seed(seed)
   tape$seed <- seed
-  if (!recorded) {
+  if (detail == "nothing") {
     return(list(value = call_script(path, name, arguments)))
   }
   start_tape()
+  tape$with_sites <- detail == "sites"
   tape$outer_frames <- -seq_len(sys.nframe())
   value <- call_script(path, name, arguments)
   note_unrecorded()

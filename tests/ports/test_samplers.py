@@ -146,9 +146,9 @@ def test_recording_does_not_change_r_results(session, tmp_path):
     path = tmp_path / "all.R"
     path.write_text(f"f <- function() list({', '.join(f'{{{code}}}' for code in PAIRS)})")
     session.load(path)
-    plain = session.call("run_routine", path, "f", {}, 5, False)["value"]
+    plain = session.call("run_routine", path, "f", {}, 5, "nothing")["value"]
     session.call("hook_samplers", 1)
-    recorded = session.call("run_routine", path, "f", {}, 5, True)
+    recorded = session.call("run_routine", path, "f", {}, 5, "sites")
     session.call("unhook_samplers")
     assert not recorded["unrecorded"]
     np.testing.assert_equal(recorded["value"], plain)

@@ -46,10 +46,13 @@ class Pairing:
     families: Mapping[str, FamilyPairing] = field(default_factory=dict)
     inverted: frozenset[str] = frozenset()  # R's families that Python draws by way of uniforms
 
+    @property
+    def by_site(self) -> bool:
+        return any(part.r_piles for part in self.families.values())
+
     def describe(self) -> str:
-        parts = self.families.values()
-        order = "by call site" if any(part.r_piles for part in parts) else "in call order"
-        turned = any(part.axes or part.transposes for part in parts)
+        order = "by call site" if self.by_site else "in call order"
+        turned = any(part.axes or part.transposes for part in self.families.values())
         return f"{order}, filled by {'columns' if turned else 'rows'}"
 
 
@@ -78,7 +81,7 @@ class Pile:
         for levels, shape in zip(self.levels, shapes, strict=True):
             nearest = np.searchsorted(levels[:-1] / 2 + levels[1:] / 2, shape)
             level = levels[nearest]
-            known = known & ((level == shape) | (abs(level - shape) < 1e-9 * abs(level)))
+            known = known & np.isclose(shape, level, rtol=1e-9, atol=0)
             codes = codes * levels.size + nearest
         return np.where(known, codes, -1)
 
@@ -113,7 +116,7 @@ class Pile:
 def _levels(shape: Any) -> np.ndarray:
     """The distinct values of a parameter, of which those a rounding error apart count as one."""
     values = np.unique(shape)
-    return values[np.append(True, ~(np.diff(values) < 1e-12 * abs(values[1:])))]
+    return values[np.append(True, ~np.isclose(values[:-1], values[1:], rtol=1e-12, atol=0))]
 
 
 def _occurrence(labels: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ Every method first draws as NumPy would. That checks the arguments, fixes the re
 type, and supplies the values wherever the recording has none to give.
 """
 
+import math
 import sys
 from collections.abc import Callable
 from types import FrameType
@@ -27,8 +28,13 @@ def _among(n: Any, p: Any = None) -> tuple[Any, Any]:
     return n, -n if p is None else weights_mark(p)
 
 
+def _number(x: Any) -> Any:
+    """Plain numbers stay as they are, which is much quicker for a port that draws one at a time."""
+    return x if isinstance(x, int | float) else np.asarray(x)
+
+
 def _half(x: Any) -> Any:
-    return np.divide(x, 2)
+    return _number(x) / 2
 
 
 # Arguments are named as NumPy names them.
@@ -37,7 +43,9 @@ _LAWS: dict[str, Callable[..., Law]] = {
     "lognormal": lambda mean=0, sigma=1, *_, **__: Law("normal", (), mean, sigma),
     "standard_normal": lambda *_, **__: Law("normal"),
     "random": lambda *_, **__: Law("uniform"),
-    "uniform": lambda low=0, high=1, *_, **__: Law("uniform", (), low, np.subtract(high, low)),
+    "uniform": lambda low=0, high=1, *_, **__: Law(
+        "uniform", (), low, _number(high) - _number(low)
+    ),
     "exponential": lambda scale=1, *_, **__: Law("gamma", (1,), scale=scale),
     "standard_exponential": lambda *_, **__: Law("gamma", (1,)),
     "gamma": lambda shape, scale=1, *_, **__: Law("gamma", (shape,), scale=scale),
@@ -102,8 +110,7 @@ class Replay(np.random.Generator):
             chain += id(frame.f_code), frame.f_lasti
             frame = frame.f_back
         site = self._sites.setdefault(tuple(chain), len(self._sites))
-        with np.errstate(all="ignore"):
-            return self._dealer.deal(site, method, law, shape)
+        return self._dealer.deal(site, method, law, shape)
 
     def _replayed(self, method: str, law: Law, fresh: Any) -> Any:
         """`fresh`, with R's draws in place of its values wherever there are any."""
@@ -111,7 +118,7 @@ class Replay(np.random.Generator):
         standard = self._deal(method, law, fresh.shape if is_array else ())
         if standard is None:
             return fresh
-        values = standard * np.asarray(law.scale) + np.asarray(law.location)
+        values = standard[()] * _number(law.scale) + _number(law.location)
         values = np.exp(values) if method == "lognormal" else values
         if not is_array:
             return type(fresh)(values) if values == values else fresh
@@ -120,7 +127,8 @@ class Replay(np.random.Generator):
 
     def _vectors(self, method: str, law: Law, shape: tuple[int, ...]) -> list[np.ndarray | None]:
         places = self._deal(method, law, shape)
-        places = np.full(shape, np.nan) if places is None else places
+        if places is None:
+            return [None] * math.prod(shape)
         vectors = self._dealer.recording.vectors
         return [vectors[int(at)] if at == at else None for at in places.ravel().tolist()]
 

@@ -17,8 +17,8 @@ _FINALISTS = 8
 
 def best_pairing(trials: Trials, pilots: Sequence[int]) -> tuple[Pairing, list[Trial]]:
     """The first pairing that agrees on all pilot calls, or else the closest; and its trials."""
-    first, recording = pilots[0], trials.recording(pilots[0])
-    sites = trials.run(first, Pairing()).usage.sites
+    recording, *_ = map(trials.recording, pilots)
+    sites = trials.run(pilots[0], Pairing()).usage.sites
     asked = {site.law.family for site in sites.values()}
     inverted = frozenset(AS_UNIFORM.keys() - asked if "uniform" in asked else ())
     options = _options(recording, sites, inverted, _lengths(trials))

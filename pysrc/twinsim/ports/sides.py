@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from twinsim.ports.replay import Replay
 from twinsim.names import python_name
 from twinsim.r.session import RSession, RTimeout
 
+Detail = Literal["nothing", "draws", "sites"]  # What R records.
 _TOO_SLOW = "Look for an endless loop, use smaller arguments, or raise --time-limit."
 
 
@@ -71,11 +72,11 @@ class Original:
         found = self._session.call("constant_defaults", str(self._path), self._name) or {}
         return {python_name(name): x for name, x in found.items() if name not in self._args}
 
-    def run(self, seed: int, recorded: bool) -> tuple[Any, Recording]:
-        request = str(self._path), self._name, self._args, seed, recorded
+    def run(self, seed: int, detail: Detail) -> tuple[Any, Recording]:
+        request = str(self._path), self._name, self._args, seed, detail
         with in_r(self._where):
             reply = self._session.call("run_routine", *request, timeout=self._limit)
-        return reply["value"], Recording.of(reply) if recorded else Recording()
+        return reply["value"], Recording() if detail == "nothing" else Recording.of(reply)
 
 
 @dataclass

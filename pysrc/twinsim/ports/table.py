@@ -33,7 +33,7 @@ def routine_table(
     original = Original(session, path, name, defined[name], args, None)
     port = Port(python, f"The Python port of `{name}`", args, None)
     python_value, _ = port.run(derived_seed(seed, "python", name, args))
-    r_value, _ = original.run(derived_seed(seed, "r", name, args), recorded=False)
+    r_value, _ = original.run(derived_seed(seed, "r", name, args), "nothing")
     outputs = [x for x in line_up(r_value, python_value).values() if not x.is_label]
     constants = {key: value for key, value in args.items() if np.isscalar(value)}
     tables = []

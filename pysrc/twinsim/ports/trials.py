@@ -109,13 +109,16 @@ class Trials:
     ) -> None:
         self.original, self.port, self.tolerance = original, port, tolerance
         self.latest = 0
+        self._studied = {0}
         self._seed, self._on_call = seed, on_call
         self._r = lru_cache(6)(
-            lambda index, recorded: original.run(derived_seed(seed, "r", index), recorded)
+            lambda index, detail: original.run(derived_seed(seed, "r", index), detail)
         )
 
     def recording(self, index: int) -> Recording:
-        return self._r(index, True)[1]
+        """R's draws with their call sites. Later runs of that call use the same recording."""
+        self._studied.add(index)
+        return self._r(index, "sites")[1]
 
     def run(
         self,
@@ -126,7 +129,10 @@ class Trials:
     ) -> Trial:
         """With no pairing, each language draws from its own generator."""
         self.latest = max(self.latest, index)
-        r_value, recording = self._r(index, pairing is not None or index == 0)
+        detail = "draws" if pairing else "nothing"
+        if index in self._studied or (pairing and pairing.by_site):
+            detail = "sites"
+        r_value, recording = self._r(index, detail)
         usable = Recording() if recording.repeated else recording
         dealer = Dealer(usable, pairing, withheld) if pairing else None
         value, usage = self.port.run(derived_seed(self._seed, "python", index), dealer, changed)

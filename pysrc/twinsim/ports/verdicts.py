@@ -36,6 +36,7 @@ class Judge:
         if not recording.random and probe.usage.all_recorded and self._repeats(probe):
             return self._deterministic(probe)
         effort = 200 * recording.calls + recording.size + 10 * probe.size
+        effort += 5000 * recording.unrecorded  # Compiled code may do any amount of work.
         if reason := notes.why_no_replay(probe.usage, recording):
             return self._statistical(None, reason, [], effort)
         pilots = [1, 2, 3]
