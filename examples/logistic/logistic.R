@@ -1,0 +1,17 @@
+draw <- function(n, intercept, b_age, b_drug) {
+  age <- rnorm(n)
+  arm <- factor(rep(c("placebo", "drug"), n / 2), levels = c("placebo", "drug"))
+  chance <- plogis(intercept + b_age * age + b_drug * (arm == "drug"))
+  data.frame(age, arm, recovered = rbinom(n, 1, chance))
+}
+
+maximum_likelihood <- function(data) {
+  fit <- glm(recovered ~ age + arm, binomial, data, epsilon = 1e-12, maxit = 100)
+  table <- coef(summary(fit))
+  if (max(table[, "Std. Error"]) > 100) {
+    return(NULL)
+  }
+  lapply(c(age = "age", drug = "armdrug"), function(term) {
+    list(estimate = table[term, 1], se = table[term, 2], p_value = table[term, 4])
+  })
+}

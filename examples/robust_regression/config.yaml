@@ -1,0 +1,13 @@
+seed: 1
+
+studies:
+  robust_regression:
+    r: robust_regression.R
+    r_packages: [MASS]
+    reps: 1000
+    grid:
+      n: [20, 100]
+      errors: [normal, t3, contaminated]
+    params: {slope: 2}
+    # With no Python file, this names the methods. Paired measures compare with the first.
+    methods: [least_squares, huber, bisquare]
