@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 
 MOST_CELLS = 100_000  # scenarios times methods
 _PAIRED = ("mse_difference", "precision_gain")
-_FILLED_FROM_BY = ("language", "target")
-_TAKEN = {*SUMMARY_COLUMNS, *REPLICATE_COLUMNS, "estimate"}.difference(_FILLED_FROM_BY)
+_TAKEN = {*SUMMARY_COLUMNS, *REPLICATE_COLUMNS, "estimate"} - {"target"}
 
 
 def summarize(
@@ -79,7 +78,7 @@ class External:
         for name in sorted(_TAKEN.intersection(self.by)):
             mend = "Give it as `method`" if name == "method" else "Rename it"
             raise InputError(f"`by` names `{name}`, a name that the summary uses. {mend}.")
-        self.grid = [name for name in self.by if name not in _FILLED_FROM_BY]
+        self.grid = [name for name in self.by if name != "target"]
         self.columns = [*self.grid, *SUMMARY_COLUMNS]
         self.methods = self._read_methods(method, str(outputs.get("estimate", "method")))
         self.reference = self._find_reference(reference)

@@ -50,6 +50,15 @@ def test_text_gives_the_clean_result(tmp_path, way):
     assert summary["value"][0] == pytest.approx(0.35)
 
 
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [(["1e+05", ".5", "2"], [0.5, 2, 100_000]), (["1.10", "1.1"], ["1.10", "1.1"])],
+)
+def test_labels_become_numbers_unless_that_would_merge_them(tmp_path, labels, expected):
+    content = "rho,method,b\n" + "".join(f"{label},a,1\n" for label in labels)
+    assert summarize(saved(tmp_path, content))["rho"].unique().tolist() == expected
+
+
 def test_parquet_and_gzip(tmp_path):
     FRAME.astype({"method": "category"}).to_parquet(tmp_path / "runs.parquet")
     for path in (tmp_path / "runs.parquet", saved(tmp_path, gzip.compress(CLEAN.encode()), "a.gz")):
@@ -73,8 +82,11 @@ def test_files_from_r(tmp_path):
         ("rho,method,b\n", "no rows"),
         ("rho,method,b,b\n1,a,2,3\n", "2 columns named `b`"),
         ("Title\n\n" + CLEAN + "\n0.5,x,about 2\n", "line 9: `b` is 'about 2', which is not a"),
-        (CLEAN + "0.5,x,1,5\n", "line 6: the header on line 1 has 3 cells, but this has 4"),
-        ("rho,method,b\n1,a,1,5\n1,a,2,5\n", "line 2: the header on line 1 has 3 cells"),
+        (CLEAN + "0.5,x,1,5\n", "line 6: the header on line 1 calls for 3 cells, but this has 4"),
+        ("rho,method,b\n1,a,1,5\n1,a,2,5\n", "line 2: the header on line 1 calls for 3 cells"),
+        ('method,rho,b\n"a",1,1,5\n"a",1,2,5\n', "line 2: the header on line 1 calls for 3"),
+        ('b,rho,method\n1,1,a\n2,1,"b\n3,1,b\n', "line 3: a quote is not closed"),
+        ("Est;Se\n1,5;2,5\n", "no column `b`. Choose from: Est, Se"),
         (CLEAN + "0.5,,1\n", "line 6: `method` is empty"),
         (EUROPEAN + "0,5;x;1.234\n", "line 6: `b` is '1.234', but other numbers have a comma"),
         ('rho,method,b\n1,a,"1,234"\n', "could mark decimals or thousands"),

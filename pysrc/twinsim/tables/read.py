@@ -15,7 +15,7 @@ from twinsim.errors import CodeError, InputError, nearest
 from twinsim.tables.read_text import fold, read_delimited
 
 _MISSING = r"(?i)^(|\.|na|nan|n/a|null|none|<na>|#n/a|#div/0!|#num!)$"
-_NUMBER = r"[+-]?(0|[1-9]\d*)([.,]\d+)?([eE][+-]?\d+)?"
+_NUMBER = r"[+-]?((0|[1-9]\d*)([.,]\d+)?|[.,]\d+)([eE][+-]?\d+)?"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
@@ -210,4 +210,6 @@ def _numbers_if_all_are(values: list[Any]) -> list[Any]:
         text: int(text) if text.isdigit() else _label(float(text.replace(",", ".")))
         for text in texts - missing
     }
+    if len(set(numbers.values())) < len(numbers):  # versions such as 1.1 and 1.10
+        return values
     return [numbers.get(value) if value in texts else value for value in values]

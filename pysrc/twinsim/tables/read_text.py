@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import islice
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -41,37 +41,55 @@ def read_delimited(
     content = text.encode()
     header = _find_header(content, name, wanted)
 
-    def records() -> Iterator[tuple[int, list[str]]]:
-        body = io.TextIOWrapper(io.BytesIO(content[header.end :]), "utf-8", newline="")
-        reader = csv.reader(body, delimiter=header.separator)
-        try:
-            for cells in reader:
-                if any(map(str.strip, cells)):
-                    yield header.line + reader.line_num, cells
-        except csv.Error:
-            line = header.line + reader.line_num
-            raise InputError(f"{name}: a quote before line {line} is never closed.") from None
-
-    _, first = next(records(), (0, []))
+    body = _Body(name, content, header)
+    _, first = next(body.records(), (0, []))
     if not first:
         raise InputError(f"{name} has a header, but no rows.")
     names = _with_unnamed(header, first, content)
-
-    def refuse_ragged(reason: object) -> NoReturn:
-        for line, cells in records():
-            if len(cells) != len(names):
-                raise InputError(
-                    f"{name}, line {line}: the header on line {header.line} has {len(names)} "
-                    f"cells, but this has {len(cells)}. Remove the line if it is not a "
-                    f"replicate, or put quotes around cells that hold {header.separator!r}."
-                )
-        raise InputError(f"{name}: {reason}")
-
     try:
         table = _parse(pa.py_buffer(content)[header.end :], names, header.separator)
     except pa.ArrowInvalid as error:
-        refuse_ragged(error)
-    return table, lambda row: f"line {next(islice(records(), row, None))[0]}", header.separator
+        body.check(len(names))
+        raise InputError(f"{name}: {error}") from None
+    # pyarrow lets a stray quote swallow lines, and what looked like row names may repeat.
+    if content.count(b"\n", header.end) > len(table) and content.find(b'"', header.end) >= 0:
+        body.check(len(names))
+    if names[1:] == header.names and len(table[0].unique()) < len(table):
+        body.check(len(header.names))
+    return table, body.place, header.separator
+
+
+class _Body(NamedTuple):
+    """The rows read slowly, but with their line numbers."""
+
+    name: str
+    content: bytes
+    header: _Header
+
+    def records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        text = io.TextIOWrapper(io.BytesIO(self.content[self.header.end :]), "utf-8", newline="")
+        reader = csv.reader(text, delimiter=self.header.separator, strict=strict)
+        line = self.header.line + 1
+        try:
+            for cells in reader:
+                if any(map(str.strip, cells)):
+                    yield line, cells
+                line = self.header.line + reader.line_num + 1
+        except csv.Error:
+            problem = "a quote is not closed at the end of its cell. Close or remove it"
+            raise InputError(f"{self.name}, line {line}: {problem}.") from None
+
+    def place(self, row: int) -> str:
+        return f"line {next(islice(self.records(), row, None))[0]}"
+
+    def check(self, width: int) -> None:
+        for line, cells in self.records(strict=True):
+            if len(cells) != width:
+                raise InputError(
+                    f"{self.name}, line {line}: the header on line {self.header.line} calls for "
+                    f"{width} cells, but this has {len(cells)}. Remove the line if it is not a "
+                    f"replicate, or put quotes around cells that hold {self.header.separator!r}."
+                )
 
 
 def _find_header(content: bytes, name: str, wanted: Sequence[str]) -> _Header:
@@ -89,8 +107,9 @@ def _find_header(content: bytes, name: str, wanted: Sequence[str]) -> _Header:
 
     def rank(header: _Header) -> tuple[int, bool, int]:
         found = set(map(fold, wanted)) & set(map(fold, header.names))
+        words = sum(name[:1].isalpha() for name in header.names)
         # A title that mentions the columns splits into them only at spaces.
-        return len(found), header.separator != " ", len(header.names)
+        return len(found), header.separator != " ", words
 
     return max(candidates, key=rank)
 
