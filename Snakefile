@@ -1,4 +1,4 @@
-"""twinsim: simulate in Python and R, summarize, cross-check, draw and report."""
+# twinsim: simulate in Python and R, summarize, cross-check, draw and report.
 
 import re
 from pathlib import Path

@@ -146,7 +146,8 @@ class ScenarioSummary:
     def _exact_with_derived(
         self, variant: Variant, target: str, values: Mapping[str, Any]
     ) -> tuple[dict[str, float], set[str]]:
-        exact, infinite = (part.copy() for part in self._exact_of(variant, target))
+        exact, infinite = self._exact_of(variant, target)
+        exact, infinite = dict(exact), set(infinite)
         for reference in self.scenario.variants:
             if reference.label == self.design.reference and reference is not variant:
                 theirs, their_infinite = self._exact_of(reference, target)

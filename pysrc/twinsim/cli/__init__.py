@@ -6,9 +6,10 @@ import typer
 
 import twinsim
 from twinsim.cli.check import check
+from twinsim.cli.new import new
 from twinsim.cli.replay import replay
 from twinsim.cli.run import run
-from twinsim.cli.new import new
+from twinsim.cli.schema import schema
 from twinsim.cli.summarize import summarize
 from twinsim.cli.verify import verify
 from twinsim.errors import as_exit_status
@@ -20,6 +21,7 @@ app.command()(new)
 app.command()(summarize)
 app.command()(replay)
 app.command()(verify)
+app.command()(schema)
 
 
 def _show_version(wanted: bool) -> None:

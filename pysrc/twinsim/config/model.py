@@ -13,6 +13,11 @@ from twinsim.errors import nearest
 from twinsim.figures import NAMES as STANDARD_FIGURES
 from twinsim.names import RESERVED, python_name
 
+
+def _as_list(given: Any) -> Any:
+    return given if isinstance(given, list) else [given]
+
+
 _VALUE = {"type": ["number", "string", "boolean"]}
 _RANGE = {
     "type": "object",
@@ -30,7 +35,7 @@ Whole = Annotated[
 ]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Tolerance = Annotated[float, Field(ge=0, lt=1)]
-_AS_LIST = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+Names = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)]
 MOST_REPS = 10**12
 MOST_KEPT = 10**7
 
@@ -99,11 +104,14 @@ class StudyConfig(_Section):
     """Every combination of these values is a scenario."""
     params: dict[str, Any] = {}
     """Constants, never crossed."""
-    exclude: Annotated[list[dict[str, Values]], _AS_LIST] = []
+    exclude: Annotated[list[dict[str, Values]], BeforeValidator(_as_list)] = []
     """Scenarios to leave out."""
     methods: Annotated[
         dict[str, MethodConfig],
-        BeforeValidator(lambda m: dict.fromkeys(map(str, m)) if isinstance(m, list) else m),
+        BeforeValidator(
+            lambda m: dict.fromkeys(map(str, m)) if isinstance(m, list) else m,
+            json_schema_input_type=dict[str, MethodConfig | None] | list[str],
+        ),
     ] = {}
     """Names the methods that exist only in R, and sets options for any method."""
     reference: str | None = None
@@ -112,9 +120,9 @@ class StudyConfig(_Section):
     """Level of tests, and one minus the level of intervals made from `se`."""
     derived: dict[str, Derived] = {}
     """Rescaled measures."""
-    routines: Annotated[list[Routine], _AS_LIST] = []
+    routines: Annotated[list[Routine], BeforeValidator(_as_list)] = []
     """Whole routines to run and compare in both languages."""
-    r_packages: Annotated[list[str], _AS_LIST] = []
+    r_packages: Names = []
     """R packages to install."""
     r_reps: Annotated[Whole, Field(ge=1, le=MOST_REPS)] = 1000
     """Replicates of R's independent run. A study in R alone runs `reps`."""
@@ -122,9 +130,9 @@ class StudyConfig(_Section):
     """Stop each scenario once these measures have these Monte Carlo standard errors."""
     keep: Annotated[Whole, Field(ge=0, le=MOST_KEPT)] = 10_000
     """Replicates stored per scenario. Measures use all of them regardless."""
-    inputs: Annotated[list[str], _AS_LIST] = []
+    inputs: Names = []
     """Data files or folders that the study reads, relative to the config."""
-    figures: Annotated[list[str], _AS_LIST] | None = None
+    figures: Names | None = None
     """Which standard figures to draw. Default: all that suit the study."""
 
     @cached_property

@@ -131,7 +131,7 @@ class _Plain:
             return bool(node)
         if isinstance(node, float):
             # 1e4 is how people write a count; 10.0 is not.
-            exponent = isinstance(node, ScalarFloat) and node._exp is not None
+            exponent = isinstance(node, ScalarFloat) and getattr(node, "_exp", None) is not None
             return (
                 int(node) if exponent and node.is_integer() and abs(node) < 2**53 else float(node)
             )

@@ -84,7 +84,7 @@ def _compare(
         blank = np.full(column.shape, np.nan)
         a, b = ours.get(name, blank), theirs.get(name, blank)
         comparison = compare(a, b, tolerance)
-        compared += np.count_nonzero((a == a) | (b == b))
+        compared += int(np.count_nonzero((a == a) | (b == b)))
         largest = float(np.fmax(largest, comparison.max_rel_diff))
         if comparison.first:
             replicate, *component = comparison.first
@@ -105,7 +105,7 @@ def _compare(
         verdict, note = "matches", f"Same data, {len(r.span):,} replicates, within {tolerance:g}."
     else:
         verdict, note = "inconclusive", "Neither language gave a value."
-    return row(scenario.point, "same_draws", variant.label, verdict, int(compared), largest, note)
+    return row(scenario.point, "same_draws", variant.label, verdict, compared, largest, note)
 
 
 def _formulas(twins: Twins) -> Iterator[Row]:

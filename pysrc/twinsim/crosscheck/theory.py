@@ -12,6 +12,7 @@ from twinsim.ports.compare import FLOOR, TOLERANCE
 from twinsim.summary import ESTIMATE, GIVEN, INFINITE_VARIANCE, LABEL, Row, replay_command
 
 _STRONG_SKEW = 0.25  # the share of a measure's Monte Carlo variance that one replicate may have
+_HEAVY_TAIL = 20  # enough for the squares of a t with 2.5 degrees of freedom
 
 
 class Test(NamedTuple):
@@ -78,7 +79,9 @@ def _test(each: Row, level: float) -> Test:
     # Where nothing varied, an event too rare to have been seen is taken to be of the same scale.
     step = measure.step or max(1, abs(exact), abs(measure.value)) / measure.n
     # Bernstein's correction: a gap that a few more extreme replicates would close is no evidence.
-    slack = 2 / 3 * step
+    # The more one replicate dominates, the further the unseen ones may lie beyond it.
+    dominance = min(measure.step / measure.mcse, 1) ** 2 if measure.mcse else 0
+    slack = (2 / 3 + _HEAVY_TAIL * dominance) * step
     z = 0.0 if within_rounding else gap / math.sqrt(measure.mcse**2 + gap * slack)
     half = critical**2 * slack / 2
     detectable = half + math.hypot(half, critical * measure.mcse)
@@ -91,7 +94,7 @@ def _test(each: Row, level: float) -> Test:
     if not measure.proportion and not within_rounding:
         if not measure.step:
             return Test("inconclusive", f"it never varied, and {shown}")
-        if measure.step**2 > _STRONG_SKEW * measure.mcse**2 and measure.n >= 100:
+        if dominance > _STRONG_SKEW and measure.n >= 100:
             return Test("inconclusive", "too skewed for this many replicates")
     return Test("consistent", "", z, detectable)
 

@@ -18,8 +18,10 @@ class Table:
     """The law with these weights on first, first + 1, ..."""
 
     def __init__(self, weights: np.ndarray, first: int = 0) -> None:
-        cumulative = np.cumsum(weights)
-        self.steps = cumulative / cumulative[-1] * _CELLS
+        # Each tail is summed from its own end, so that rounding does not build up in it.
+        shares = weights / weights.sum()
+        below, above = np.cumsum(shares), np.append(np.cumsum(shares[:0:-1])[::-1], 0)
+        self.steps = np.maximum.accumulate(np.where(below < 0.5, below, 1 - above)) * _CELLS
         self.first = first
         dtype = np.uint8 if len(weights) < 255 else np.uint16
         self.unsettled = dtype(np.iinfo(dtype).max)

@@ -18,6 +18,7 @@ from twinsim.errors import CodeError, InputError
 _TRIES = 256  # replicates in which a method may fail before it counts as always failing
 _CRASH_WEIGHT = 32  # starting R again is slow, so crashes get fewer tries
 _SCENARIOS = 4
+_SCENARIOS_IF_FAILING = 50
 
 
 def spread(points: Sequence[Any], count: int) -> list[Any]:
@@ -36,7 +37,11 @@ def pilot(design: Design) -> None:
     for variant in design.variants:
         points = [p for p in design.config.scenarios if matches(p, variant.only)]
         tried = [scenario(point) for point in spread(points, _SCENARIOS)]
-        _check_succeeds(variant, tried)
+        if failure := _always_fails(variant, tried, _TRIES):
+            # It may yet work elsewhere in the grid.
+            others = [scenario(point) for point in spread(points, _SCENARIOS_IF_FAILING)]
+            if len(others) == len(tried) or _always_fails(variant, others, 32 * len(others)):
+                raise CodeError(failure)
         if variant.function.vectorized:
             for each in tried:
                 _check_replicates_apart(each, variant)
@@ -124,9 +129,9 @@ def _mixes(function: Function, evidence: str) -> InputError:
     )
 
 
-def _check_succeeds(variant: Variant, scenarios: list[Scenario]) -> None:
-    """Stop if the method fails on every replicate tried, or is not repeatable."""
-    function, failures, tried, why = variant.function, 0, 0, ""
+def _always_fails(variant: Variant, scenarios: list[Scenario], tries: int) -> str:
+    """Why, if every replicate tried fails. One that does not must be repeatable."""
+    function, failures, why = variant.function, 0, ""
     cuts = [loop_blocks(s.largest).covering(0, s.design.reps) for s in scenarios]
     for blocks in zip(*cuts, strict=False):
         for scenario, block in zip(scenarios, blocks, strict=True):
@@ -137,20 +142,17 @@ def _check_succeeds(variant: Variant, scenarios: list[Scenario]) -> None:
                 comparable = again.problems.failed.keys() == outputs.problems.failed.keys()
                 if comparable and not _same(_results(outputs), _results(again)):
                     raise _not_repeatable(function)
-                return
+                return ""
             culprit = scenario.design.roles["draw"] if drawn.traceback else function
             why = (
                 why
                 or f"In {scenario}, {culprit.place} failed:\n{drawn.traceback or calls.traceback}"
             )
-            tried += len(block)
             messages = outputs.problems.failed.values()
             failures += sum(_CRASH_WEIGHT if CRASH in message else 1 for message in messages)
-        if failures >= _TRIES:
+        if failures >= tries:
             break
-    raise CodeError(
-        f"{why}\n`{variant.label}` failed in all {tried} replicates tried, so the run stops."
-    )
+    return f"{why}\n`{variant.label}` failed in every replicate tried, so the run stops."
 
 
 def _results(outputs: Outputs) -> dict[str, Any]:

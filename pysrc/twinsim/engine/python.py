@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 from twinsim.engine.batch import Batch, Listed, Stacked, private
 from twinsim.engine.functions import Calls, Function, Seeds, Values
@@ -26,7 +27,7 @@ def from_python(registered: Registered) -> "PythonFunction":
 
 @contextmanager
 def _users_code(on_warning: Callable[[str], Any]) -> Iterator[None]:
-    global_bits = np.random.get_bit_generator()
+    global_bits = get_bit_generator()
     try:
         with warnings.catch_warnings(), watching():
             # Appended, so that filters which the user has set still hold.
@@ -36,13 +37,13 @@ def _users_code(on_warning: Callable[[str], Any]) -> Iterator[None]:
             )
             yield
     finally:
-        np.random.set_bit_generator(global_bits)
+        set_bit_generator(global_bits)
 
 
 def _bits(seed: Seed) -> np.random.SFC64:
     bits = np.random.SFC64(seed)  # type: ignore[arg-type]
     # Code that forgets `rng`, as scipy's rvs() invites, is then reproducible all the same.
-    np.random.set_bit_generator(bits)
+    set_bit_generator(bits)
     return bits
 
 

@@ -63,7 +63,7 @@ def _names(value: Any) -> tuple[str, ...]:
 def floats(value: Any) -> np.ndarray:
     try:
         if isinstance(value, np.ma.MaskedArray):
-            return value.astype(float).filled(np.nan)
+            return np.ma.filled(value.astype(float), np.nan)
         array = np.asarray(value)
         if array.dtype.kind in "biufO":
             return array.astype(float, copy=False)

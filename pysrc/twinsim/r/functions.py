@@ -100,7 +100,9 @@ class RFunction(Function):
     def draw(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
         job = self._job(values, seeds, None) | {"hold": uuid.uuid4().hex}
         calls = self._run(job, None)
-        return RBatch(self, job, int(job["counts"].sum()) - len(calls.problems.failed)), calls
+        return RBatch(
+            self, job, sum(count for count, _ in seeds) - len(calls.problems.failed)
+        ), calls
 
     def apply(self, values: Values, seeds: Seeds, data: Batch | None) -> Calls:
         return self._run(self._job(values, seeds, data), data)

@@ -27,7 +27,7 @@ def main(request: Request, log: Path) -> int:
         job = Job(content, results=log.parents[2] / "results")
         os.chdir(content["base"])
         import_module(f"twinsim.stages.{content['stage']}").run(job)
-        request.sign(watch.seen() | job.written)
+        request.sign(watch.seen() | job.files)
     except KeyboardInterrupt:
         status, message = 130, "interrupted. Run again to resume."
     except (TwinsimError, OSError) as error:

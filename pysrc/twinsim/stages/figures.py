@@ -46,5 +46,5 @@ def run(job: Job) -> None:
     for finding in study.findings.values():
         said = _call(finding, results) or []
         findings += [said] if isinstance(said, str) else map(str, said)
-    job.keep(files.work / "drawn", (figures, findings))
-    job.keep(files.work / "read-figures", watch.seen())
+    files.keep("drawn", (figures, findings))
+    files.keep("read-figures", watch.seen())

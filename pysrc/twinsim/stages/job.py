@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Job:
     def __init__(self, request: dict[str, Any], results: Path) -> None:
         self.request, self.results = request, results
-        self.written: watch.Stamps = {}
+        self.files: watch.Stamps = {}
         self.cores = int(os.environ.get("TWINSIM_CORES", 1))
         watch.start(results / ".work")
         for path in request.get("inputs", ()):
@@ -31,7 +31,7 @@ class Job:
 
     @cached_property
     def study(self) -> "StudyFiles":
-        return StudyFiles(self.results, self.request["study"])
+        return StudyFiles(self, self.request["study"])
 
     @cached_property
     def source(self) -> "Source":
@@ -62,20 +62,27 @@ class Job:
             [function.place for function in functions],
             [(v.method, v.tuning, v.only) for v in design.variants],
             design.reference,
-            [read(self.results / ".work" / ".r" / name) for name in request["r"]] if uses_r else [],
+            [self.read(self.results / ".work" / ".r" / name) for name in request["r"]]
+            if uses_r
+            else [],
         ]
         digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()
         return DiskStore(self.study.work / "store" / language, digest)
 
-    def wrote(self, *paths: Path) -> None:
+    def depends_on(self, *paths: Path) -> None:
         """The job runs again if one of these files is lost or changed."""
-        self.written |= {str(path): watch.stamp(str(path)) for path in paths}
+        self.files |= {str(path): watch.stamp(str(path)) for path in paths}
+
+    def read(self, path: Path) -> Any:
+        """A value that an earlier stage kept."""
+        self.depends_on(path)
+        return pickle.loads(path.read_bytes())
 
     def keep(self, path: Path, value: Any) -> None:
         """Hand a value on to later stages."""
         with replacing(path) as scratch:
             scratch.write_bytes(pickle.dumps(value))
-        self.wrote(path)
+        self.depends_on(path)
 
     def own(self, ledger: Path, paths: list[Path]) -> None:
         """Record the files just written, and delete those of last time that are left unchanged."""
@@ -88,22 +95,24 @@ class Job:
             if (old := self.results / name).is_file() and sha256(old) == before[name]:
                 old.unlink()
         write_text(ledger, json.dumps(now))
-        self.wrote(*paths)
-
-
-def read(path: Path) -> Any:
-    """A value that an earlier stage kept."""
-    return pickle.loads(path.read_bytes())
+        self.depends_on(*paths)
 
 
 class StudyFiles:
-    def __init__(self, results: Path, name: str) -> None:
-        self.folder = results / name
-        self.work = results / ".work" / name
+    def __init__(self, job: Job, name: str) -> None:
+        self._job = job
+        self.folder = job.results / name
+        self.work = job.results / ".work" / name
         self.replicates = self.folder / "replicates" / "replicates.parquet"
 
+    def read(self, name: str) -> Any:
+        return self._job.read(self.work / name)
+
+    def keep(self, name: str, value: Any) -> None:
+        self._job.keep(self.work / name, value)
+
     def results(self) -> Results:
-        about: About = read(self.work / "about")
+        about: About = self.read("about")
 
         def table(which: str) -> "pd.DataFrame":
             from twinsim.tables.frames import from_parquet, from_rows
@@ -111,9 +120,7 @@ class StudyFiles:
             if which == "replicates":
                 return from_parquet(self.replicates)
             if which == "routines":
-                return (
-                    read(self.work / "routines") if about.routines else from_rows(which, about, [])
-                )
-            return from_rows(which, about, read(self.work / which))
+                return self.read("routines") if about.routines else from_rows(which, about, [])
+            return from_rows(which, about, self.read(which))
 
         return Results(about, table)

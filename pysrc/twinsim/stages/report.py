@@ -10,21 +10,21 @@ from twinsim.files import read_text, sha256, write_text
 from twinsim.manifest import describe_build, portable, relative
 from twinsim.report import Chapter, write_report
 from twinsim.report.terminal import closing_lines
-from twinsim.stages.job import Job, StudyFiles, read
+from twinsim.stages.job import Job, StudyFiles
 from twinsim.workflow.plan import r_name
 
 
 def run(job: Job) -> None:
     config, work = Config.model_validate(job.request["config"]), job.results / ".work"
-    chapters, sources, versions, files = [], set[str](), {}, list[Path]()
+    chapters, sources, versions, files = [], set[str](), dict[str, str](), list[Path]()
     for name, study in config.studies.items():
-        place = StudyFiles(job.results, name)
+        place = StudyFiles(job, name)
         stages = ["summarize", "figures", *["routines"] * bool(study.routines)]
-        own = {path for stage in stages for path in read(place.work / f"read-{stage}")}
+        own = {path for stage in stages for path in place.read(f"read-{stage}")}
         own = set(filter(watch.is_users, own))
         main = [path for path in (study.python, study.r) if path]
         code = [*main, *sorted(p for p in own - set(main) if p.lower().endswith((".py", ".r")))]
-        figures, findings = read(place.work / "drawn")
+        figures, findings = place.read("drawn")
         chapters.append(
             Chapter(
                 place.results(),
@@ -35,7 +35,7 @@ def run(job: Job) -> None:
             )
         )
         sources |= own
-        versions |= read(work / ".r" / r_name(config, name)) if study.r else {}
+        versions |= job.read(work / ".r" / r_name(config, name)) if study.r else {}
         files += [place.folder / f"{table}.csv" for table in ("summary", "messages", "crosscheck")]
         files += [place.replicates]
         files += [
@@ -55,9 +55,11 @@ def run(job: Job) -> None:
         work / "base", os.path.relpath(str(config.base), job.results)
     )  # for `twinsim verify`
 
+    job.depends_on(*(file for file in files if file.suffix != ".parquet"), *map(Path, sources))
+
     results = [chapter.results for chapter in chapters]
     lines = [*closing_lines(results), f"Report: {job.results / 'report.html'}"]
     write_text(work / "closing.txt", "\n".join(lines) + "\n")
     differs = any((each.crosscheck["verdict"] == "differs").any() for each in results)
     write_text(work / "verdict", "differs\n" if differs else "agrees\n")
-    job.wrote(job.results / "manifest.json", work / "closing.txt", work / "verdict")
+    job.depends_on(job.results / "manifest.json", work / "closing.txt", work / "verdict")

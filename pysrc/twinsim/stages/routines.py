@@ -9,8 +9,8 @@ from twinsim.stages.job import Job
 def run(job: Job) -> None:
     with job.twins() as twins:
         rows = check_routines(twins, Budget.of(job.request["false_alarms"]).routines)
-        job.keep(job.study.work / "routine-checks", rows)
-        job.keep(job.study.work / "routines", routine_frame(twins))
-    job.keep(job.study.work / "read-routines", watch.seen())
+        job.study.keep("routine-checks", rows)
+        job.study.keep("routines", routine_frame(twins))
+    job.study.keep("read-routines", watch.seen())
     for row in rows:
         print(f"{row['subject']}: {row['verdict']}")

@@ -21,4 +21,4 @@ def run(job: Job) -> None:
             print(f"{len(points):,} scenarios are in the store.")
     if twins.config.r:  # even if R never started: the file may gain a `draw` or a `truth`
         watch.note(twins.config.r)
-    job.keep(job.study.work / f"simulated-{language}-{shard}", (job.request, watch.seen()))
+    job.study.keep(f"simulated-{language}-{shard}", (job.request, watch.seen()))

@@ -20,9 +20,9 @@ def run(job: Job) -> None:
             job.store(twins, language).prune(twins.config.scenarios)
     write_table(job, about, "summary", done.summary)
     write_table(job, about, "messages", done.messages)
-    job.keep(job.study.work / "scenarios", done.scenarios)
-    job.keep(job.study.work / "about", about)
-    job.keep(job.study.work / "read-summarize", watch.seen())
+    job.study.keep("scenarios", done.scenarios)
+    job.study.keep("about", about)
+    job.study.keep("read-summarize", watch.seen())
     print(f"{len(done.summary):,} rows.")
 
 
@@ -30,5 +30,5 @@ def write_table(job: Job, about: About, name: str, rows: list[Row]) -> None:
     path = job.study.folder / f"{name}.csv"
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         write_csv(file, about.columns(name), rows)
-    job.wrote(path)
-    job.keep(job.study.work / name, rows)
+    job.depends_on(path)
+    job.study.keep(name, rows)

@@ -74,7 +74,12 @@ class Plan:
 
     def _content(self, stage: str, where: dict[str, str]) -> dict[str, Any]:
         config = self.config
-        content = {"stage": stage, "software": software(), "base": config.base, **where}
+        content: dict[str, Any] = {
+            "stage": stage,
+            "software": software(),
+            "base": config.base,
+            **where,
+        }
         if stage == "report":
             return content | {"config": config.model_dump(exclude={"shards"})}
         name = where.get("study") or next(s for s in self.studies if where["r"] in self.r_of(s))

@@ -1,0 +1,15 @@
+"""`twinsim schema`."""
+
+import json
+
+
+def schema() -> None:
+    """Print the config's JSON Schema, with which editors complete and check config.yaml.
+
+    \b
+    twinsim schema > schema.json
+    and start config.yaml with:  # yaml-language-server: $schema=schema.json
+    """
+    from twinsim.config import Config
+
+    print(json.dumps(Config.model_json_schema(), indent=2))

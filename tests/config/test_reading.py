@@ -1,0 +1,121 @@
+import json
+
+import jsonschema
+import pytest
+from ruamel.yaml import YAML
+
+from twinsim.config import Config, read_config
+from twinsim.config.reading import as_yaml
+from twinsim.errors import InputError
+
+HEAD = "studies:\n  s:\n    python: s.py\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    (tmp_path / "s.py").touch()
+
+    def read(body, head=HEAD, encode=str.encode, overrides=None):
+        lines = "".join(f"    {line}\n" for line in body.splitlines())
+        (tmp_path / "config.yaml").write_bytes(encode(head + lines))
+        return read_config([tmp_path / "config.yaml"], overrides).studies["s"]
+
+    return read
+
+
+def test_numbers_are_read_as_people_mean_them(read):
+    study = read("reps: 1e4\ngrid: {n: [1e2, 10_000], sd: [1.0, 1e-9], answer: [no, true]}")
+    assert study.reps == 10_000
+    assert repr(study.grid) == "{'n': [100, 10000], 'sd': [1.0, 1e-09], 'answer': ['no', True]}"
+
+
+def test_a_range_is_computed_in_decimal_and_includes_its_end(read):
+    grid = read("grid: {x: {from: 0.1, to: 10, by: 0.1}, n: {from: 9, to: 2, by: -3}}").grid
+    assert grid["x"] == [i / 10 for i in range(1, 101)]
+    assert repr(grid["n"]) == "[9, 6, 3]"
+
+
+def test_exclusions(read):
+    study = read("grid: {a: [1, 2, 3], b: [x, y]}\nexclude: [{a: [1, 2], b: x}, {a: 3, b: y}]")
+    assert study.scenarios == [{"a": 1, "b": "y"}, {"a": 2, "b": "y"}, {"a": 3, "b": "x"}]
+
+
+@pytest.mark.parametrize("body", ["", "grid:", "grid: {}"])
+def test_no_grid_is_one_scenario(read, body):
+    assert read(body).scenarios == [{}]
+
+
+def test_quoted_text_stays_text(read):
+    assert read("grid: {ratio: ['1:2', \"0,5\"]}").grid == {"ratio": ["1:2", "0,5"]}
+
+
+def test_a_bom_and_crlf_change_nothing(read):
+    windows = read("reps: 7\n\n", encode=lambda s: s.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert windows == read("reps: 7")
+
+
+def test_overrides_from_the_command_line_get_their_types_back(read):
+    overrides = {"studies": {"s": {"reps": "1e3", "grid": {"n": ["5", "0.5", "a b"]}}}}
+    study = read("reps: 7\nalpha: 0.1", overrides=overrides)
+    assert (study.reps, study.alpha, study.grid) == (1000, 0.1, {"n": [5, 0.5, "a b"]})
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("rep: 10", r"line 4: `studies.s.rep` is not a key. Did you mean `reps`\?"),
+        ("Reps: 10", "Did you mean `reps`"),
+        ("methods: {m: {tolerence: 0.1}}", "Did you mean `tolerance`"),
+        ("reps: 5\nreps: 6", 'line 5: found duplicate key "reps"'),
+        ("reps: 2.5", "line 4: `studies.s.reps` should be a.* integer, but is 2.5"),
+        ("reps: 0", "greater than or equal to 1"),
+        ("reps: 10,000", "no thousands separators"),
+        ("reps: 10^4", "Write the number out"),
+        ("alpha: 0,05", "decimal points"),
+        ("grid:\n  n: 1:10", r"line 5: .*`1:10`.*\{from: 1, to: 10"),
+        ("grid:\n  n: c(1, 2)", "Write a list"),
+        ("grid:\n  n: 10, 20", "Write a list"),
+        ("grid: {x: [0,5; 1,5]}", "decimal points"),
+        ("grid: {x: [0,5, 1,2]}", "decimal commas"),
+        ("grid: {n: []}", "`studies.s.grid.n` has no values"),
+        ("grid: {n: [1, 1.0]}", "twice"),
+        ("grid: {n: [[1, 2]]}", "under `params`"),
+        ("grid: {n: {from: 1, to: 0}}", "never gets from 1 to 0"),
+        ("grid: {n: {from: 1, too: 5}}", "a range of numbers"),
+        ("grid: {method: [a]}", "the name `method`.*Rename it"),
+        ("grid: {n: [1]}\nparams: {n: 2}", "both `grid` and `params`"),
+        ("grid: {n: [1]}\nexclude: [{m: 1}]", "not in its grid"),
+        ("grid: {n: [1]}\nexclude: [{n: 2}]", "no such value"),
+        ("grid: {n: [1]}\nexclude: [{n: 1}]", "excludes every scenario"),
+        ("grid: {n: {from: 0, to: 1, by: 1e-12}}", "the limit is 100,000"),
+        ("grid: {a: &x {from: 1, to: 1000}, b: *x, c: *x}", "1,000,000,000 scenarios"),
+        ("r: S.R", r"names .*S\.R, which does not exist"),
+        ("routines: [{function: f}]", "needs both"),
+        ("figures: [zipp]", "Did you mean `zip`"),
+        ("grid:\n\tn: 1", "line 5: YAML does not allow a tab"),
+        ("grid: {n: [1}", "line 4: not valid YAML"),
+    ],
+)
+def test_a_slip_gets_a_message_that_names_it(read, body, message):
+    with pytest.raises(InputError, match=f"config.yaml.*{message}"):
+        read(body)
+
+
+@pytest.mark.parametrize("name", ["../up", "a/b", ".work", "report.html"])
+def test_a_study_cannot_be_named_out_of_its_folder(read, name):
+    with pytest.raises(InputError, match="cannot be its folder"):
+        read("", head=HEAD.replace("  s:", f"  {name}:"))
+
+
+def test_written_yaml_reads_back():
+    values = {"a": [1e-9, float("inf"), None, True, "1:10", "Infinity", "θ\n"], "b": {"c": 1.0}}
+    assert YAML().load(as_yaml(values)) == values
+
+
+def test_the_schema_file_is_the_models_and_fits_the_bundled_configs(repo):
+    schema = json.loads((repo / "config" / "schema.json").read_text())
+    assert schema == Config.model_json_schema(), "run `twinsim schema > config/schema.json`"
+    for file in [repo / "config" / "config.yaml", *repo.glob("examples/*/config.yaml")]:
+        jsonschema.validate(YAML(typ="safe").load(file), schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"studies": {"s": {"rep": 1}}}, schema)

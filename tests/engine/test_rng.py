@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from twinsim.engine.lookup import Table, binomial_table, poisson_table
+from twinsim.engine.rng import BlockGenerator, LoopGenerator
+
+LAWS = [(poisson_table(mean), stats.poisson(mean)) for mean in (1e-7, 0.1, 1, 7.5, 300, 30_000)]
+LAWS += [
+    (binomial_table(n, p), stats.binom(n, p))
+    for n, p in [(1, 0.5), (10, 0.999), (500, 0.3), (10**5, 1e-4), (100_000, 0.5)]
+]
+
+
+def fits(values, law):
+    """The p value of a chi-square test on cells that reach far into both tails."""
+    tails = 10.0 ** -np.arange(1, np.log10(values.size) - 1)
+    edges = np.unique(law.ppf([*tails, *np.linspace(0.2, 0.8, 7), *(1 - tails)]))
+    expected = np.diff([0, *law.cdf(edges), 1]) * values.size
+    observed = np.bincount(edges.searchsorted(values.ravel()), minlength=len(expected))
+    assert not observed[expected == 0].any()
+    return stats.chisquare(observed[expected > 0], expected[expected > 0]).pvalue
+
+
+@pytest.mark.parametrize(("table", "law"), LAWS)
+def test_a_table_against_scipy_tails_included(table, law):
+    values = table.first + np.arange(len(table.steps))
+    np.testing.assert_allclose(table.steps / 65536, law.cdf(values), rtol=1e-9, atol=1e-20)
+    np.testing.assert_allclose(1 - table.steps / 65536, law.sf(values), rtol=1e-9, atol=2e-15)
+    assert law.cdf(table.first - 1) + law.sf(values[-1]) < 1e-20
+
+
+class EveryCell:
+    """Stands in for a generator: each 16-bit cell once, and one place within it."""
+
+    def __init__(self, within):
+        self.bit_generator, self.within = self, within
+
+    def random_raw(self, count):
+        return np.arange(65536, dtype=np.uint16).view(np.uint64)
+
+    def random(self, count):
+        return np.full(count, self.within)
+
+
+@pytest.mark.parametrize(("table", "law"), LAWS)
+@pytest.mark.parametrize("within", [1e-7, 0.37, 1 - 1e-7])
+def test_every_cell_gives_scipys_quantile(table, law, within):
+    uniform, drawn = (np.arange(65536) + within) / 65536, table.draw(EveryCell(within), 65536)
+    values = np.arange(drawn.min() - 1, drawn.max() + 1)
+    assert (values[law.cdf(values).searchsorted(uniform)] == drawn).all()
+
+
+def test_the_extreme_uniforms_give_possible_values():
+    table = Table(np.array([0, 0.3, 0, 0.7, 0]))
+    for within in (0.0, 1 - 2**-53):
+        assert set(table.draw(EveryCell(within), 65536)) == {1, 3}
+
+
+@pytest.mark.parametrize(
+    ("draw", "law"),
+    [
+        (lambda rng, size: rng.poisson(2.5, size), stats.poisson(2.5)),
+        (lambda rng, size: rng.poisson(1e7, size), stats.poisson(1e7)),
+        (lambda rng, size: rng.binomial(40, 0.2, size=size), stats.binom(40, 0.2)),
+        (lambda rng, size: rng.choice(3, size, p=[0.25, 0.5, 0.25]), stats.binom(2, 0.5)),
+        (lambda rng, size: rng.normal(3, 2, size), stats.norm(3, 2)),
+        (lambda rng, size: rng.random(size), stats.uniform()),
+    ],
+)
+def test_blocks_against_theory(draw, law):
+    values = draw(BlockGenerator(np.random.SFC64(1)), (400_000, 5))
+    assert values.shape == (400_000, 5)
+    assert values.dtype == draw(np.random.default_rng(), 2).dtype
+    assert fits(values, law) > 1e-5
+    assert abs(np.corrcoef(values.T) - np.eye(5)).max() < 5 / 400_000**0.5
+
+
+@pytest.mark.parametrize("size", [None, 3, (2, 2)])
+def test_pooled_draws_against_theory(size):
+    rng = LoopGenerator(np.random.SFC64(2))
+    calls = [(rng.poisson(4, size), rng.binomial(4, 0.3, size)) for _ in range(30_000)]
+    counts, successes = np.moveaxis(np.array(calls), 1, 0)
+    assert type(calls[-1][0]) is type(np.random.default_rng().poisson(4, size))
+    assert min(fits(counts, stats.poisson(4)), fits(successes, stats.binom(4, 0.3))) > 1e-5
+
+
+@pytest.mark.parametrize("kind", [BlockGenerator, LoopGenerator])
+def test_what_numpy_refuses_or_broadcasts_is_left_to_it(kind):
+    rng = kind(np.random.SFC64(3))
+    for _ in range(5):
+        for bad in (lambda: rng.poisson(-1, 999), lambda: rng.binomial(3, 1.5, 999)):
+            with pytest.raises(ValueError, match="< 0"):
+                bad()
+    with pytest.raises(ValueError, match="sum to 1"):
+        rng.choice(2, 999, p=[0.5, 0.6])
+    with pytest.raises(ValueError, match="scale"):
+        rng.normal(0, -1, 999)
+    assert rng.poisson(np.array([0, 1e4]), (999, 2)).min(axis=0).tolist()[0] == 0
+    assert rng.binomial(5, 1.0, 999).min() == 5
+    assert rng.normal([0, 100], 1, (999, 2)).mean(axis=0).round().tolist() == [0, 100]
+    assert set(rng.choice(["a", "b"], 999, p=[0, 1])) == {"b"}

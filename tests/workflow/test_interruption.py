@@ -1,0 +1,96 @@
+"""A run that is cut short resumes, gives the same bytes, and leaves no process behind."""
+
+import os
+import resource
+import signal
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+pytestmark = pytest.mark.xdist_group("interruption")
+
+
+def fill(project):
+    project.write(
+        "config.yaml", "studies: {s: {python: s.py, reps: 400, grid: {k: [1, 2, 3]}, figures: []}}"
+    )
+    project.study(
+        "s.py",
+        """
+        import os, time
+        @study.method
+        def m(rng, k):
+            with open("calls", "a") as calls: calls.write(".")
+            time.sleep(0.005)
+            return rng.normal(k)
+        """,
+    )
+    return project
+
+
+def calls(project):
+    return (project / "calls").stat().st_size if (project / "calls").exists() else 0
+
+
+@pytest.fixture(scope="module")
+def undisturbed(new_project):
+    project = fill(new_project())
+    project.twinsim("run")
+    return project.results()
+
+
+def living_in(folder):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.cwd() == str(folder):
+                found.append(process)
+    return found
+
+
+@pytest.mark.parametrize("how", ["ctrl-c", "kill the run", "kill everything"])
+def test_an_interrupted_run_resumes(project, undisturbed, how):
+    run = fill(project).start("run", start_new_session=True)
+    while (
+        not list(project.folder.glob("results/.work/s/store/python/[!.]*")) or calls(project) < 700
+    ):
+        assert run.poll() is None
+        time.sleep(0.02)
+    if how == "kill the run":
+        run.kill()
+    else:
+        os.killpg(run.pid, signal.SIGINT if how == "ctrl-c" else signal.SIGKILL)
+    output, _ = run.communicate(timeout=60)
+    assert "Traceback" not in output
+    assert not psutil.wait_procs(living_in(project.folder), timeout=30)[1]
+    (project / "calls").unlink()
+    project.twinsim("run")
+    assert calls(project) < 1200
+    assert project.results() == undisturbed
+
+
+def test_a_disk_that_fills_up_spoils_nothing(project, undisturbed):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    run = fill(project).start("run", preexec_fn=limit_files)
+    output, _ = run.communicate()
+    assert run.returncode
+    assert "File too large" in output
+    project.twinsim("run")
+    assert project.results() == undisturbed
+
+
+def test_two_runs_in_one_folder_take_turns(project, undisturbed):
+    runs = [fill(project).start("run"), project.start("run")]
+    outputs = [run.communicate()[0] for run in runs]
+    assert [run.returncode for run in runs] == [0, 0], outputs
+    assert sum("Nothing to be done" in output for output in outputs) == 1
+    assert project.results() == undisturbed
+
+
+def test_a_job_that_dies_without_a_word_is_reported(project):
+    fill(project).edit("s.py", "time.sleep(0.005)", "os.kill(os.getpid(), 9)")
+    assert "killed or crashed" in project.twinsim("run", status=1)

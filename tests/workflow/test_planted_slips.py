@@ -1,0 +1,43 @@
+"""The classic slips, planted in copies of the bundled studies."""
+
+import shutil
+
+import pytest
+from ruamel.yaml import YAML
+
+SLIPS = {
+    "james_stein": {"python": ("by=N - 2", "by=N - 1"), "r": ("(N - 2)", "(N - 1)")},
+    "poisson": {"python": ("rate=1", "rate=2"), "r": ("(n + 1)", "(n + 2)")},
+}
+
+
+@pytest.mark.parametrize("languages", [["python"], ["r"], ["python", "r"]], ids="+".join)
+@pytest.mark.parametrize("name", SLIPS)
+def test_a_slip_fails_the_build_with_its_evidence_and_again(project, repo, name, languages):
+    for folder in ("pysrc/studies", "rsrc"):
+        shutil.copytree(repo / folder, project / folder)
+    study = YAML(typ="safe").load(repo / "config/config.yaml")["studies"][name]
+    study |= {key: study[key].removeprefix("../") for key in ("python", "r")} | {"figures": []}
+    study["routines"] = study["routines"][:1]
+    if name == "poisson":
+        study["grid"]["theta"] = [0.1, 1, 2, 5, 10]
+        study["routines"][0]["args"] |= {"B": 200, "points": 10}
+    YAML().dump({"studies": {name: study}}, project / "config.yaml")
+    for language in languages:
+        project.edit(study[language], *SLIPS[name][language])
+
+    assert "differs" in project.twinsim("run", status=1)
+    table = project.table(name, "crosscheck")
+    failed = table[table.verdict == "differs"]
+    if len(languages) == 2:
+        assert set(failed.check) == {"theory"}
+    else:
+        subjects = set(
+            failed.subject[failed.check == "same_draws"].str.replace(r"\(.*", "", regex=True)
+        )
+        assert {study["routines"][0]["function"], {"poisson": "bayes"}.get(name, name)} <= subjects
+        assert "mle" not in subjects
+    evidence = project.results()
+    assert "report.html" in evidence
+    assert "differs" in project.twinsim("run", status=1)
+    assert project.results() == evidence
