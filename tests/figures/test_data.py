@@ -83,6 +83,19 @@ def test_agreement_pairs_the_languages_with_the_error_of_their_difference(study)
     assert point["margin"] == pytest.approx(1.96 * np.hypot(python["mcse"], r["mcse"]))
 
 
+def test_a_grid_of_mixed_types_finds_its_replicates_stored_as_text(study):
+    results = study({"k": [3.0, "auto", True]})
+    results.replicates["k"] = results.replicates["k"].astype(object).map(str)
+    panels = boxplot.draw(View(results)).plot.data["panel"].unique()
+    assert list(panels) == ["k = 3", "k = auto", "k = true"]
+
+
+def test_a_measure_that_spans_decades_is_drawn_as_its_logarithm(study):
+    data = performance.draw(View(study({"n": [1, 1000], "k": [0]}, ["a"], coded))).plot.data
+    assert data["value"].tolist() == [2, 5]
+    assert set(data["row"]) == {"log₁₀ MSE"}
+
+
 @pytest.fixture(scope="module")
 def large(study):
     grid = {"n": range(1, 11), "k": range(1, 121)}
@@ -95,7 +108,7 @@ def large(study):
         (boxplot, "all but 9 of the 1,200 scenarios"),
         (lollipop, "all but 12 of the 1,200 scenarios"),
         (heatmap, "all but 100 of the 120 values of `k`"),
-        (nested_loop, "600 scenarios, at grid values between those shown"),
+        (nested_loop, "640 scenarios, by thinning"),
         (agreement, "all but 1,000 of the 1,200 scenarios"),
     ],
 )

@@ -27,11 +27,12 @@ def losses(rng, method, scenario, reps):
 
 
 def awkward(rng, method, scenario, reps):
-    """A constant, an estimate that is sometimes infinite, and a method run in one scenario."""
+    """A constant, an estimate that can be infinite or vast, and a method run in one scenario."""
     if method == "scoped" and any(scenario.values()):
         return None
     estimate = np.zeros(reps) if method == "constant" else rng.standard_cauchy(reps)
-    estimate[0] = np.inf if method == "wild" else estimate[0]
+    if method == "wild":
+        estimate[0] = np.inf if scenario["x"] % 2 else 1e200
     bounds = {"lower": estimate - 1, "upper": np.full(reps, np.inf)}
     return {"estimate": estimate, "truth": np.zeros(reps), **bounds}
 

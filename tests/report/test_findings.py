@@ -6,7 +6,7 @@ from scipy.stats import binom
 
 from twinsim.figures.view import View
 from twinsim.report.findings import general
-from twinsim.report.findings.evidence import side_of_rate
+from twinsim.report.findings.evidence import critical, side_of_rate
 from twinsim.report.findings.prose import where
 
 
@@ -41,7 +41,7 @@ def test_identical_methods_tie(said):
 def test_no_winner_without_a_standard_error(said):
     paired = {"method": "b", "measure": "mse_difference", "value": -0.5, "mcse": 0.01}
     text = said([{"method": "a"}, {"method": "b", "value": 0.5, "mcse": np.nan}, paired])
-    assert "cannot be ranked, for want of a standard error" in text
+    assert "A missing standard error leaves `a` and `b` unranked" in text
     assert "is lowest" not in text
 
 
@@ -67,6 +67,16 @@ def test_noise_in_many_scenarios_is_not_a_finding(said):
     assert "No departure from 0 is detected" in said(rows)
     rows[7]["value"] = 0.06
     assert "`a` is biased up at n = 7: 0.060 (0.010)" in said(rows)
+
+
+@pytest.mark.parametrize("reps", [100, 1000])
+def test_skewed_estimates_are_seldom_called_biased(reps):
+    # Squared normals, in the far tail that 20 comparisons need: a plain t test fails this.
+    rng, runs = np.random.default_rng(1), 4_000_000 // reps
+    errors = rng.standard_normal((runs, reps)) ** 2 - 1
+    t = errors.mean(axis=1) / errors.std(axis=1, ddof=1) * reps**0.5
+    false_claims = (abs(t) > critical(20, np.array([reps]))).sum()
+    assert false_claims <= binom.ppf(0.999, runs, 0.01 / 20)
 
 
 def test_rounding_error_is_not_bias(said):

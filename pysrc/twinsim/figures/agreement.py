@@ -14,12 +14,12 @@ def draw(view: View) -> s.Figure:
     sketch = s.Sketch(view)
     measures = view.headline
     key = ["scenario", "variant", "target", "measure"]
-    rows = sketch.values(measures, view.both)
+    rows = s.logged(view, sketch.values(measures, view.both))
     python = rows.loc[rows["language"] == "python", [*key, "value", "mcse"]]
     rows = rows[rows["language"] == "r"].merge(python, on=key, suffixes=("", "_python"))
     if rows.empty:
         raise s.UnsuitedError("no method ran in both Python and R")
-    rows["margin"] = s.Z * np.hypot(rows["mcse"], rows["mcse_python"])
+    rows["margin"] = s.Z * np.hypot(rows["mcse"], rows["mcse_python"]).where(lambda x: x < s.HUGE)
     rows = sketch.first(rows, "variant", s.MAX_VARIANTS)
     each = rows.groupby(["measure", "scenario"]).size().max()
     rows = rows[rows["scenario"].isin(sketch.some_scenarios(rows, _POINTS // each))]
@@ -50,7 +50,7 @@ def draw(view: View) -> s.Figure:
     plot += p9.scale_y_continuous(labels=s.numbers, breaks=s.few_breaks)
     plot += [*sketch.by_variant(plot), p9.labs(x="Python", y="R")]
     height = 0.5 + -(-panels // across) * min(3.4, 6.4 / across) + s.height_of_legend(rows)
-    plot += theme(7 if panels > 1 else 5.5, height)
+    plot += theme(height=height) + p9.theme(aspect_ratio=1 if panels == 1 else None)
     return sketch.figure(
         plot,
         f"{s.named(rows, measures)} in R against Python, each on its own random numbers; a point "

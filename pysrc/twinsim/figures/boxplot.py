@@ -22,10 +22,7 @@ def draw(view: View) -> s.Figure:
     kept = view.replicates(scenarios)
     kept = kept[kept["variant"].isin(variants) & kept["target"].isin(targets)]
     what, values = _quantity(kept)
-    kept = kept[["scenario", "target", "variant"]].assign(x=values).dropna(subset="x")
-    if infinite := int(np.isinf(kept["x"]).sum()):
-        sketch.omitted.append(counted(infinite, "infinite value"))
-    kept = kept[np.isfinite(kept["x"])]
+    kept = sketch.drawable(kept[["scenario", "target", "variant"]].assign(x=values), "x")
     if absent := [name for name in targets if name not in set(kept["target"].unique())]:
         sketch.omitted.append(f"{', '.join(map(code, absent))}, with no such values")
     names = [name for name in view.variants if name in set(kept["variant"].unique())]
@@ -52,7 +49,7 @@ def draw(view: View) -> s.Figure:
     plot += sketch.by_variant(plot)
     plot += p9.scale_x_continuous(labels=s.numbers, breaks=s.few_breaks)
     plot += p9.scale_y_continuous(
-        breaks=[-i for i in range(len(names))], labels=[s.wrapped(name, 26) for name in names]
+        breaks=[-i for i in range(len(names))], labels=[s.wrapped(name, 32) for name in names]
     )
     strip = 0.15 * max(name.count("\n") for name in boxes["panel"])
     plot += p9.labs(x=what, y="")
@@ -77,7 +74,7 @@ def _quantity(kept: pd.DataFrame) -> tuple[str, pd.Series]:
         "p-value": columns["p_value"],
     }
     for name, values in choices.items():
-        if np.isfinite(values).any():
+        if (values.abs() < s.HUGE).any():
             return name, values
     raise s.UnsuitedError("no estimates or p-values were kept")
 

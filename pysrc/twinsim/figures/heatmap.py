@@ -36,7 +36,7 @@ def draw(view: View) -> s.Figure:
         [s.wrapped(name, 60 // across) for name in view.variants],
     )
 
-    log = s.needs_log(view, rows["value"])
+    log = s.needs_log(view, rows)
     plot = p9.ggplot(rows, p9.aes("x", "y", fill="value"))
     plot += p9.geom_tile(width=1, height=1, raster=len(rows) > 2000)
     plot += p9.facet_wrap("panel", ncol=across)

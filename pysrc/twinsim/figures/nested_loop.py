@@ -19,7 +19,7 @@ def draw(view: View) -> s.Figure:
     sketch = s.Sketch(view)
     rows = sketch.first(sketch.values(view.lead), "target", 1)
     rows = sketch.first(rows, "variant", s.MAX_VARIANTS)
-    log = s.needs_log(view, rows["value"])
+    log = s.needs_log(view, rows)
     rows = rows.assign(y=np.log10(rows["value"]) if log else rows["value"])
     loops = _loops(sketch, rows)
     rows = rows[rows["scenario"].isin(loops.index)]
@@ -67,13 +67,16 @@ def _loops(sketch: s.Sketch, rows: pd.DataFrame) -> pd.DataFrame:
     names = sorted(view.factors, key=jumpiness, reverse=True)
     loops = pd.DataFrame({name: view.ranks(name) for name in names}).loc[scenarios]
     # Thinning whole levels keeps the pattern of the loops, which every k-th scenario would not.
+    whole, counts = loops, loops.nunique()
     while len(loops) > _SCENARIOS:
-        longest = loops.nunique().idxmax()
-        levels = np.unique(loops[longest])
-        loops = loops[loops[longest].isin(spread(levels, int(0.8 * len(levels))))]
+        counts[counts.idxmax()] = int(0.9 * counts.max())
+        kept = {name: spread(np.unique(whole[name]), counts[name]) for name in names}
+        loops = whole[whole.isin(kept).all(axis=1)]
+    if loops.empty:
+        raise s.UnsuitedError("the scenarios do not form a grid")
     if len(loops) < len(scenarios):
         sketch.omitted.append(
-            f"{len(scenarios) - len(loops):,} scenarios, at grid values between those shown"
+            f"{len(scenarios) - len(loops):,} scenarios, by thinning the grid values"
         )
     return loops.sort_values(names)
 

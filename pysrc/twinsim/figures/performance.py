@@ -9,7 +9,9 @@ import plotnine as p9
 from twinsim.figures import sketch as s
 from twinsim.figures.style import theme
 from twinsim.figures.view import View, spread
-from twinsim.figures.words import code, label, title
+from twinsim.figures.words import code, label
+
+_ROWS, _COLUMNS = 6, 4  # of panels
 
 
 def draw(view: View) -> s.Figure:
@@ -17,10 +19,8 @@ def draw(view: View) -> s.Figure:
         raise s.UnsuitedError("the study has one scenario")
     sketch = s.Sketch(view)
     rows = sketch.first(sketch.values(view.headline), "variant", s.MAX_VARIANTS)
-    rows = sketch.first(rows, "target", max(1, 6 // len(view.headline)))
-    rows = rows.assign(row=s.measure_panels(rows, view.headline))
+    rows = _in_panels(sketch, s.logged(view, rows))
     one_row = rows["row"].nunique() == 1
-    rows = _in_columns(sketch, rows, 12 if one_row else 4)
     rows, x_scale = _along_axis(sketch, rows)
     banded = _is_banded(view)
 
@@ -30,7 +30,7 @@ def draw(view: View) -> s.Figure:
     if len(nominal):
         plot += p9.geom_hline(p9.aes(yintercept="at"), nominal, color=s.GREY, linetype="dotted")
     plot += _bands(rows) if banded else _bars(rows, joined=view.is_numeric(view.axis))
-    exact = rows[np.isfinite(rows["exact"])]
+    exact = rows[rows["exact"].abs() < s.HUGE]
     if len(exact):
         marks = exact[exact["x"].isin(spread(np.unique(exact["x"]), 15))] if banded else exact
         plot += p9.geom_point(p9.aes(y="exact"), marks, shape="x", color="black", stroke=0.4)
@@ -41,13 +41,16 @@ def draw(view: View) -> s.Figure:
         down = -(-columns // across)
         facets: Any = p9.facet_wrap("column", ncol=across) if columns > 1 else p9.facet_null()
     else:
-        down = rows["row"].nunique()
+        across, down = columns, rows["row"].nunique()
         facets = p9.facet_grid("row", "column" if columns > 1 else None, scales="free_y")
     plot += [facets, x_scale, p9.scale_y_continuous(labels=s.numbers), *sketch.by_variant(plot)]
-    plot += p9.labs(x=view.axis, y=title(rows["measure"].iloc[0]) if one_row else "")
-    plot += theme(height=max(3.2, 1.6 * down + 0.7) + s.height_of_legend(rows))
-    if not view.is_numeric(view.axis):
-        plot += p9.theme(axis_text_x=p9.element_text(rotation=40, ha="right"))
+    plot += p9.labs(x=view.axis, y=rows["row"].iloc[0] if one_row else "")
+    longest = max(len(label(level)) for level in view.levels(view.axis))
+    slanted = not view.is_numeric(view.axis) and (longest + 2) * len(x_scale.breaks) * across > 80
+    under = s.height_of_legend(rows) + 0.05 * min(longest, 24) * slanted
+    plot += theme(height=max(3.2, 1.6 * down + 0.7) + under)
+    if slanted:
+        plot += p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right"))
 
     caption = f"{s.named(rows, view.headline)} against {code(view.axis)}. "
     caption += f"{'Bands' if banded else 'Bars'} are 95% Monte Carlo intervals, each on its own."
@@ -61,14 +64,24 @@ def _is_banded(view: View) -> bool:
     return view.is_numeric(view.axis) and len(view.levels(view.axis)) > 8
 
 
-def _in_columns(sketch: s.Sketch, rows: pd.DataFrame, limit: int) -> pd.DataFrame:
-    """A column of panels for each setting of the factors that are not on the axis."""
+def _in_panels(sketch: s.Sketch, rows: pd.DataFrame) -> pd.DataFrame:
+    """A `row` of panels for each measure, and a `column` for each setting of the other factors.
+
+    Targets go across if there is room, and else down.
+    """
     view = sketch.view
     others = [name for name in view.factors if name != view.axis]
-    column = view.describe(others, "\n").loc[rows["scenario"]].to_numpy()
-    noun = f"settings of {', '.join(map(code, others))}"
-    names = {name: s.wrapped(name, 20) for name in sketch.some(pd.unique(column), limit, noun)}
-    rows = rows.assign(column=pd.Series(column, rows.index).map(names)).dropna(subset="column")
+    settings = view.describe(others, "\n")
+    if 1 < len(view.targets) <= _COLUMNS // settings.nunique():
+        row = s.measure_panels(rows.assign(target=""), view.headline)
+        column = (rows["scenario"].map(settings) + "\n" + rows["target"]).str.strip()
+    else:
+        rows = sketch.first(rows, "target", max(1, _ROWS // len(view.headline)))
+        row, column = s.measure_panels(rows, view.headline), rows["scenario"].map(settings)
+    limit = _COLUMNS * (3 if len(row.categories) == 1 else 1)
+    kept = sketch.some(column.unique(), limit, f"settings of {', '.join(map(code, others))}")
+    column = column.map({name: s.wrapped(name, 20) for name in kept})
+    rows = rows.assign(row=row, column=column).dropna(subset="column")
     return rows.assign(column=s.ordered(rows["column"]))
 
 

@@ -1,5 +1,6 @@
 """What the standard figures share: choosing what fits, saying what did not, and colours."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from twinsim.figures.view import View, spread
 from twinsim.figures.words import code, counted, listed, title
 
 Z = 1.96
+HUGE = 1e100  # a diverged fit can give more, and choosing axis breaks then overflows
 GREY = "#555555"
 # In a mapping with no lines to keep apart: plotnine draws group by group, at a cost for each.
 AT_ONCE: dict[str, Any] = {"group": 0}
@@ -44,23 +46,28 @@ class Sketch:
         """Summary rows that can be drawn, with the ends of their 95% intervals."""
         rows = self.view.rows if rows is None else rows
         rows = rows[rows["measure"].isin(measures)]
-        if infinite := int(np.isinf(rows["value"]).sum()):
-            self.omitted.append(counted(infinite, "infinite value"))
-        rows = rows[np.isfinite(rows["value"])]
+        rows = self.drawable(rows, "value")
         if rows.empty:
             raise UnsuitedError("no measure has a value")
-        margin = Z * rows["mcse"].where(np.isfinite(rows["mcse"]))
+        margin = Z * rows["mcse"].where(rows["mcse"] < HUGE)
         low, high = rows["value"] - margin, rows["value"] + margin
         share = rows["measure"].isin(["coverage", "rejection"])
         return rows.assign(
-            low=low.mask(share, low.clip(lower=0)), high=high.mask(share, high.clip(upper=1))
+            low=low.mask(share | (rows["measure"] == "mse"), low.clip(lower=0)),
+            high=high.mask(share, high.clip(upper=1)),
         )
+
+    def drawable(self, rows: pd.DataFrame, column: str) -> pd.DataFrame:
+        if huge := int((rows[column].abs() >= HUGE).sum()):
+            self.omitted.append(counted(huge, "infinite or vast value"))
+        return rows[rows[column].abs() < HUGE]
 
     def first(self, rows: pd.DataFrame, column: str, limit: int) -> pd.DataFrame:
         """The rows of the first `limit` methods or targets."""
-        present = set(rows[column].unique())
-        order = self.view.variants if column == "variant" else self.view.targets
-        names = [name for name in order if name in present]
+        firsts = rows.drop_duplicates(column)
+        # Every method gets a place before any gets one for a second tuning value.
+        turn = firsts.groupby("method").cumcount() * (column == "variant")
+        names = list(firsts[column].iloc[np.argsort(turn.to_numpy(), kind="stable")])
         if dropped := names[limit:]:
             noun = "method" if column == "variant" else "target"
             many = f"{len(dropped)} of {counted(len(names), noun)}"
@@ -87,7 +94,7 @@ class Sketch:
         everyone = self.view.variants if len(self.view.variants) <= MAX_VARIANTS else names
         looks = {name: everyone.index(name) for name in names}
         longest = max(len(line) for name in names for line in wrapped(name, 36).splitlines() or " ")
-        columns = min(len(names), max(1, 72 // (longest + 7)))
+        columns = min(len(names), max(1, 80 // (longest + 6)))
         common: dict[str, Any] = {
             "name": "Method",
             "limits": names,
@@ -123,19 +130,19 @@ def wrapped(text: str, width: int) -> str:
     lines = []
     for line in text.splitlines():
         # Break between settings such as "n = 5" before breaking inside one.
-        parts = [
-            part.replace(" ", "\0") if len(part) < width else part for part in line.split(", ")
-        ]
-        lines.append(textwrap.fill(", ".join(parts), width, break_on_hyphens=False))
+        parts = re.split(r"(?<=,) | (?=\()", line)
+        parts = [part.replace(" ", "\0") if len(part) <= width else part for part in parts]
+        lines.append(textwrap.fill(" ".join(parts), width, break_on_hyphens=False))
     return "\n".join(lines).replace("\0", " ")
 
 
 def measure_panels(rows: pd.DataFrame, measures: Sequence[str]) -> pd.Categorical:
     """A panel's name for each row: its measure, over its target if there are several."""
     targets = rows["target"].unique()
+    logs = set(rows.loc[rows["log"], "measure"]) if "log" in rows else ()
     names = {
         (measure, target): wrapped(
-            f"{title(measure)}\n{target}" if len(targets) > 1 else title(measure), 18
+            "log₁₀ " * (measure in logs) + title(measure) + f"\n{target}" * (len(targets) > 1), 18
         )
         for measure in measures
         for target in targets
@@ -168,16 +175,31 @@ def numbers(breaks: Sequence[Any]) -> list[str]:
 
 
 def few_breaks(limits: tuple[float, float]) -> list[float]:
-    """For narrow panels: two to four breaks, clear of the edges and so of the next panel's."""
+    """For narrow panels: a few breaks, clear of the edges and so of the next panel's."""
     room = 0.04 * (limits[1] - limits[0])
     low, high = limits[0] + room, limits[1] - room
-    breaks = np.asarray(MaxNLocator(3, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
+    breaks = np.asarray(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high))
     return list(breaks[(breaks >= low) & (breaks <= high)])
 
 
-def needs_log(view: View, values: pd.Series) -> bool:
-    """Whether the leading measure spans so much that a linear scale would hide most of it."""
-    return bool(0 < 100 * values.min() < values.max()) and "rejection" not in view.lead
+def needs_log(view: View, rows: pd.DataFrame) -> bool:
+    """Whether the rows of a measure span so much that a linear scale would hide most of them."""
+    aimless = np.isnan(view.nominal(rows["measure"].iloc[0]))
+    return bool(aimless and 0 < 100 * rows["value"].min() < rows["value"].max())
+
+
+def logged(view: View, rows: pd.DataFrame) -> pd.DataFrame:
+    """Take logarithms of the measures that need it: panels cannot each have their own scale."""
+    wide = [name for name, each in rows.groupby("measure") if needs_log(view, each)]
+    log = rows["measure"].isin(wide)
+    value = np.log10(rows["value"].where(log))
+    mcse = (rows["mcse"] / rows["value"] / np.log(10)).where(rows["low"].notna())
+    exact = np.log10(rows["exact"].where(rows["exact"] > 0))
+    columns = {"value": value, "mcse": mcse, "exact": exact}
+    columns |= {"low": value - Z * mcse, "high": value + Z * mcse}
+    return rows.assign(
+        log=log, **{name: rows[name].mask(log, new) for name, new in columns.items()}
+    )
 
 
 def height_of_legend(rows: pd.DataFrame) -> float:

@@ -23,7 +23,10 @@ class View:
         first = ~keys.duplicated()
         #: Grid values; the index is the scenario's number.
         self.scenarios = summary.loc[first, self.about.grid].reset_index(drop=True)
-        self._numbers = {key: i for i, key in enumerate(keys[first])}
+        # Parquet holds a column of mixed types, such as [0.5, auto], as text.
+        mixed = [name for name in self.about.grid if self.scenarios[name].dtype == object]
+        stored = _per_group(self.scenarios.astype(dict.fromkeys(mixed, str)), self.about.grid, _key)
+        self._numbers = {key: i for each in (stored, keys[first]) for i, key in enumerate(each)}
         #: The summary, with `scenario` and `variant` in place of grid and tuning columns.
         self.both = self._numbered(summary)
         self.both["usable"] = self.both["reps"] - self.both["undefined"] - self.both["failed"]
@@ -106,7 +109,8 @@ class View:
     def headline(self) -> list[str]:
         """The few measures that sum the study up. A rescaled one stands in for its base."""
         wanted = ["bias", "mse"] if "mse" in self.measures else ["mean", "empirical_se"]
-        wanted += ["coverage", *(["rejection"] if self.has_tests else []), *self.own_measures[:2]]
+        wanted += ["coverage"] if "mse" in self.measures else ["coverage", "width"]
+        wanted += ["rejection"] * self.has_tests + self.own_measures[:2]
         return [self._rescaled(name) for name in wanted if name in self.measures]
 
     @cached_property

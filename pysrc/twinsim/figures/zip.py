@@ -29,7 +29,7 @@ def draw(view: View) -> s.Figure:
     lines = pd.concat(_ranked(panel) for _, panel in kept.groupby(["scenario", "variant"]))
 
     # A few huge or endless intervals would hide the rest, so they run off the panel.
-    ends = lines[["low", "high"]].abs().max(axis=1).where(np.isfinite)
+    ends = lines[["low", "high"]].abs().where(lambda end: end < s.HUGE).max(axis=1)
     usual = ends.groupby([lines["scenario"], lines["variant"]]).transform("median")
     reach = ends.clip(upper=4 * usual).groupby(lines["scenario"]).transform("max").fillna(1)
     cut = bool(((lines["low"] < -reach) | (lines["high"] > reach)).any())

@@ -27,6 +27,8 @@ def _mathml(latex: str, options: dict[str, Any]) -> str:
     del math.attrib["xmlns"]
     for node in math.iter():
         node.text = _styled(html.unescape(node.text or ""), node.get("mathvariant", "normal"))
+        if (node.tag, node.text) == ("mi", "~"):  # \sim, which the converter sets as a letter
+            node.tag, node.text = "mo", "∼"
         node.attrib = {name: value for name, value in node.items() if name not in _ACTIVE}
     return tostring(math, encoding="unicode", short_empty_elements=False)
 

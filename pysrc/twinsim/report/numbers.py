@@ -26,7 +26,7 @@ def rounded(value: float, mcse: float) -> tuple[str, str]:
 def beside(exact: float, mcse: float) -> str:
     """An exact value, to the digits of the simulated one that it is shown beside."""
     if not (exact and 0 < mcse < abs(exact)):
-        return plain(exact, 3 if mcse > 0 else 6)
+        return plain(exact, 6 if mcse == 0 else 3)
     return rounded(exact, mcse)[0]
 
 

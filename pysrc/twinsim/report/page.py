@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import io
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 from PIL import Image
+from ruamel.yaml import YAML
 
 from twinsim.figures.view import View
 from twinsim.report import design, findings, markup, tables, verdicts
@@ -45,7 +45,7 @@ def render(
         studies=[_study(folder, *pair) for pair in zip(chapters, views, strict=True)],
         checks=verdicts.CHECKS,
         manifest=manifest,
-        config=json.dumps(manifest.get("config", {}), ensure_ascii=False, separators=(", ", ": ")),
+        config=_yaml(manifest["config"]),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -76,8 +76,24 @@ def _study(folder: Path, chapter: Chapter, view: View) -> dict[str, Any]:
         "messages": tables.messages(results, _MESSAGE_ROWS),
         "checks": tables.checks(results),
         "evidence": tables.evidence(view, _EVIDENCE_ROWS),
-        "code": chapter.code,
+        "code": _listings(chapter.code),
     }
+
+
+def _yaml(config: Mapping[str, Any]) -> str:
+    writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer.representer.sort_base_mapping_type_on_output = False
+    writer.dump(config, text)
+    return text.getvalue()
+
+
+def _listings(code: Mapping[str, str]) -> list[dict[str, Any]]:
+    """The first file of each language is the study itself, and the only one that is printed."""
+    main = {Path(name).suffix.lower(): name for name in reversed(list(code))}
+    return [
+        {"name": name.replace("../", ""), "text": text, "main": name in main.values()}
+        for name, text in code.items()
+    ]
 
 
 def _image(path: Path) -> dict[str, Any]:

@@ -137,17 +137,19 @@ def _in_order(view: View, rows: pd.DataFrame) -> pd.DataFrame:
 def checks(results: Results) -> Table:
     """The cross-check by check and subject, over all scenarios."""
     columns = [Column("Check"), Column("Subject"), Column("Verdict", "verdict")]
-    columns += [Column("Comparisons", "text"), Column("Largest relative difference", "number")]
+    columns += [Column("Compared", "number"), Column("Largest relative difference", "number")]
     groups = results.crosscheck.groupby(["check", "subject"], sort=False, observed=True)
     rows = []
     for (check, subject), group in sorted(groups, key=lambda g: [*verdicts.CHECKS].index(g[0][0])):
         standing = verdicts.Standing.of(group["verdict"])
         # Between independent runs the difference is Monte Carlo noise, and says nothing.
         gap = group["max_rel_diff"].astype(float).max() if check == "same_draws" else np.nan
-        count = "" if standing.verdict == verdicts.NOT_CHECKED else f"{len(group):,}"
-        texts = [verdicts.CHECKS[check], subject, standing.verdict, standing.detail or count]
-        rows.append([*map(Cell, texts), Cell(plain(gap, 2))])
-    return Table(columns, rows)
+        compared = int(group["compared"].sum())
+        texts = [verdicts.CHECKS[check], subject, standing.verdict, f"{compared:,}", plain(gap, 2)]
+        rows.append([*texts, standing.detail])
+    if any(row[-1] for row in rows):
+        return _of_text([*columns, Column("Verdicts by scenario", "text")], rows)
+    return _of_text(columns, [row[:-1] for row in rows])
 
 
 def evidence(view: View, limit: int) -> Table:
@@ -203,5 +205,5 @@ def shortened(text: str) -> str:
     return text if len(text) <= 2 * _MESSAGE else f"{text[:_MESSAGE]} … {text[-_MESSAGE:]}"
 
 
-def _of_text(columns: list[Column], lines: list[list[str]], omitted: str) -> Table:
+def _of_text(columns: list[Column], lines: list[list[str]], omitted: str = "") -> Table:
     return Table(columns, [[Cell(text) for text in line] for line in lines], omitted=omitted)

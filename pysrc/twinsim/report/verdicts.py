@@ -47,7 +47,8 @@ class Standing:
         """The counts, where one word would hide something."""
         if len(self.counts) < 2:
             return ""
-        return ", ".join(f"{count:,} {name}" for name, count in self.counts.items())
+        names = sorted(self.counts, key=lambda name: name != self.verdict)
+        return ", ".join(f"{self.counts[name]:,} {name}" for name in names)
 
 
 def standings(results: Results) -> dict[str, Standing]:

@@ -37,6 +37,7 @@ def departures(
     # No evidence of a departure is not evidence of none, so say how large one could be.
     distance = (rows["value"] - nominal).abs()
     reach = distance + critical(len(rows), rows["usable"]) * rows["mcse"]
+    reach = reach.clip(upper=max(nominal, 1 - nominal) if nominal else None)  # for a rate
     rows = rows.assign(distance=distance, reach=reach)
     found = []
     for words, own in prose.by_target(rows):

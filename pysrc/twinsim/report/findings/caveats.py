@@ -25,6 +25,11 @@ def own_numbers(view: View) -> list[str]:
 def lost_replicates(view: View) -> list[str]:
     rows = view.rows.drop_duplicates(["scenario", "variant", "target"])
     rows = rows.assign(share=1 - rows["usable"] / rows["reps"])
+    # A method that loses the same replicates for every target needs one sentence.
+    alike = rows.groupby(["scenario", "variant"])["share"].transform("nunique") == 1
+    alike = alike.groupby(rows["variant"]).transform("all")
+    rows = rows.assign(target=rows["target"].mask(alike, ""))
+    rows = rows.drop_duplicates(["scenario", "variant", "target"])
     bullets = []
     for (name, target), each in rows.groupby(["variant", "target"], sort=False):
         if (lost := each[each["share"] > 0]).empty:
@@ -36,7 +41,7 @@ def lost_replicates(view: View) -> list[str]:
             amount = f"at worst {amount}{prose.where(view, [worst['scenario']], each['scenario'])}"
         what = f" for {code(target)}" if target else ""
         place = prose.where(view, lost["scenario"], each["scenario"])
-        bullets.append(f"{code(name)} gives no result{what} in some replicates{place}: {amount}.")
+        bullets.append(f"{code(name)} loses replicates{what}{place}: {amount}.")
     intro = "Measures describe only the replicates that gave a result, which need not be typical."
     return prose.finding("Failed and undefined replicates", bullets, intro)
 

@@ -14,11 +14,11 @@ def lowest(view: View) -> list[str]:
     intro = ""
     if view.own_measures:
         intro = f"This ranks by error alone, without regard to {prose.names(view.own_measures)}."
-    found = []
+    found: list[str] = []
     for words, own in prose.by_target(rows):
         outcomes = ranking.outcomes(own, ranking.pairs(rows))
         bullets = ranking.sentences(view, outcomes, own, "lowest")
-        found += prose.finding(f"Mean squared error{words}", bullets, intro)
+        found += prose.finding(f"Mean squared error{words}", bullets, "" if found else intro)
     return found
 
 
@@ -26,6 +26,7 @@ def against_reference(view: View) -> list[str]:
     rows = _paired(view)
     if rows["variant"].nunique() < 3 and (rows["usable"] == rows["reps"]).all():
         return []  # `lowest` has said it all
+    reference = " or ".join(map(code, rows.loc[rows["is_reference"], "variant"].unique()))
     rows = rows[rows["paired"].notna() & ~rows["is_reference"]]
     differences = rows.assign(value=rows["paired"], mcse=rows["paired_mcse"])
     side = side_of_zero(differences, rows["value"].abs())
@@ -35,11 +36,11 @@ def against_reference(view: View) -> list[str]:
         "higher": side > 0,
         "the same": tied & (side == 0),
         "within Monte Carlo error": ~tied & (side == 0),
-        "without a standard error": side.isna(),
+        "undecided (no standard error)": side.isna(),
     }
     rows = rows.assign(state=np.select(list(states.values()), list(states), ""))
     intro = "Differences are paired, on the replicates where both methods gave a value."
-    found = []
+    found: list[str] = []
     for words, own in prose.by_target(rows):
         bullets = []
         for name, each in own.groupby("variant", sort=False):
@@ -49,7 +50,8 @@ def against_reference(view: View) -> list[str]:
                 if len(scenarios := each.loc[each["state"] == state, "scenario"])
             ]
             bullets.append(f"{code(name)} is {listed(clauses)}.")
-        found += prose.finding(f"MSE against {code(view.about.reference)}{words}", bullets, intro)
+        heading = f"MSE against {reference or code(view.about.reference)}{words}"
+        found += prose.finding(heading, bullets, "" if found else intro)
     return found
 
 

@@ -7,13 +7,17 @@ from scipy.special import bdtr, bdtrc, stdtrit
 # The chance of any false claim about one measure of a study, shared out by Bonferroni's rule.
 # A report has several measures and studies, so the usual 5% would leave many with a false claim.
 LEVEL = 0.01
+_SKEWNESS = 4  # allowed for; that of a squared normal error is 2.8
 ROUNDING = 1e-10  # relative; a smaller difference is none
 
 
 def critical(comparisons: int, replicates: np.ndarray | pd.Series) -> np.ndarray:
     """How many standard errors a difference must exceed, among so many comparisons."""
     degrees, where = np.unique(np.maximum(np.asarray(replicates) - 1.0, 1), return_inverse=True)
-    return stdtrit(degrees, 1 - LEVEL / 2 / max(comparisons, 1))[where]
+    t = stdtrit(degrees, 1 - LEVEL / 2 / max(comparisons, 1))
+    # Far in the tail, the t statistic of skewed values is not t. This is the first term of its
+    # Cornish-Fisher expansion; without it, short runs of exponential estimates are called biased.
+    return (t + _SKEWNESS * (2 * t**2 + 1) / (6 * np.sqrt(degrees + 1)))[where]
 
 
 def side_of_zero(rows: pd.DataFrame, scale: pd.Series | float) -> pd.Series:

@@ -29,7 +29,7 @@ def size_and_power(view: View) -> list[str]:
             "The grid does not show where the null hypothesis holds, so size cannot be told "
             "from power, and the tests are not ranked."
         )
-        found += prose.finding(f"Rejection rate{words}", bullets, intro)
+        found += prose.finding(f"Rejection rate{words}", bullets, intro * (len(bullets) > 1))
     return found
 
 

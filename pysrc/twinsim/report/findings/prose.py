@@ -11,7 +11,7 @@ from twinsim.figures.words import code, counted, escaped, label, listed
 from twinsim.report.numbers import with_error
 from twinsim.report.verdicts import few
 
-_BULLETS = 10
+_BULLETS = 8
 _TARGETS = 4
 _LONGEST_REGION = 150  # characters; a longer description is no help
 
@@ -39,7 +39,7 @@ def by_target(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def names(variants: Iterable[str]) -> str:
-    return listed(few([code(name) for name in variants], 6))
+    return listed(few([code(name) for name in variants], 4))
 
 
 def value_at(view: View, row: Any) -> str:
@@ -58,31 +58,30 @@ def extent(view: View, rows: pd.DataFrame) -> str:
 
 def where(view: View, chosen: Iterable[int], among: Iterable[int]) -> str:
     """Words to end a clause, such as " in 12 of 40 scenarios (n = 5, theta from 1 to 3)"."""
-    some, universe = np.unique(list(chosen)), np.unique(list(among))
+    some, total = np.unique(list(chosen)), len(set(among))
     if len(view.scenarios) == 1:
         return ""
     if len(some) == 1:
         return f" at {escaped(_each(view, some)[0])}"
-    if len(some) == len(universe):
-        return " in both scenarios" if len(some) == 2 else f" in all {len(some):,} scenarios"
-    region = _region(view, some, universe)
+    count = f"{len(some):,} of {total:,}" if len(some) < total else f"all {total:,}"
+    region = _region(view, some)
     detail = f" ({escaped(region)})" if 0 < len(region) <= _LONGEST_REGION else ""
-    return f" in {len(some):,} of {len(universe):,} scenarios{detail}"
+    return f" in {'both' if count == 'all 2' else count} scenarios{detail}"
 
 
 def _each(view: View, scenarios: np.ndarray) -> list[str]:
     return [_block(view, np.array([number]), view.factors) for number in scenarios]
 
 
-def _region(view: View, some: np.ndarray, universe: np.ndarray) -> str:
+def _region(view: View, some: np.ndarray) -> str:
     """A description that fits these scenarios and no other; failing that, one that bounds them."""
     ranks = {name: view.ranks(name) for name in view.factors}
 
     def closure(scenarios: np.ndarray, factors: list[str]) -> np.ndarray:
-        inside = np.ones(len(universe), bool)
+        inside = np.ones(len(view.scenarios), bool)
         for name in factors:
-            inside &= np.isin(ranks[name][universe], ranks[name][scenarios])
-        return universe[inside]
+            inside &= np.isin(ranks[name], ranks[name][scenarios])
+        return np.flatnonzero(inside)
 
     def bounds(scenarios: np.ndarray) -> tuple[str, bool]:
         needed, size = list(view.factors), len(closure(scenarios, view.factors))
@@ -108,7 +107,8 @@ def _region(view: View, some: np.ndarray, universe: np.ndarray) -> str:
 def _block(view: View, scenarios: np.ndarray, factors: list[str]) -> str:
     """The values that the scenarios take, with runs of neighbouring numbers as ranges."""
     clauses = []
-    for name in factors:
+    # In a list of several values the axis reads best last: "n = 5, theta = 0.1 or 4 to 10".
+    for name in sorted(factors, key=lambda name: len(scenarios) > 1 and name == view.axis):
         levels = view.levels(name)
         ranks = np.unique(view.ranks(name)[scenarios])
         parts = []
@@ -117,5 +117,5 @@ def _block(view: View, scenarios: np.ndarray, factors: list[str]) -> str:
                 parts.append(f"{label(levels[run[0]])} to {label(levels[run[-1]])}")
             else:
                 parts += [label(levels[rank]) for rank in run]
-        clauses.append(f"{name} = {' or '.join(parts)}")
+        clauses.append(f"{name} = {listed(parts, 'or')}")
     return ", ".join(clauses)

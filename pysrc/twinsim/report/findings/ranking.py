@@ -13,6 +13,7 @@ from twinsim.report.numbers import with_error
 
 # Methods that lose different replicates are judged on different data sets.
 UNEQUAL_LOSS = 0.01
+_CLOSE_GROUPS = 3  # more sets of near-equal leaders than this are told as one
 
 
 class Outcome(NamedTuple):
@@ -88,7 +89,17 @@ def sentences(
 ) -> list[str]:
     """A sentence for each outcome, winners first. `shown` has the values to quote."""
     among = [scenario for scenarios in found.values() for scenario in scenarios]
-    bullets = []
+    bullets, rest = [], []
+    close = [outcome for outcome in found if outcome.kind == "close"]
+    if len(close) > _CLOSE_GROUPS:
+        scenarios = [scenario for outcome in close for scenario in found[outcome]]
+        place = where(view, scenarios, among)
+        rest = [
+            f"No method is clearly {superlative}{place}: the leaders are too close to separate."
+        ]
+        if always := [n for n in close[0].leaders if all(n in each.leaders for each in close)]:
+            rest[0] += f" They always include {names(always)}."
+        found = {outcome: each for outcome, each in found.items() if outcome.kind != "close"}
     for outcome in sorted(found, key=lambda each: (each.kind != "best", -len(found[each]))):
         who = names(outcome.leaders) if outcome.leaders else ""
         place = where(view, found[outcome], among)
@@ -96,7 +107,7 @@ def sentences(
             "best": f"{who} is {superlative}{place}",
             "same": f"{who} tie for {superlative}{place}",
             "close": f"{who} lead{place}, too close to separate at this precision",
-            "no error": f"{who} cannot be ranked{place}, for want of a standard error",
+            "no error": f"A missing standard error leaves {who} unranked{place}",
             "alone": f"No method is ranked{place}",
         }[outcome.kind]
         if outcome.lost_more:
@@ -106,7 +117,7 @@ def sentences(
         elif outcome.kind == "best":
             text += _example(view, shown, outcome.leaders[0], found[outcome])
         bullets.append(f"{text}.")
-    return bullets
+    return bullets + rest
 
 
 def _example(view: View, shown: pd.DataFrame, winner: str, scenarios: list[int]) -> str:

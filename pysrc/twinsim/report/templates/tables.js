@@ -2,6 +2,7 @@
 // Sorting, filtering and paging. Only the rows on show are in the document, so size costs little.
 
 const FILTER_FROM = 9; // rows
+const PRINTED_WHOLE = 100; // rows; of a longer table, paper gets those on show
 const MOST_CHOICES = 200; // in a column's menu
 const words = new Intl.Collator("en", { numeric: true });
 
@@ -90,6 +91,10 @@ function enhance(box) {
     limit *= 3;
     show();
   };
+  addEventListener("beforeprint", () => {
+    if (rows.length <= PRINTED_WHOLE) limit = rows.length;
+    show();
+  });
   box.prepend(filters);
   box.querySelector(".scroll").after(element("p", { className: "paging" }, status, more));
   show();
@@ -103,7 +108,7 @@ for (const box of document.querySelectorAll(".table")) {
 
 // Paper cannot be clicked, so the code is unfolded for printing.
 addEventListener("beforeprint", () => {
-  const folded = [...document.querySelectorAll("details.listing:not([open])")];
+  const folded = [...document.querySelectorAll("details.printed:not([open])")];
   folded.forEach((details) => (details.open = true));
   addEventListener("afterprint", () => folded.forEach((d) => (d.open = false)), { once: true });
 });
