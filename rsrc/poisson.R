@@ -15,9 +15,10 @@ risk_curves <- function(n, B = 10000, points = 100) {
   for (j in seq_len(points)) {
     by_mle <- by_bayes <- numeric(B)
     for (b in seq_len(B)) {
-      x <- rpois(n, theta[j])
-      by_mle[b] <- mle(x, n)
-      by_bayes[b] <- bayes(x, n)
+      # Written out, as calling the two methods would add a third to the time.
+      total <- sum(rpois(n, theta[j]))
+      by_mle[b] <- total / n
+      by_bayes[b] <- (total + 1) / (n + 1)
     }
     loss_mle <- n * (by_mle - theta[j])^2
     loss_bayes <- n * (by_bayes - theta[j])^2

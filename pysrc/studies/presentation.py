@@ -53,7 +53,7 @@ def over_exact(points: DataFrame, x: str, methods: Mapping[str, str], under: Any
     """Simulated `rows` as points with intervals, over lines through the exact values."""
     import plotnine as p9
 
-    points = points.assign(method=named(points["method"], methods))
+    points = points.assign(method=named(points["method"], methods).remove_unused_categories())
     return (
         p9.ggplot(points, p9.aes(x, "value", color="method"))
         + under
