@@ -55,8 +55,10 @@ user_calls <- function() {
   from_script <- !vapply(calls[frames], function(call) is.null(attr(call, "srcref")), NA)
   begun <- cumsum(from_script | vapply(functions, is_users, NA)) > 0
   plumbing <- c(".handleSimpleError", "tryCatchList", "tryCatchOne", "doTryCatch", "eval")
-  shown <- begun & !vapply(functions, is_ours, NA) &
-    !vapply(calls[frames], call_name, "") %in% plumbing
+  called <- vapply(calls[frames], call_name, "")
+  # A wrapped sampler is ours, but the call of it is the user's.
+  ours <- vapply(functions, is_ours, NA) & !(from_script & called %in% names(tape$wrappers))
+  shown <- begun & !ours & !called %in% plumbing
   lines <- vapply(calls[frames[shown]], function(x) located(x, attr(x, "srcref")), "")
   lines <- c(request_state$statement, lines)
   if (length(lines) > 12) lines <- c(lines[1:6], "...", lines[length(lines) - 4:0])

@@ -11,6 +11,8 @@ def likely_cause(python: np.ndarray, r: np.ndarray, unequal: np.ndarray) -> str:
     """A phrase for the first pattern that fits every unequal pair, or "" if none does."""
     with np.errstate(all="ignore"):
         ours, theirs = python[unequal], r[unequal]
+        if ours.size == 1 and r.size > 50:  # One pair among many shows no pattern.
+            return _missing(ours, theirs)
         return (
             _missing(ours, theirs)
             or _rearranged(python, r)

@@ -14,13 +14,13 @@ from threadpoolctl import threadpool_limits
 
 from twinsim.errors import InputError, nearest
 from twinsim.loading import load_module
+from twinsim.names import python_name
 from twinsim.ports.compare import TOLERANCE
 from twinsim.ports.result import PortCheck
 from twinsim.ports.sides import Original, Port, in_python, in_r, r_function
 from twinsim.ports.trials import Trials, derived_seed
 from twinsim.ports.verdicts import FEWEST_CALLS, Judge
 from twinsim.r.environment import RSpec
-from twinsim.names import python_name
 from twinsim.r.session import RSession
 
 TIME_LIMIT = 30.0

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 
 from twinsim.errors import InputError
-from twinsim.ports.compare import FLOOR, scale_of
 from twinsim.names import python_name
+from twinsim.ports.compare import FLOOR, scale_of
+from twinsim.r.codec import NamedArray
 
 PYTHON, R = 0, 1
 _LONG = 20  # An unnamed list of more items than this holds replicates, not distinct outputs.
@@ -28,7 +29,7 @@ class Output:
     name: str
     r: np.ndarray | None
     python: np.ndarray | None
-    is_label: bool = False  # It holds a factor's levels or a table's row names.
+    is_label: bool = False  # It holds a factor's levels or the names of rows.
 
     @property
     def fingerprint(self) -> tuple[int, ...]:
@@ -59,8 +60,12 @@ class Group:
 
 
 def line_up(r_value: Any, python_value: Any) -> dict[str, Output]:
-    outputs = list(_pairs("", tree(r_value), tree(python_value)))
-    return {output.name: output for output in _without_noise(outputs)}
+    outputs: dict[str, Output] = {}
+    for output in _without_noise(list(_pairs("", tree(r_value), tree(python_value)))):
+        while output.name in outputs:  # Or one would hide the other.
+            output = replace(output, name=f"{output.name}'")
+        outputs[output.name] = output
+    return outputs
 
 
 def tree(value: Any) -> Leaf | Group:
@@ -71,7 +76,7 @@ def tree(value: Any) -> Leaf | Group:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     elif hasattr(value, "_asdict"):
-        value = value._asdict()
+        value = {name: x for name, x in value._asdict().items() if not name.startswith("_")}
     if isinstance(value, Mapping):
         return Group([tree(item) for item in value.values()], tuple(map(str, value)))
     if isinstance(value, list | tuple):
@@ -89,11 +94,11 @@ def _array_tree(value: Any) -> Leaf | Group:
         values = np.atleast_1d(np.array(value.tolist(), object))
     if values.dtype.names:
         return tree({name: values[name] for name in values.dtype.names})
-    names = tuple(getattr(value, "names", ()))
+    names, rows = (value.names, value.row_names) if isinstance(value, NamedArray) else ((), ())
     if values.dtype.kind == "c":
         return tree({"real": values.real, "imaginary": values.imag})
     if values.dtype.kind in "biuf":
-        return Leaf(values.astype(float), names, rows=getattr(value, "row_names", ()))
+        return Leaf(values.astype(float), names, rows=rows)
     items = [None if isinstance(x, float) and x != x else x for x in values.ravel().tolist()]
     present = [item for item in items if item is not None]
     if values.dtype.kind in "OUT":
@@ -154,6 +159,7 @@ def _pairs(path: str, r: Leaf | Group | None, python: Leaf | Group | None) -> It
             r, python = _gathered(r), _gathered(python)
     elif isinstance(r, Leaf) and isinstance(python, Leaf):
         if _keyed(r) and _keyed(python) and r.names != python.names:
+            yield from _label_order(f"names({path or 'result'})", r.names, python.names)
             r, python = _split(r, -1), _split(python, -1)
     elif isinstance(r, Leaf) and isinstance(python, Group):
         r, python = _reconciled(r, python)
@@ -170,9 +176,7 @@ def _pairs(path: str, r: Leaf | Group | None, python: Leaf | Group | None) -> It
 def _group_pairs(path: str, r: Group, python: Group) -> Iterator[Output]:
     if python.index and set(python.index.names) <= set(r.names) - set(python.names):
         python = Group(python.index.items + python.items, python.index.names + python.names)
-    if r.rows and python.rows and set(r.rows) == set(python.rows):
-        rows = np.array(r.rows, object), np.array(python.rows, object)
-        yield Output(f"rownames({path})", *rows, is_label=True)
+    yield from _label_order(f"rownames({path or 'result'})", r.rows or (), python.rows or ())
     names = r.names or python.names
     if _keyed(r) and _keyed(python):
         ours = {
@@ -189,10 +193,16 @@ def _group_pairs(path: str, r: Group, python: Group) -> Iterator[Output]:
         yield from _pairs(_inside(path, names[at]) if distinct else f"{path}[[{at + 1}]]", *items)
 
 
+def _label_order(name: str, r: tuple[str, ...], python: tuple[str, ...]) -> Iterator[Output]:
+    """The order of rows, or of a Series, can be the very result, as in a ranking."""
+    if r and set(r) == set(python):
+        yield Output(name, np.array(r, object), np.array(python, object), is_label=True)
+
+
 def _leaf_pairs(path: str, r: Leaf, python: Leaf) -> Iterator[Output]:
     if r.levels is not None and python.levels is not None:
-        levels = (np.array(side.levels, object) for side in (r, python))
-        yield Output(f"levels({path})", next(levels), next(levels), is_label=True)
+        theirs, ours = np.array(r.levels, object), np.array(python.levels, object)
+        yield Output(f"levels({path or 'result'})", theirs, ours, is_label=True)
     yield Output(path, _comparable(r, python), _comparable(python, r))
 
 

@@ -24,7 +24,7 @@ def plot_data(result: PortCheck, tolerance: float) -> pd.DataFrame:
             if not count:
                 continue
             levels = (np.arange(count) + 0.5) / count
-            python, r = np.quantile(python, levels), np.quantile(r, levels)
+            python, r = (np.quantile(x, levels, method="nearest") for x in (python, r))
             kind = np.full(count, "quantile")
         tables.append(
             pd.DataFrame({"output": name or "result", "python": python, "r": r, "kind": kind})

@@ -15,12 +15,12 @@ from typing import Any, Literal
 import numpy as np
 
 from twinsim.errors import CodeError, InputError, blamed_on, nearest, their_traceback
+from twinsim.names import python_name
 from twinsim.ports.arguments import for_python, for_r
 from twinsim.ports.generators import OtherGenerators
 from twinsim.ports.piles import Dealer, Site
 from twinsim.ports.recording import Recording
 from twinsim.ports.replay import Replay
-from twinsim.names import python_name
 from twinsim.r.session import RSession, RTimeout
 
 Detail = Literal["nothing", "draws", "sites"]  # What R records.

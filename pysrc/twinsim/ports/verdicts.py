@@ -37,6 +37,7 @@ class Judge:
             return self._deterministic(probe)
         effort = 200 * recording.calls + recording.size + 10 * probe.size
         effort += 5000 * recording.unrecorded  # Compiled code may do any amount of work.
+        effort += 20_000_000 * recording.too_long
         if reason := notes.why_no_replay(probe.usage, recording):
             return self._statistical(None, reason, [], effort)
         pilots = [1, 2, 3]

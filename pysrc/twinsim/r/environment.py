@@ -39,7 +39,7 @@ def ensure(spec: RSpec) -> Path:
     """The Python that runs the R worker. R is installed first, unless that is already done."""
     if spec.python is not None:
         return _own_python(spec.python)
-    extra = [name for name in spec.packages if name not in BASE_PACKAGES]
+    extra = sorted({name.lower() for name in spec.packages if name not in BASE_PACKAGES})
     folder = cache_folder() / "envs" / f"r-{_digest(PINS.read_bytes(), *map(str.encode, extra))}"
     prefix = _plain_path_to(folder)
     if not ready_marker(folder).exists():

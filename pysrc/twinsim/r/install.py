@@ -62,7 +62,7 @@ def _create(packages: list[str], folder: Path, prefix: Path) -> None:
     pins = YAML(typ="safe").load(PINS)
     mirror = os.environ.get("TWINSIM_CONDA_CHANNEL")
     channels = [mirror] if mirror else pins["channels"]
-    specs = pins["dependencies"] + [f"r-{name.lower()}" for name in packages]
+    specs = pins["dependencies"] + [f"r-{name}" for name in packages]
     _say(f"installing {', '.join(specs)} into {folder} (needed once)")
     try:
         asyncio.run(_fetch(channels, specs, folder, prefix))

@@ -1,5 +1,3 @@
-
-
 def truncated(rng, n, upper):
     x = rng.standard_normal(n)
     while (over := x > upper).any():

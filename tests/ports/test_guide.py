@@ -1,0 +1,36 @@
+"""The examples and the table of docs/porting.md."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+GUIDE = (Path(__file__).parents[2] / "docs" / "porting.md").read_text(encoding="utf-8")
+TABLE = GUIDE.partition("## Defaults that differ")[2]
+DATA = {"x": [2.5, 1, 4, 4, 9, 7.5], "y": [3, 1, 2, 8], "z": [1, None, 4]}
+
+
+@pytest.mark.parametrize(
+    ("code", "look_alike", "port"), re.findall(r"^\| `(.+)` \| `(.+)` \| `(.+)` \|$", TABLE, re.M)
+)
+def test_defaults_against_r(checked, code, look_alike, port):
+    def verdict(python):
+        function = eval(f"lambda rng, x, y, z: {python}", {"np": np, "pd": pd, "stats": stats})
+        return checked(code, function, DATA, calls=40).verdict
+
+    assert (verdict(look_alike), verdict(port)) == ("differs", "matches")
+
+
+def test_the_examples_run_as_shown(project, monkeypatch):
+    files = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", GUIDE, re.S))
+    for name, text in files.items():
+        project.write(name, text)
+    command, shown = re.findall(r"```console\n\$ twinsim (.*?)\n(.*?)```", GUIDE, re.S)[0]
+    said = project.twinsim(*shlex.split(command), status=1)
+    assert re.fullmatch(re.escape(shown).replace(re.escape("..."), ".*"), said)
+    monkeypatch.chdir(project.folder)
+    exec(files["test_spread.py"] + "\ntest_spread_against_r()", {})
