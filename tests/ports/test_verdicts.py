@@ -49,6 +49,30 @@ def test_a_slip_in_few_calls_differs(checked):
     assert (result.verdict, result.check) == ("differs", "same_draws")
 
 
+def masked(rng):
+    x, chosen = np.zeros(9), rng.random(9) < 0.02
+    x[chosen] = rng.exponential(size=chosen.sum())
+    return x
+
+
+def rejecting(rng):
+    x = rng.normal()
+    return x if x < 2 else stats.norm.ppf(rng.random() * stats.norm.cdf(2))
+
+
+def test_a_loop_that_rarely_stops_early_differs(checked):
+    def port(rng):
+        total = 0
+        for _ in range(12):
+            if (u := rng.random()) < 0.2:
+                break
+            total += u - 0.6
+        return total
+
+    result = checked("s <- 0; while ((u <- runif(1)) >= 0.2) s <- s + u - 0.6; s", port)
+    assert (result.verdict, result.check) == ("differs", "same_draws")
+
+
 @pytest.mark.parametrize(
     ("code", "port"),
     [
@@ -57,6 +81,8 @@ def test_a_slip_in_few_calls_differs(checked):
         ("sum(runif(9) < 0.01)", lambda rng: np.sum(rng.random(9) > 0.99)),
         ("rnorm(9) + runif(9) / 1e7", lambda rng: rng.normal(size=9) + (1 - rng.random(9)) / 1e7),
         ("c(rnorm(50), runif(1))", lambda rng: [*rng.normal(size=50), 1 - rng.random()]),
+        ("ifelse(runif(9) < 0.02, rexp(9), 0)", masked),
+        ("repeat if ((x <- rnorm(1)) < 2) return(x)", rejecting),
         ("rexp(9) - rexp(9)", lambda rng: rng.laplace(size=9)),
         ("which(runif(2) < 0.5)", lambda rng: np.flatnonzero(rng.binomial(1, 0.5, 2)) + 1),
         ("if (runif(1) < 0.5) rnorm(2)", lambda rng: rng.normal(size=2 * rng.integers(2))),

@@ -122,9 +122,7 @@ def despite_right_pairing(trials: Trials, pairing: Pairing, runs: Sequence[Trial
     all, that must spoil the agreement by far: in how many values differ, or in by how much.
     """
     sites = list(dict.fromkeys(site for run in runs for site in run.usage.sites))
-    # A port that draws again after a rejection may, rightly, use R's draws in another order.
-    steady = len({run.usage.requests for run in runs}) == 1 or all(run.lockstep for run in runs)
-    if not (steady and all(run.whole for run in runs) and 0 < len(sites) <= 12):
+    if not (_draw_alike(runs) and 0 < len(sites) <= 12):
         return None
     runs = [*[run for run in runs[40:] if not run.agrees][:5], *runs[:40]]
     suspects = {name: False for name in unequal_outputs(runs) if _nearly_agrees(runs, name)}
@@ -142,6 +140,18 @@ def despite_right_pairing(trials: Trials, pairing: Pairing, runs: Sequence[Trial
             else:
                 del suspects[name]
     return next((name for name, shown in suspects.items() if shown), None)
+
+
+def _draw_alike(runs: Sequence[Trial]) -> bool:
+    """Whether both take the same draws, at least until a slip changes how many are needed.
+
+    A right port may skip draws that R discards, or use those after a rejection in another order.
+    """
+    agreeing = [run for run in runs if run.agrees]
+    usual = agreeing if len(agreeing) > len(runs) / 2 else runs
+    steady = len({run.usage.requests for run in runs}) == 1
+    alike = sum(run.whole and (steady or run.lockstep) for run in usual)
+    return alike >= 0.9 * len(usual) and all(run.usage.all_recorded for run in runs)
 
 
 def _nearly_agrees(runs: Sequence[Trial], name: str) -> bool:

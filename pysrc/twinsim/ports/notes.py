@@ -96,6 +96,10 @@ def sensitivity(sample: Sample, alpha: float, runs: Sequence[Trial]) -> str:
     text = f"Rank tests on {len(sample):,} calls of each function found no difference."
     if all(run.agrees for run in runs):
         return f"{text} The values were equal in every call that was compared."
+    unequal = sum(run.unequal(name) for run in runs for name in run.outputs)
+    total = sum(run.size for run in runs)
+    if runs[0].usage.found and unequal < total / 10:
+        text += f" On R's draws, only {unequal:,} of {total:,} values were unequal."
     shifts = {
         name_of(feature): sample.detectable(feature, alpha)
         for feature in sample.features()
