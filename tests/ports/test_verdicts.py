@@ -231,6 +231,7 @@ def test_outputs_of_every_kind(checked, code, value, verdict):
         ("matrix(1:6, 2)", lambda: np.arange(1, 7).reshape(2, 3), "transposed fill"),
         ("matrix(1:6, 2)", lambda: np.arange(1, 7).reshape(3, 2), "transpose"),
         ("which.max(c(1, 5, 2))", lambda: np.argmax([1, 5, 2]), "offset of 1"),
+        ("1:5", lambda: None, "`return` may be missing"),
         ("1:5", lambda: np.arange(1, 5), "include their end"),
         ("1:3 / 7", lambda: [1, 2, 3], "constant factor: Python = 7"),
         ("rgeom(9, 0.2)", lambda rng: rng.geometric(0.2, 9), "counts failures"),

@@ -36,6 +36,8 @@ def fixed_mismatch(runs: Sequence[Trial]) -> tuple[str, str] | None:
     if lacking or python is None or r is None:
         return " ".join(lacking), ""
     text = f"The shape of {quoted(fixed[0].name)} is {_size(python)} in Python and {_size(r)} in R."
+    if python.size == 1 and python.item() != python.item():
+        return text, "Python gives None or a single NaN; a `return` may be missing"
     if python.shape == r.shape[::-1]:
         return text, "a transpose (R's sapply, replicate and apply put results in columns)"
     if r.dtype == float and python.size == np.count_nonzero(~np.isnan(r)):
