@@ -18,8 +18,8 @@ def rounded(value: float, mcse: float) -> tuple[str, str]:
         return plain(value), "0"
     digits, exponent = f"{mcse:.1e}".split("e")
     place = int(exponent) - digits.startswith("1")
-    size = int(f"{max(abs(value), mcse):e}".split("e")[1])
-    power = size if size < -4 or (size > 5 and place > 0) else 0
+    size = int(f"{max(abs(round(value, -place)), mcse):e}".split("e")[1])
+    power = size if size < -5 or (size > 5 and place > 0) else 0
     return _fixed(value, place, power), _fixed(mcse, place, power)
 
 

@@ -148,7 +148,7 @@ def checks(results: Results) -> Table:
         texts = [verdicts.CHECKS[check], subject, standing.verdict, f"{compared:,}", plain(gap, 2)]
         rows.append([*texts, standing.detail])
     if any(row[-1] for row in rows):
-        return _of_text([*columns, Column("Verdicts by scenario", "text")], rows)
+        return _of_text([*columns, Column("By scenario", "text")], rows)
     return _of_text(columns, [row[:-1] for row in rows])
 
 

@@ -94,9 +94,7 @@ def sentences(
     if len(close) > _CLOSE_GROUPS:
         scenarios = [scenario for outcome in close for scenario in found[outcome]]
         place = where(view, scenarios, among)
-        rest = [
-            f"No method is clearly {superlative}{place}: the leaders are too close to separate."
-        ]
+        rest = [f"The leading methods are too close to separate{place}."]
         if always := [n for n in close[0].leaders if all(n in each.leaders for each in close)]:
             rest[0] += f" They always include {names(always)}."
         found = {outcome: each for outcome, each in found.items() if outcome.kind != "close"}
