@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -14,6 +15,7 @@ from twinsim.engine.design import Design, Variant
 from twinsim.engine.functions import Function
 from twinsim.engine.python import from_python
 from twinsim.engine.scenario import Scenario
+from twinsim.engine.store import MemoryStore, Store
 from twinsim.errors import InputError, nearest
 from twinsim.files import read_text
 from twinsim.loading import load_study
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from twinsim.r.session import RSession
 
 ROLES = ("setup", "draw", "truth", "exact")
+REMEMBERED = ("setup", "truth")
 FRAMES = ("summary", "replicates", "routines", "scenarios")
 
 
@@ -40,6 +43,9 @@ class Source:
     r_python: str | None = None
     study: Study | None = None  # given by a script or notebook, in place of a file
     folder: str = "."  # where the user started the run
+    memos: Mapping[str, Store] = field(
+        default_factory=lambda: {r: MemoryStore() for r in REMEMBERED}
+    )
 
     @classmethod
     def from_request(cls, request: dict[str, Any], folder: str) -> Self:
@@ -170,6 +176,7 @@ class Twins:
             variants=variants,
             reference=next((v.label for v in variants if v.method == self.reference), ""),
             target_mcse={} if independent else config.target_mcse,
+            memos=self.source.memos,
         )
 
     @cached_property
@@ -191,9 +198,9 @@ class Twins:
             _check_design(self.design(language))
         for role in ("truth", "exact"):  # R's are compared with Python's
             if role in self.python_roles and (twin := self.in_r(role)):
-                _check_design(
-                    replace(self.design("python"), roles=self.design("python").roles | {role: twin})
-                )
+                design = self.design("python")
+                _check_design(replace(design, roles=design.roles | {role: twin}))
+        self._check_measure_spellings()
         for routine in self.config.routines:
             found = {
                 self.config.r: self.in_r(routine.function),
@@ -205,6 +212,16 @@ class Twins:
                     raise self._error("routines", problem)
         for extra in (self.study.figures | self.study.findings).values() if self.study else ():
             _check_arguments(from_python(extra), list(FRAMES))
+
+    def _check_measure_spellings(self) -> None:
+        """Which measures exist is known only after a run, but a near miss can be told before."""
+        config = self.config
+        code = "".join(read_text(Path(file)) for file in (config.python, config.r) if file)
+        known = [*MEASURES, *config.derived]
+        for key, name in config.wanted_measures().items():
+            hint = nearest(name, known)
+            if name not in known and code and name not in code and hint.startswith("Did"):
+                raise self._error(key, f"needs the measure `{name}`. {hint}")
 
     def port(self, routine: str) -> Any:
         return getattr(self.module, python_name(routine), None)

@@ -29,11 +29,17 @@ def sha256(path: Path) -> str:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` on success, so no reader sees half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.part")
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.twinsim-part")
     try:
         yield scratch
         scratch.replace(path)
     finally:
+        scratch.unlink(missing_ok=True)
+
+
+def clear_scratch(folder: Path) -> None:
+    """Delete what `replacing` left behind in a process that was killed."""
+    for scratch in folder.rglob(".*.twinsim-part"):
         scratch.unlink(missing_ok=True)
 
 

@@ -2,8 +2,10 @@
 
 import keyword
 import unicodedata
+from functools import cache
 
 
+@cache
 def python_name(r_name: str) -> str:
     """`n.sim` is `n_sim` and `lambda` is `lambda_`; NFKC applies, as in Python's own parser."""
     name = unicodedata.normalize("NFKC", r_name).replace(".", "_")
@@ -15,7 +17,7 @@ SUMMARY_COLUMNS = (
     *("reps", "undefined", "failed", "warned", "note"),
 )
 CROSSCHECK_COLUMNS = ("check", "subject", "verdict", "compared", "max_rel_diff", "note")
-MESSAGE_COLUMNS = ("language", "method", "kind", "message", "count", "replicate", "replay")
+MESSAGE_COLUMNS = ("language", "method", "problem", "message", "occurrences", "replicate", "replay")
 REPLICATE_COLUMNS = (
     *("language", "method", "target", "replicate", "status", "message"),
     *("truth", "squared_error", "components"),

@@ -62,8 +62,8 @@ class Results:
 
     @cached_property
     def messages(self) -> "pd.DataFrame":
-        """Grid and tuning columns, language, method, kind (failed, warned, undefined), message,
-        count, replicate (the first one), replay (a command)."""
+        """Grid and tuning columns, language, method, problem (failed, warned, undefined), message,
+        occurrences, replicate (the first one), replay (a command)."""
         return self.table("messages")
 
     @cached_property

@@ -184,9 +184,9 @@ class ScenarioSummary:
                     )
             for (kind, message), (count, first) in found.items():
                 yield self.who(variant) | {
-                    "kind": kind,
+                    "problem": kind,
                     "message": message,
-                    "count": count,
+                    "occurrences": count,
                     "replicate": first,
                     "replay": ""
                     if first is None
@@ -210,12 +210,10 @@ def _first_undefined(outputs: Outputs | None, target: str) -> int | None:
 def check_measure_names(scenario: Scenario, given: set[str], exact_names: set[str]) -> None:
     """A misspelt measure would otherwise go unchecked, or never stop a run, in silence."""
     design, known = scenario.design, sorted({*given, *MEASURES})
-    wanted = {f"`derived.{name}`": d.measure for name, d in design.config.derived.items()}
-    wanted |= {f"`target_mcse.{name}`": name for name in design.config.target_mcse}
-    for key, name in wanted.items():
+    for key, name in design.config.wanted_measures().items():
         if name not in given:
             raise InputError(
-                f"In the config of `{design.name}`, {key} needs the measure `{name}`, which no "
+                f"In the config of `{design.name}`, `{key}` needs the measure `{name}`, which no "
                 f"method gives. {nearest(name, sorted(given))}"
             )
     for name in sorted(exact_names - set(known)):

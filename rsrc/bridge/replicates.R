@@ -2,7 +2,7 @@
 
 # The data of the latest replicates stay here, since several methods take them in turn.
 held <- new.env()
-callers <- new.env()
+loops <- new.env()
 
 hold_data <- function(id, data, count, stacked) {
   held$items <- if (stacked) split_replicates(data, count) else data
@@ -34,26 +34,38 @@ held_bytes <- function() {
 
 call_once <- function(path, name, values, seed) {
   set.seed(seed)
-  caller(path, name, values, FALSE)()
+  eval(call_by_names(name, names(values)), values, script(path))
 }
 
 sets_seed <- function(path, name) "set.seed" %in% all.names(body(script(path)[[name]]))
 
-# function(data) name(data = data, n = n, ...). It is reused, or R would compile it every time.
-caller <- function(path, name, values, with_data) {
-  home <- script(path)
-  arguments <- c(if (with_data) "data", names(values))
-  key <- paste(c(path, name, arguments), collapse = "\n")
-  f <- callers[[key]]
-  if (is.null(f) || !identical(parent.env(environment(f)), home)) {
-    f <- function(data) NULL
-    body(f, envir = new.env(parent = home)) <- as.call(
-      c(as.name(name), sapply(arguments, as.name, simplify = FALSE))
-    )
-    callers[[key]] <- f
+# name(n = n, ...), which reads better in a message than the values would.
+call_by_names <- function(name, arguments) {
+  as.call(c(as.name(name), sapply(as.character(arguments), as.name, simplify = FALSE)))
+}
+
+# A compiled loop around the call, which costs a fraction of calling through a closure. It shows
+# its frame to `.run`, so that handlers can see how far it has come.
+loop_for <- function(job) {
+  home <- script(job$path)
+  arguments <- c(if (!is.null(job$data)) "data", names(job$values))
+  key <- paste(c(job$path, job$name, arguments), collapse = "\n")
+  if (!identical(loops[[key]]$home, home)) {
+    compiled <- structure(list(compiler::cmpfun(home[[job$name]])), names = job$name)
+    loop <- function(.items, .run) NULL
+    body(loop, envir = new.env(parent = list2env(compiled, parent = home))) <- bquote({
+      .results <- vector("list", length(.items))
+      .run$frame <- environment()
+      for (.i in seq_along(.items)) {
+        data <- .items[[.i]]
+        .result <- .(call_by_names(job$name, arguments))
+        if (!is.null(.result)) .results[[.i]] <- .result
+      }
+    })
+    loops[[key]] <- list(home = home, loop = compiler::cmpfun(loop))
   }
-  list2env(values, environment(f))
-  f
+  list2env(job$values, environment(loops[[key]]$loop))
+  loops[[key]]$loop
 }
 
 # `job` has path, name, values, counts, seeds, and optionally: `data` (the id of the held data),
@@ -63,8 +75,7 @@ run_replicates <- function(job) {
   if (!is.null(job$data) && !holds(job$data)) {
     return(NULL)
   }
-  step <- caller(job$path, job$name, job$values, !is.null(job$data))
-  run <- each_replicate(step, if (!is.null(job$data)) held$items, job)
+  run <- each_replicate(job, if (is.null(job$data)) vector("list", sum(job$counts)) else held$items)
   outcome <- list(
     failed = messages_of(run$failed), warned = messages_of(run$warned),
     traceback = run$traceback, drew = run$drew
@@ -72,7 +83,9 @@ run_replicates <- function(job) {
   if (is.null(job$hold)) {
     outcome$parts <- as_parts(run$results)
   } else {
-    hold_data(job$hold, run$results[is.na(run$failed) & !run$skipped], NULL, FALSE)
+    drawn <- is.na(run$failed)
+    drawn[job$skip + 1] <- FALSE
+    hold_data(job$hold, run$results[drawn], NULL, FALSE)
   }
   outcome
 }
@@ -82,61 +95,61 @@ messages_of <- function(messages) {
   list(as.list(at - 1), as.list(messages[at]))
 }
 
-each_replicate <- function(step, items, job) {
-  n <- sum(job$counts)
+each_replicate <- function(job, items) {
+  loop <- loop_for(job)
+  n <- length(items)
+  run <- list2env(list(traceback = "", drew = FALSE, total = n))
+  run$failed <- run$warned <- rep(NA_character_, n)
   results <- vector("list", n)
-  failed <- warned <- rep(NA_character_, n)
-  seeds <- rep(NA_real_, n)
-  seeds[(cumsum(job$counts) - job$counts + 1)[job$counts > 0]] <- job$seeds[job$counts > 0]
-  skipped <- seq_len(n) %in% (job$skip + 1)
-  plain_turn <- is.na(seeds) & !skipped & is.null(job$marker) & is.null(job$capture)
-  traceback <- ""
-  seeded <- NULL
-  drew <- FALSE
-  i <- 0L
-  has_drawn <- function() !is.null(seeded) && !identical(seeded, globalenv()$.Random.seed)
-  prepare_turn <- function() {
-    if (!is.na(seeds[i])) {
-      drew <<- drew || has_drawn()
-      set.seed(seeds[i])
-      seeded <<- globalenv()$.Random.seed
+  one_by_one <- !is.null(job$marker) || !is.null(job$capture) || !is.null(job$skip)
+  done <- 0
+  for (block in seq_along(job$counts)) {
+    set.seed(job$seeds[block])
+    seeded <- globalenv()$.Random.seed
+    end <- done + job$counts[block]
+    while (done < end) {
+      turns <- (done + 1):(if (one_by_one) done + 1 else end)
+      if (!one_by_one || may_run(job, turns, items)) {
+        some <- until_error(loop, items[turns], run, done)
+        turns <- done + seq_along(some)
+        results[turns] <- some
+      }
+      done <- done + length(turns)
     }
-    if (!is.null(job$marker)) cat(i - 1, file = job$marker)
-    captured <- !is.null(job$capture) && i == n
-    if (captured) capture_call(job, items[[i]])
-    !skipped[i] && !captured
+    run$drew <- run$drew || !identical(seeded, globalenv()$.Random.seed)
   }
+  run$results <- results
+  run
+}
+
+# The results up to and including the first that fails. Handlers cost more than a small method
+# does, so they are not set up for each replicate.
+until_error <- function(twinsim_loop, items, run, done) {
+  turn <- function() done + run$frame$.i
   on_warning <- function(warning) {
-    if (is.na(warned[i])) warned[i] <<- describe(warning, "Warning")
+    if (is.na(run$warned[turn()])) run$warned[turn()] <- describe(warning, "Warning")
     if (getOption("warn") < 2) tryInvokeRestart("muffleWarning")
   }
   on_error <- function(error) {
     # Listing the calls is slow, and only the first failure or a replay's last is ever shown.
-    if (!nzchar(traceback) || i == n) {
+    if (!nzchar(run$traceback) || turn() == run$total) {
       calls <- user_calls()
-      traceback <<- paste(c(describe(error, "Error"), calls), collapse = "\n")
+      calls <- calls[!grepl("twinsim_loop(", calls, fixed = TRUE)]
+      run$traceback <- paste(c(describe(error, "Error"), calls), collapse = "\n")
     }
   }
-  # Handlers are set up once, and again only after an error: they cost more than a small method.
-  carry_on <- function() {
-    while (i < n) {
-      i <<- i + 1L
-      if (plain_turn[i] || prepare_turn()) {
-        data <- items[[i]]
-        results[i] <<- list(step(data))
-      }
-    }
-  }
-  while (i < n) {
-    tryCatch(
-      withCallingHandlers(carry_on(), warning = on_warning, error = on_error),
-      error = function(error) failed[i] <<- describe(error, "Error")
-    )
-  }
-  list(
-    results = results, failed = failed, warned = warned, skipped = skipped,
-    traceback = traceback, drew = drew || has_drawn()
+  tryCatch(
+    withCallingHandlers(twinsim_loop(items, run), warning = on_warning, error = on_error),
+    error = function(error) run$failed[turn()] <- describe(error, "Error")
   )
+  run$frame$.results[seq_len(run$frame$.i)]
+}
+
+may_run <- function(job, turn, items) {
+  if (!is.null(job$marker)) cat(turn - 1, file = job$marker)
+  captured <- !is.null(job$capture) && turn == length(items)
+  if (captured) capture_call(job, items[[turn]])
+  !captured && !(turn - 1) %in% job$skip
 }
 
 capture_call <- function(job, data) {

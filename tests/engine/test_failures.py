@@ -31,9 +31,9 @@ def assert_counted_apart(results, u, table):
     counts = (u < 0.01).sum(), (expected == "undefined").sum(), (u > 0.97).sum(), len(u)
     assert (row.failed, row.undefined, row.warned, row.reps) == counts
     assert row.value == pytest.approx(u[u >= 0.1].mean())
-    failure = results.messages.query("kind == 'failed'").iloc[0]
+    failure = results.messages.query("problem == 'failed'").iloc[0]
     assert "tiny" in failure.message
-    assert (failure["count"], failure.replicate) == (counts[0], np.argmax(u < 0.01))
+    assert (failure.occurrences, failure.replicate) == (counts[0], np.argmax(u < 0.01))
 
 
 @pytest.mark.parametrize(
@@ -203,7 +203,8 @@ def test_sound_vectorized_code_is_not_accused(project):
             picks = rng.integers(5, size=(reps, 5))
             return np.take_along_axis(data["z"], picks, 1).mean(axis=1)
         @study.method(vectorized=True)
-        def parametric(data, rng): return rng.poisson(20 * data["y"]).sum(1) + rng.random(len(data["y"]))
+        def parametric(data, rng, reps):
+            return rng.poisson(20 * data["y"]).sum(axis=1) + rng.random(reps)
         @study.method(vectorized=True)
         def product(data): return {"estimate": data["z"] @ np.arange(5.0), "df": 4}
         """,

@@ -18,9 +18,9 @@ CROSSCHECK = {
 MESSAGES = {
     "language": "r",
     "method": "a",
-    "kind": "failed",
+    "problem": "failed",
     "message": "",
-    "count": 1,
+    "occurrences": 1,
     "replay": "",
 }
 MANIFEST = {"format": 1, "twinsim": "1", "seed": 7, "config": {}, "code": {}, "versions": {}}

@@ -22,7 +22,12 @@ def test_trouble_is_shown_with_the_commands_that_reproduce_it(results):
         {"check": "theory", "verdict": "not checked", "note": "no exact values"},
     ]
     messages = [
-        {"n": n, "count": n, "message": "singular\n\x1b[2Jfit", "replay": f"twinsim replay {n}"}
+        {
+            "n": n,
+            "occurrences": n,
+            "message": "singular\n\x1b[2Jfit",
+            "replay": f"twinsim replay {n}",
+        }
         for n in (2, 3)
     ]
     assert closing_lines([results(summary, checks, messages)]) == [

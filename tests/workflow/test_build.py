@@ -270,6 +270,14 @@ def test_a_method_that_always_fails_ends_the_build_with_its_traceback(project):
     assert "CalledProcessError" not in output
 
 
+def test_a_slow_setup_is_not_repeated_by_every_stage_and_language(project):
+    fill(project).edit("config.yaml", "[lollipop]", "[]")
+    setup = "@study.setup\ndef s(n): open('calls', 'a').write(f'{n}'); time.sleep(0.05); return {}"
+    project.edit("twin.py", "@study.data", f"import time\n{setup}\n@study.data")
+    project.twinsim("run", "-c1", "twin")
+    assert (project / "calls").read_text().count("9") == 1
+
+
 def test_a_python_only_study_needs_no_r(project):
     project.study("s.py", "@study.method\ndef m(rng): return rng.random()")
     project.write("config.yaml", "studies: {s: {python: s.py, figures: []}}")

@@ -32,11 +32,10 @@ def test_a_slip_fails_the_build_with_its_evidence_and_again(project, repo, name,
     if len(languages) == 2:
         assert set(failed.check) == {"theory"}
     else:
-        subjects = set(
-            failed.subject[failed.check == "same_draws"].str.replace(r"\(.*", "", regex=True)
-        )
-        assert {study["routines"][0]["function"], {"poisson": "bayes"}.get(name, name)} <= subjects
-        assert "mle" not in subjects
+        methods = set(failed.subject[failed.check == "same_draws"])
+        assert {"poisson": "bayes"}.get(name, name) in methods
+        assert "mle" not in methods
+        assert failed.subject.str.startswith(study["routines"][0]["function"]).any()
     evidence = project.results()
     assert "report.html" in evidence
     assert "differs" in project.twinsim("run", status=1)

@@ -1,7 +1,7 @@
 # Every stage is the same command: its request says what to do. `exec` makes Snakemake the job's
 # parent, so the job ends when Snakemake does.
 STAGE = (
-    "TWINSIM_CORES={threads} exec {params.python:q} -P -m twinsim.stages"
+    "TWINSIM_CORES={threads} PYTHONHASHSEED=0 exec {params.python:q} -P -m twinsim.stages"
     " {input.request:q} {log:q} > {log:q}"
 )
 

@@ -47,6 +47,11 @@ def build(arguments: list[str]) -> int:
     if not any(map(_ASKS_FOR_DETAIL.match, arguments)):
         ours += ["--quiet", "rules", "progress", "host"]
         logging.getLogger("snakemake.logging").addFilter(_worth_saying)
+    # Given as options, since Snakemake announces a profile on every run. Last, since those above
+    # would take a target for one more value.
+    profile = parse(ROOT / "profiles" / "default" / "config.yaml")
+    ours += [f"--{key}" if value is True else f"--{key}={value}" for key, value in profile.items()]
+    ours += ["--workflow-profile", "none"]
     for i, argument in enumerate(arguments):
         if argument == "slurm" and arguments[i - 1] == "--profile" and not Path(argument).exists():
             arguments[i] = str(ROOT / "workflow" / "profiles" / "slurm")
@@ -56,8 +61,7 @@ def build(arguments: list[str]) -> int:
     from twinsim.workflow.plan import Plan
 
     try:
-        # The last of our options takes no value, so that it cannot swallow a target.
-        main([*ours, "--nolock", *arguments])
+        main([*ours, *arguments])
     except SystemExit as end:
         return max(Plan.failed_statuses(), default=int(end.code or 0))
     return 0

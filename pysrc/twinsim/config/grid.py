@@ -35,7 +35,7 @@ def as_values(given: Any) -> list[Value]:
 
 
 def _range(given: Mapping[str, Any]) -> list[Value]:
-    ends = [given.get("from"), given.get("to"), given.get("by", 1)]
+    ends: list[Any] = [given.get("from"), given.get("to"), given.get("by", 1)]
     numeric = all(type(end) in (int, float) and math.isfinite(end) for end in ends)
     if not numeric or set(given) - {"from", "to", "by"}:
         raise ValueError("must be a list, or a range of numbers such as {from: 0, to: 1, by: 0.1}")

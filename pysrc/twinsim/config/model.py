@@ -144,6 +144,11 @@ class StudyConfig(_Section):
     def tuning(self) -> list[str]:
         return list(dict.fromkeys(name for m in self.methods.values() for name in m.vary))
 
+    def wanted_measures(self) -> dict[str, str]:
+        """The measures that the config refers to, by the key that does so."""
+        wanted = {f"derived.{name}": derived.measure for name, derived in self.derived.items()}
+        return wanted | {f"target_mcse.{name}": name for name in self.target_mcse}
+
     def labels(self) -> dict[str, list[Value]]:
         """The values of each grid and tuning column."""
         labels = dict(self.grid)

@@ -1,16 +1,23 @@
 """Whole routines of one name in both files: compared like any port, and run for figures."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import TYPE_CHECKING, Any
+
+from numpy.random import Generator
 
 from twinsim import ports, watch
 from twinsim.binding import Twins
 from twinsim.config import Routine, describe
 from twinsim.crosscheck.rows import row
+from twinsim.engine.rng import BlockGenerator
 from twinsim.engine.streams import Stream
 from twinsim.summary import Row
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_TIME_LIMIT = 600  # seconds for one of the many calls of a check
 
 
 def seed_for(twins: Twins, *purpose: Any) -> int:
@@ -35,6 +42,7 @@ def check_routines(twins: Twins, alpha: float) -> list[Row]:
                 seed=seed_for(twins, "check", _subject(routine)),
                 tolerance=routine.tolerance,
                 alpha=alpha / len(config.routines),
+                time_limit=_TIME_LIMIT,
                 session=twins.session,
                 shown_as=(twins.source.shown(config.r), twins.source.shown(config.python)),
             )
@@ -55,12 +63,24 @@ def check_routines(twins: Twins, alpha: float) -> list[Row]:
     return rows
 
 
+def _quick(port: Callable[..., Any]) -> Callable[..., Any]:
+    """The port, drawing from the generator that vectorized functions get."""
+
+    @wraps(port)
+    def quick(**arguments: Any) -> Any:
+        if isinstance(rng := arguments.get("rng"), Generator):
+            arguments["rng"] = BlockGenerator(rng.bit_generator)
+        return port(**arguments)
+
+    return quick
+
+
 def routine_frame(twins: Twins) -> "pd.DataFrame":
     import pandas as pd
 
     tables = []
     for routine in twins.config.routines:
-        port, seed = twins.port(routine.function), seed_for(twins, "run", _subject(routine))
+        port, seed = _quick(twins.port(routine.function)), seed_for(twins, "run", _subject(routine))
         with watch.watching():
             tables.append(
                 ports.routine_table(

@@ -23,7 +23,7 @@ _EXACT_SCENARIOS = 20
 
 def same_draws(twins: Twins, methods: list[str], alpha: float) -> list[Row]:
     design, points = twins.design("python"), twins.config.scenarios
-    each = min(max(_REPLICATES // len(points), 128), 1000, design.reps)
+    each = min(max(min(_REPLICATES // len(points), twins.config.r_reps), 128), 1000, design.reps)
     rows, drawing = [], dict[str, list[tuple[Scenario, Variant]]]()
     for point in points:
         scenario = Scenario(design, point)

@@ -1,5 +1,6 @@
 """A study's functions, bound to its config for one run."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from twinsim.config import Point, StudyConfig, describe, matches
 from twinsim.engine.functions import Function
+from twinsim.engine.store import Store
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Design:
     variants: list[Variant]
     reference: str  # a label
     target_mcse: dict[str, float]
+    memos: Mapping[str, Store]  # for what a slow `setup` or `truth` has returned
 
     def variants_in(self, point: Point) -> list[Variant]:
         return [variant for variant in self.variants if matches(point, variant.only)]

@@ -1,6 +1,7 @@
 """Faults that would spoil a long run, found in a few replicates before it starts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,7 @@ def _not_repeatable(function: Function) -> InputError:
 def _check_data(scenario: Scenario) -> None:
     roles = scenario.design.roles
     if "setup" in roles and not _same(
-        scenario.values, Scenario(scenario.design, scenario.point).values
+        scenario.values, Scenario(replace(scenario.design, memos={}), scenario.point).values
     ):
         raise _not_repeatable(roles["setup"])
     if not (draw := roles.get("draw")):

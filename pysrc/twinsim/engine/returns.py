@@ -100,6 +100,9 @@ def as_truths(tree: Tree, constant: bool) -> Truths:
 
 def interpret(tree: Tree, truths: Truths) -> dict[str, Columns]:
     """The outputs for each target, with their truth. Outputs for no one target go under ""."""
+    if isinstance(tree, np.ndarray) and list(truths) == [""]:  # the commonest case, quickly
+        columns = _checked({"estimate": _column(tree, "estimate")}, "", truths)
+        return {"": columns} if columns else {}
     named = [target for target in truths if target]
     vector = "" in truths and truths[""].ndim == 2
     targets: dict[str, Columns] = {}

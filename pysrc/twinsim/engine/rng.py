@@ -60,7 +60,7 @@ class BlockGenerator(Generator):
             return self._look_up(table, shape)
         return super().binomial(n, p, size)
 
-    def choice(  # type: ignore[override]
+    def choice(
         self, a: Any, size: Any = None, replace: bool = True, p: Any = None, *more: Any, **rest: Any
     ) -> Any:
         shape = self._large(size)
@@ -70,12 +70,12 @@ class BlockGenerator(Generator):
         picks = self._look_up(Table(np.asarray(p, float)), shape)
         return picks if np.ndim(a) == 0 else np.asarray(a)[picks]
 
-    def random(self, size: Any = None, *more: Any, **rest: Any) -> Any:  # type: ignore[override]
+    def random(self, size: Any = None, *more: Any, **rest: Any) -> Any:
         if (shape := self._large(size)) and not (more or rest):
             return self._laid_out(super().random, shape)
         return super().random(size, *more, **rest)
 
-    def standard_normal(self, size: Any = None, *more: Any, **rest: Any) -> Any:  # type: ignore[override]
+    def standard_normal(self, size: Any = None, *more: Any, **rest: Any) -> Any:
         if (shape := self._large(size)) and not (more or rest):
             return self._laid_out(super().standard_normal, shape)
         return super().standard_normal(size, *more, **rest)

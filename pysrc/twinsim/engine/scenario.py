@@ -1,8 +1,12 @@
 """One scenario of a design: any range of its replicates, the same wherever it is computed."""
 
+import time
+from bisect import bisect_left
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pickle import PicklingError
 from typing import Any
 
 import numpy as np
@@ -18,7 +22,8 @@ from twinsim.errors import CodeError, InputError
 from twinsim.measures import Columns
 from twinsim.names import python_name
 
-_UNKNOWN_BYTES = 256  # per replicate, where methods draw for themselves or the first draws fail
+_WORTH_REMEMBERING = 0.02  # seconds
+_UNKNOWN_BYTES = 512  # per replicate, where methods draw for themselves or the first draws fail
 
 
 @dataclass
@@ -35,7 +40,7 @@ class Drawn:
     def cut(self, span: range) -> "Drawn":
         if span == self.span:
             return self
-        rows = slice(*np.searchsorted(np.asarray(self.numbers), [span.start, span.stop]))
+        rows = slice(bisect_left(self.numbers, span.start), bisect_left(self.numbers, span.stop))
         batch = self.batch and self.batch.take(rows)
         problems = self.problems.within(span.start, span.stop)
         return Drawn(span, self.numbers[rows], batch, _rows_of(self.truths, rows), problems)
@@ -68,6 +73,18 @@ class Scenario:
         except CodeError as error:
             raise CodeError(f"In {self}, {error}") from None
 
+    def _remembered(self, role: str, values: Mapping[str, Any]) -> Any:
+        """A true value may take a simulation of its own, and every stage needs it."""
+        memo = self.design.memos.get(role)
+        if memo and (found := memo.load(self.point)) is not None:
+            return found
+        began = time.perf_counter()
+        value = self.call_once(role, values)
+        if memo and time.perf_counter() - began > _WORTH_REMEMBERING:
+            with suppress(PicklingError, TypeError, AttributeError):  # such as a lambda in it
+                memo.save(self.point, value)
+        return value
+
     def __str__(self) -> str:
         return self.design.name + (f" at {describe(self.point)}" if self.point else "")
 
@@ -77,7 +94,7 @@ class Scenario:
         values = self.design.params | self.point
         if not (setup := self.design.roles.get("setup")):
             return values
-        more = self.call_once("setup", values)
+        more = self._remembered("setup", values)
         if not isinstance(more, Mapping):
             raise InputError(f"{setup.place} must return a dict (in R, a named list) of values.")
         taken = {*map(python_name, [*values, *self.design.config.tuning]), "data", "rng", "reps"}
@@ -96,8 +113,14 @@ class Scenario:
         return {} if not truth or truth.asks_for("data") else self.truths_by(truth)
 
     def truths_by(self, truth: Function) -> Truths:
+        own = truth is self.design.roles["truth"]
+        given = (
+            self._remembered("truth", self.values)
+            if own
+            else self.call_once("truth", self.values, truth)
+        )
         try:
-            return as_truths(stack([self.call_once("truth", self.values, truth)]), constant=True)
+            return as_truths(stack([given]), constant=True)
         except Malformed as fault:
             raise InputError(f"In {self}, {truth.place} returned {fault}.") from None
 
@@ -137,6 +160,8 @@ class Scenario:
 
     def seeds(self, owner: str, function: Function, span: range, numbers: Any = None) -> Seeds:
         stream = self.stream(owner)
+        if function.vectorized:  # then the span is one block
+            return [(len(span if numbers is None else numbers), stream.seed(span.start))]
         blocks = list(self.blocks_of(function).covering(span.start, span.stop))
         edges = [*(block.start for block in blocks), span.stop]
         if isinstance(numbers, np.ndarray):

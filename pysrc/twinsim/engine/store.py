@@ -8,28 +8,29 @@ import pickle
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from twinsim import watch
 from twinsim.config import Point, identity
-from twinsim.engine.progress import Progress
 from twinsim.files import replacing
 
 
 class Store(Protocol):
-    def load(self, point: Point) -> Progress | None: ...
-    def save(self, point: Point, progress: Progress) -> None: ...
+    """Holds one value per scenario; None if it has none."""
+
+    def load(self, point: Point) -> Any: ...
+    def save(self, point: Point, value: Any) -> None: ...
 
 
 class MemoryStore:
     def __init__(self) -> None:
-        self._entries: dict[str, Progress] = {}
+        self._entries: dict[str, Any] = {}
 
-    def load(self, point: Point) -> Progress | None:
+    def load(self, point: Point) -> Any:
         return self._entries.get(identity(point))
 
-    def save(self, point: Point, progress: Progress) -> None:
-        self._entries[identity(point)] = progress
+    def save(self, point: Point, value: Any) -> None:
+        self._entries[identity(point)] = value
 
 
 class DiskStore:
@@ -46,7 +47,7 @@ class DiskStore:
         # With the values' types: 10 and 10.0 share their streams, but code can tell them apart.
         return hashlib.sha256(repr((self.key, sorted(point.items()))).encode()).digest()
 
-    def load(self, point: Point) -> Progress | None:
+    def load(self, point: Point) -> Any:
         try:
             content = memoryview(self._path(point).read_bytes())
         except FileNotFoundError:
@@ -54,16 +55,16 @@ class DiskStore:
         label, checksum, body = content[:32], content[32:36], content[36:]
         if label != self._label(point) or checksum != zlib.crc32(body).to_bytes(4):
             return None
-        stamps, progress = pickle.loads(body)
+        stamps, value = pickle.loads(body)
         if stamps not in self._verified:
             if not watch.unchanged(stamps):
                 return None
             self._verified.append(stamps)
             watch.adopt(stamps)
-        return progress
+        return value
 
-    def save(self, point: Point, progress: Progress) -> None:
-        body = pickle.dumps((watch.seen(), progress), protocol=5)
+    def save(self, point: Point, value: Any) -> None:
+        body = pickle.dumps((watch.seen(), value), protocol=5)
         with replacing(self._path(point)) as scratch, scratch.open("wb") as file:
             file.write(self._label(point) + zlib.crc32(body).to_bytes(4))
             file.write(body)
@@ -73,5 +74,5 @@ class DiskStore:
         wanted = set(map(self._path, points))
         spare = [path for path in self.folder.glob("[0-9a-f]" * 32) if path not in wanted]
         spare.sort(key=lambda path: path.stat().st_mtime, reverse=True)
-        for path in [*spare[max(len(wanted), 100) :], *self.folder.glob(".*.part")]:
+        for path in spare[max(len(wanted), 100) :]:
             path.unlink(missing_ok=True)

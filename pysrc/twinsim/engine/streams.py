@@ -6,17 +6,17 @@ change no replicate. Blocks start small and grow, so that a short or slow run wa
 still be shared between cores.
 """
 
-import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
-_BLOCK_BYTES = 1 << 20
-LARGEST_BLOCK = 8192
+_BLOCK_BYTES = 1 << 21
+LARGEST_BLOCK = 16384
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def largest_block(bytes_per_replicate: int) -> int:
 
 def vector_blocks(largest: int) -> Blocks:
     """The blocks of a vectorized function, which always processes a whole one."""
-    return Blocks(128, largest)
+    return Blocks(256, largest)
 
 
 def loop_blocks(largest: int) -> Blocks:
@@ -60,10 +60,10 @@ class Stream:
     """The seeds of one function in one scenario."""
 
     def __init__(self, *owner: Any) -> None:
-        self._key = hashlib.blake2b(json.dumps(owner).encode()).digest()
+        self._key = blake2b(json.dumps(owner).encode()).digest()
 
     def seed(self, block_start: int) -> "Seed":
-        return Seed(hashlib.blake2b(self._key + block_start.to_bytes(8, "little")).digest())
+        return Seed(blake2b(self._key + block_start.to_bytes(8, "little")).digest())
 
 
 class Seed(ISpawnableSeedSequence):
@@ -86,4 +86,4 @@ class Seed(ISpawnableSeedSequence):
         return int.from_bytes(self.digest[:4]) >> 1
 
     def child(self, span: range) -> "Seed":
-        return Seed(hashlib.blake2b(self.digest + repr(span).encode()).digest())
+        return Seed(blake2b(self.digest + repr(span).encode()).digest())

@@ -123,16 +123,16 @@ def messages(results: Results) -> list[dict[str, Any]]:
     if rows.empty:
         return []
     tuning = [name for name in about.tuning if name in rows]
-    key = ["kind", "language", "method", *tuning, "message"]
-    total = rows.groupby(key, dropna=False, observed=True)["count"].transform("sum")
-    firsts = rows.assign(count=total).drop_duplicates(key).to_dict("records")
-    firsts.sort(key=lambda row: (KINDS.index(row["kind"]), -row["count"]))
+    key = ["problem", "language", "method", *tuning, "message"]
+    total = rows.groupby(key, dropna=False, observed=True)["occurrences"].transform("sum")
+    firsts = rows.assign(occurrences=total).drop_duplicates(key).to_dict("records")
+    firsts.sort(key=lambda row: (KINDS.index(row["problem"]), -row["occurrences"]))
     return [
         {
-            "kind": row["kind"],
+            "kind": row["problem"],
             "method": variant(row["method"], {name: row[name] for name in tuning}),
             "language": LANGUAGES.get(row["language"], ""),
-            "count": int(row["count"]),
+            "count": int(row["occurrences"]),
             "message": row["message"],
             "scenario": settings({name: row[name] for name in about.grid}),
             "replay": row["replay"],

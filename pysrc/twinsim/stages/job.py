@@ -4,11 +4,14 @@ import hashlib
 import json
 import os
 import pickle
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from twinsim import watch
+from twinsim.config import Point
+from twinsim.engine.store import DiskStore
 from twinsim.files import replacing, sha256, write_text
 from twinsim.results import About, Results
 
@@ -16,7 +19,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from twinsim.binding import Source, Twins
-    from twinsim.engine.store import DiskStore
     from twinsim.simulation import Simulation
 
 
@@ -35,9 +37,10 @@ class Job:
 
     @cached_property
     def source(self) -> "Source":
-        from twinsim.binding import Source
+        from twinsim.binding import REMEMBERED, Source
 
-        return Source.from_request(self.request, str(self.results.parent))
+        source = Source.from_request(self.request, str(self.results.parent))
+        return replace(source, memos={role: self._store(role, uses_r=True) for role in REMEMBERED})
 
     def twins(self) -> "Twins":
         from twinsim.binding import Twins
@@ -49,25 +52,33 @@ class Job:
 
         return Simulation(twins, self.store, self.cores)
 
-    def store(self, twins: "Twins", language: str) -> "DiskStore":
-        """Its key has all that replicates depend on, but for the files that their code reads."""
-        from twinsim.engine.store import DiskStore
-
-        design, request = twins.design(language), self.request
+    def store(self, twins: "Twins", language: str) -> DiskStore:
+        design = twins.design(language)
         functions = [*design.roles.values(), *(variant.function for variant in design.variants)]
-        uses_r = any(function.language == "r" for function in functions)
+        return self._store(
+            language,
+            [function.place for function in functions],
+            [(variant.method, variant.tuning, variant.only) for variant in design.variants],
+            design.reference,
+            design.config.alpha,
+            uses_r=any(function.language == "r" for function in functions),
+        )
+
+    def _store(self, name: str, *more: Any, uses_r: bool) -> DiskStore:
+        """Its key has all that entries depend on, but for the files that their code reads."""
+        request = self.request
         key = [
             [request[name] for name in ("software", "seed", "study", "base", "inputs")],
-            twins.config.model_dump(include={"python", "r", "params", "alpha"}),
-            [function.place for function in functions],
-            [(v.method, v.tuning, v.only) for v in design.variants],
-            design.reference,
-            [self.read(self.results / ".work" / ".r" / name) for name in request["r"]]
-            if uses_r
-            else [],
+            [request["config"].get(name) for name in ("python", "r", "params")],
+            [self.read(self.results / ".work" / ".r" / r) for r in request["r"]] if uses_r else [],
+            more,
         ]
         digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()
-        return DiskStore(self.study.work / "store" / language, digest)
+        return DiskStore(self.study.work / "store" / name, digest)
+
+    def prune_store(self, points: list[Point]) -> None:
+        for folder in (self.study.work / "store").glob("*/"):
+            DiskStore(folder, "").prune(points)
 
     def depends_on(self, *paths: Path) -> None:
         """The job runs again if one of these files is lost or changed."""

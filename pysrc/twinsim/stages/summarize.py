@@ -16,8 +16,7 @@ def run(job: Job) -> None:
         simulation.replicate_table(done.outputs).write(
             job.study.replicates, simulation.kept_blocks()
         )
-        for language in twins.languages:
-            job.store(twins, language).prune(twins.config.scenarios)
+    job.prune_store(twins.config.scenarios)
     write_table(job, about, "summary", done.summary)
     write_table(job, about, "messages", done.messages)
     job.study.keep("scenarios", done.scenarios)

@@ -16,9 +16,8 @@ def write_starter(folder: Path, r_only: bool) -> list[str]:
     for path in (folder / name for name in names):
         if path.exists() or path.is_symlink():
             raise InputError(f"{path} exists already. Choose another name, or move it away.")
-    # The name becomes a folder in results/, where `logs` is taken.
-    study = re.sub(r"\W+", "_", folder.resolve().name)[:100].strip("_")
-    study = "study" if study.lower() in ("", "logs") else study
+    # The name becomes a folder in results/.
+    study = re.sub(r"\W+", "_", folder.resolve().name)[:100].strip("_") or "study"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name in names:

@@ -5,23 +5,6 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
-SUMMARY_COLUMNS = (
-    "language",
-    "method",
-    "target",
-    "measure",
-    "value",
-    "mcse",
-    "exact",
-    "reps",
-    "undefined",
-    "failed",
-    "warned",
-    "note",
-)
-CROSSCHECK_COLUMNS = ("check", "subject", "verdict", "compared", "max_rel_diff", "note")
-MESSAGE_COLUMNS = ("language", "method", "kind", "message", "count", "replicate", "replay")
-
 
 def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
     """Missing keys, None and NaN are empty cells."""

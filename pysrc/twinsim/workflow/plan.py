@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 
 from twinsim.config import Config, StudyConfig, read_config
 from twinsim.errors import as_exit_status
+from twinsim.files import clear_scratch
 from twinsim.workflow.lock import hold_lock
 from twinsim.workflow.requests import Request, software
 
@@ -100,6 +101,7 @@ class Plan:
 
     def start(self) -> None:
         """Before any job: install R, and see that every function can get its arguments."""
+        clear_scratch(self._results)
         stale = {c["study"] for r, c in self._contents.items() if r in self._stale and "study" in c}
         if stale:
             settings = json.dumps(
