@@ -1,5 +1,7 @@
 """What every process that computes needs: no life after its parent, and one BLAS thread."""
 
+import atexit
+import gc
 import os
 import threading
 import time
@@ -19,7 +21,14 @@ def die_with_parent(parent: int) -> None:
     threading.Thread(target=keep_watch, daemon=True).start()
 
 
+def collect_rarely() -> None:
+    """Searching for cycles among freshly imported libraries takes a fifth of a short job."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def become_job() -> None:
     """Call before NumPy is imported."""
     os.environ.update(ONE_THREAD)
+    collect_rarely()
     die_with_parent(os.getppid())

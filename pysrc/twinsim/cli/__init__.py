@@ -13,6 +13,7 @@ from twinsim.cli.schema import schema
 from twinsim.cli.summarize import summarize
 from twinsim.cli.verify import verify
 from twinsim.errors import as_exit_status
+from twinsim.processes import collect_rarely
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(check)
@@ -40,5 +41,6 @@ def _options(
 
 
 def main() -> None:
+    collect_rarely()
     with as_exit_status():
         app()
