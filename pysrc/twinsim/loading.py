@@ -74,11 +74,10 @@ def load_module(path: Path) -> ModuleType:
 def load_study(path: Path) -> tuple[Study, ModuleType]:
     module = load_module(path)
     studies = {id(value): value for value in vars(module).values() if isinstance(value, Study)}
-    if len(studies) != 1:
+    if len(studies) > 1:
         raise InputError(
-            f'{path.name} must define one study, as `study = Study("Title")`; '
-            f"it defines {len(studies)}."
+            f"{path.name} defines {len(studies)} studies. Give each a file of its own."
         )
-    [study] = studies.values()
+    study = next(iter(studies.values()), Study())  # a file of routines needs none
     study.aim = study.aim or module.__doc__ or ""
     return study, module

@@ -1,10 +1,14 @@
-"""What every process that computes needs: no life after its parent, and one BLAS thread."""
+"""Processes that compute: they use one BLAS thread, and do not outlive their parent."""
 
 import atexit
 import gc
 import os
+import signal
+import sys
 import threading
 import time
+from collections.abc import Callable, Sequence
+from typing import Any
 
 # The last bits of a matrix product depend on the number of threads.
 ONE_THREAD = dict.fromkeys(
@@ -32,3 +36,29 @@ def become_job() -> None:
     os.environ.update(ONE_THREAD)
     collect_rarely()
     die_with_parent(os.getppid())
+
+
+_forked: list[Callable[[Any], Any]] = []
+
+
+def forked_map(function: Callable[[Any], Any], items: Sequence[Any], cores: int) -> list[Any]:
+    """`map` on several cores, for work that is too short to import its libraries again."""
+    if min(cores, len(items)) < 2 or sys.platform != "linux":  # elsewhere, forking is not safe
+        return list(map(function, items))
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    _forked[:] = [function]  # inherited, so it need not be pickled
+    count, fork = min(cores, len(items)), get_context("fork")
+    with ProcessPoolExecutor(count, fork, become_worker, (os.getpid(),)) as pool:
+        return list(pool.map(_call_forked, items))
+
+
+def _call_forked(item: Any) -> Any:
+    return _forked[0](item)
+
+
+def become_worker(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops its workers
+    collect_rarely()
+    die_with_parent(parent)

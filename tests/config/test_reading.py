@@ -67,7 +67,7 @@ def test_overrides_from_the_command_line_get_their_types_back(read):
         ("Reps: 10", "Did you mean `reps`"),
         ("methods: {m: {tolerence: 0.1}}", "Did you mean `tolerance`"),
         ("reps: 5\nreps: 6", 'line 5: found duplicate key "reps"'),
-        ("reps: 2.5", "line 4: `studies.s.reps` should be a.* integer, but is 2.5"),
+        ("reps: 2.5", "line 4: `studies.s.reps` should be a whole number, but is 2.5"),
         ("reps: 0", "greater than or equal to 1"),
         ("reps: 10,000", "no thousands separators"),
         ("reps: 10^4", "Write the number out"),

@@ -26,6 +26,12 @@ def values(results):
 
 
 RETURNS = [
+    (
+        TWO,
+        "{'estimate': {'a': 1, 'b': 9}, 'se': {'a': 1, 'b': 1}, 'df': 1}",
+        "list(estimate = c(a = 1, b = 9), se = c(a = 1, b = 1), df = 1)",
+        {("b", "coverage"): 1},
+    ),
     (ONE, "3", "3L", {("", "bias"): 2}),
     (ONE, "np.array([3])", "c(x = 3)", {("", "bias"): 2}),
     (ONE, "True", "TRUE", {("", "bias"): 0}),

@@ -80,18 +80,14 @@ def test_an_own_figure_comes_first_and_replaces_a_standard_one(study, tmp_path):
     assert written[0]["caption"] == "Mine."
 
 
-def test_only_draws_one_figure(study, tmp_path):
-    write_figures(study({}), tmp_path, {"mine": (dots, "")}, only="mine")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["mine.pdf", "mine.png"]
-
-
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [("nope", "Choose from: mine, performance"), ("agreement", "no method ran in both")],
-)
-def test_only_says_why_there_is_no_such_figure(study, tmp_path, name, message):
-    with pytest.raises(InputError, match=message):
-        write_figures(study({}), tmp_path, {"mine": (dots, "")}, only=name)
+def test_two_cores_draw_the_same_bytes(study, tmp_path):
+    drawn = []
+    for cores in (1, 2):
+        folder = tmp_path / str(cores)
+        write_figures(study({}), folder, standard=["lollipop", "boxplot"], cores=cores)
+        drawn.append({path.name: path.read_bytes() for path in folder.iterdir()})
+    assert len(drawn[0]) == 4
+    assert drawn[0] == drawn[1]
 
 
 def test_a_chosen_figure_that_does_not_suit_is_skipped_aloud(study, tmp_path, caplog):

@@ -278,6 +278,29 @@ def test_a_slow_setup_is_not_repeated_by_every_stage_and_language(project):
     assert (project / "calls").read_text().count("9") == 1
 
 
+def test_odd_but_valid_studies_reach_the_report(project):
+    project.write("port.py", "def f(rng, n): return rng.normal(size=n).mean()")
+    project.write("port.R", "f <- function(n) mean(rnorm(n))")
+    project.study(
+        "odd.py",
+        """
+        import pandas as pd
+        @study.method
+        def m(rng): return {"p_value": rng.random(), "df": pd.NA}
+        """,
+    )
+    project.write(
+        "config.yaml",
+        """
+        studies:
+          port: {python: port.py, r: port.R, routines: {function: f, args: {n: 3}}}
+          report: {python: odd.py, reps: 1, keep: 0, grid: {df: [1, auto, .inf], kind: true}}
+        """,
+    )
+    assert "same draws matches" in project.twinsim("run")
+    assert list(project.table("report").failed) == [0, 0, 0]
+
+
 def test_a_python_only_study_needs_no_r(project):
     project.study("s.py", "@study.method\ndef m(rng): return rng.random()")
     project.write("config.yaml", "studies: {s: {python: s.py, figures: []}}")

@@ -15,6 +15,7 @@ rule figures:
         ),
     log:
         "logs/figures/{study}.log",
+    threads: lambda wildcards: plan.cores if plan[wildcards.study].figures is None else 1
     params:
         python=plan.python,
     shell:

@@ -94,6 +94,8 @@ def parse(file: Path) -> Any:
             problem = f"{problem.partition(' with value')[0]}. Keep one of them"
         elif "'\\t'" in problem:
             problem = "YAML does not allow a tab here. Use spaces"
+        elif "\xa0" in text:
+            problem = "not valid YAML, and it has non-breaking spaces. Type plain ones"
         else:
             problem = f"not valid YAML: {problem}. Check the indentation, and any line above it"
         raise InputError(f"{file}{f', line {mark.line + 1}' if mark else ''}: {problem}.") from None
@@ -206,7 +208,8 @@ def _validated(given: dict[str, Any], lines: Lines, source: str) -> Config:
             problem = "is missing. Add it"
         else:
             wanted = re.sub(r"^\w+ | or instance of.*|valid ", "", error["msg"])
-            problem = f"{wanted.replace('dictionary', 'set of keys')}, but is {error['input']!r}"
+            wanted = wanted.replace("dictionary", "set of keys").replace("integer", "whole number")
+            problem = f"{wanted}, but is {error['input']!r}"
         end = "" if problem.endswith((".", "?")) else "."
         raise InputError(f"{_place(at, lines, source)} {problem}{end}") from None
     for name, study in config.studies.items():

@@ -33,6 +33,8 @@ _TAKEN = {*MEASURES, *SCORES, *REPLICATE_COLUMNS}
 def stack(results: list[Any]) -> Tree:
     """Join per-replicate returns that all have one form."""
     kinds = set(map(type, results))
+    if any(kind.__name__ == "NAType" for kind in kinds):  # pandas' NA
+        return stack([None if type(r).__name__ == "NAType" else r for r in results])
     if kinds == {type(None)}:
         return None
     if kinds <= _NUMBERS:
@@ -135,6 +137,10 @@ def interpret(tree: Tree, truths: Truths) -> dict[str, Columns]:
                 put(key, output, column)
         else:
             put(named[0] if len(named) == 1 else "", key, part)
+    if set(targets) - {""} and "df" in targets.get("", {}):  # one model, several coefficients
+        shared = targets[""].pop("df")
+        for target in set(targets) - {""}:
+            targets[target].setdefault("df", shared)
     return {t: checked for t in targets if (checked := _checked(targets[t], t, truths))}
 
 

@@ -1,6 +1,5 @@
 """One core's work: compute claimed ranges of replicates until its time slice is used up."""
 
-import signal
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from twinsim.engine.outputs import join
 from twinsim.engine.progress import Segment, chunks
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.totals import total_up
-from twinsim.processes import die_with_parent
+from twinsim.processes import become_worker
 
 SLICE = 0.2  # seconds
 
@@ -88,8 +87,7 @@ _worker: Worker
 
 def start_in_child(make_design: Callable[[], Design], parent: int) -> None:
     global _worker
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops its workers
-    die_with_parent(parent)
+    become_worker(parent)
     watch.start()
     _worker = Worker(make_design())
     threadpool_limits(1)

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +42,10 @@ def render(
         markdown=markup.markdown, source=markup.source, row=_row, commas="{:,}".format
     )
     script = (_TEMPLATES / "tables.js").read_text(encoding="utf-8")
+    with ThreadPoolExecutor(2) as threads:
+        studies = [_study(folder, *pair, threads) for pair in zip(chapters, views, strict=True)]
     return environment.get_template("report.html").render(
-        studies=[_study(folder, *pair) for pair in zip(chapters, views, strict=True)],
+        studies=studies,
         checks=verdicts.CHECKS,
         manifest=manifest,
         config=_yaml(manifest["config"]),
@@ -51,10 +54,11 @@ def render(
     )
 
 
-def _study(folder: Path, chapter: Chapter, view: View) -> dict[str, Any]:
+def _study(folder: Path, chapter: Chapter, view: View, threads: Executor) -> dict[str, Any]:
     results, about = chapter.results, view.about
     first, total = verdicts.disagreements(results, _DISAGREEMENTS)
-    figures = folder / about.name / "figures"
+    files = [folder / about.name / "figures" / f"{each['name']}.png" for each in chapter.figures]
+    images = threads.map(_image, files)  # Pillow works beside Python, while the tables are made
     return {
         "name": about.name,
         "title": about.title or about.name,
@@ -70,13 +74,13 @@ def _study(folder: Path, chapter: Chapter, view: View) -> dict[str, Any]:
         "methods": design.methods(view, chapter.config),
         "own_findings": chapter.findings,
         "findings": findings.general(view),
-        "figures": [each | _image(figures / f"{each['name']}.png") for each in chapter.figures],
         "main": tables.performance(view, _MAIN_CELLS),
         "everything": tables.everything(view, _ALL_CELLS),
         "messages": tables.messages(results, _MESSAGE_ROWS),
         "checks": tables.checks(results),
         "evidence": tables.evidence(view, _EVIDENCE_ROWS),
         "code": _listings(chapter.code),
+        "figures": [each | image for each, image in zip(chapter.figures, images, strict=True)],
     }
 
 

@@ -34,7 +34,7 @@ def run(job: Job) -> None:
     # Snakemake empties a folder that a rule declares, so that one is not where users may save.
     drawn = files.work / "figures"
     drawn.mkdir(parents=True, exist_ok=True)
-    figures = write_figures(results, drawn, own, config.figures)
+    figures = write_figures(results, drawn, own, config.figures, job.cores)
     published = []
     for file in sorted(drawn.glob("[!.]*")):
         published.append(files.folder / "figures" / file.name)

@@ -9,12 +9,21 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from twinsim.results import About
+from twinsim.tables.replicates import column_type
 
+_NUMBERS = {"value", "mcse", "exact", "reps", "undefined", "failed", "warned"}
+_NUMBERS |= {"compared", "max_rel_diff", "occurrences", "replicate"}
 _TEXT = ["language", "method", "target", "status", "message"]
 
 
 def from_rows(table: str, about: About, rows: Sequence[Mapping[Any, Any]]) -> pd.DataFrame:
-    return pd.DataFrame({name: [row.get(name) for row in rows] for name in about.columns(table)})
+    columns = {name: [row.get(name) for row in rows] for name in about.columns(table)}
+    if not rows:
+        return pd.DataFrame({n: pd.Series(dtype=float if n in _NUMBERS else str) for n in columns})
+    for name in {*about.grid, *about.tuning} & set(columns):
+        if column_type([value for value in columns[name] if value is not None]) is str:
+            columns[name] = [None if value is None else str(value) for value in columns[name]]
+    return pd.DataFrame(columns)
 
 
 def from_batches(batches: Iterable[pa.RecordBatch]) -> pd.DataFrame:
