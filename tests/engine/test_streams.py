@@ -1,5 +1,9 @@
 """Nothing but the seed, the study's name and the scenario decides a replicate."""
 
+import os
+import time
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +13,10 @@ from scipy import stats
 
 import twinsim
 from twinsim import Study
+from twinsim.binding import Source, Twins
+from twinsim.config import StudyConfig
+from twinsim.engine.outputs import join
+from twinsim.engine.scenario import Scenario
 from twinsim.engine.streams import largest_block, loop_blocks, vector_blocks
 
 METHODS = {
@@ -91,9 +99,6 @@ def test_cores_change_no_bit(method, reps):
 
 
 def test_a_slow_method_on_one_scenario_uses_both_cores():
-    import os
-    import time
-
     study, home = Study(), os.getpid()
 
     @study.method
@@ -123,3 +128,29 @@ def test_blocks_tile_the_replicates_and_nest(replicate, size):
         assert replicate in block
         assert blocks.around(block[0]) == blocks.around(block[-1]) == block
     assert loop_blocks(largest).around(replicate)[-1] in vector_blocks(largest).around(replicate)
+
+
+@pytest.mark.parametrize("method", ["in_r", "looped", "block"])
+@pytest.mark.parametrize("size", [2, 5, 50, 9000])
+def test_how_a_range_is_cut_changes_no_bit_of_a_vectors_loss(project, method, size):
+    file = project.study(
+        "s.py",
+        f"""
+        @study.data(vectorized=True)
+        def draw(rng, reps): return rng.normal(size=(reps, {size}))
+        @study.estimand
+        def truth(): return np.linspace(0, 1, {size})
+        @study.method
+        def looped(data): return data / 3
+        @study.method(vectorized=True)
+        def block(data): return data / 3
+        """,
+    )
+    r_file = project.write("s.R", "in_r <- function(data) data / 3")
+    config = StudyConfig(python=str(file), r=str(r_file), methods=["in_r"])
+    with Twins(Source("s", 1, config)) as twins:
+        scenario = Scenario(twins.design("python"), {})
+        whole = scenario.run(0, 40)
+        parts = join([scenario.run(a, b) for a, b in pairwise([0, 1, 2, 3, 5, 8, 9, 12, 40])])
+    losses = [piece.methods[method].targets[""]["squared_error"] for piece in (whole, parts)]
+    np.testing.assert_array_equal(*losses)

@@ -11,6 +11,7 @@ import pytest
 
 from twinsim.bundled import ROOT
 from twinsim.errors import CodeError, InputError
+from twinsim.r.environment import RSpec
 from twinsim.r.session import RCrash, RSession
 
 
@@ -151,6 +152,15 @@ def test_files_that_r_reads_are_announced(session, tmp_path):
     assert session.call("call_script", path, "f") == 2
     names = ("a.R", "lib.R", "data.csv", "a.rds", "b.RData")
     assert set(read) == {str(tmp_path.resolve() / name) for name in names}
+
+
+def test_a_file_that_a_compiled_reader_opens_is_announced(tmp_path):
+    read = []
+    sys.addaudithook(lambda event, args: read.append(args[0]) if event == "twinsim.read" else None)
+    data = write(tmp_path / "data.csv", "x\n1\n")
+    with RSession(RSpec(("data.table",))) as session:
+        session.load(write(tmp_path / "a.R", 'table <- data.table::fread("data.csv")'))
+    assert str(data.resolve()) in read
 
 
 def eventually(condition):

@@ -40,11 +40,13 @@ class Outputs:
         undefined[[replicate - self.span.start for replicate in self.problems.failed]] = False
         return undefined
 
-    def reduced(self, alpha: float, kept: bool) -> "Outputs":
+    def reduced(self, alpha: float, kept: bool, whole_block: bool) -> "Outputs":
         """Replace each vector target by its scores, keeping short estimates if they are wanted."""
         targets = dict(self.targets)
         for target, columns in self.targets.items():
             if any(column.ndim == 2 for column in columns.values()):
+                if not whole_block:  # by rows, a sum is the same however many rows there are
+                    columns = {k: np.ascontiguousarray(c) for k, c in columns.items()}
                 own = {k: c for k, c in columns.items() if k not in OUTPUTS and k != "truth"}
                 targets[target] = scores(columns, alpha) | own
                 estimate = columns.get("estimate")

@@ -1,8 +1,11 @@
 """Runs a schedule on this process and, if it lasts long enough to pay, on more."""
 
 import os
+import signal
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -24,7 +27,7 @@ class Pool:
         self._changed = threading.Condition()
         self._over = threading.Event()
         self._errors: list[BaseException] = []
-        self._executors: list[Any] = []
+        self._executors: list[tuple[Any, Future[int]]] = []
 
     def run(self, cores: int) -> None:
         feeders = [threading.Thread(target=self._feed_child, daemon=True) for _ in range(cores - 1)]
@@ -37,8 +40,8 @@ class Pool:
             with self._changed:
                 self._over.set()
                 self._changed.notify_all()
-            for executor in self._executors:
-                executor.shutdown(kill_workers=True)
+            for executor, pid in self._executors:
+                _stop(executor, pid)
         if self._errors:
             raise self._errors[0]
 
@@ -69,7 +72,7 @@ class Pool:
                 if self._over.is_set():
                     return
                 executor = ProcessPoolExecutor(1, env=ONE_THREAD | {"PYTHONSAFEPATH": "1"})
-                self._executors.append(executor)
+                self._executors.append((executor, executor.submit(os.getpid)))
                 started = executor.submit(start_in_child, self._make_design, os.getpid())
             started.result()
             self._feed(lambda claims: executor.submit(work_in_child, claims).result())
@@ -80,3 +83,12 @@ class Pool:
                     self._errors.append(died if isinstance(error, BrokenProcessPool) else error)
                     self._over.set()
                     self._changed.notify_all()
+
+
+def _stop(executor: Any, pid: Future[int]) -> None:
+    """Kill the worker alone where it may have started R, which then tidies up after itself."""
+    running = pid.done() and not pid.exception()
+    if running:
+        with suppress(ProcessLookupError):
+            os.kill(pid.result(), signal.SIGKILL)
+    executor.shutdown(kill_workers=not running)

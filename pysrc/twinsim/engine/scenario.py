@@ -56,7 +56,7 @@ class Scenario:
         self.variants = design.variants_in(point)
         self._identity = identity(point)
         self._streams: dict[str, Stream] = {}
-        self._whole: tuple[Drawn, dict[str, Outputs]] | None = None
+        self._whole: tuple[Drawn, dict[tuple[str, bool], Outputs]] | None = None
 
     def stream(self, owner: str) -> Stream:
         if owner not in self._streams:
@@ -231,15 +231,19 @@ class Scenario:
         """The data of a span within one of `spans`, as the functions of one replicate see it."""
         return self._whole_block(span.start)[0].cut(span) if self._vectorized else self.draw(span)
 
-    def outputs(self, variant: Variant, drawn: Drawn) -> Outputs:
-        if not variant.function.vectorized:
-            return self.apply(variant, drawn)[0]
-        whole, done = self._whole_block(drawn.span.start)
-        if variant.label not in done:
-            done[variant.label] = self.apply(variant, whole)[0]
-        return done[variant.label].cut(drawn.span.start, drawn.span.stop)
+    def outputs(self, variant: Variant, drawn: Drawn, reduce: bool = False) -> Outputs:
+        """With `reduce`, vector targets are replaced by their scores."""
+        config, vectorized = self.design.config, variant.function.vectorized
+        whole, done = self._whole_block(drawn.span.start) if vectorized else (drawn, {})
+        if (variant.label, reduce) not in done:
+            outputs = self.apply(variant, whole)[0]
+            # Before any cut, since the last bits of a sum over components depend on the layout.
+            if reduce:
+                outputs = outputs.reduced(config.alpha, whole.span.start < config.keep, vectorized)
+            done[variant.label, reduce] = outputs
+        return done[variant.label, reduce].cut(drawn.span.start, drawn.span.stop)
 
-    def _whole_block(self, replicate: int) -> tuple[Drawn, dict[str, Outputs]]:
+    def _whole_block(self, replicate: int) -> tuple[Drawn, dict[tuple[str, bool], Outputs]]:
         """Remembered, since a slow method may take one block in many small steps."""
         if not self._whole or replicate not in self._whole[0].span:
             self._whole = None  # free the old data first
@@ -247,14 +251,11 @@ class Scenario:
         return self._whole
 
     def run(self, start: int, stop: int) -> Piece:
-        config = self.design.config
         first = self.grain.around(start).start
         pieces = []
         for block in self.spans.covering(first, stop):
             span = range(max(first, block.start), min(stop, block.stop))
-            drawn, kept = self.data_for(span), span.start < config.keep
-            methods = {
-                v.label: self.outputs(v, drawn).reduced(config.alpha, kept) for v in self.variants
-            }
+            drawn = self.data_for(span)
+            methods = {v.label: self.outputs(v, drawn, reduce=True) for v in self.variants}
             pieces.append(Piece(span, methods))
         return join(pieces).cut(start, stop)

@@ -66,11 +66,7 @@ def scores(columns: Columns, alpha: float) -> Columns:
     estimate, truth = columns.get("estimate"), columns.get("truth")
     if estimate is not None and truth is not None and "squared_error" not in found:
         error = estimate - truth
-        found["squared_error"] = (
-            np.einsum("ij,ij->i", error, error) / error.shape[1]
-            if error.ndim == 2
-            else np.square(error, error)
-        )
+        found["squared_error"] = np.square(error, error)
     if bounds := interval(columns, alpha):
         found["width"] = bounds[1] - bounds[0]
         if truth is not None:
