@@ -1,28 +1,26 @@
 #!/usr/bin/env bash
 # Builds the bundled studies on a real one-node SLURM, and compares them with a local build.
-# For a throwaway Debian machine, as root: it installs SLURM and writes /etc/slurm/slurm.conf.
+# For a throwaway Debian machine, as root: it installs SLURM, and removes it again.
 set -euo pipefail
 bin=$(cd "$(dirname "$0")/.." && pwd)/.venv/bin
 conf=/etc/slurm/slurm.conf
-mark="# written by twinsim's benchmarks/slurm.sh"
-if [ -e $conf ] && ! grep -qF "$mark" $conf; then
-  echo "$conf is another cluster's; use a machine without SLURM." >&2
+packages=(slurmctld slurmd slurm-client munge)
+if [ -e $conf ] || command -v sbatch munged >/dev/null; then
+  echo "This machine has a SLURM of its own; use one without." >&2
   exit 2
 fi
 
-if ! command -v slurmctld >/dev/null; then
-  apt-get update -qq
-  apt-get install -y -qq --no-install-recommends slurmctld slurmd slurm-client munge >/dev/null
-fi
+apt-get update -qq
+apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
 "$bin/python" -m pip install --quiet snakemake-executor-plugin-slurm
 
 scratch=$(mktemp -d)
 daemons=()
-trap 'kill "${daemons[@]}"; wait; rm -rf "$scratch"' EXIT
+# Left installed, a SLURM that is down would delay every start of Snakemake's plugin.
+trap 'kill "${daemons[@]}"; wait; rm -rf "$scratch" $conf; apt-get purge -y -qq "${packages[@]}" >/dev/null' EXIT
 mkdir -p "$scratch"/{state,spool,local,cluster} /run/munge
 # In the system's folder, since job steps drop SLURM_CONF.
 cat >$conf <<CONF
-$mark
 ClusterName=twinsim
 SlurmctldHost=$(hostname -s)(127.0.0.1)
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny

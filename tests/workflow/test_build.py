@@ -301,6 +301,14 @@ def test_odd_but_valid_studies_reach_the_report(project):
     assert list(project.table("report").failed) == [0, 0, 0]
 
 
+def test_several_tables_as_targets_are_built_and_kept_fresh(project):
+    fill(project).edit("config.yaml", "    r: twin.R\n", "")
+    targets = [f"results/{study}/summary.csv" for study in ("twin", "solo")]
+    project.twinsim("run", *targets)
+    project.write("offset.txt", "2")
+    assert stages(project.twinsim("run", *targets)) == {"solo: simulate python", "solo: summarize"}
+
+
 def test_a_python_only_study_needs_no_r(project):
     project.study("s.py", "@study.method\ndef m(rng): return rng.random()")
     project.write("config.yaml", "studies: {s: {python: s.py, figures: []}}")

@@ -16,11 +16,10 @@ def r_environment(wildcards):
 
 
 def simulated(wildcards):
-    study = plan[wildcards.study]
     return expand(
         "results/.work/{study}/simulated-{language}-{shard}",
         study=wildcards.study,
-        language=["python"] * bool(study.python) + ["r"] * bool(study.r),
+        language=plan.languages(wildcards.study),
         shard=plan.shards(wildcards.study),
     )
 

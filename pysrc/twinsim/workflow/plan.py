@@ -7,7 +7,8 @@ import math
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -35,9 +36,12 @@ class Plan:
         prefix = workflow.modifier.path_modifier.prefix or ""
         self._results = Path(prefix, "results")
         self._folder = Path(".snakemake", "twinsim", _digest(prefix)).absolute()
-        self._contents: dict[Request, dict[str, Any]] = {}
-        self._stale: set[Request] = set()
+        self._stale: dict[Request, str] = {}  # with the study that each is for, if any
+        self._wanted: dict[Request, str] = {}  # by this run's targets, with the stage of each
         self._all.append(self)
+        if workflow.is_main_process:
+            with as_exit_status():
+                self._prepare()
 
     def __getitem__(self, study: str) -> StudyConfig:
         return self.config.studies[study]
@@ -46,6 +50,9 @@ class Plan:
         """Names the R environment that a study needs, if any."""
         return [r_name(self.config, study)] if self[study].r else []
 
+    def languages(self, study: str) -> list[str]:
+        return [language for language in ("python", "r") if getattr(self[study], language)]
+
     def shards(self, study: str) -> range:
         return range(min(self.config.shards, len(self[study].scenarios)))
 
@@ -53,25 +60,42 @@ class Plan:
         """The input function that gives a job of this stage its request."""
 
         def path(wildcards: Any) -> str:
-            where = dict(wildcards.items()) | fixed
-            request = Request(self._folder / f"{stage}-{_digest(where)}.json")
-            if request not in self._contents and self._workflow.is_main_process:
-                with as_exit_status():
-                    self._prepare(request, self._content(stage, where))
+            request = self._request(stage, dict(wildcards.items()) | fixed)
+            self._wanted[request] = stage
             return str(request.path)
 
         return path
 
-    def _prepare(self, request: Request, content: dict[str, Any]) -> None:
-        if not self._contents:
-            hold_lock(self._folder)
-            if not self._workflow.dryrun:
-                atexit.register(self._finish)
-        self._contents[request] = content
-        request.failure.unlink(missing_ok=True)
-        if not request.holds(content):
-            request.renew(content)
-            self._stale.add(request)
+    def _request(self, stage: str, where: dict[str, str]) -> Request:
+        return Request(self._folder / f"{stage}-{_digest(where)}.json")
+
+    def _jobs(self) -> Iterator[tuple[str, dict[str, str]]]:
+        """Every job that the rules can make: its stage and wildcards."""
+        for r in {r for study in self.studies for r in self.r_of(study)}:
+            yield "r_environment", {"r": r}
+        for study in self.studies:
+            for language, shard in product(self.languages(study), self.shards(study)):
+                yield "simulate", {"study": study, "language": language, "shard": str(shard)}
+            stages = [
+                "summarize",
+                "crosscheck",
+                "figures",
+                *["routines"] * bool(self[study].routines),
+            ]
+            yield from ((stage, {"study": study}) for stage in stages)
+        yield "report", {}
+
+    def _prepare(self) -> None:
+        """Renew all requests now, since Snakemake looks at their folder only once."""
+        hold_lock(self._folder)
+        if not self._workflow.dryrun:
+            atexit.register(self._finish)
+        for stage, where in self._jobs():
+            request, content = self._request(stage, where), self._content(stage, where)
+            request.failure.unlink(missing_ok=True)
+            if not request.holds(content):
+                request.renew(content)
+                self._stale[request] = where.get("study", "")
 
     def _content(self, stage: str, where: dict[str, str]) -> dict[str, Any]:
         config = self.config
@@ -102,7 +126,7 @@ class Plan:
     def start(self) -> None:
         """Before any job: install R, and see that every function can get its arguments."""
         clear_scratch(self._results)
-        stale = {c["study"] for r, c in self._contents.items() if r in self._stale and "study" in c}
+        stale = {study for request, study in self._stale.items() if request in self._wanted} - {""}
         if stale:
             settings = json.dumps(
                 [self.config.model_dump(), [s for s in self.studies if s in stale]]
@@ -118,15 +142,15 @@ class Plan:
         return [status for plan in cls._all for status, _ in plan._failures()]
 
     def _failures(self) -> list[tuple[int, str]]:
-        files = [request.failure for request in self._contents if request.failure.exists()]
+        files = [request.failure for request in self._wanted if request.failure.exists()]
         return sorted({tuple(json.loads(file.read_bytes())) for file in files})
 
     def _finish(self) -> None:
         """The last words of a run, after Snakemake's own."""
         for _, message in self._failures():
             print(f"twinsim: {message}", file=sys.stderr)
-        requests = self._contents
-        whole = any(content["stage"] == "report" for content in requests.values())
+        requests = self._wanted
+        whole = "report" in requests.values()
         closing = self._results / ".work" / "closing.txt"
         if whole and closing.exists() and all(request.receipt.exists() for request in requests):
             print(closing.read_text(encoding="utf-8"), end="", file=sys.stderr)
