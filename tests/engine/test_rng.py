@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from twinsim.engine import ziggurat
 from twinsim.engine.lookup import Table, binomial_table, poisson_table
 from twinsim.engine.rng import BlockGenerator, LoopGenerator
 
@@ -100,3 +101,31 @@ def test_what_numpy_refuses_or_broadcasts_is_left_to_it(kind):
     assert rng.binomial(5, 1.0, 999).min() == 5
     assert rng.normal([0, 100], 1, (999, 2)).mean(axis=0).round().tolist() == [0, 100]
     assert set(rng.choice(["a", "b"], 999, p=[0, 1])) == {"b"}
+
+
+def test_the_ziggurats_layers_have_equal_areas_up_to_the_mode():
+    widths = ziggurat.edges()
+    areas = widths[1:-1] * np.diff(stats.norm.pdf(widths[1:]))
+    bottom = widths[1] * stats.norm.pdf(widths[1]) + stats.norm.sf(widths[1])
+    np.testing.assert_allclose([*areas, widths[0] * stats.norm.pdf(widths[1])], bottom, rtol=1e-10)
+
+
+@pytest.mark.parametrize("layer", [1, 500, 1023])
+def test_a_ziggurats_wedge_keeps_points_under_the_curve_alone(layer):
+    outer, inner = ziggurat.edges()[layer : layer + 2]
+    point, rng = 0.3 * outer + 0.7 * inner, np.random.default_rng(4)
+    kept = ziggurat._settled(rng, np.full(100_000, point), np.full(100_000, layer)) == point
+    low, here, high = stats.norm.pdf([outer, point, inner])
+    assert stats.binomtest(kept.sum(), kept.size, (here - low) / (high - low)).pvalue > 1e-5
+
+
+def test_the_ziggurats_tail_against_theory():
+    points = np.resize([4.1, -4.1], 200_000)
+    values = ziggurat._settled(np.random.default_rng(5), points, np.zeros(200_000, int))
+    tail = stats.truncnorm(ziggurat.TAIL, np.inf)
+    assert stats.kstest(values * np.sign(points), tail.cdf).pvalue > 1e-5
+
+
+def test_many_normal_draws_against_theory():
+    values = BlockGenerator(np.random.SFC64(6)).standard_normal(20_000_000)
+    assert fits(values, stats.norm()) > 1e-5

@@ -6,8 +6,8 @@ rule simulate_python:
         "results/.work/{study}/simulated-python-{shard}",
     log:
         "logs/simulate_python/{study}-{shard}.log",
-    priority: 2
-    threads: plan.cores
+    priority: 1
+    threads: plan.threads("python")
     params:
         python=plan.python,
     shell:
@@ -22,8 +22,8 @@ rule simulate_r:
         "results/.work/{study}/simulated-r-{shard}",
     log:
         "logs/simulate_r/{study}-{shard}.log",
-    priority: 2
-    threads: plan.cores
+    priority: 1
+    threads: plan.threads("r")
     params:
         python=plan.python,
     shell:

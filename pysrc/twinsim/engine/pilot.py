@@ -1,5 +1,6 @@
 """Faults that would spoil a long run, found in a few replicates before it starts."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,6 +19,7 @@ from twinsim.errors import CodeError, InputError
 
 _TRIES = 256  # replicates in which a method may fail before it counts as always failing
 _CRASH_WEIGHT = 32  # starting R again is slow, so crashes get fewer tries
+_QUICK = 5  # seconds
 _SCENARIOS = 4
 _SCENARIOS_IF_FAILING = 50
 
@@ -46,6 +48,23 @@ def pilot(design: Design) -> None:
         if variant.function.vectorized:
             for each in tried:
                 _check_replicates_apart(each, variant)
+
+
+def is_quick(design: Design) -> bool:
+    """Whether the whole run will take a few seconds at most, by the pace of some replicates."""
+    points = design.config.scenarios
+    allowed = _QUICK / (len(points) * design.reps)  # seconds per replicate
+    if allowed < 1e-6:
+        return False
+    for point in spread(points, 3):
+        scenario = Scenario(design, point)
+        # The first calls also import and compile. Each step is taken only if the last was short.
+        for start, stop, limit in [(0, 1, 0.5), (1, 8, 0.02), (256, 512, 0.002 + 256 * allowed)]:
+            began = time.perf_counter()
+            scenario.run(start, stop)
+            if time.perf_counter() - began > limit:
+                return False
+    return True
 
 
 def _first(scenario: Scenario, start: int, stop: int) -> Drawn:

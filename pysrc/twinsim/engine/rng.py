@@ -5,16 +5,19 @@ Whatever a fast route does not cover, invalid arguments included, goes to NumPy 
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from twinsim.engine import ziggurat
 from twinsim.engine.lookup import MOST_VALUES, Table, binomial_table, poisson_table
 
 _WHOLE = (int, np.integer)
 _NUMBER = (float, int, np.floating, np.integer)
 _WORTH_A_TABLE = 256  # draws in one call
+_WORTH_A_ZIGGURAT = 16384
 _POOLED_AFTER = 2  # calls with the same arguments
 _POOL = 4096  # draws
 
@@ -77,7 +80,9 @@ class BlockGenerator(Generator):
 
     def standard_normal(self, size: Any = None, *more: Any, **rest: Any) -> Any:
         if (shape := self._large(size)) and not (more or rest):
-            return self._laid_out(super().standard_normal, shape)
+            many = math.prod(shape) >= _WORTH_A_ZIGGURAT
+            draw = partial(ziggurat.standard_normal, self) if many else super().standard_normal
+            return self._laid_out(draw, shape)
         return super().standard_normal(size, *more, **rest)
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:

@@ -1,4 +1,7 @@
-"""Checks a build's studies before any job starts. Reads the config and their names from stdin."""
+"""Checks a build's studies before any job starts.
+
+Reads the config and their names from stdin, and writes which runs are too short to share out.
+"""
 
 import json
 import os
@@ -13,6 +16,8 @@ from twinsim.r.session import RSession
 def main() -> None:
     become_job()
     settings, names = json.load(sys.stdin)
+    reply = os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # what studies print is in their jobs' logs
     os.chdir(settings["base"])
     studies = [settings["studies"][name] for name in names]
     specs = [RSpec(tuple(study["r_packages"]), settings["r_python"]) for study in studies]
@@ -24,11 +29,17 @@ def main() -> None:
 
     from twinsim.binding import Source, Twins
     from twinsim.config import Config
+    from twinsim.engine.pilot import is_quick
 
-    config = Config.model_validate(settings)
+    config, quick = Config.model_validate(settings), []
     for name, spec in zip(names, specs, strict=True):
         source = Source(name, config.seed, config.studies[name], config.r_python)
-        Twins(source, sessions[spec]).check()
+        twins = Twins(source, sessions[spec])
+        twins.check()
+        if len(names) > 1:
+            quick += [(name, each) for each in twins.languages if is_quick(twins.design(each))]
+    with reply:
+        json.dump(quick, reply)
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ class Plan:
         self._folder = Path(".snakemake", "twinsim", _digest(prefix)).absolute()
         self._stale: dict[Request, str] = {}  # with the study that each is for, if any
         self._wanted: dict[Request, str] = {}  # by this run's targets, with the stage of each
+        self._quick: list[list[str]] = []
         self._all.append(self)
         if workflow.is_main_process:
             with as_exit_status():
@@ -132,9 +133,14 @@ class Plan:
                 [self.config.model_dump(), [s for s in self.studies if s in stale]]
             )
             command = [self.python, "-P", "-m", "twinsim.stages.preflight"]
-            done = subprocess.run(command, input=settings, text=True, stdout=subprocess.DEVNULL)
+            done = subprocess.run(command, input=settings, text=True, stdout=subprocess.PIPE)
             if done.returncode:
                 sys.exit(max(done.returncode, 1))
+            self._quick = json.loads(done.stdout)
+
+    def threads(self, language: str) -> Callable[[Any], int]:
+        """A short run beside other studies takes one core, and leaves the rest to them."""
+        return lambda wildcards: 1 if [wildcards.study, language] in self._quick else self.cores
 
     @classmethod
     def failed_statuses(cls) -> list[int]:
