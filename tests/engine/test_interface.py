@@ -147,6 +147,21 @@ def test_one_method_cannot_change_the_data_of_the_next(project, vectorized):
     assert (table[table.method.isin(["reads", "reads_block"])].estimate > 0).all()
 
 
+@pytest.mark.parametrize("data", ["BUFFER", "BUFFER[:2]", "[BUFFER]"])
+def test_a_draw_that_refills_one_buffer(project, data):
+    file = project.study(
+        "s.py",
+        f"""
+        BUFFER = np.zeros(3)
+        @study.data
+        def draw(rng): rng.random(out=BUFFER); return {data}
+        @study.method
+        def m(data): return np.sum(data)
+        """,
+    )
+    assert twinsim.run(file, reps=500, cores=1).replicates.estimate.is_unique
+
+
 def test_tunings_scopes_derived_measures_and_the_reference(project):
     file = project.study(
         "s.py",

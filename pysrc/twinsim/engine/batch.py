@@ -110,6 +110,19 @@ def private(value: Any) -> Any:
     return copy.deepcopy(value)
 
 
+def overlap(first: Any, second: Any) -> bool:
+    """Whether changing the one could change the other."""
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return first.flags.writeable and np.may_share_memory(first, second)
+    if first is second:
+        return not isinstance(first, float | int | str | np.generic | None)
+    if isinstance(first, dict) and isinstance(second, dict):
+        return any(map(overlap, first.values(), second.values()))
+    if isinstance(first, list | tuple) and isinstance(second, list | tuple):
+        return any(map(overlap, first, second))
+    return False
+
+
 def _is_keyed(data: Any) -> bool:
     return isinstance(data, dict) or hasattr(data, "columns")
 

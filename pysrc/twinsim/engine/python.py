@@ -5,13 +5,14 @@ import pdb
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
-from twinsim.engine.batch import Batch, Listed, Stacked, private
+from twinsim.engine.batch import Batch, Listed, Stacked, overlap, private
 from twinsim.engine.functions import Calls, Function, Seeds, Values
 from twinsim.engine.returns import Malformed, Tree, stack, stack_vectorized
 from twinsim.engine.rng import BlockGenerator, LoopGenerator
@@ -97,13 +98,17 @@ class PythonFunction(Function):
 
 class Looped(PythonFunction):
     generator = LoopGenerator
+    _refills = False  # whether it returns one buffer again and again, which must then be copied
 
     def draw(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
         function = self.function
-        # Copied at once, in case the function refills one buffer.
-        results, calls = self._each(lambda **a: private(function(**a)), values, seeds, None)
+        call = (lambda **arguments: private(function(**arguments))) if self._refills else function
+        results, calls = self._each(call, values, seeds, None)
         if failed := calls.problems.failed:
             results = [result for i, result in enumerate(results) if i not in failed]
+        if not self._refills and len(results) > 1 and overlap(*results[-2:]):
+            self._refills = True
+            return self.draw(values, seeds)
         return Listed(results), calls
 
     def apply(self, values: Values, seeds: Seeds, data: Batch | None) -> Calls:
@@ -129,18 +134,19 @@ class Looped(PythonFunction):
         results: list[Any] = []
         calls = Calls(drew="rng" in self.arguments)
         arguments = self.select(values)
-        items = data.items() if data is not None and "data" in self.arguments else None
+        with_data = data is not None and "data" in self.arguments
+        items = iter(data.items()) if data and with_data else repeat(None)
         with _users_code(lambda message: calls.problems.warned.setdefault(len(results), message)):
             for count, seed in seeds:
                 self._seeded(arguments, seed)
-                for i in range(len(results), len(results) + count):
-                    if items is not None:
-                        arguments["data"] = items[i]
+                for item in islice(items, count):
+                    if with_data:
+                        arguments["data"] = item
                     try:
                         results.append(call(**arguments))
                     except (Exception, SystemExit) as error:
+                        calls.problems.failed[len(results)] = _message(error)
                         results.append(None)
-                        calls.problems.failed[i] = _message(error)
                         last = error
         calls.traceback = their_traceback(last) if calls.problems.failed else ""
         return results, calls

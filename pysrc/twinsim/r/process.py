@@ -16,9 +16,8 @@ from pathlib import Path
 from typing import IO
 
 from twinsim.bundled import ROOT
+from twinsim.processes import ONE_THREAD
 from twinsim.r.environment import RSpec, ensure
-
-_THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 class Worker:
@@ -122,9 +121,11 @@ def _variables(python: Path, pinned: bool) -> dict[str, str]:
             f"R_{part.upper()}_DIR": str(home / part) for part in ("share", "include", "doc")
         }
         variables |= {"R_HOME": str(home), "R_LIBS_USER": "NULL", "R_LIBS_SITE": "NULL"}
+        # A larger first heap: with R's own, a loop spends a sixth of its time collecting garbage.
+        variables |= {"R_NSIZE": "1500000", "R_VSIZE": "128M"}
     return (
         variables
-        | dict.fromkeys(_THREAD_LIMITS, "1")
+        | ONE_THREAD
         | {
             "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
             "LANGUAGE": "en",
