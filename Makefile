@@ -15,7 +15,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/python .ci/lint_r.py
 
 benchmark: .venv/installed-dev

@@ -37,11 +37,11 @@ def run(
     """
     if isinstance(study, Study):
         name = name or "study"
-    elif isinstance(study, str | Path):
+    elif isinstance(study, str | Path) and Path(study).suffix.lower() in (".py", ".r"):
         config["r" if Path(study).suffix.lower() == ".r" else "python"] = study
         name = name or Path(study).stem
     else:
-        raise InputError(f"`study` must be a Study or the path of a file, not {study!r}.")
+        raise InputError(f"`study` must be a Study or a .py or .R file, not {study!r}.")
     given = study if isinstance(study, Study) else None
     settings = from_values(
         {"seed": seed, "r_python": r_python}, name, config | {"grid": grid, "reps": reps}

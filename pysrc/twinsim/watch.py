@@ -5,7 +5,6 @@ functions, R's `source()` and data files alike.
 """
 
 import os
-import site
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -20,15 +19,11 @@ from twinsim.files import sha256
 
 Stamps = dict[str, str]  # absolute path -> its state when it was read
 
-_LIBRARIES = tuple(
-    os.path.join(folder, "")
-    for folder in (
-        os.path.dirname(os.__file__),
-        site.getusersitepackages(),
-        *site.getsitepackages(),
-    )
+_NOT_USERS = (
+    *("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", user_cache_dir("matplotlib")),
+    *(os.path.join(folder, "") for folder in (os.path.dirname(os.__file__), PACKAGE)),
 )
-_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", user_cache_dir("matplotlib"))
+_BUNDLED_STUDIES = (str(ROOT / "pysrc" / "studies"), str(ROOT / "rsrc"))
 _LARGEST_HASHED = 100_000_000
 
 _read: Stamps = {}
@@ -39,11 +34,10 @@ _depth = 0
 
 def is_users(path: str) -> bool:
     """Whether a file is the user's own, as opposed to a library's or the system's."""
-    if path.startswith(str(ROOT / "pysrc" / "studies")) or os.path.dirname(path) == str(
-        ROOT / "rsrc"
-    ):
-        return True
-    return not path.startswith((*_LIBRARIES, *_SYSTEM, os.path.join(PACKAGE, "")))
+    installed = "/site-packages/" in path or "/dist-packages/" in path
+    return os.path.dirname(path) in _BUNDLED_STUDIES or not (
+        installed or path.startswith(_NOT_USERS)
+    )
 
 
 def stamp(path: str) -> str:

@@ -102,6 +102,14 @@ def test_too_few_replicates_are_inconclusive(project):
     assert set(table.verdict[table.check != "same_draws"]) == {"inconclusive"}
 
 
+def test_a_method_that_draws_without_rng_is_not_accused(project):
+    python = PYTHON.replace("data.var(ddof=1)", "data.var(ddof=1) + np.random.normal()")
+    assert (
+        checked(project, python, R.replace("var(data)", "var(data) + rnorm(1)")).verdict[0]
+        == "consistent"
+    )
+
+
 @pytest.mark.parametrize(("draws", "verdict"), [("5", "matches"), ("6", "differs")])
 def test_a_method_that_draws_is_compared_on_rs_draws(project, draws, verdict):
     python = PYTHON.replace("m(data)", "m(data, rng)").replace(
@@ -172,6 +180,31 @@ def test_the_bound_on_p_against_fishers_exact_test(in_r):
 def test_rounding_does_not_split_ties():
     python = np.random.default_rng(1).integers(5, size=2000) / 10
     assert not count(python, python * (1 + 3e-16), 1e-9).excess.any()
+
+
+def test_what_theory_could_not_test_is_not_hidden_behind_what_it_could():
+    exact = {"bias": 0, "mse": 1, "infinite_variance": ["mse"]}
+    assert theory_verdicts(lambda rng, n: rng.normal(size=n), exact, 1, 500)["inconclusive"] == 1
+
+
+def test_more_tests_make_each_one_stricter(project):
+    def detectable(table):
+        notes = table.drop_duplicates("check").set_index("check").note[["independent", "theory"]]
+        return notes.str.extract(r"would have found ([\d.]+)")[0].astype(float)
+
+    few, many = (checked(project, grid=grid, reps=1000) for grid in ([5], range(5, 25)))
+    assert (detectable(many) > detectable(few)).all()
+
+
+def test_both_languages_get_the_same_setup_but_not_the_same_draws(project):
+    python = "@study.setup\ndef s(rng): return {'c': rng.random()}\n" + PYTHON
+    file = project.study(
+        "s.py", python.replace('"cost": 1', '"cost": c').replace("(data)", "(data, c)")
+    )
+    r_file = project.write("s.R", "m <- function(data, c) list(estimate = var(data), cost = c)")
+    table = twinsim.run(file, {"n": 5}, 50, r=r_file, r_reps=50).replicates
+    assert table.cost.nunique() == 1
+    assert table.estimate.round(9).is_unique
 
 
 def test_the_checks_share_the_budget():

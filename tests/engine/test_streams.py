@@ -1,6 +1,7 @@
 """Nothing but the seed, the study's name and the scenario decides a replicate."""
 
 import os
+import threading
 import time
 from itertools import pairwise
 
@@ -154,3 +155,16 @@ def test_how_a_range_is_cut_changes_no_bit_of_a_vectors_loss(project, method, si
         parts = join([scenario.run(a, b) for a, b in pairwise([0, 1, 2, 3, 5, 8, 9, 12, 40])])
     losses = [piece.methods[method].targets[""]["squared_error"] for piece in (whole, parts)]
     np.testing.assert_array_equal(*losses)
+
+
+def test_a_study_that_cannot_be_sent_to_a_worker_runs_on_one_core(capsys):
+    study, lock = Study(), threading.Lock()
+
+    @study.method
+    def m(rng):
+        with lock:
+            time.sleep(0.02)
+        return rng.random()
+
+    assert twinsim.run(study, reps=100, cores=2).replicates.estimate.nunique() == 100
+    assert "a core fewer" in capsys.readouterr().err

@@ -63,6 +63,16 @@ def test_the_error_of_a_mean_has_bessels_correction():
     assert measured(estimate=[1, 2, 6])["mean"].mcse == pytest.approx(stats.sem([1, 2, 6]))
 
 
+def test_the_error_of_a_proportion_against_theory():
+    assert measured(p_value=[0, 1, 1, 1])["rejection"].mcse == pytest.approx((3 / 64) ** 0.5)
+
+
+def test_the_error_of_a_fair_coins_variance_against_theory():
+    n, fourth_moment, variance = 100, 1 / 16, 1 / 4
+    exact = (fourth_moment - variance**2 * (n - 3) / (n - 1)) / n
+    assert measured(estimate=[0, 1] * 50)["variance"].mcse == pytest.approx(exact**0.5, rel=0.02)
+
+
 def test_bounds_are_inclusive_and_come_before_se():
     found = measured(1, estimate=[9, 9, 9], se=[0.1] * 3, lower=[1, 0, 2], upper=[2, 1, 3])
     assert found["coverage"].value == pytest.approx(2 / 3)

@@ -26,7 +26,7 @@ def test_a_page_does_what_it_shows(project, repo, page):
             subprocess.run([sys.executable, "-c", text], cwd=project.folder, check=True)
         elif language == "console":
             for command, shown in re.findall(r"(?m)^\$ twinsim (.*)\n((?:[^$].*\n)*)", text):
-                output = project.twinsim(*shlex.split(command), status=int("differs" in shown))
+                output = project.twinsim(*shlex.split(command), status=int("DIFFERS" in shown))
                 assert doctest.OutputChecker().check_output(shown, output, doctest.ELLIPSIS), output
                 commands += 1
     assert commands >= 2

@@ -26,7 +26,7 @@ def test_a_slip_fails_the_build_with_its_evidence_and_again(project, repo, name,
     for language in languages:
         project.edit(study[language], *SLIPS[name][language])
 
-    assert "differs" in project.twinsim("run", status=1)
+    assert "DIFFERS" in project.twinsim("run", status=1)
     table = project.table(name, "crosscheck")
     failed = table[table.verdict == "differs"]
     if len(languages) == 2:
@@ -38,5 +38,5 @@ def test_a_slip_fails_the_build_with_its_evidence_and_again(project, repo, name,
         assert failed.subject.str.startswith(study["routines"][0]["function"]).any()
     evidence = project.results()
     assert "report.html" in evidence
-    assert "differs" in project.twinsim("run", status=1)
+    assert "DIFFERS" in project.twinsim("run", status=1)
     assert project.results() == evidence

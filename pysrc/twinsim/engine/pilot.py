@@ -191,6 +191,12 @@ def _on(
     return scenario.apply(variant, block, [(len(span), scenario.stream("pilot").seed(seed))])[0]
 
 
+def _tolerance(scenario: Scenario, variant: Variant) -> float:
+    """An iterative fit may run until the whole block has converged, and so differ slightly."""
+    options = scenario.design.config.methods.get(variant.method)
+    return max(options.tolerance if options else 0, 1e-6)
+
+
 def _check_replicates_apart(scenario: Scenario, variant: Variant) -> None:
     """A replicate's result must not depend on the others in its block, or on their number."""
     function = variant.function
@@ -211,7 +217,7 @@ def _check_replicates_apart(scenario: Scenario, variant: Variant) -> None:
         for picks, outputs in zip(blocks, results, strict=True)
         if not outputs.problems.failed
     ]
-    if not all(_same(own[0], other, 1e-6) for other in own):
+    if not all(_same(own[0], other, _tolerance(scenario, variant)) for other in own):
         raise _mixes(function, f"in {scenario}, one replicate's result changes with the others")
 
 
@@ -236,5 +242,7 @@ def _check_with_own_draws(scenario: Scenario, variant: Variant, drawn: Drawn) ->
     for picks in ([0, 1, 2, 3, 4, 5, 6], [0, 7, 8, 9, 10, 11, 12], [0] * 7):
         firsts.append(_on(scenario, variant, drawn, picks).cut(0, 1).targets)
         ends.add(function.last_bits.random_raw())
-    if len(ends) == 1 and not all(_same(firsts[0], f, 1e-6) for f in firsts):
+    if len(ends) == 1 and not all(
+        _same(firsts[0], f, _tolerance(scenario, variant)) for f in firsts
+    ):
         raise _mixes(function, f"in {scenario}, one replicate's result changes with the others")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -74,7 +75,13 @@ class Pool:
                 executor = ProcessPoolExecutor(1, env=ONE_THREAD | {"PYTHONSAFEPATH": "1"})
                 self._executors.append((executor, executor.submit(os.getpid)))
                 started = executor.submit(start_in_child, self._make_design, os.getpid())
-            started.result()
+            if (error := started.exception()) and not self._over.is_set():
+                # Such as a notebook's study that holds an open file. The results are the same.
+                print(
+                    f"twinsim: using a core fewer; a worker cannot load the study: {error}",
+                    file=sys.stderr,
+                )
+                return
             self._feed(lambda claims: executor.submit(work_in_child, claims).result())
         except BaseException as error:
             with self._changed:

@@ -13,6 +13,8 @@ from twinsim.report.terminal import closing_lines
 from twinsim.stages.job import Job, StudyFiles
 from twinsim.workflow.plan import r_name
 
+_MOST_FILES = 30  # of a study's code in the report; the manifest lists all
+
 
 def run(job: Job) -> None:
     config, work = Config.model_validate(job.request["config"]), job.results / ".work"
@@ -22,8 +24,7 @@ def run(job: Job) -> None:
         stages = ["summarize", "figures", *["routines"] * bool(study.routines)]
         own = {path for stage in stages for path in place.read(f"read-{stage}")}
         own = set(filter(watch.is_users, own))
-        main = [path for path in (study.python, study.r) if path]
-        code = [*main, *sorted(p for p in own - set(main) if p.lower().endswith((".py", ".r")))]
+        code = _listed([path for path in (study.python, study.r) if path], own, config.base)
         figures, findings = place.read("drawn")
         chapters.append(
             Chapter(
@@ -63,3 +64,12 @@ def run(job: Job) -> None:
     differs = any((each.crosscheck["verdict"] == "differs").any() for each in results)
     write_text(work / "verdict", "differs\n" if differs else "agrees\n")
     job.depends_on(job.results / "manifest.json", work / "closing.txt", work / "verdict")
+
+
+def _listed(main: list[str], read: set[str], base: str) -> list[str]:
+    """The study's code: not that of a package which merely lies in a folder of the user's."""
+    homes = [base, *map(os.path.dirname, main)]
+    code = [path for path in sorted(read - set(main)) if path.lower().endswith((".py", ".r"))]
+    return (
+        main + [path for path in code if any(map(Path(path).is_relative_to, homes))][:_MOST_FILES]
+    )
