@@ -59,6 +59,7 @@ def load_module(path: Path) -> ModuleType:
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such file.")
+    watch.note(path)  # if it is a link, it may come to lead elsewhere
     path = path.resolve()
     _siblings.move_to(path.parent)
     name = f"twinsim_user_{path.stem}"

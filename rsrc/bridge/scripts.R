@@ -90,10 +90,13 @@ note_read <- function(path, open = "") {
     return()
   }
   if (file.exists(path) && !dir.exists(path)) {
+    # Under its own name too, in case that is a link and comes to lead elsewhere.
+    named <- path.expand(path)
+    if (!startsWith(named, "/")) named <- file.path(getwd(), named)
     path <- real_path(path)
     own <- paste0(real_path(c(R.home(), .libPaths(), tempdir()), mustWork = FALSE), "/")
     if (!any(startsWith(path, c(own, "/dev/", "/proc/", "/sys/", "/etc/")))) {
-      request_state$files <- union(request_state$files, path)
+      request_state$files <- union(request_state$files, c(path, named))
     }
   }
 }

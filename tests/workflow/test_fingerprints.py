@@ -9,6 +9,8 @@ from twinsim import watch
 from twinsim.config import StudyConfig
 from twinsim.engine.store import DiskStore
 from twinsim.loading import load_module
+from twinsim.r.functions import RScript
+from twinsim.r.session import RSession
 from twinsim.stages.job import Job
 from twinsim.workflow import requests
 
@@ -91,3 +93,17 @@ def test_twinsims_own_code_is_part_of_every_request(project, monkeypatch):
         project.write("engine/code.py", text)
         prints.add(requests.software.__wrapped__())
     assert len(prints) == 2
+
+
+@pytest.mark.parametrize("link", ["s.py", "s.R", "data.txt"])
+def test_a_link_that_comes_to_lead_elsewhere_is_a_change(project, link):
+    texts = {"s.py": "x = 1", "s.R": "x <- readLines('data.txt')", "data.txt": "1\n"}
+    for name, text in texts.items():
+        (project / name).symlink_to(project.write(f"first-{name}", text))
+    load_module(project / "s.py")
+    with RSession() as session:
+        RScript(session, project / "s.R")
+    assert watch.unchanged(watch.seen())
+    (project / link).unlink()
+    (project / link).symlink_to(project.write("second", "2"))
+    assert not watch.unchanged(watch.seen())

@@ -1,5 +1,6 @@
 """A wheel built from the sdist, installed read-only, and used far from the checkout."""
 
+import os
 import subprocess
 import sys
 import sysconfig
@@ -30,7 +31,10 @@ def installed(tmp_path_factory, repo):
 
 
 def output_of(installed, folder, *arguments):
-    done = subprocess.run([installed, *arguments], cwd=folder, capture_output=True, text=True)
+    env = os.environ | {"PYTHONPATH": ""}
+    done = subprocess.run(
+        [installed, *arguments], cwd=folder, env=env, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout + done.stderr
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from twinsim import watch
 from twinsim.bundled import ROOT
 from twinsim.engine.batch import Batch, Listed, Stacked
 from twinsim.engine.functions import CRASH, Calls, Function, Seeds, Values
@@ -25,6 +26,7 @@ class RScript:
 
     def __init__(self, session: RSession, path: Path) -> None:
         self.session, self.path = session, path
+        watch.note(path)  # if it is a link, it may come to lead elsewhere
         loaded = session.load(path)
         self.functions = {name: RFunction(self, name, loaded[name]) for name in loaded}
         self._ids: weakref.WeakKeyDictionary[Batch, str] = weakref.WeakKeyDictionary()

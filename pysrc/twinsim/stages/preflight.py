@@ -29,7 +29,7 @@ def main() -> None:
 
     from twinsim.binding import Source, Twins
     from twinsim.config import Config
-    from twinsim.engine.pilot import is_quick
+    from twinsim.engine.pace import is_quick
 
     config, quick = Config.model_validate(settings), []
     for name, spec in zip(names, specs, strict=True):

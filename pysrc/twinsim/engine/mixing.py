@@ -1,0 +1,124 @@
+"""Catching a vectorized function that mixes its replicates, as one on the wrong axis does."""
+
+from typing import Any
+
+import numpy as np
+
+from twinsim.engine.batch import Batch, Problems, Stacked
+from twinsim.engine.design import Variant
+from twinsim.engine.functions import Function
+from twinsim.engine.outputs import Outputs
+from twinsim.engine.python import Vectorized
+from twinsim.engine.scenario import Drawn, Scenario
+from twinsim.errors import InputError
+
+
+def numbers(value: Any) -> np.ndarray:
+    """All the numbers in data or outputs, in one vector."""
+    if isinstance(value, dict) or hasattr(value, "columns"):
+        value = [value[key] for key in value]
+    if isinstance(value, list | tuple):
+        return np.concatenate([np.zeros(0), *map(numbers, value)])
+    array = np.asarray(value)
+    return array.astype(float).ravel() if array.dtype.kind in "biuf" else np.zeros(0)
+
+
+def same(first: Any, second: Any, tolerance: float = 1e-7) -> bool:
+    a, b = numbers(first), numbers(second)
+    scale = np.abs(a[np.isfinite(a)]).max(initial=0)
+    return a.shape == b.shape and np.allclose(a, b, tolerance, tolerance * scale, equal_nan=True)
+
+
+def check_draws_apart(draw: Function, batches: list[Batch]) -> None:
+    """Blocks of one size, from different seeds."""
+    arrays = [batch.arrays() for batch in batches if isinstance(batch, Stacked)]
+    for parts in zip(*arrays, strict=True) if len(arrays) == len(batches) else ():
+        if parts[0].dtype.kind in "biuf" and len({part.shape for part in parts}) == 1:
+            _check_independent(draw, np.array(parts, float).reshape(len(parts), len(parts[0]), -1))
+
+
+def _check_independent(function: Function, values: np.ndarray) -> None:
+    """`values` is blocks by replicates by values. Chance passes neither limit once in 10^12."""
+    if values.size == 0 or not np.isfinite(values).all():
+        return
+    for feature in (values[..., 0], values[..., -1], values.mean(axis=2)):
+        above = feature > np.median(feature)
+        if not 0.25 < above.mean() < 0.75 or np.ptp(feature) < 1e-9 * np.abs(values).max():
+            continue
+        serial = np.corrcoef(above[:, 1:].ravel(), above[:, :-1].ravel())[0, 1]
+        between = feature.mean(axis=1).var() * feature.shape[1] / feature.var()
+        if abs(serial) * np.sqrt(above[:, 1:].size) > 8 or between < 1e-6:
+            raise _mixes(function, "its replicates are not independent of each other")
+
+
+def _mixes(function: Function, evidence: str) -> InputError:
+    return InputError(
+        f"{function.place} mixes replicates: {evidence}. In a vectorized function the first axis "
+        "is the replicate, so work along axis=1, and draw for each of the `reps` replicates."
+    )
+
+
+def _on(
+    scenario: Scenario, variant: Variant, drawn: Drawn, picks: list[int], seed: int = 0
+) -> Outputs:
+    """A vectorized method's outputs for a block made up of the picked replicates."""
+    rows, span = np.minimum(picks, len(drawn.numbers) - 1), range(len(picks))
+    truths = {target: v[rows] if v.ndim else v for target, v in drawn.truths.items()}
+    block = Drawn(span, span, drawn.batch and drawn.batch.take(rows), truths, Problems())
+    return scenario.apply(variant, block, [(len(span), scenario.stream("pilot").seed(seed))])[0]
+
+
+def _tolerance(scenario: Scenario, variant: Variant) -> float:
+    """An iterative fit may run until the whole block has converged, and so differ slightly."""
+    options = scenario.design.config.methods.get(variant.method)
+    return max(options.tolerance if options else 0, 1e-6)
+
+
+def check_replicates_apart(scenario: Scenario, variant: Variant, drawn: Drawn) -> None:
+    """A replicate's result must not depend on the others in its block, or on their number."""
+    function = variant.function
+    if not len(drawn.numbers):
+        return
+    # Blocks of several sizes, so that the wrong axis cannot pass by having as many values.
+    blocks = ([0, 1, 2, 3, 4, 5, 6], [7, 8, 0], [9, 10, 0, 11, 12], [0, 13], [14, 15, 0, 0])
+    results = [_on(scenario, variant, drawn, picks) for picks in blocks]
+    if not function.asks_for("data"):
+        _check_own_draws(scenario, variant, drawn)
+        return
+    if function.asks_for("rng"):
+        _check_with_own_draws(scenario, variant, drawn)
+        return
+    own = [
+        outputs.cut(picks.index(0), picks.index(0) + 1).targets
+        for picks, outputs in zip(blocks, results, strict=True)
+        if not outputs.problems.failed
+    ]
+    if not all(same(own[0], other, _tolerance(scenario, variant)) for other in own):
+        raise _mixes(function, f"in {scenario}, one replicate's result changes with the others")
+
+
+def _check_own_draws(scenario: Scenario, variant: Variant, drawn: Drawn) -> None:
+    """A method that draws has no fixed result, so it is judged by the spread of many."""
+    blocks = []
+    for seed in range(24):
+        targets = _on(scenario, variant, drawn, [0] * 17, seed).targets.values()
+        if not (estimates := [c["estimate"] for c in targets if "estimate" in c]):
+            return
+        blocks.append(estimates[0].reshape(17, -1))
+    _check_independent(variant.function, np.array(blocks))
+
+
+def _check_with_own_draws(scenario: Scenario, variant: Variant, drawn: Drawn) -> None:
+    """With a fixed seed, the first replicate's result must not follow the other replicates' data.
+
+    Unless those data decide how many random numbers are used: then nothing can be told.
+    """
+    function, firsts, ends = variant.function, [], set()
+    assert isinstance(function, Vectorized)
+    for picks in ([0, 1, 2, 3, 4, 5, 6], [0, 7, 8, 9, 10, 11, 12], [0] * 7):
+        firsts.append(_on(scenario, variant, drawn, picks).cut(0, 1).targets)
+        ends.add(function.last_bits.random_raw())
+    if len(ends) == 1 and not all(
+        same(firsts[0], f, _tolerance(scenario, variant)) for f in firsts
+    ):
+        raise _mixes(function, f"in {scenario}, one replicate's result changes with the others")
