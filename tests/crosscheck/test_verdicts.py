@@ -192,7 +192,7 @@ def test_more_tests_make_each_one_stricter(project):
         notes = table.drop_duplicates("check").set_index("check").note[["independent", "theory"]]
         return notes.str.extract(r"would have found ([\d.]+)")[0].astype(float)
 
-    few, many = (checked(project, grid=grid, reps=1000) for grid in ([5], range(5, 25)))
+    few, many = (checked(project, grid=grid, reps=1000) for grid in ([5, 6], range(5, 25)))
     assert (detectable(many) > detectable(few)).all()
 
 
