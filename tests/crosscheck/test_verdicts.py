@@ -1,11 +1,16 @@
+import sys
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import twinsim
 from twinsim import Study
+from twinsim.binding import Source, Twins
+from twinsim.config import StudyConfig
 from twinsim.crosscheck import Budget
 from twinsim.crosscheck.independent import count
+from twinsim.crosscheck.same_draws import same_draws
 
 PYTHON = """
 @study.data
@@ -205,6 +210,16 @@ def test_both_languages_get_the_same_setup_but_not_the_same_draws(project):
     table = twinsim.run(file, {"n": 5}, 50, r=r_file, r_reps=50).replicates
     assert table.cost.nunique() == 1
     assert table.estimate.round(9).is_unique
+
+
+def test_sharing_the_same_data_between_cores_changes_no_row(project, monkeypatch):
+    files = project.study("s.py", PYTHON), project.write("s.R", R)
+    config = StudyConfig(python=str(files[0]), r=str(files[1]), reps=50, grid={"n": [3, 4, 5]})
+    monkeypatch.setattr(sys.modules[same_draws.__module__], "_WORTH_MORE_CORES", 0)
+    with Twins(Source("s", 1, config)) as twins:
+        one, two = (same_draws(twins, ["m"], 0.001, cores) for cores in (1, 2))
+    assert [row.get("n") for row in two] == [3, 4, 5, None]
+    assert repr(one) == repr(two)
 
 
 def test_the_checks_share_the_budget():

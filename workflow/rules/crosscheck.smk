@@ -13,6 +13,7 @@ rule crosscheck:
         ),
     log:
         "logs/crosscheck/{study}.log",
+    threads: plan.threads("r")
     params:
         python=plan.python,
     shell:

@@ -15,10 +15,18 @@ from twinsim.cli.verify import verify
 from twinsim.errors import as_exit_status
 from twinsim.processes import collect_rarely
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(check)
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command(
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+    options_metavar="[CONFIG] [TARGETS] [SNAKEMAKE OPTIONS]",
+)(run)
 app.command()(new)
+app.command()(check)
 app.command()(summarize)
 app.command()(replay)
 app.command()(verify)
@@ -37,7 +45,13 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Simulation studies in Python and R, cross-checked, with a reproducible report."""
+    """Simulation studies in Python and R, cross-checked, with a reproducible report.
+
+    \b
+    twinsim new mine && cd mine && twinsim run
+    twinsim check routine.R port.py --function f --args n=20
+    twinsim summarize results.csv --estimate b --true 0.5 --method method
+    """
 
 
 def main() -> None:

@@ -46,6 +46,7 @@ def check(
 
     Examples:
 
+    \b
     twinsim check power.R power.py --function power_sim --args reps=200 n=30 delta=0.8
 
     twinsim check z.R z.py --args 'x=[4.1, null, 3.8]' --plot z.png --json

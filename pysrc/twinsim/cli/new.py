@@ -11,7 +11,7 @@ def new(
     name: Annotated[Path, typer.Argument(help="The folder to write, which names the study.")],
     r_only: Annotated[bool, typer.Option("--r-only", help="Write the study in R alone.")] = False,
 ) -> None:
-    """Write a folder with a starter study and its config.yaml, which runs as it is.
+    """Write a folder with a starter study, which runs as it is.
 
     Examples:
 

@@ -24,7 +24,7 @@ def replay(
         Path | None, typer.Option(help="Default: the config of this folder's latest run.")
     ] = None,
 ) -> None:
-    """Rerun one replicate with today's code, and show what each language makes of it.
+    """Rerun one replicate, with today's code, in each language.
 
     messages.csv and crosscheck.csv give this command for each failure and disagreement.
 

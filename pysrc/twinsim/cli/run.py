@@ -19,7 +19,7 @@ _ABOUT_A_FAILED_JOB = re.compile(
 
 
 def run(context: typer.Context) -> None:
-    """Build ./results from a config: twinsim run [CONFIG] [TARGETS] [SNAKEMAKE OPTIONS].
+    """Build ./results from a config.
 
     CONFIG defaults to ./config.yaml or, where there is none, to the bundled studies. All cores are
     used unless -c or -j says otherwise. Exits with 1 if a check says `differs`.

@@ -4,7 +4,7 @@ import json
 
 
 def schema() -> None:
-    """Print the config's JSON Schema, with which editors complete and check config.yaml.
+    """Print the config's JSON Schema, for completion in editors.
 
     \b
     twinsim schema > schema.json

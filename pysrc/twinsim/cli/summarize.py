@@ -37,7 +37,7 @@ def summarize(
     alpha: Annotated[float, typer.Option(help="Level of tests and of intervals from --se.")] = 0.05,
     figures: Annotated[Path | None, _column("Draw figures into this folder.", "DIR")] = None,
 ) -> None:
-    """Measures with Monte Carlo errors for replicates made elsewhere, as CSV on standard output.
+    """Print measures with errors for replicates made elsewhere.
 
     Examples:
 

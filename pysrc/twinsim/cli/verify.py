@@ -13,7 +13,7 @@ def verify(
     ] = None,
     r_python: Annotated[str | None, typer.Option(help="Your own Python with rpy2.")] = None,
 ) -> None:
-    """Rebuild results from their manifest in a scratch folder, and compare the bytes.
+    """Rebuild results in a scratch folder, and compare the bytes.
 
     Says which results differ, and which file or version has changed. Exits with 1 if any differs.
     Like any build, it runs the studies' code.

@@ -12,13 +12,15 @@ from twinsim.summary import Row
 __all__ = ["Budget", "crosscheck"]
 
 
-def crosscheck(simulation: Simulation, summary: list[Row], budget: Budget) -> list[Row]:
+def crosscheck(
+    simulation: Simulation, summary: list[Row], budget: Budget, cores: int = 1
+) -> list[Row]:
     """Every row of the cross-check but those of routines."""
     twins = simulation.twins
     paired = [name for name in twins.method_names if not _why_unpaired(simulation, name)]
     rows = list(_unpaired(simulation))
     if paired:
-        rows += same_draws(twins, paired, budget.methods)
+        rows += same_draws(twins, paired, budget.methods, cores)
         independent = Independent(twins, paired)
         for python, r in simulation.scenarios():
             independent.add(python, r)

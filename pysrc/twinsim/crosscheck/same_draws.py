@@ -1,39 +1,38 @@
 """Each method in both languages on the same data or, if it draws for itself, the same draws."""
 
 import math
+import time
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from twinsim.binding import Twins
+from twinsim.config import Point
 from twinsim.crosscheck.drawing import compare_drawing
-from twinsim.crosscheck.rows import FEWEST, of_target, row
+from twinsim.crosscheck.rows import of_target, row
 from twinsim.engine.design import Variant
 from twinsim.engine.outputs import Outputs, Piece, join
 from twinsim.engine.pilot import spread
 from twinsim.engine.scenario import Scenario
 from twinsim.ports.compare import compare
+from twinsim.processes import forked_map
 from twinsim.summary import Row, given_exact, replay_command
 
 _REPLICATES = 25_000  # in a study, as far as each scenario then gets from 128 to 1,000
 _DRAWING_SCENARIOS = 3  # recording and replaying is slow, and the other checks cover the rest
 _EXACT_SCENARIOS = 20
+_WORTH_MORE_CORES = 1.5  # seconds spent on one
 
 
-def same_draws(twins: Twins, methods: list[str], alpha: float) -> list[Row]:
+def same_draws(twins: Twins, methods: list[str], alpha: float, cores: int) -> list[Row]:
     design, points = twins.design("python"), twins.config.scenarios
-    each = min(max(min(_REPLICATES // len(points), twins.config.r_reps), 128), 1000, design.reps)
     rows, drawing = [], dict[str, list[tuple[Scenario, Variant]]]()
-    for point in points:
-        scenario = Scenario(design, point)
-        variants = [variant for variant in scenario.variants if variant.method in methods]
-        count = min(each, max(32 * scenario.largest, FEWEST))  # fewer, where the data are huge
-        found = _on_same_data(twins, scenario, variants, count)
-        for variant in variants:
+    for point, found in zip(points, _each_scenario(twins, methods, cores), strict=True):
+        for variant in design.variants_in(point):
             if variant.label in found:
                 rows.append(found[variant.label])
-            else:
+            elif variant.method in methods:
                 drawing.setdefault(variant.label, []).append((Scenario(design, point), variant))
     picked = [case for cases in drawing.values() for case in spread(cases, _DRAWING_SCENARIOS)]
     for scenario, variant in picked:
@@ -41,11 +40,31 @@ def same_draws(twins: Twins, methods: list[str], alpha: float) -> list[Row]:
     return rows + list(_formulas(twins))
 
 
-def _on_same_data(
-    twins: Twins, scenario: Scenario, variants: list[Variant], count: int
-) -> dict[str, Row]:
+def _each_scenario(twins: Twins, methods: list[str], cores: int) -> list[dict[str, Row]]:
+    points, found = twins.config.scenarios, list[dict[str, Row]]()
+    deadline = time.monotonic() + (_WORTH_MORE_CORES if cores > 1 else math.inf)
+    while len(found) < len(points) and time.monotonic() < deadline:
+        found.append(_on_same_data(twins, points[len(found)], methods))
+    rest = points[len(found) :]
+
+    def share(first: int) -> list[dict[str, Row]]:
+        with Twins(twins.source) as own:  # with an R of its own
+            return [_on_same_data(own, point, methods) for point in rest[first::cores]]
+
+    shares = forked_map(share, range(min(cores, len(rest))), cores)
+    return found + [shares[i % cores][i // cores] for i in range(len(rest))]
+
+
+def _on_same_data(twins: Twins, point: Point, methods: list[str]) -> dict[str, Row]:
     """Rows for the methods that do not draw."""
-    variants = [variant for variant in variants if not variant.function.asks_for("rng")]
+    config, scenario = twins.config, Scenario(twins.design("python"), point)
+    count = max(min(_REPLICATES // len(config.scenarios), config.r_reps), 128)
+    count = min(count, 1000, config.reps, 32 * scenario.largest)  # fewer, where the data are huge
+    variants = [
+        variant
+        for variant in scenario.variants
+        if variant.method in methods and not variant.function.asks_for("rng")
+    ]
     pieces: dict[str, list[Piece]] = {variant.label: [] for variant in variants}
     drew = set()
     for block in scenario.spans.covering(0, count) if variants else ():

@@ -140,7 +140,12 @@ class Plan:
 
     def threads(self, language: str) -> Callable[[Any], int]:
         """A short run beside other studies takes one core, and leaves the rest to them."""
-        return lambda wildcards: 1 if [wildcards.study, language] in self._quick else self.cores
+
+        def threads(wildcards: Any) -> int:
+            short = [wildcards.study, language] in self._quick
+            return 1 if short or language not in self.languages(wildcards.study) else self.cores
+
+        return threads
 
     @classmethod
     def failed_statuses(cls) -> list[int]:

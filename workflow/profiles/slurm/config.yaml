@@ -9,6 +9,7 @@ config:
 set-threads:
   simulate_python: 2
   simulate_r: 2
+  crosscheck: 2
   figures: 2
 default-resources:
   mem_mb: 4000
