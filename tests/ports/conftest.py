@@ -1,13 +1,6 @@
 import pytest
 
 from twinsim.ports import check
-from twinsim.r.session import RSession
-
-
-@pytest.fixture(scope="package")
-def session():
-    with RSession() as session:
-        yield session
 
 
 @pytest.fixture

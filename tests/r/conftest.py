@@ -1,13 +1,5 @@
 import pytest
 
-from twinsim.r.session import RSession
-
-
-@pytest.fixture(scope="module")
-def session():
-    with RSession() as session:
-        yield session
-
 
 @pytest.fixture
 def in_r(session, tmp_path):
