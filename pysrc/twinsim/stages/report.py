@@ -19,6 +19,7 @@ _MOST_FILES = 30  # of a study's code in the report; the manifest lists all
 def run(job: Job) -> None:
     config, work = Config.model_validate(job.request["config"]), job.results / ".work"
     chapters, sources, versions, files = [], set[str](), dict[str, str](), list[Path]()
+    settings = portable(config)["studies"]
     for name, study in config.studies.items():
         place = StudyFiles(job, name)
         stages = ["summarize", "figures", *["routines"] * bool(study.routines)]
@@ -31,7 +32,7 @@ def run(job: Job) -> None:
                 place.results(),
                 figures,
                 findings,
-                portable(config)["studies"][name],
+                settings[name],
                 {relative(path, config): read_text(Path(path)) for path in code},
             )
         )
@@ -52,9 +53,7 @@ def run(job: Job) -> None:
     write_text(
         job.results / "manifest.json", json.dumps(manifest, indent=1, ensure_ascii=False) + "\n"
     )
-    write_text(
-        work / "base", os.path.relpath(str(config.base), job.results)
-    )  # for `twinsim verify`
+    write_text(work / "base", os.path.relpath(config.base, job.results))  # for `twinsim verify`
 
     job.depends_on(*(file for file in files if file.suffix != ".parquet"), *map(Path, sources))
 
