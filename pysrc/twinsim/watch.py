@@ -72,7 +72,8 @@ def adopt(stamps: Mapping[str, str]) -> None:
 
 def seen() -> Stamps:
     """The files read so far, less scratch files that the code wrote itself."""
-    return {path: state for path, state in _read.items() if path not in _written}
+    # A copy, since the thread that runs the study may note a file while another stores a result.
+    return {path: state for path, state in _read.copy().items() if path not in _written}
 
 
 @contextmanager
