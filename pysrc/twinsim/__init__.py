@@ -3,18 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from twinsim.study import Study
+from twinsim.study.definition import Study
 
 if TYPE_CHECKING:
     from twinsim.api import run
-    from twinsim.external import summarize
+    from twinsim.external.summary import summarize
     from twinsim.ports import assert_port, check
 
 __version__ = "0.1.0"
 __all__ = ["Study", "assert_port", "check", "run", "summarize"]
 
 # Loaded on first use, so that the Snakefile, `--help` and the estimators start quickly.
-_HOMES = {"run": "api", "summarize": "external", "check": "ports", "assert_port": "ports"}
+_HOMES = {"run": "api", "summarize": "external.summary", "check": "ports", "assert_port": "ports"}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,13 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from twinsim.binding import Source, Twins
 from twinsim.config import from_values
 from twinsim.engine.store import MemoryStore
 from twinsim.errors import InputError
-from twinsim.results import Results
+from twinsim.results.schema import Results
 from twinsim.simulation import Simulation
-from twinsim.study import Study
+from twinsim.study.binding import Source, Twins
+from twinsim.study.definition import Study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,9 +55,9 @@ def run(
 
     @cache
     def table(which: str) -> "pd.DataFrame":
-        from twinsim.crosscheck import Budget, crosscheck
-        from twinsim.crosscheck.routines import check_routines, routine_frame
-        from twinsim.tables.frames import from_batches, from_rows
+        from twinsim.checks.study import Budget, crosscheck
+        from twinsim.checks.study.routines import check_routines, routine_frame
+        from twinsim.results.frames import from_batches, from_rows
 
         with twins:
             if which == "replicates":

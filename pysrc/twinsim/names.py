@@ -12,6 +12,15 @@ def python_name(r_name: str) -> str:
     return f"{name}_" if keyword.iskeyword(name) else name
 
 
+STANDARD_FIGURES = (
+    "performance",
+    "boxplot",
+    "lollipop",
+    "zip",
+    "heatmap",
+    "nested_loop",
+    "agreement",
+)
 SUMMARY_COLUMNS = (
     *("language", "method", "target", "measure", "value", "mcse", "exact"),
     *("reps", "undefined", "failed", "warned", "note"),

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from twinsim.binding import Twins
-from twinsim.engine.meter import ProgressLines
-from twinsim.engine.progress import Progress
-from twinsim.engine.run import Run
+from twinsim.engine.execution.meter import ProgressLines
+from twinsim.engine.execution.progress import Progress
+from twinsim.engine.execution.run import Run
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.store import Store
 from twinsim.files import read_text
-from twinsim.results import About
-from twinsim.summary import Row, ScenarioSummary, check_measure_names
+from twinsim.results.schema import About
+from twinsim.results.summary import Row, ScenarioSummary, check_measure_names
+from twinsim.study.binding import Twins
 
 if TYPE_CHECKING:
-    from twinsim.tables.replicates import Block, ReplicateTable
+    from twinsim.results.replicates import Block, ReplicateTable
 
 
 @dataclass
@@ -75,7 +75,7 @@ class Simulation:
         return done
 
     def replicate_table(self, outputs: set[str]) -> "ReplicateTable":
-        from twinsim.tables.replicates import ReplicateTable
+        from twinsim.results.replicates import ReplicateTable
 
         return ReplicateTable(self.config.labels(), outputs)
 

@@ -30,20 +30,18 @@ name_in_scripts <- function(f) {
   "FUN"
 }
 
-descends_from <- function(f, test) {
+is_users <- function(f) typeof(f) == "closure" && identical(topenv(environment(f)), globalenv())
+
+is_ours <- function(f) {
   where <- environment(f)
   while (is.environment(where) && !identical(where, emptyenv())) {
-    if (test(where)) {
+    if (identical(where, bridge)) {
       return(TRUE)
     }
     where <- parent.env(where)
   }
   FALSE
 }
-
-is_users <- function(f) descends_from(f, function(where) isTRUE(attr(where, "script")))
-
-is_ours <- function(f) descends_from(f, function(where) identical(where, bridge))
 
 # Lines that list the calls under way, from the user's outermost one. Call it from a handler.
 user_calls <- function() {

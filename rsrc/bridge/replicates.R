@@ -50,7 +50,7 @@ loop_for <- function(job) {
   home <- script(job$path)
   arguments <- c(if (!is.null(job$data)) "data", names(job$values))
   key <- paste(c(job$path, job$name, arguments), collapse = "\n")
-  if (!identical(loops[[key]]$home, home)) {
+  if (!identical(loops[[key]]$script, in_use$script)) {
     compiled <- structure(list(compiler::cmpfun(home[[job$name]])), names = job$name)
     loop <- function(.items, .run) NULL
     body(loop, envir = new.env(parent = list2env(compiled, parent = home))) <- bquote({
@@ -62,7 +62,7 @@ loop_for <- function(job) {
         if (!is.null(.result)) .results[[.i]] <- .result
       }
     })
-    loops[[key]] <- list(home = home, loop = compiler::cmpfun(loop))
+    loops[[key]] <- list(script = in_use$script, loop = compiler::cmpfun(loop))
   }
   list2env(job$values, environment(loops[[key]]$loop))
   loops[[key]]$loop

@@ -1,56 +1,67 @@
-# Users' R files, each in an environment of its own, and a note of the files that R reads.
+# Users' R files. Each runs in the global environment, as under Rscript. A session can hold several,
+# so the objects of all but the one in use are put away.
 
 scripts <- new.env()
-mirrored <- new.env()
+in_use <- new.env()
 first_folder <- getwd()
 
-# The environment of a loaded file. The file's folder becomes the working directory, so that
-# its functions find their data files.
+# Makes a loaded file the one in use, and returns the environment of its objects. Its folder becomes
+# the working directory, so that its functions find their data files.
 script <- function(path) {
   if (!startsWith(path, "/")) path <- file.path(first_folder, path)
   loaded <- scripts[[path]]
-  if (is.null(loaded)) loaded <- scripts[[normalizePath(path, mustWork = FALSE)]]
+  if (is.null(loaded)) loaded <- scripts[[real_path(path, mustWork = FALSE)]]
   if (is.null(loaded)) stop(path, " has not been loaded", call. = FALSE)
   setwd(loaded$folder)
-  if (!identical(mirrored$home, loaded$home)) mirror(loaded$home)
-  loaded$home
+  if (!identical(in_use$script, loaded)) {
+    put_away()
+    list2env(loaded$objects, globalenv())
+    in_use$script <- loaded
+  }
+  globalenv()
 }
 
-load_script <- function(path, text) {
+global_names <- function() setdiff(names(globalenv()), ".Random.seed")
+
+put_away <- function() {
+  if (!is.null(in_use$script)) in_use$script$objects <- mget(global_names(), globalenv())
+  rm(list = global_names(), envir = globalenv())
+  in_use$script <- NULL
+}
+
+# Returns the file's functions in the order in which it defines them, with their arguments. With a
+# `seed`, whatever its top level draws is the same in every session.
+load_script <- function(path, text, seed = NULL) {
   note_read(path)
-  # The parent holds `source`, where rm(list = ls()) does not reach it.
-  home <- new.env(parent = new.env(parent = globalenv()))
-  attr(home, "script") <- TRUE
-  assign("source", source_into(home), envir = parent.env(home))
+  put_away()
   setwd(dirname(path))
+  if (!is.null(seed)) set.seed(seed, "default", "default", "default")
   statements <- tryCatch(
     parse(text = text, srcfile = srcfilecopy(basename(path), text), keep.source = TRUE),
     error = function(error) stop(conditionMessage(error), call. = FALSE)
   )
+  defined <- character()
   for (i in seq_along(statements)) {
     delayedAssign(
       "statement", located(statements[[i]], attr(statements, "srcref")[[i]]),
       assign.env = request_state
     )
-    mirror(home)
-    eval(statements[[i]], home)
+    eval(statements[[i]], globalenv())
+    defined <- c(defined, by_line(setdiff(global_names(), defined)))
   }
   request_state$statement <- NULL
   grDevices::graphics.off()
-  scripts[[path]] <- list(home = home, folder = getwd())
-  functions <- mirror(home)
+  in_use$script <- scripts[[path]] <- list2env(list(
+    folder = getwd(), statements = statements, generator = globalenv()$.Random.seed
+  ))
+  functions <- Filter(is.function, mget(intersect(defined, global_names()), globalenv()))
   structure(lapply(functions, has_defaults), names = as.character(names(functions)))
 }
 
-# Code in packages looks for S3 methods, and functions named by a string, in the global
-# environment. So that holds copies of the functions of the file in use, and of no other.
-mirror <- function(home) {
-  functions <- Filter(is.function, as.list(home, all.names = TRUE, sorted = TRUE))
-  rm(list = intersect(mirrored$names, names(globalenv())), envir = globalenv())
-  if (length(functions)) list2env(functions, globalenv())
-  mirrored$names <- names(functions)
-  mirrored$home <- home
-  functions
+# One statement, such as source(), may define many functions.
+by_line <- function(names) {
+  line <- function(name) c(attr(globalenv()[[name]], "srcref"), NA)[1]
+  names[order(vapply(names, line, 0), names, method = "radix")]
 }
 
 has_defaults <- function(f) {
@@ -59,62 +70,9 @@ has_defaults <- function(f) {
   structure(given, names = as.character(names(arguments)))
 }
 
-# The defaults of a function that are plain constants.
-constant_defaults <- function(path, name) {
-  Filter(function(x) is.atomic(x) && length(x) == 1, as.list(formals(script(path)[[name]])))
-}
-
-# What source() would put in the global environment goes into the file's own.
-source_into <- function(home) {
-  function(file, local = FALSE, ..., keep.source = TRUE) {
-    if (isTRUE(local)) local <- parent.frame()
-    if (isFALSE(local) || identical(local, globalenv())) local <- home
-    base::source(file, local = local, ..., keep.source = keep.source)
-  }
-}
-
-# Base R's readers, from source() to readRDS(), all open one of these connections.
-watch_reads <- function() {
-  for (name in c("file", "gzfile", "bzfile", "xzfile")) {
-    prepend_to_base(name, as.call(list(note_read, quote(description), quote(open))))
-  }
-  # Compiled readers, as in data.table, readr and haven, open none, but look the file up first.
-  prepend_to_base("normalizePath", as.call(list(note_read, quote(path))))
-  prepend_to_base("file.info", as.call(list(note_read, quote(c(...)))))
-}
-
-real_path <- base::normalizePath # as it is before watch_reads()
-
-note_read <- function(path, open = "") {
-  if (!is.character(path) || length(path) != 1 || grepl("^[wa]", open[1])) {
-    return()
-  }
-  if (file.exists(path) && !dir.exists(path)) {
-    # Under its own name too, in case that is a link and comes to lead elsewhere.
-    named <- path.expand(path)
-    if (!startsWith(named, "/")) named <- file.path(getwd(), named)
-    path <- real_path(path)
-    own <- paste0(real_path(c(R.home(), .libPaths(), tempdir()), mustWork = FALSE), "/")
-    if (!any(startsWith(path, c(own, "/dev/", "/proc/", "/sys/", "/etc/")))) {
-      request_state$files <- union(request_state$files, c(path, named))
-    }
-  }
-}
-
-# Calls a function of a loaded file with a list of arguments.
-call_script <- function(path, name, arguments = list()) {
-  home <- script(path)
-  # R would wait for a second call before compiling a function that is not global.
-  if (has_loop(home[[name]])) home[[name]] <- compiler::cmpfun(home[[name]])
-  if (is.null(names(arguments))) {
-    return(do.call(name, arguments, envir = home))
-  }
-  # By symbol, so that the data are not part of the call that messages show.
-  symbols <- sapply(names(arguments), as.name, simplify = FALSE)
-  eval(as.call(c(as.name(name), symbols)), list2env(arguments, parent = home))
-}
-
-has_loop <- function(f) {
-  typeof(f) == "closure" && typeof(.Internal(bodyCode(f))) != "bytecode" &&
-    any(c("for", "while", "repeat") %in% all.names(body(f)))
+# So that errors in a sourced file name their lines too.
+keep_sources <- function() {
+  changed <- base::source
+  formals(changed)$keep.source <- TRUE
+  replace_binding("source", changed, baseenv())
 }

@@ -7,6 +7,7 @@ request_state <- new.env()
 prepare_r <- function() {
   options(device = function(...) grDevices::pdf(NULL), warn = 1, keep.source = FALSE)
   watch_reads()
+  keep_sources()
   for (name in c("quit", "q")) {
     prepend_to_base(name, as.call(list(say_who_quits)))
   }
@@ -77,32 +78,4 @@ versions <- function(...) {
     list(R = paste(R.version$major, R.version$minor, sep = "."), rpy2 = bridge$rpy2_version),
     sapply(c(...), installed, simplify = FALSE)
   )
-}
-
-# Reduces a value to the vectors, lists and attributes that twinsim.r.codec reads.
-plain <- function(x) {
-  if (is.null(x) || (is.atomic(x) && is.null(attributes(x)))) {
-    return(x)
-  }
-  if (!is.atomic(x) && !is.list(x)) {
-    return(plain_other(x))
-  }
-  if (inherits(x, "POSIXlt")) x <- as.POSIXct(x)
-  kept <- attributes(x)
-  kept <- kept[names(kept) %in% c("names", "dim", "dimnames", "levels", "row.names")]
-  if (is.data.frame(x)) kept$class <- "data.frame"
-  if (is.factor(x)) kept$class <- c(if (is.ordered(x)) "ordered", "factor")
-  x <- if (is.list(x)) lapply(unclass(x), plain) else x
-  attributes(x) <- if (length(kept)) lapply(kept, plain)
-  x
-}
-
-plain_other <- function(x) {
-  if (is.language(x)) {
-    deparse1(x)
-  } else if (typeof(x) == "S4") {
-    plain(attributes(x)[names(attributes(x)) != "class"])
-  } else {
-    sprintf("<R %s>", mode(x))
-  }
 }

@@ -6,11 +6,11 @@ from scipy import stats
 
 import twinsim
 from twinsim import Study
-from twinsim.binding import Source, Twins
+from twinsim.checks.study import Budget
+from twinsim.checks.study.independent import count
+from twinsim.checks.study.same_draws import same_draws
 from twinsim.config import StudyConfig
-from twinsim.crosscheck import Budget
-from twinsim.crosscheck.independent import count
-from twinsim.crosscheck.same_draws import same_draws
+from twinsim.study.binding import Source, Twins
 
 PYTHON = """
 @study.data

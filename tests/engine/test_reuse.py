@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 import twinsim
 from twinsim import Study
-from twinsim.binding import Source, Twins
 from twinsim.config import StudyConfig
 from twinsim.engine.store import DiskStore, MemoryStore
 from twinsim.simulation import Simulation
+from twinsim.study.binding import Source, Twins
 
 
 def counting_study(vectorized, calls):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from twinsim.engine import ziggurat
-from twinsim.engine.lookup import Table, binomial_table, poisson_table
-from twinsim.engine.rng import BlockGenerator, LoopGenerator
+from twinsim.engine.random import ziggurat
+from twinsim.engine.random.lookup import Table, binomial_table, poisson_table
+from twinsim.engine.random.rng import BlockGenerator, LoopGenerator
 
 LAWS = [(poisson_table(mean), stats.poisson(mean)) for mean in (1e-7, 0.1, 1, 7.5, 300, 30_000)]
 LAWS += [

@@ -14,11 +14,11 @@ from scipy import stats
 
 import twinsim
 from twinsim import Study
-from twinsim.binding import Source, Twins
 from twinsim.config import StudyConfig
 from twinsim.engine.outputs import join
+from twinsim.engine.random.streams import largest_block, loop_blocks, vector_blocks
 from twinsim.engine.scenario import Scenario
-from twinsim.engine.streams import largest_block, loop_blocks, vector_blocks
+from twinsim.study.binding import Source, Twins
 
 METHODS = {
     "looped": (lambda data: data.mean(), False),

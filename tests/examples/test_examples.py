@@ -4,9 +4,9 @@ import pytest
 
 import twinsim
 from twinsim.bundled import ROOT
+from twinsim.cli.starter import write_starter
 from twinsim.config import read_config
 from twinsim.errors import InputError
-from twinsim.starter import write_starter
 
 EXAMPLES = ROOT / "examples"
 

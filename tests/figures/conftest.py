@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from twinsim.measures import measures, tally
-from twinsim.results import About, Results
+from twinsim.results.schema import About, Results
 
 
 def normal(rng, method, scenario, reps):

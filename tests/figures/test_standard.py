@@ -6,9 +6,9 @@ import plotnine as p9
 import pytest
 
 from twinsim.errors import CodeError, InputError
-from twinsim.figures import NAMES
 from twinsim.figures.standard import plots, write_figures
 from twinsim.figures.style import save
+from twinsim.names import STANDARD_FIGURES
 
 # plotnine warns when it drops rows or cannot make a legend: either would be a fault here.
 pytestmark = pytest.mark.filterwarnings("error::plotnine.exceptions.PlotnineWarning")
@@ -58,9 +58,9 @@ def test_every_figure_is_written_with_users_text_as_text(study, tmp_path):
     grid = {"scenario": [r"$\nosuch$", "5%_θ"], "x y": [True, False]}
     results = study(grid, methods=[r"$\no$ `*a*`"], languages=["python", "r"], targets=["<b>"])
     written = write_figures(results, tmp_path)
-    assert [figure["name"] for figure in written] == list(NAMES)
+    assert [figure["name"] for figure in written] == list(STANDARD_FIGURES)
     assert {path.name for path in tmp_path.iterdir()} == {
-        f"{name}.{suffix}" for name in NAMES for suffix in ("png", "pdf")
+        f"{name}.{suffix}" for name in STANDARD_FIGURES for suffix in ("png", "pdf")
     }
     assert "for `<b>`" in written[0]["caption"]
 
@@ -71,7 +71,7 @@ def test_constants_infinities_and_scoped_methods_can_be_drawn(study, tmp_path):
     drawn = plots(results)
     for name, plot in drawn.items():
         save(plot, tmp_path / f"{name}.png")
-    assert list(drawn) == list(NAMES)
+    assert list(drawn) == list(STANDARD_FIGURES)
 
 
 def test_an_own_figure_comes_first_and_replaces_a_standard_one(study, tmp_path):

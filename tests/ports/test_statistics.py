@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from twinsim.ports.compare import compare
-from twinsim.ports.features import Feature
-from twinsim.ports.statistics import Sample
+from twinsim.checks.compare import compare
+from twinsim.checks.ports.features import Feature
+from twinsim.checks.ports.statistics import Sample
 
 VALUE = Feature("value", "")
 

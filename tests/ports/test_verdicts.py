@@ -9,7 +9,7 @@ import pytest
 from numpy.random import default_rng
 from scipy import stats
 
-from twinsim.ports import routine_table
+from twinsim.checks.ports import routine_table
 
 OWN = np.random.default_rng(3)
 

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from twinsim.report import Chapter, write_report
-from twinsim.results import About, Results
+from twinsim.results.schema import About, Results
 
 SUMMARY = {
     **{"language": "python", "method": "a", "target": "", "measure": "mse", "value": 1.0},

@@ -11,8 +11,8 @@ from scipy import stats
 import twinsim
 from twinsim.bundled import ROOT
 from twinsim.config import read_config
-from twinsim.loading import load_study
 from twinsim.r.session import RSession
+from twinsim.study.loading import load_study
 
 FIGURES = {
     "james_stein": ["boxplot", "risk"],

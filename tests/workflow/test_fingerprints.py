@@ -8,10 +8,10 @@ import pytest
 from twinsim import watch
 from twinsim.config import StudyConfig
 from twinsim.engine.store import DiskStore
-from twinsim.loading import load_module
 from twinsim.r.functions import RScript
 from twinsim.r.session import RSession
 from twinsim.stages.job import Job
+from twinsim.study.loading import load_module
 from twinsim.workflow import requests
 
 

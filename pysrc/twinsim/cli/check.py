@@ -58,9 +58,9 @@ def check(
     os.environ["MPLBACKEND"] = "Agg"  # A port's plt.show() must not wait for a window.
     with RSession(RSpec(tuple(r_package or ()), r_python)) as session:
         session.start()  # R boots while NumPy and the port are imported.
-        from twinsim import ports
-        from twinsim.ports.arguments import parse_arguments
-        from twinsim.ports.result import EXIT_STATUS
+        from twinsim.checks import ports
+        from twinsim.checks.ports.arguments import parse_arguments
+        from twinsim.checks.ports.result import EXIT_STATUS
 
         with _progress() as on_call:
             result = ports.check(
@@ -78,7 +78,7 @@ def check(
             )
     print(result.as_json() if json else result.as_text(wrapped=sys.stdout.isatty()), flush=True)
     if plot:
-        from twinsim.ports.plot import save_plot
+        from twinsim.checks.ports.plot import save_plot
 
         save_plot(result, tolerance, plot)
     raise Exit(EXIT_STATUS[result.verdict])

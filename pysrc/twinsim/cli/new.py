@@ -19,7 +19,7 @@ def new(
 
       twinsim new location --r-only
     """
-    from twinsim.starter import write_starter
+    from twinsim.cli.starter import write_starter
 
     written = write_starter(name, r_only)
     print(

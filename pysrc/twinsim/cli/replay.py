@@ -40,9 +40,9 @@ def replay(
     from twinsim.processes import ONE_THREAD
 
     os.environ.update(ONE_THREAD)
-    from twinsim.binding import Twins
-    from twinsim.replay import Replay, find_study
-    from twinsim.tables.save import save_data
+    from twinsim.cli.save import save_data
+    from twinsim.reproduce import Replay, find_study
+    from twinsim.study.binding import Twins
 
     source, base = find_study(study, config, config_here())
     save = save and save.absolute()

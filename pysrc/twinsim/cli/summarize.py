@@ -46,8 +46,8 @@ def summarize(
       twinsim summarize runs.rds --estimate b --true beta --by n rho --figures figures
     """
     from twinsim.errors import InputError
-    from twinsim.external import External
-    from twinsim.tables.write import write_csv
+    from twinsim.external.summary import External
+    from twinsim.results.write import write_csv
 
     # The parser gives an option one value, so the rest of `--by n rho` arrives as arguments.
     if more_by and not by:

@@ -10,8 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 
 from twinsim.config.grid import MOST_SCENARIOS, Point, Value, as_values, combinations, matches
 from twinsim.errors import nearest
-from twinsim.figures import NAMES as STANDARD_FIGURES
-from twinsim.names import RESERVED, python_name
+from twinsim.names import RESERVED, STANDARD_FIGURES, python_name
 
 
 def _as_list(given: Any) -> Any:
@@ -128,6 +127,8 @@ class StudyConfig(_Section):
     """Replicates of R's independent run. A study in R alone runs `reps`."""
     target_mcse: dict[str, Positive] = {}
     """Stop each scenario once these measures have these Monte Carlo standard errors."""
+    time_limit: Positive | None = None
+    """Seconds allowed for one call of `draw` or a method, after which it counts as failed."""
     keep: Annotated[Whole, Field(ge=0, le=MOST_KEPT)] = 10_000
     """Replicates stored per scenario. Measures use all of them regardless."""
     inputs: Names = []

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from twinsim.config import Point, StudyConfig, describe, matches
-from twinsim.engine.functions import Function
+from twinsim.engine.functions.base import Function
 from twinsim.engine.store import Store
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.engine.batch import Batch, Problems, Stacked
 from twinsim.engine.design import Variant
-from twinsim.engine.functions import Function
+from twinsim.engine.functions.base import Function
+from twinsim.engine.functions.batch import Batch, Problems, Stacked
+from twinsim.engine.functions.python import Vectorized
 from twinsim.engine.outputs import Outputs
-from twinsim.engine.python import Vectorized
 from twinsim.engine.scenario import Drawn, Scenario
 from twinsim.errors import InputError
 

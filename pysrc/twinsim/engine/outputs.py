@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twinsim.engine.batch import Problems
+from twinsim.config import StudyConfig
+from twinsim.engine.functions.base import Calls
+from twinsim.engine.functions.batch import Problems
+from twinsim.engine.functions.returns import Malformed, Truths, interpret
 from twinsim.measures import OUTPUTS, Columns, scores
 
 _LONGEST_KEPT_VECTOR = 100
@@ -40,7 +43,7 @@ class Outputs:
         undefined[[replicate - self.span.start for replicate in self.problems.failed]] = False
         return undefined
 
-    def reduced(self, alpha: float, kept: bool, whole_block: bool) -> "Outputs":
+    def reduced(self, config: StudyConfig, kept: bool, whole_block: bool) -> "Outputs":
         """Replace each vector target by its scores, keeping short estimates if they are wanted."""
         targets = dict(self.targets)
         for target, columns in self.targets.items():
@@ -48,11 +51,37 @@ class Outputs:
                 if not whole_block:  # by rows, a sum is the same however many rows there are
                     columns = {k: np.ascontiguousarray(c) for k, c in columns.items()}
                 own = {k: c for k, c in columns.items() if k not in OUTPUTS and k != "truth"}
-                targets[target] = scores(columns, alpha) | own
+                targets[target] = scores(columns, config.alpha) | own
                 estimate = columns.get("estimate")
                 if kept and estimate is not None and estimate.shape[1] <= _LONGEST_KEPT_VECTOR:
                     targets[target]["components"] = estimate
         return Outputs(self.span, targets, self.problems)
+
+
+def rows_of(truths: Truths, rows: slice) -> Truths:
+    return {target: truth[rows] if truth.ndim else truth for target, truth in truths.items()}
+
+
+def read_outputs(calls: Calls, span: range, numbers: range | np.ndarray, truths: Truths) -> Outputs:
+    """What calls on the replicates `numbers` returned. A result that makes no sense has failed."""
+    parts: list[tuple[slice, dict[str, Columns]]] = []
+    at = 0
+    for count, tree in calls.parts:
+        rows, at = slice(at, at + count), at + count
+        try:
+            if isinstance(tree, Malformed):
+                raise tree
+            parts.append((rows, interpret(tree, rows_of(truths, rows))))
+        except Malformed as fault:
+            calls.traceback = calls.traceback or f"It returned {fault}."
+            for i in range(rows.start, rows.stop):
+                calls.problems.failed.setdefault(i, f"returned {fault}")
+    if len(parts) == len(calls.parts) == 1 and len(numbers) == len(span):
+        targets = parts[0][1]
+    else:
+        places = np.asarray(numbers) - span.start
+        targets = assemble(span, [(places[rows], part) for rows, part in parts])
+    return Outputs(span, targets, calls.problems.renumbered(numbers))
 
 
 def assemble(

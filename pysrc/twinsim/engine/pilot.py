@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from twinsim.config import Point, matches
-from twinsim.engine.batch import Batch
 from twinsim.engine.design import Design, Variant
-from twinsim.engine.functions import CRASH, Function
+from twinsim.engine.functions.base import CRASH, Function
+from twinsim.engine.functions.batch import Batch
 from twinsim.engine.mixing import check_draws_apart, check_replicates_apart, numbers, same
 from twinsim.engine.outputs import Outputs
+from twinsim.engine.random.streams import loop_blocks
 from twinsim.engine.scenario import Drawn, Scenario
-from twinsim.engine.streams import loop_blocks
 from twinsim.errors import CodeError, InputError
 
 _TRIES = 256  # replicates in which a method may fail before it counts as always failing

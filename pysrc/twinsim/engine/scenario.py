@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 
 from twinsim.config import Point, describe, identity
-from twinsim.engine.batch import Batch, Problems
 from twinsim.engine.design import Design, Variant, as_argument
-from twinsim.engine.functions import Calls, Function, Seeds
-from twinsim.engine.outputs import Outputs, Piece, assemble, join
-from twinsim.engine.returns import Malformed, Truths, as_truths, interpret, stack
-from twinsim.engine.streams import Blocks, Stream, largest_block, loop_blocks, vector_blocks
+from twinsim.engine.functions.base import Calls, Function, Seeds
+from twinsim.engine.functions.batch import Batch, Problems
+from twinsim.engine.functions.returns import Malformed, Truths, as_truths, stack
+from twinsim.engine.outputs import Outputs, Piece, join, read_outputs, rows_of
+from twinsim.engine.random.streams import Blocks, Stream, largest_block, loop_blocks, vector_blocks
 from twinsim.errors import CodeError, InputError
-from twinsim.measures import Columns
 from twinsim.names import python_name
 
 _WORTH_REMEMBERING = 0.02  # seconds
@@ -43,11 +42,7 @@ class Drawn:
         rows = slice(bisect_left(self.numbers, span.start), bisect_left(self.numbers, span.stop))
         batch = self.batch and self.batch.take(rows)
         problems = self.problems.within(span.start, span.stop)
-        return Drawn(span, self.numbers[rows], batch, _rows_of(self.truths, rows), problems)
-
-
-def _rows_of(truths: Truths, rows: slice) -> Truths:
-    return {target: truth[rows] if truth.ndim else truth for target, truth in truths.items()}
+        return Drawn(span, self.numbers[rows], batch, rows_of(self.truths, rows), problems)
 
 
 class Scenario:
@@ -205,27 +200,9 @@ class Scenario:
         if len(numbers):
             seeds = seeds or self.seeds(variant.stream, function, span, numbers)
             calls = function.apply(self.values | variant.tuning, seeds, drawn.batch)
-        parts: list[tuple[np.ndarray | slice, dict[str, Columns]]] = []
-        at = 0
-        for count, tree in calls.parts:
-            rows, at = slice(at, at + count), at + count
-            try:
-                if isinstance(tree, Malformed):
-                    raise tree
-                parts.append((rows, interpret(tree, _rows_of(drawn.truths, rows))))
-            except Malformed as fault:
-                calls.traceback = calls.traceback or f"It returned {fault}."
-                for i in range(rows.start, rows.stop):
-                    calls.problems.failed.setdefault(i, f"returned {fault}")
-        if len(parts) == len(calls.parts) == 1 and len(numbers) == len(span):
-            targets = parts[0][1]
-        else:
-            places = np.asarray(numbers) - span.start
-            targets = assemble(span, [(places[rows], part) for rows, part in parts])
-        problems = Problems()
-        problems.update(drawn.problems)
-        problems.update(calls.problems.renumbered(numbers))
-        return Outputs(span, targets, problems), calls
+        outputs = read_outputs(calls, span, numbers, drawn.truths)
+        outputs.problems.update(drawn.problems)
+        return outputs, calls
 
     def data_for(self, span: range) -> Drawn:
         """The data of a span within one of `spans`, as the functions of one replicate see it."""
@@ -239,7 +216,7 @@ class Scenario:
             outputs = self.apply(variant, whole)[0]
             # Before any cut, since the last bits of a sum over components depend on the layout.
             if reduce:
-                outputs = outputs.reduced(config.alpha, whole.span.start < config.keep, vectorized)
+                outputs = outputs.reduced(config, whole.span.start < config.keep, vectorized)
             done[variant.label, reduce] = outputs
         return done[variant.label, reduce].cut(drawn.span.start, drawn.span.stop)
 

@@ -11,12 +11,12 @@ import plotnine as p9
 from plotnine.composition import Compose
 
 from twinsim.errors import InputError, blamed_on
-from twinsim.figures import NAMES
 from twinsim.figures.sketch import Figure, UnsuitedError
 from twinsim.figures.style import save
 from twinsim.figures.view import View
+from twinsim.names import STANDARD_FIGURES
 from twinsim.processes import forked_map
-from twinsim.results import Results
+from twinsim.results.schema import Results
 
 _log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 def plots(results: Results) -> dict[str, p9.ggplot]:
     """The standard figures that suit a study, by name, to show in a notebook or to alter."""
     view, found = View(results), {}
-    for name in NAMES:
+    for name in STANDARD_FIGURES:
         with suppress(UnsuitedError):
             found[name] = _draw(view, name).plot
     return found
@@ -40,7 +40,7 @@ def write_figures(
     """Write NAME.png and NAME.pdf for each figure, and return their names and Markdown captions.
 
     `own` maps a name to a function that makes the plot, and its caption; it replaces a standard
-    figure of that name. `standard` picks among NAMES (None: all that suit).
+    figure of that name. `standard` picks among STANDARD_FIGURES (None: all that suit).
     """
     own, study, view = own or {}, results.about.name, View(results)
 
@@ -68,7 +68,9 @@ def write_figures(
                     "End its function with `return` and a plotnine plot."
                 )
             written.append(write(name, plot, caption))
-    wanted = [n for n in dict.fromkeys(NAMES if standard is None else standard) if n not in own]
+    wanted = [
+        n for n in dict.fromkeys(STANDARD_FIGURES if standard is None else standard) if n not in own
+    ]
     return written + [each for each in forked_map(write_standard, wanted, cores) if each]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from twinsim.figures.words import LANGUAGES, MEASURES, label, settings, variant
-from twinsim.results import Results
+from twinsim.results.schema import Results
 
 
 class View:

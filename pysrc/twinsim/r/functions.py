@@ -13,10 +13,10 @@ import numpy as np
 
 from twinsim import watch
 from twinsim.bundled import ROOT
-from twinsim.engine.batch import Batch, Listed, Stacked
-from twinsim.engine.functions import CRASH, Calls, Function, Seeds, Values
-from twinsim.engine.returns import Malformed, Named, Tree
-from twinsim.engine.streams import Seed
+from twinsim.engine.functions.base import CRASH, Calls, Function, Seeds, Values
+from twinsim.engine.functions.batch import Batch, Listed, Stacked
+from twinsim.engine.functions.returns import Malformed, Named, Tree
+from twinsim.engine.random.streams import Seed
 from twinsim.errors import CodeError
 from twinsim.r.session import RCrash, RSession
 

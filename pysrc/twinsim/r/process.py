@@ -20,7 +20,7 @@ from twinsim.processes import ONE_THREAD
 from twinsim.r.environment import RSpec, ensure
 
 
-class Worker:
+class RProcess:
     """One R process. An exchange raises EOFError if R has ended, TimeoutError if it is late."""
 
     def __init__(self, spec: RSpec) -> None:

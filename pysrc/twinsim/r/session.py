@@ -10,7 +10,7 @@ from typing import Any, Self
 from twinsim.errors import CodeError, InputError, TwinsimError
 from twinsim.files import read_text
 from twinsim.r.environment import RSpec
-from twinsim.r.process import Worker
+from twinsim.r.process import RProcess
 
 
 class RCrash(CodeError):
@@ -30,7 +30,7 @@ class RSession:
     def __init__(self, spec: RSpec = RSpec()) -> None:  # noqa: B008 (frozen)
         self.spec = spec
         self.warnings: list[str] = []
-        self._worker: Worker | None = None
+        self._worker: RProcess | None = None
         self._versions: dict[str, str] = {}  # Empty until the current worker has answered.
         self._loaded: dict[Path, tuple[str, float | None]] = {}
         self._lock = threading.RLock()
@@ -44,7 +44,7 @@ class RSession:
     def start(self) -> Self:
         """Let R boot in the background. This blocks only if R must first be installed."""
         with self._lock:
-            self._worker = self._worker or Worker(self.spec)
+            self._worker = self._worker or RProcess(self.spec)
         return self
 
     @property
@@ -57,7 +57,7 @@ class RSession:
         self._worker, self._versions = None, {}
 
     def load(self, path: Path | str, timeout: float | None = None) -> dict[str, dict[str, bool]]:
-        """Source a file into a new environment, which is `script(path)` in R.
+        """Run a file in an empty global environment, which `script(path)` brings back in R.
 
         Returns the functions that it defines: for each, whether each argument has a default.
         """
@@ -152,7 +152,7 @@ class RSession:
         return value
 
 
-def _explained(error: BaseException, worker: Worker, timeout: float | None) -> BaseException:
+def _explained(error: BaseException, worker: RProcess, timeout: float | None) -> BaseException:
     kind: type[RCrash]
     if isinstance(error, TimeoutError):
         kind, what = RTimeout, f"R was stopped at the time limit of {timeout:g} s."

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from twinsim.results import Results
+from twinsim.results.schema import Results
 
 
 @dataclass

@@ -11,7 +11,7 @@ from twinsim.figures.view import View, spread
 from twinsim.figures.words import LANGUAGES, label, title
 from twinsim.report import verdicts
 from twinsim.report.numbers import beside, plain, rounded
-from twinsim.results import Results
+from twinsim.results.schema import Results
 
 _NOTES = 12  # footnotes under a table; further notes share the last
 _MESSAGE = 600  # characters kept at each end of a long one

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from twinsim.figures.words import counted
 from twinsim.report import verdicts
-from twinsim.results import Results
+from twinsim.results.schema import Results
 
 _SHOWN = 3  # of each kind of line, for a study
 

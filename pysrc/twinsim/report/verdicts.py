@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from twinsim.figures.words import LANGUAGES, listed, settings, variant
-from twinsim.results import Results
+from twinsim.results.schema import Results
 
 CHECKS = {
     "same_draws": "Same draws",

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from twinsim.crosscheck import Budget, crosscheck
+from twinsim.checks.study import Budget, crosscheck
 from twinsim.stages.job import Job
 from twinsim.stages.summarize import write_table
 

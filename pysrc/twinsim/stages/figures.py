@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from twinsim import watch
-from twinsim.binding import FRAMES
-from twinsim.engine.python import from_python
+from twinsim.engine.functions.python import from_python
 from twinsim.errors import blamed_on
 from twinsim.figures.standard import write_figures
 from twinsim.files import replacing
-from twinsim.loading import load_study
-from twinsim.results import Results
+from twinsim.results.schema import Results
 from twinsim.stages.job import Job
-from twinsim.study import Registered, Study
+from twinsim.study.binding import FRAMES
+from twinsim.study.definition import Registered, Study
+from twinsim.study.loading import load_study
 
 
 def _call(registered: Registered, results: Results) -> Any:
-    function = from_python(registered)
+    function = from_python(*registered)
     frames = {name: getattr(results, name).copy() for name in FRAMES if function.asks_for(name)}
     with blamed_on(function.place), watch.watching():
         return registered.function(**frames)
@@ -28,7 +28,7 @@ def run(job: Job) -> None:
     config, files, results = job.source.config, job.study, job.study.results()
     study = load_study(Path(config.python))[0] if config.python else Study()
     own = {
-        name: (partial(_call, figure, results), from_python(figure).doc)
+        name: (partial(_call, figure, results), from_python(*figure).doc)
         for name, figure in study.figures.items()
     }
     # Snakemake empties a folder that a rule declares, so that one is not where users may save.

@@ -13,13 +13,13 @@ from twinsim import watch
 from twinsim.config import Point
 from twinsim.engine.store import DiskStore
 from twinsim.files import replacing, sha256, write_text
-from twinsim.results import About, Results
+from twinsim.results.schema import About, Results
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from twinsim.binding import Source, Twins
     from twinsim.simulation import Simulation
+    from twinsim.study.binding import Source, Twins
 
 
 class Job:
@@ -37,13 +37,13 @@ class Job:
 
     @cached_property
     def source(self) -> "Source":
-        from twinsim.binding import REMEMBERED, Source
+        from twinsim.study.binding import REMEMBERED, Source
 
         source = Source.from_request(self.request, str(self.results.parent))
         return replace(source, memos={role: self._store(role, uses_r=True) for role in REMEMBERED})
 
     def twins(self) -> "Twins":
-        from twinsim.binding import Twins
+        from twinsim.study.binding import Twins
 
         return Twins(self.source)
 
@@ -126,7 +126,7 @@ class StudyFiles:
         about: About = self.read("about")
 
         def table(which: str) -> "pd.DataFrame":
-            from twinsim.tables.frames import from_parquet, from_rows
+            from twinsim.results.frames import from_parquet, from_rows
 
             if which == "replicates":
                 return from_parquet(self.replicates)

@@ -27,9 +27,9 @@ def main() -> None:
         if study["r"]:
             sessions[spec].start()
 
-    from twinsim.binding import Source, Twins
     from twinsim.config import Config
-    from twinsim.engine.pace import is_quick
+    from twinsim.engine.execution.pace import is_quick
+    from twinsim.study.binding import Source, Twins
 
     config, quick = Config.model_validate(settings), []
     for name, spec in zip(names, specs, strict=True):

@@ -1,8 +1,8 @@
 """Runs a study's whole routines in both languages, and compares them."""
 
 from twinsim import watch
-from twinsim.crosscheck.routines import check_routines, routine_frame
-from twinsim.crosscheck.rows import Budget
+from twinsim.checks.study.routines import check_routines, routine_frame
+from twinsim.checks.study.rows import Budget
 from twinsim.stages.job import Job
 
 

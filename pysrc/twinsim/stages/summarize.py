@@ -2,10 +2,10 @@
 
 from twinsim import watch
 from twinsim.files import replacing
-from twinsim.results import About
+from twinsim.results.schema import About
+from twinsim.results.summary import Row
+from twinsim.results.write import write_csv
 from twinsim.stages.job import Job
-from twinsim.summary import Row
-from twinsim.tables.write import write_csv
 
 
 def run(job: Job) -> None:

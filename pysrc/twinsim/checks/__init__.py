@@ -1,0 +1,1 @@
+"""Whether Python, R and theory agree: for a study (`study`), and for one function (`ports`)."""

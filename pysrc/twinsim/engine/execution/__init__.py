@@ -1,0 +1,1 @@
+"""Sharing replicates out between processes."""

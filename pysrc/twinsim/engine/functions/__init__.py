@@ -1,0 +1,1 @@
+"""A study's functions as the engine calls them, with their data and results."""

@@ -1,0 +1,74 @@
+"""What the engine needs of a study's function, in either language."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from twinsim.engine.functions.batch import Batch, Problems
+from twinsim.engine.functions.returns import Malformed, Tree
+from twinsim.engine.random.streams import Seed
+from twinsim.names import python_name
+
+CRASH = "R ended in"  # how the message of a replicate that killed R starts
+Values = Mapping[str, Any]
+Seeds = list[tuple[int, Seed]]  # consecutive replicates: how many of them start from each seed
+
+
+@dataclass
+class Calls:
+    """What came of calling a function on some replicates, which are numbered from 0."""
+
+    # One part if all returns have the same form, else several. Each says how many it covers.
+    parts: list[tuple[int, Tree | Malformed]] = field(default_factory=list)
+    problems: Problems = field(default_factory=Problems)
+    traceback: str = ""  # of a failure: of the last replicate, if that failed
+    drew: bool = False  # whether it used random numbers
+
+
+class Function(ABC):
+    language: str
+    name: str
+    place: str  # for messages: "`draw` in location.py"
+    arguments: dict[str, bool]  # whether each has a default
+    doc = ""
+    vectorized = False
+    takes_any = False
+
+    def asks_for(self, name: str) -> bool:
+        return name in self.arguments
+
+    def select(self, values: Values) -> dict[str, Any]:
+        """The values that the function asks for, under its own spelling of their names."""
+        spelt = {python_name(name): value for name, value in values.items()}
+        if self.takes_any:
+            return spelt
+        return {a: spelt[python_name(a)] for a in self.arguments if python_name(a) in spelt}
+
+    def lacks(self, supplied: Iterable[str]) -> list[str]:
+        names = set(map(python_name, supplied))
+        return [
+            a
+            for a, default in self.arguments.items()
+            if not default and python_name(a) not in names
+        ]
+
+    @abstractmethod
+    def sets_seed(self) -> bool:
+        """Whether its code seeds a generator."""
+
+    @abstractmethod
+    def once(self, values: Values, seed: Seed) -> Any:
+        """Call it a single time. A failure is a CodeError."""
+
+    @abstractmethod
+    def draw(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
+        """Call it for data. The batch lacks the replicates that failed."""
+
+    @abstractmethod
+    def apply(self, values: Values, seeds: Seeds, data: Batch | None) -> Calls:
+        """Call it for results."""
+
+    @abstractmethod
+    def debug(self, values: Values, seeds: Seeds, data: Batch | None) -> None:
+        """Call it again, and stop in the language's debugger at the last replicate."""

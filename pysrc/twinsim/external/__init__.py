@@ -1,0 +1,1 @@
+"""Replicates that were made elsewhere: reading their tables, and summarizing them."""

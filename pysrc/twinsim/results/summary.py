@@ -1,0 +1,223 @@
+"""The rows of a study's summary and messages: measures beside their exact values."""
+
+import math
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from twinsim.config import Point
+from twinsim.engine.design import Variant
+from twinsim.engine.functions.base import Function
+from twinsim.engine.outputs import Outputs
+from twinsim.engine.execution.progress import Progress
+from twinsim.engine.scenario import Scenario
+from twinsim.engine.totals import Totals, factor, measures_of
+from twinsim.errors import InputError, nearest
+from twinsim.measures import MEASURES, Measure, complete_exact, noted
+
+# A row has the table's columns, and under keys that no column can have, what the cross-check needs.
+Row = dict[Any, Any]
+ESTIMATE = ("estimate",)  # the Measure behind a summary row
+GIVEN = ("given",)  # whether `exact` gave the value itself; the rest follow from those
+LABEL = ("label",)  # of the method with its tuning
+INFINITE_VARIANCE = "its variance is infinite, so it has no standard error"
+# An infinite variance of the one is an infinite variance of the others.
+_SAME_TAIL = (
+    ("mean", "bias", "relative_bias"),
+    ("mse", "rmse", "variance", "empirical_se", "precision_gain"),
+)
+
+
+def replay_command(study: str, at: Point, method: str, replicate: int, language: str = "") -> str:
+    words = ["twinsim", "replay", study, "--replicate", str(replicate), "--method", method]
+    for name, value in at.items():
+        words += ["--at", f"{name}={value}"]
+    return shlex.join(words + ["--language", "r"] * (language == "r"))
+
+
+def given_exact(
+    scenario: Scenario, exact: Function, variant: Variant, target: str
+) -> dict[str, Any]:
+    """What `exact` says of one method and target."""
+    untuned = {name: None for name in scenario.design.config.tuning if exact.lacks([]).count(name)}
+    values = (
+        scenario.values | untuned | variant.tuning | {"method": variant.method, "target": target}
+    )
+    given = scenario.call_once("exact", values, exact)
+    if names := getattr(given, "names", ()):
+        given = dict(zip(names, given, strict=True))
+    if given is None or (isinstance(given, list | float) and not np.isfinite(given).any()):
+        return {}
+    if not isinstance(given, Mapping):
+        raise InputError(f"{exact.place} must return a dict of measures and values, or None.")
+    if any(isinstance(part, Mapping) for part in given.values()):  # keyed by target
+        given = given.get(target) or {}
+    try:
+        return {
+            name: np.atleast_1d(value).tolist()
+            if name == "infinite_variance"
+            else float(np.asarray(value).item())
+            for name, value in given.items()
+            if value is not None and not (isinstance(value, float) and math.isnan(value))
+        }
+    except (TypeError, ValueError):
+        raise InputError(f"{exact.place} must give one number per measure, not {given}.") from None
+
+
+class ScenarioSummary:
+    def __init__(self, scenario: Scenario, progress: Progress) -> None:
+        assert progress.final
+        self.scenario, self.design = scenario, scenario.design
+        self.totals: Totals = progress.final
+        self.kept = progress.replicates()
+        self._exact: dict[tuple[str, str], tuple[dict[str, float], set[str]]] = {}
+        self._given: dict[tuple[str, str], set[str]] = {}
+        self.exact_names: set[str] = set()
+
+    def targets(self, variant: Variant) -> list[str]:
+        """In an order that does not depend on which replicates were defined."""
+        found = self.totals.methods[variant.label].tallies
+        truths = list(self.scenario.truths)
+        return (
+            [t for t in truths if t in found] + sorted(set(found) - set(truths)) or truths or [""]
+        )
+
+    def _outputs(self, variant: Variant) -> Outputs | None:
+        return self.kept.methods[variant.label] if self.kept else None
+
+    def who(self, variant: Variant) -> Row:
+        who = {"language": variant.function.language, "method": variant.method}
+        return self.scenario.point | variant.tuning | who
+
+    def rows(self) -> Iterator[Row]:
+        for variant in self.scenario.variants:
+            total, outputs = self.totals.methods[variant.label], self._outputs(variant)
+            values = self.scenario.values | variant.tuning
+            for target in self.targets(variant):
+                kept = outputs.targets.get(target) if outputs else None
+                found = measures_of(self.design, values, self.totals, variant.label, target, kept)
+                exact, infinite = self._exact_with_derived(variant, target, values)
+                counts = {
+                    "reps": self.totals.reps,
+                    "undefined": self.totals.undefined(variant.label, target),
+                    "failed": total.count("failed"),
+                    "warned": total.count("warned"),
+                }
+                if len(found) == 1:  # no result at all, which must still show
+                    found = {
+                        "mean": Measure(math.nan, math.nan, 0, note="no replicate gave a value")
+                    } | found
+                if not counts["undefined"] and "undefined" not in exact:
+                    del found["undefined"]
+                shared = self.who(variant) | counts | {"target": target, LABEL: variant.label}
+                for name, measure in found.items():
+                    if name in infinite:
+                        measure = measure._replace(mcse=math.nan, note=INFINITE_VARIANCE)
+                    if measure.mcse > self.design.target_mcse.get(name, math.inf):
+                        measure = noted(measure, "`reps` ran out before `target_mcse` was reached")
+                    yield shared | {
+                        "measure": name,
+                        "value": measure.value,
+                        "mcse": measure.mcse,
+                        "exact": exact.get(name, math.nan),
+                        "note": measure.note,
+                        ESTIMATE: measure,
+                        GIVEN: name in self._given[variant.label, target],
+                    }
+
+    def _exact_of(self, variant: Variant, target: str) -> tuple[dict[str, float], set[str]]:
+        """Exact values, and the measures whose variance is declared infinite."""
+        if (variant.label, target) not in self._exact:
+            exact = self.design.roles.get("exact")
+            given = given_exact(self.scenario, exact, variant, target) if exact else {}
+            infinite = set(given.pop("infinite_variance", ()))
+            self._given[variant.label, target] = set(given)
+            self.exact_names |= infinite | set(given)
+            for level, family in enumerate(_SAME_TAIL):
+                if infinite & set(family):
+                    infinite.update(*_SAME_TAIL[level:])
+            truth = self.scenario.truths.get(target)
+            constant = float(truth) if truth is not None and truth.ndim == 0 else None
+            self._exact[variant.label, target] = complete_exact(given, constant), infinite
+        return self._exact[variant.label, target]
+
+    def _exact_with_derived(
+        self, variant: Variant, target: str, values: Mapping[str, Any]
+    ) -> tuple[dict[str, float], set[str]]:
+        exact, infinite = self._exact_of(variant, target)
+        exact, infinite = dict(exact), set(infinite)
+        for reference in self.scenario.variants:
+            if reference.label == self.design.reference and reference is not variant:
+                theirs, their_infinite = self._exact_of(reference, target)
+                pair = (variant.label, reference.label)
+                # Paired measures use only shared replicates, which changes what they estimate.
+                whole = not any(
+                    self.totals.undefined(label, target)
+                    or self.totals.methods[label].count("failed")
+                    for label in pair
+                )
+                if whole and "mse" in exact and "mse" in theirs:
+                    exact.setdefault("mse_difference", exact["mse"] - theirs["mse"])
+                if "mse" in infinite | their_infinite:
+                    infinite |= {"mse_difference", "precision_gain"}
+        for name, derived in self.design.config.derived.items():
+            scale = factor(derived.times, values)
+            if derived.measure in exact and scale is not None:
+                exact.setdefault(name, exact[derived.measure] * scale)
+            if derived.measure in infinite:
+                infinite.add(name)
+        return exact, infinite
+
+    def messages(self) -> Iterator[Row]:
+        for variant in self.scenario.variants:
+            found: dict[tuple[str, str], tuple[int, int | None]] = dict(
+                self.totals.methods[variant.label].messages
+            )
+            for target in self.targets(variant):
+                if count := self.totals.undefined(variant.label, target):
+                    text = f"returned no value{f' for {target}' if target else ''}"
+                    found["undefined", text] = (
+                        count,
+                        _first_undefined(self._outputs(variant), target),
+                    )
+            for (kind, message), (count, first) in found.items():
+                yield self.who(variant) | {
+                    "problem": kind,
+                    "message": message,
+                    "occurrences": count,
+                    "replicate": first,
+                    "replay": ""
+                    if first is None
+                    else replay_command(
+                        self.design.name,
+                        self.scenario.point | variant.tuning,
+                        variant.method,
+                        first,
+                        self.design.language,
+                    ),
+                }
+
+
+def _first_undefined(outputs: Outputs | None, target: str) -> int | None:
+    if not outputs:
+        return None
+    found = np.flatnonzero(outputs.undefined(target))
+    return int(found[0]) if len(found) else None
+
+
+def check_measure_names(scenario: Scenario, given: set[str], exact_names: set[str]) -> None:
+    """A misspelt measure would otherwise go unchecked, or never stop a run, in silence."""
+    design, known = scenario.design, sorted({*given, *MEASURES})
+    for key, name in design.config.wanted_measures().items():
+        if name not in given:
+            raise InputError(
+                f"In the config of `{design.name}`, `{key}` needs the measure `{name}`, which no "
+                f"method gives. {nearest(name, sorted(given))}"
+            )
+    for name in sorted(exact_names - set(known)):
+        raise InputError(
+            f"{design.roles['exact'].place} gives `{name}`, which is no measure. "
+            f"{nearest(name, known)}"
+        )

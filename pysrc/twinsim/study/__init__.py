@@ -1,0 +1,1 @@
+"""What a study is: its definition, and how its files are loaded, bound and validated."""

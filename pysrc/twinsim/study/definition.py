@@ -1,0 +1,79 @@
+"""The `Study` that a user's file defines: which function plays which role."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, overload
+
+from twinsim.errors import InputError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Registered(NamedTuple):
+    function: Callable[..., Any]
+    vectorized: bool = False
+
+
+class Study:
+    """A simulation study. Each function asks for what it needs by argument name.
+
+    `aim` is Markdown with $formulas$ for the report; it defaults to the file's docstring.
+    """
+
+    def __init__(self, title: str = "", aim: str = "") -> None:
+        self.title = title
+        self.aim = aim
+        self.roles: dict[str, Registered] = {}  # keyed as in R: setup, draw, truth, exact
+        self.methods: dict[str, Registered] = {}
+        self.figures: dict[str, Registered] = {}
+        self.findings: dict[str, Registered] = {}
+
+    def setup(self, function: F) -> F:
+        """Once per scenario: a dict of further names, which both languages get."""
+        return _register(self.roles, function, "setup")
+
+    @overload
+    def data(self, function: F) -> F: ...
+    @overload
+    def data(self, *, vectorized: bool = False) -> Callable[[F], F]: ...
+    def data(self, function: Any = None, *, vectorized: bool = False) -> Any:
+        """The data of one replicate; if vectorized, of `reps` replicates along the first axis."""
+        if function is None:
+            return lambda function: _register(self.roles, function, "draw", vectorized)
+        return _register(self.roles, function, "draw", vectorized)
+
+    def estimand(self, function: F) -> F:
+        """The true value: a number, a vector, or a dict keyed by target."""
+        return _register(self.roles, function, "truth")
+
+    @overload
+    def method(self, function: F) -> F: ...
+    @overload
+    def method(self, *, vectorized: bool = False) -> Callable[[F], F]: ...
+    def method(self, function: Any = None, *, vectorized: bool = False) -> Any:
+        """An estimator or a test, named after the function."""
+        if function is None:
+            return lambda function: _register(self.methods, function, None, vectorized)
+        return _register(self.methods, function, None, vectorized)
+
+    def exact(self, function: F) -> F:
+        """Exact values of measures for a `method` (and `target`), or None where unknown."""
+        return _register(self.roles, function, "exact")
+
+    def figure(self, function: F) -> F:
+        """A plotnine plot of `summary`, `replicates` or `routines`, captioned by its docstring."""
+        return _register(self.figures, function)
+
+    def finding(self, function: F) -> F:
+        """Sentences for the report, computed from `summary`, `replicates` or `routines`."""
+        return _register(self.findings, function)
+
+
+def _register(
+    table: dict[str, Registered], function: F, role: str | None = None, vectorized: bool = False
+) -> F:
+    name = role or function.__name__
+    # A notebook cell that is run again replaces its function; in a file, a repeat is a slip.
+    if name in table and function.__module__ != "__main__":
+        raise InputError(f"The study has two functions for `{name}`. Remove or rename one.")
+    table[name] = Registered(function, vectorized)
+    return function

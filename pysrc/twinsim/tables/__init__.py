@@ -1,1 +1,0 @@
-"""Tables on disk: reading those that users saved, and writing ours."""
