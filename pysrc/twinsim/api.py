@@ -1,6 +1,5 @@
 """Running a study from a script or a notebook, without Snakemake."""
 
-import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from twinsim.config import from_values
 from twinsim.engine.store import MemoryStore
 from twinsim.errors import InputError
+from twinsim.processes import all_cores
 from twinsim.results.schema import Results
 from twinsim.simulation import Simulation
 from twinsim.study.binding import Source, Twins
@@ -49,7 +49,7 @@ def run(
     source = Source(name, settings.seed, settings.studies[name], settings.r_python, given)
     with Twins(source) as twins:
         twins.check()
-        simulation = Simulation(twins, lambda *_: MemoryStore(), cores or _cores())
+        simulation = Simulation(twins, lambda *_: MemoryStore(), cores or all_cores())
         done = simulation.summarize()
         about = simulation.about(done)
 
@@ -76,7 +76,3 @@ def run(
         return from_rows(which, about, rows)
 
     return Results(about, table)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

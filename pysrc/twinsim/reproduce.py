@@ -47,7 +47,7 @@ class Replay:
         start = self.scenario.grain.around(replicate).start
         self.drawn = self.scenario.data_for(range(start, replicate + 1))
         self.own = self.drawn.cut(range(replicate, replicate + 1))
-        self._any_seed = [(1, self.scenario.stream("pilot").seed(0))]
+        self._any_seed = self.scenario.trial_seeds(0, 1)
 
     def lines(self) -> Iterator[str]:
         yield f"{self.scenario}, replicate {self.replicate}"
@@ -82,6 +82,8 @@ class Replay:
         yield f"{variant.label} in {'R' if variant.function.language == 'r' else 'Python'}:"
         for message in outputs.problems.warned.values():
             yield f"  warned: {message}"
+        for message in outputs.problems.message.values():
+            yield f"  said: {message}"
         for message in outputs.problems.failed.values():
             yield f"  failed: {message}\n{calls.traceback}".rstrip()
         if not outputs.problems.failed:
@@ -99,7 +101,7 @@ class Replay:
             draw = scenario.design.roles["draw"]
             start = scenario.blocks_of(draw).around(self.replicate)
             span = start if draw.vectorized else range(start.start, self.replicate + 1)
-            draw.debug(scenario.values, scenario.seeds("draw", draw, span), None)
+            draw.debug(scenario.values, scenario.seeds(draw, span), None)
             return
         if len(self.variants) > 1:
             labels = ", ".join(variant.label for variant in self.variants)
@@ -108,7 +110,7 @@ class Replay:
         function = variant.function
         alone = function.vectorized and not function.asks_for("rng")
         drawn = self.own if alone else self._input(variant)
-        seeds = scenario.seeds(variant.stream, function, drawn.span, drawn.numbers)
+        seeds = scenario.seeds_of(variant, drawn)
         function.debug(
             scenario.values | variant.tuning, self._any_seed if alone else seeds, drawn.batch
         )

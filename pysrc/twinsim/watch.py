@@ -12,32 +12,17 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_dir
-
-from twinsim.bundled import PACKAGE, ROOT
 from twinsim.files import sha256
+from twinsim.owners import is_users
 
 Stamps = dict[str, str]  # absolute path -> its state when it was read
 
-_NOT_USERS = (
-    *("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", user_cache_dir("matplotlib")),
-    *(os.path.join(folder, "") for folder in (os.path.dirname(os.__file__), PACKAGE)),
-)
-_BUNDLED_STUDIES = (str(ROOT / "pysrc" / "studies"), str(ROOT / "rsrc"))
 _LARGEST_HASHED = 100_000_000
 
 _read: Stamps = {}
 _written: set[str] = set()
 _ignored: list[str] = []
 _depth = 0
-
-
-def is_users(path: str) -> bool:
-    """Whether a file is the user's own, as opposed to a library's or the system's."""
-    installed = "/site-packages/" in path or "/dist-packages/" in path
-    return os.path.dirname(path) in _BUNDLED_STUDIES or not (
-        installed or path.startswith(_NOT_USERS)
-    )
 
 
 def stamp(path: str) -> str:

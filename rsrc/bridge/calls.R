@@ -67,6 +67,9 @@ located <- function(call, srcref) {
   if (is.null(srcref)) {
     return(one_line(call))
   }
-  file <- basename(attr(srcref, "srcfile")$filename)
-  sprintf("%s, line %d: %s", file, srcref[[1]], one_line(call))
+  paste0(line_of(srcref), ": ", one_line(call))
+}
+
+line_of <- function(srcref) {
+  sprintf("%s, line %d", basename(attr(srcref, "srcfile")$filename), srcref[[1]])
 }

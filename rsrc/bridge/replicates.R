@@ -33,11 +33,15 @@ held_bytes <- function() {
 }
 
 call_once <- function(path, name, values, seed) {
-  set.seed(seed)
-  eval(call_by_names(name, names(values)), values, script(path))
+  home <- script(path)
+  start_stream(seed)
+  eval(call_by_names(name, names(values)), values, home)
 }
 
-sets_seed <- function(path, name) "set.seed" %in% all.names(body(script(path)[[name]]))
+defined_at <- function(path, name) {
+  srcref <- attr(script(path)[[name]], "srcref")
+  if (is.null(srcref)) basename(path) else line_of(srcref)
+}
 
 # name(n = n, ...), which reads better in a message than the values would.
 call_by_names <- function(name, arguments) {
@@ -56,10 +60,13 @@ loop_for <- function(job) {
     body(loop, envir = new.env(parent = list2env(compiled, parent = home))) <- bquote({
       .results <- vector("list", length(.items))
       .run$frame <- environment()
+      .marker <- .run$marker
       for (.i in seq_along(.items)) {
+        if (!is.null(.marker)) .marker(.i)
         data <- .items[[.i]]
         .result <- .(call_by_names(job$name, arguments))
         if (!is.null(.result)) .results[[.i]] <- .result
+        if (.run$disturbed) break
       }
     })
     loops[[key]] <- list(script = in_use$script, loop = compiler::cmpfun(loop))
@@ -75,10 +82,12 @@ run_replicates <- function(job) {
   if (!is.null(job$data) && !holds(job$data)) {
     return(NULL)
   }
-  run <- each_replicate(job, if (is.null(job$data)) vector("list", sum(job$counts)) else held$items)
+  items <- if (is.null(job$data)) vector("list", sum(job$counts)) else held$items
+  run <- each_replicate(job, items)
   outcome <- list(
     failed = messages_of(run$failed), warned = messages_of(run$warned),
-    traceback = run$traceback, drew = run$drew
+    message = messages_of(run$message), traceback = run$traceback, drew = run$drew,
+    disturbances = run$disturbances
   )
   if (is.null(job$hold)) {
     outcome$parts <- as_parts(run$results)
@@ -98,37 +107,56 @@ messages_of <- function(messages) {
 each_replicate <- function(job, items) {
   loop <- loop_for(job)
   n <- length(items)
-  run <- list2env(list(traceback = "", drew = FALSE, total = n))
-  run$failed <- run$warned <- rep(NA_character_, n)
-  results <- vector("list", n)
-  one_by_one <- !is.null(job$marker) || !is.null(job$capture) || !is.null(job$skip)
-  done <- 0
-  for (block in seq_along(job$counts)) {
-    set.seed(job$seeds[block])
-    seeded <- globalenv()$.Random.seed
-    end <- done + job$counts[block]
-    while (done < end) {
-      turns <- (done + 1):(if (one_by_one) done + 1 else end)
-      if (!one_by_one || may_run(job, turns, items)) {
-        some <- until_error(loop, items[turns], run, done)
-        turns <- done + seq_along(some)
-        results[turns] <- some
-      }
-      done <- done + length(turns)
+  run <- list2env(list(traceback = "", drew = FALSE, total = n, done = 0, disturbances = list()))
+  run$failed <- run$warned <- run$message <- rep(NA_character_, n)
+  request_state$run <- run
+  on.exit(request_state$run <- NULL)
+  if (!is.null(job$marker)) {
+    marker <- file(job$marker, "wb")
+    on.exit(close(marker), add = TRUE)
+    run$marker <- function(i) {
+      seek(marker, 0)
+      writeBin(as.integer(run$done + i - 1), marker)
+      flush(marker)
     }
-    run$drew <- run$drew || !identical(seeded, globalenv()$.Random.seed)
   }
-  run$results <- results
+  run$results <- vector("list", n)
+  for (block in seq_along(job$counts)) run_block(job, block, loop, items, run)
   run
 }
 
-# The results up to and including the first that fails. Handlers cost more than a small method
-# does, so they are not set up for each replicate.
-until_error <- function(twinsim_loop, items, run, done) {
-  turn <- function() done + run$frame$.i
+run_block <- function(job, block, loop, items, run) {
+  first <- run$done
+  end <- first + job$counts[block]
+  skipped <- c(job$skip + 1, if (!is.null(job$capture)) run$total)
+  run$disturbed <- TRUE
+  while (run$done < end) {
+    if (run$disturbed) seeded <- start_stream(job$seeds[block], run$done - first)
+    run$disturbed <- FALSE
+    if (run$done + 1 == run$total && !is.null(job$capture)) capture_call(job, items[[run$total]])
+    last <- min(end, skipped[skipped > run$done] - 1)
+    some <- list(NULL)
+    if (last > run$done) some <- until_stopped(loop, items[(run$done + 1):last], run)
+    run$results[run$done + seq_along(some)] <- some
+    run$done <- run$done + length(some)
+    if (run$disturbed) settle_disturbance(run)
+    run$drew <- run$drew || !identical(seeded, globalenv()$.Random.seed)
+  }
+}
+
+# The results up to and including the first that fails or disturbs the generator. Handlers cost more
+# than a small method does, so they are not set up for each replicate.
+until_stopped <- function(twinsim_loop, items, run) {
+  turn <- function() run$done + run$frame$.i
   on_warning <- function(warning) {
     if (is.na(run$warned[turn()])) run$warned[turn()] <- describe(warning, "Warning")
     if (getOption("warn") < 2) tryInvokeRestart("muffleWarning")
+  }
+  on_message <- function(message) {
+    # A package greets once in a session, in whichever replicate happens to come first there.
+    if (is.na(run$message[turn()]) && !inherits(message, "packageStartupMessage")) {
+      run$message[turn()] <- trimws(paste(conditionMessage(message), collapse = "\n"))
+    }
   }
   on_error <- function(error) {
     # Listing the calls is slow, and only the first failure or a replay's last is ever shown.
@@ -139,17 +167,13 @@ until_error <- function(twinsim_loop, items, run, done) {
     }
   }
   tryCatch(
-    withCallingHandlers(twinsim_loop(items, run), warning = on_warning, error = on_error),
+    withCallingHandlers(
+      twinsim_loop(items, run),
+      warning = on_warning, message = on_message, error = on_error
+    ),
     error = function(error) run$failed[turn()] <- describe(error, "Error")
   )
   run$frame$.results[seq_len(run$frame$.i)]
-}
-
-may_run <- function(job, turn, items) {
-  if (!is.null(job$marker)) cat(turn - 1, file = job$marker)
-  captured <- !is.null(job$capture) && turn == length(items)
-  if (captured) capture_call(job, items[[turn]])
-  !captured && !(turn - 1) %in% job$skip
 }
 
 capture_call <- function(job, data) {

@@ -8,16 +8,17 @@ prepare_r <- function() {
   options(device = function(...) grDevices::pdf(NULL), warn = 1, keep.source = FALSE)
   watch_reads()
   keep_sources()
+  watch_generator()
   for (name in c("quit", "q")) {
     prepend_to_base(name, as.call(list(say_who_quits)))
   }
 }
 
-# Makes a base function evaluate `first` before its own body, whoever calls it.
-prepend_to_base <- function(name, first) {
-  changed <- baseenv()[[name]]
+# Makes one of R's own functions evaluate `first` before its own body, whoever calls it.
+prepend_to_base <- function(name, first, where = baseenv()) {
+  changed <- where[[name]]
   body(changed) <- call("{", first, body(changed))
-  replace_binding(name, changed, baseenv())
+  replace_binding(name, changed, where)
 }
 
 replace_binding <- function(name, value, where) {

@@ -172,7 +172,10 @@ def test_mixing_is_caught_in_a_method_that_draws(project, method):
         ("rng.normal(size=(reps, n)).cumsum(axis=0)", "mixes replicates"),
         ("np.tile(rng.random(n), (reps, 1))", "mixes replicates"),
         ("(x := rng.random((reps, n))) - x.mean(axis=0)", "mixes replicates"),
-        ("np.random.default_rng().random((reps, n))", "different results from the same seed"),
+        (
+            "np.random.default_rng(list(__import__('os').urandom(9))).random((reps, n))",
+            "different results from the same seed",
+        ),
         ("np.random.default_rng(1).random((reps, n))", "same data whatever the seed"),
     ],
 )
@@ -186,7 +189,7 @@ def test_a_seed_set_in_rs_draw_is_caught(project):
     file = project.write(
         "s.R", "draw <- function() { set.seed(1); rnorm(3) }\nm <- function(data) 1"
     )
-    with pytest.raises(InputError, match="same data whatever the seed"):
+    with pytest.raises(InputError, match="same seed in every replicate"):
         twinsim.run(file)
 
 

@@ -1,10 +1,17 @@
+import pickle
+from copy import copy, deepcopy
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
+from twinsim.engine.functions.vectorized import from_python
 from twinsim.engine.random import ziggurat
 from twinsim.engine.random.lookup import Table, binomial_table, poisson_table
-from twinsim.engine.random.rng import BlockGenerator, LoopGenerator
+from twinsim.engine.random.rng import BlockGenerator
+from twinsim.engine.random.streams import Seeds, Stream
 
 LAWS = [(poisson_table(mean), stats.poisson(mean)) for mean in (1e-7, 0.1, 1, 7.5, 300, 30_000)]
 LAWS += [
@@ -77,18 +84,51 @@ def test_blocks_against_theory(draw, law):
     assert abs(np.corrcoef(values.T) - np.eye(5)).max() < 5 / 400_000**0.5
 
 
-@pytest.mark.parametrize("size", [None, 3, (2, 2)])
-def test_pooled_draws_against_theory(size):
-    rng = LoopGenerator(np.random.SFC64(2))
-    calls = [(rng.poisson(4, size), rng.binomial(4, 0.3, size)) for _ in range(30_000)]
-    counts, successes = np.moveaxis(np.array(calls), 1, 0)
-    assert type(calls[-1][0]) is type(np.random.default_rng().poisson(4, size))
-    assert min(fits(counts, stats.poisson(4)), fits(successes, stats.binom(4, 0.3))) > 1e-5
+SHAPES = st.lists(st.sampled_from([1, 2, 7, 130, 300]), min_size=1, max_size=2).map(tuple)
+SAMPLERS = [
+    lambda rng, size: rng.poisson(2.5, size),
+    lambda rng, size: rng.binomial(9, 0.3, size),
+    lambda rng, size: rng.choice([4, 5, 6], size, p=[0.2, 0.3, 0.5]),
+    lambda rng, size: rng.choice(np.eye(2), size, p=[0.2, 0.8], axis=1),
+    lambda rng, size: rng.normal(np.arange(size[-1]), 2, size),
+    lambda rng, size: rng.normal(1, np.ones(size)),
+    lambda rng, size: rng.standard_normal(size, np.float32),
+    lambda rng, size: rng.standard_normal(size),
+    lambda rng, size: rng.random(size),
+    lambda rng, size: rng.integers(5, size=size, dtype=np.int32),
+    lambda rng, size: rng.multivariate_normal([0, 1], np.eye(2), size),
+]
 
 
-@pytest.mark.parametrize("kind", [BlockGenerator, LoopGenerator])
-def test_what_numpy_refuses_or_broadcasts_is_left_to_it(kind):
-    rng = kind(np.random.SFC64(3))
+@settings(max_examples=60)
+@given(
+    st.lists(st.tuples(st.sampled_from(SAMPLERS), SHAPES), min_size=1, max_size=5), st.booleans()
+)
+def test_rng_keeps_numpys_contract(calls, vectorized):
+    """Draws have NumPy's form and follow from the state alone, however that is carried over."""
+
+    def method(rng, reps=None):
+        for sampler, size in calls:
+            state, plain = rng.bit_generator.state, np.random.Generator(copy(rng.bit_generator))
+            twins = [deepcopy(rng), pickle.loads(pickle.dumps(rng)), rng]
+            drawn, numpys = sampler(rng, size), sampler(plain, size)
+            assert (drawn.shape, drawn.dtype) == (numpys.shape, numpys.dtype)
+            assert drawn.flags.c_contiguous
+            assert drawn.flags.writeable
+            assert vectorized or (drawn == numpys).all()
+            rng.bit_generator.state = state
+            assert all((sampler(twin, size) == drawn).all() for twin in twins)
+        twin, scale = deepcopy(rng), np.full(size, 3.0)
+        assert (rng.normal(2, scale) == 2 + 3 * twin.standard_normal(size)).all()
+        return np.ones(reps or 1)
+
+    function = from_python(method, vectorized)
+    seeds = Seeds("a test", [(range(3), Stream("a test").seed(0))])
+    assert function.apply({}, seeds, None).traceback == ""
+
+
+def test_what_numpy_refuses_or_broadcasts_is_left_to_it():
+    rng = BlockGenerator(np.random.SFC64(3))
     for _ in range(5):
         for bad in (lambda: rng.poisson(-1, 999), lambda: rng.binomial(3, 1.5, 999)):
             with pytest.raises(ValueError, match="< 0"):
@@ -96,7 +136,7 @@ def test_what_numpy_refuses_or_broadcasts_is_left_to_it(kind):
     with pytest.raises(ValueError, match="sum to 1"):
         rng.choice(2, 999, p=[0.5, 0.6])
     with pytest.raises(ValueError, match="scale"):
-        rng.normal(0, -1, 999)
+        rng.normal(0, -1, 99_999)
     assert rng.poisson(np.array([0, 1e4]), (999, 2)).min(axis=0).tolist()[0] == 0
     assert rng.binomial(5, 1.0, 999).min() == 5
     assert rng.normal([0, 100], 1, (999, 2)).mean(axis=0).round().tolist() == [0, 100]

@@ -1,32 +1,14 @@
 """Catching a vectorized function that mixes its replicates, as one on the wrong axis does."""
 
-from typing import Any
-
 import numpy as np
 
 from twinsim.engine.design import Variant
 from twinsim.engine.functions.base import Function
-from twinsim.engine.functions.batch import Batch, Problems, Stacked
-from twinsim.engine.functions.python import Vectorized
+from twinsim.engine.functions.batch import Batch, Problems, Stacked, same
+from twinsim.engine.functions.vectorized import Vectorized
 from twinsim.engine.outputs import Outputs
 from twinsim.engine.scenario import Drawn, Scenario
 from twinsim.errors import InputError
-
-
-def numbers(value: Any) -> np.ndarray:
-    """All the numbers in data or outputs, in one vector."""
-    if isinstance(value, dict) or hasattr(value, "columns"):
-        value = [value[key] for key in value]
-    if isinstance(value, list | tuple):
-        return np.concatenate([np.zeros(0), *map(numbers, value)])
-    array = np.asarray(value)
-    return array.astype(float).ravel() if array.dtype.kind in "biuf" else np.zeros(0)
-
-
-def same(first: Any, second: Any, tolerance: float = 1e-7) -> bool:
-    a, b = numbers(first), numbers(second)
-    scale = np.abs(a[np.isfinite(a)]).max(initial=0)
-    return a.shape == b.shape and np.allclose(a, b, tolerance, tolerance * scale, equal_nan=True)
 
 
 def check_draws_apart(draw: Function, batches: list[Batch]) -> None:
@@ -65,7 +47,7 @@ def _on(
     rows, span = np.minimum(picks, len(drawn.numbers) - 1), range(len(picks))
     truths = {target: v[rows] if v.ndim else v for target, v in drawn.truths.items()}
     block = Drawn(span, span, drawn.batch and drawn.batch.take(rows), truths, Problems())
-    return scenario.apply(variant, block, [(len(span), scenario.stream("pilot").seed(seed))])[0]
+    return scenario.apply(variant, block, scenario.trial_seeds(seed, len(span), variant))[0]
 
 
 def _tolerance(scenario: Scenario, variant: Variant) -> float:

@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from twinsim.config import Point, matches
 from twinsim.engine.design import Design, Variant
-from twinsim.engine.functions.base import CRASH, Function
-from twinsim.engine.functions.batch import Batch
-from twinsim.engine.mixing import check_draws_apart, check_replicates_apart, numbers, same
+from twinsim.engine.functions.batch import same
+from twinsim.engine.mixing import check_draws_apart, check_replicates_apart
 from twinsim.engine.outputs import Outputs
 from twinsim.engine.random.streams import loop_blocks
 from twinsim.engine.scenario import Drawn, Scenario
-from twinsim.errors import CodeError, InputError
+from twinsim.engine.seeding import not_repeatable
+from twinsim.errors import CodeError
+from twinsim.processes.pulse import never_returned
 
 _TRIES = 256  # replicates in which a method may fail before it counts as always failing
-_CRASH_WEIGHT = 32  # starting R again is slow, so crashes get fewer tries
+_CRASH_WEIGHT = 32  # starting a process again is slow, so crashes get fewer tries
 _SCENARIOS = 4
 _SCENARIOS_IF_FAILING = 50
 
@@ -57,36 +59,16 @@ def _first(scenario: Scenario, start: int, stop: int) -> Drawn:
     return scenario.draw(whole).cut(range(start, stop))
 
 
-def _not_repeatable(function: Function) -> InputError:
-    return InputError(
-        f"{function.place} gives different results from the same seed, so its replicates could be "
-        "neither rebuilt nor trusted to be independent. Take every random number from the `rng` "
-        "argument (in R, from R's generator), and keep no state between calls."
-    )
-
-
 def _check_data(scenario: Scenario) -> None:
-    roles = scenario.design.roles
-    if "setup" in roles and not same(
-        scenario.values, Scenario(replace(scenario.design, memos={}), scenario.point).values
-    ):
-        raise _not_repeatable(roles["setup"])
-    if not (draw := roles.get("draw")):
-        return
+    def set_up() -> dict[str, Any]:
+        return Scenario(replace(scenario.design, memos={}), scenario.point).values
 
-    def drawn(seed: int, count: int = 3) -> Batch:
-        return draw.draw(scenario.values, [(count, scenario.stream("pilot").seed(seed))])[0]
-
-    first = drawn(0).items()
-    if not same(first, drawn(0).items()):
-        raise _not_repeatable(draw)
-    if numbers(first).size and draw.sets_seed() and same(first, drawn(1).items(), 0):
-        raise InputError(
-            f"{draw.place} gives the same data whatever the seed. Do not set a seed or make a "
-            "generator in it: twinsim seeds each replicate."
-        )
-    if draw.vectorized and scenario.largest >= 32:
-        check_draws_apart(draw, [drawn(seed, 17) for seed in range(24)])
+    setup, draw = map(scenario.design.roles.get, ("setup", "draw"))
+    if setup and not same(scenario.values, set_up()):
+        raise not_repeatable(setup, setup.culprit(set_up, {}))
+    if draw and draw.vectorized and scenario.largest >= 32:
+        _first(scenario, 0, 1)  # A fixed seed is the likelier cause, and this names it.
+        check_draws_apart(draw, [scenario.trial_data(trial, 17)[0] for trial in range(24)])
 
 
 def _always_fails(variant: Variant, scenarios: list[Scenario], tries: int) -> str:
@@ -101,7 +83,8 @@ def _always_fails(variant: Variant, scenarios: list[Scenario], tries: int) -> st
                 again = scenario.apply(variant, drawn)[0]
                 comparable = again.problems.failed.keys() == outputs.problems.failed.keys()
                 if comparable and not same(_results(outputs), _results(again)):
-                    raise _not_repeatable(function)
+                    call = partial(scenario.apply, variant, drawn)
+                    raise not_repeatable(function, function.culprit(call, scenario.values))
                 return ""
             culprit = scenario.design.roles["draw"] if drawn.traceback else function
             why = (
@@ -109,7 +92,7 @@ def _always_fails(variant: Variant, scenarios: list[Scenario], tries: int) -> st
                 or f"In {scenario}, {culprit.place} failed:\n{drawn.traceback or calls.traceback}"
             )
             messages = outputs.problems.failed.values()
-            failures += sum(_CRASH_WEIGHT if CRASH in message else 1 for message in messages)
+            failures += sum(_CRASH_WEIGHT if never_returned(message) else 1 for message in messages)
         if failures >= tries:
             break
     return f"{why}\n`{variant.label}` failed in every replicate tried, so the run stops."

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pickle import PicklingError
 from typing import Any
 
@@ -13,11 +14,19 @@ import numpy as np
 
 from twinsim.config import Point, describe, identity
 from twinsim.engine.design import Design, Variant, as_argument
-from twinsim.engine.functions.base import Calls, Function, Seeds
-from twinsim.engine.functions.batch import Batch, Problems
+from twinsim.engine.functions.base import Calls, Function
+from twinsim.engine.functions.batch import Batch, Problems, same
 from twinsim.engine.functions.returns import Malformed, Truths, as_truths, stack
 from twinsim.engine.outputs import Outputs, Piece, join, read_outputs, rows_of
-from twinsim.engine.random.streams import Blocks, Stream, largest_block, loop_blocks, vector_blocks
+from twinsim.engine.random.streams import (
+    Blocks,
+    Seeds,
+    Stream,
+    largest_block,
+    loop_blocks,
+    vector_blocks,
+)
+from twinsim.engine.seeding import SeedGuard, not_repeatable
 from twinsim.errors import CodeError, InputError
 from twinsim.names import python_name
 
@@ -50,7 +59,9 @@ class Scenario:
         self.design, self.point = design, point
         self.variants = design.variants_in(point)
         self._identity = identity(point)
+        self._name = design.name + (f" at {describe(point)}" if point else "")
         self._streams: dict[str, Stream] = {}
+        self._guards: dict[str, SeedGuard] = {}
         self._whole: tuple[Drawn, dict[tuple[str, bool], Outputs]] | None = None
 
     def stream(self, owner: str) -> Stream:
@@ -64,7 +75,9 @@ class Scenario:
         self, role: str, values: Mapping[str, Any], function: Function | None = None
     ) -> Any:
         try:
-            return (function or self.design.roles[role]).once(values, self.stream(role).seed(0))
+            return (function or self.design.roles[role]).once(
+                values, self.stream(role).seed(0), str(self)
+            )
         except CodeError as error:
             raise CodeError(f"In {self}, {error}") from None
 
@@ -81,7 +94,7 @@ class Scenario:
         return value
 
     def __str__(self) -> str:
-        return self.design.name + (f" at {describe(self.point)}" if self.point else "")
+        return self._name
 
     @cached_property
     def values(self) -> dict[str, Any]:
@@ -122,11 +135,45 @@ class Scenario:
     @cached_property
     def largest(self) -> int:
         """The largest block, from the size of a trial draw."""
-        if draw := self.design.roles.get("draw"):
-            trial = [(3 if draw.vectorized else 1, self.stream("trial").seed(0))]
-            if batch := draw.draw(self.values, trial)[0]:
-                return largest_block(batch.bytes_each())
-        return largest_block(_UNKNOWN_BYTES)
+        draw, batch = self.design.roles.get("draw"), self.trial_data(0)[0]
+        if not (draw and batch):
+            return largest_block(_UNKNOWN_BYTES)
+        size = batch.bytes_each()
+        if not same(batch.items(), self.trial_data(0)[0].items()):
+            raise not_repeatable(draw, draw.culprit(lambda: self.trial_data(0), self.values))
+        return largest_block(size)
+
+    def trial_seeds(self, trial: int, count: int, variant: Variant | None = None) -> Seeds:
+        """For replicates that are no part of the results."""
+        where = f"trial {trial} of {self._where(variant)}"
+        seed = self.stream(f"trial {variant.stream if variant else 'draw'}").seed(trial)
+        return Seeds(where, [(range(count), seed)])
+
+    def trial_data(self, trial: int, count: int = 0) -> tuple[Any, Calls]:
+        """By default, as few replicates as show the shape of the data."""
+        if not (draw := self.design.roles.get("draw")):
+            return None, Calls()
+        return draw.draw(self.values, self.trial_seeds(trial, count or 1 + 2 * draw.vectorized))
+
+    def _guard(self, variant: Variant | None, calls: Calls) -> None:
+        """Look into the seeds that calls of a method, or else of `draw`, have set."""
+        if not (calls.seedings or calls.private):
+            return
+        function = variant.function if variant else self.design.roles["draw"]
+
+        def attempt(data: int, stream: int) -> tuple[Any, Calls]:
+            batch, drawn = self.trial_data(data if variant else stream)
+            if not variant or drawn.problems.failed:
+                return batch.items(), Calls() if variant else drawn
+            count = len(batch) if batch else 1 + 2 * function.vectorized
+            seeds = self.trial_seeds(stream, count, variant)
+            made = function.apply(self.values | variant.tuning, seeds, batch)
+            return [tree for _, tree in made.parts], made
+
+        name = f"{function.place} {variant and variant.label}"
+        if name not in self._guards:
+            self._guards[name] = SeedGuard(function, str(self), attempt)
+        self._guards[name].check(calls)
 
     def blocks_of(self, function: Function) -> Blocks:
         return (vector_blocks if function.vectorized else loop_blocks)(self.largest)
@@ -153,21 +200,32 @@ class Scenario:
             vector_blocks(self.largest) if self._vectorized else Blocks(self.largest, self.largest)
         )
 
-    def seeds(self, owner: str, function: Function, span: range, numbers: Any = None) -> Seeds:
-        stream = self.stream(owner)
-        if function.vectorized:  # then the span is one block
-            return [(len(span if numbers is None else numbers), stream.seed(span.start))]
-        blocks = list(self.blocks_of(function).covering(span.start, span.stop))
-        edges = [*(block.start for block in blocks), span.stop]
-        if isinstance(numbers, np.ndarray):
-            edges = numbers.searchsorted(edges).tolist()
-        return [(edges[i + 1] - edges[i], stream.seed(b.start)) for i, b in enumerate(blocks)]
+    def _where(self, variant: Variant | None) -> str:
+        tuning = f" with {describe(variant.tuning)}" if variant and variant.tuning else ""
+        return f"{self}{tuning}" + " (R's run)" * (self.design.language == "r")
+
+    def seeds(
+        self, function: Function, span: range, numbers: Any = None, owner: str = "draw"
+    ) -> Seeds:
+        """For the replicates `numbers` of a span; by default, all."""
+        stream, numbers = self.stream(owner), span if numbers is None else numbers
+        # The span of a vectorized function is one block.
+        cuts = self.blocks_of(function).covering(span.start, span.stop)
+        starts = [span.start] if function.vectorized else [block.start for block in cuts]
+        edges = pairwise([*(bisect_left(numbers, start) for start in starts), len(numbers)])
+        blocks = [(numbers[a:b], stream.seed(s)) for s, (a, b) in zip(starts, edges, strict=True)]
+        return Seeds(self._where(None), blocks)
+
+    def seeds_of(self, variant: Variant, drawn: Drawn) -> Seeds:
+        seeds = self.seeds(variant.function, drawn.span, drawn.numbers, variant.stream)
+        return seeds._replace(where=self._where(variant))
 
     def draw(self, span: range) -> Drawn:
         """`span` must start where a block does and, for a vectorized `draw`, be that block."""
         drawn = Drawn(span, span, None, {}, Problems())
         if draw := self.design.roles.get("draw"):
-            drawn.batch, calls = draw.draw(self.values, self.seeds("draw", draw, span))
+            drawn.batch, calls = draw.draw(self.values, self.seeds(draw, span))
+            self._guard(None, calls)
             drawn.problems = calls.problems.renumbered(span, prefix="draw: ")
             drawn.traceback = calls.traceback
             if calls.problems.failed:
@@ -183,7 +241,7 @@ class Scenario:
         return drawn
 
     def _truths_from_data(self, truth: Function, drawn: Drawn) -> Truths:
-        seeds = self.seeds("truth", truth, drawn.span, drawn.numbers)
+        seeds = self.seeds(truth, drawn.span, drawn.numbers, "truth")
         calls = truth.apply(self.values, seeds, drawn.batch)
         if calls.problems.failed:
             raise CodeError(f"In {self}, {truth.place} failed:\n{calls.traceback}")
@@ -198,8 +256,9 @@ class Scenario:
         function, span, numbers = variant.function, drawn.span, drawn.numbers
         calls = Calls()
         if len(numbers):
-            seeds = seeds or self.seeds(variant.stream, function, span, numbers)
+            seeds = seeds or self.seeds_of(variant, drawn)
             calls = function.apply(self.values | variant.tuning, seeds, drawn.batch)
+            self._guard(variant, calls)
         outputs = read_outputs(calls, span, numbers, drawn.truths)
         outputs.problems.update(drawn.problems)
         return outputs, calls

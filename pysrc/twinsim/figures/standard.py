@@ -15,7 +15,7 @@ from twinsim.figures.sketch import Figure, UnsuitedError
 from twinsim.figures.style import save
 from twinsim.figures.view import View
 from twinsim.names import STANDARD_FIGURES
-from twinsim.processes import forked_map
+from twinsim.processes.pool import forked_map
 from twinsim.results.schema import Results
 
 _log = logging.getLogger(__name__)

@@ -1,10 +1,14 @@
 """A study's R functions, wrapped so that the engine treats them like Python's."""
 
+import math
 import os
 import subprocess
+import sys
 import tempfile
+import time
 import uuid
 import weakref
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,23 +17,43 @@ import numpy as np
 
 from twinsim import watch
 from twinsim.bundled import ROOT
-from twinsim.engine.functions.base import CRASH, Calls, Function, Seeds, Values
+from twinsim.engine.functions.base import Calls, Function, Values
 from twinsim.engine.functions.batch import Batch, Listed, Stacked
 from twinsim.engine.functions.returns import Malformed, Named, Tree
-from twinsim.engine.random.streams import Seed
+from twinsim.engine.random.generators import Seeding, Site
+from twinsim.engine.random.streams import Seed, Seeds
 from twinsim.errors import CodeError
-from twinsim.r.session import RCrash, RSession
+from twinsim.processes.pulse import R_CRASHED, REPLICATE, pulse
+from twinsim.r.process import RProcess
+from twinsim.r.session import RCrash, RSession, RTimeout
+
+# Noting each replicate as it starts would slow down a quick function. One of those that crashes, or
+# is silent for this many seconds, is run again with the notes.
+_QUICK, _SILENCE = 0.002, 5.0
 
 
 class RScript:
     """A user's R file in a session."""
 
-    def __init__(self, session: RSession, path: Path) -> None:
+    def __init__(self, session: RSession, path: Path, seed: Seed) -> None:
         self.session, self.path = session, path
+        # R writes here which of its replicates it is in.
+        self.marker = tempfile.NamedTemporaryFile(buffering=0)  # noqa: SIM115
+        self.under_way: list[int] = []
+        session.on_wait = self._keep_up
         watch.note(path)  # if it is a link, it may come to lead elsewhere
-        loaded = session.load(path)
+        loaded = session.load(path, seed=seed.integer())
         self.functions = {name: RFunction(self, name, loaded[name]) for name in loaded}
         self._ids: weakref.WeakKeyDictionary[Batch, str] = weakref.WeakKeyDictionary()
+
+    def _keep_up(self, r: RProcess) -> None:
+        print(r.newly_printed(), end="", flush=True)
+        if self.under_way and (turn := self.turn()) is not None:
+            pulse.numbers[REPLICATE] = self.under_way[turn]
+
+    def turn(self) -> int | None:
+        written = os.pread(self.marker.fileno(), 4, 0)
+        return int.from_bytes(written, sys.byteorder) if written else None
 
     def id_of(self, batch: Batch) -> str:
         return (
@@ -57,7 +81,7 @@ class RBatch(Batch):
         return self.count
 
     def redraw(self) -> None:
-        self.function.script.session.call("run_replicates", self.job)
+        self.function.script.session.call("run_replicates", self.job | {"marker": None})
 
     def _ask(self, name: str, *arguments: Any) -> Any:
         session = self.function.script.session
@@ -83,36 +107,39 @@ class RFunction(Function):
         self.script, self.name = script, name
         self.place = f"`{name}` in {script.path.name}"
         self.arguments = {a: default for a, default in (arguments or {}).items() if a != "..."}
+        self._pace = math.inf  # seconds a call, lately
+        self._disturbed_at: Site | None = None
 
-    def sets_seed(self) -> bool:
-        return self.script.session.call("sets_seed", self.script.path, self.name)
+    @property
+    def site(self) -> Site:  # type: ignore[override]
+        return Site(self.script.session.call("defined_at", self.script.path, self.name), self.name)
+
+    def culprit(self, call: Callable[[], Any], values: Values) -> Site | None:
+        return self._disturbed_at
 
     def select(self, values: Values) -> dict[str, Any]:
         return {name: _vectors(value) for name, value in super().select(values).items()}
 
-    def once(self, values: Values, seed: Seed) -> Any:
-        script = self.script
+    def once(self, values: Values, seed: Seed, where: str) -> Any:
+        call = self.script.path, self.name, self.select(values), seed.integer()
         try:
-            return script.session.call(
-                "call_once", script.path, self.name, self.select(values), seed.integer()
-            )
+            with pulse.during(f"{self.place}, in {where}"):
+                return self.script.session.call("call_once", *call)
         except CodeError as error:
             raise CodeError(f"{self.place} failed:\n{error}") from None
 
     def draw(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
         job = self._job(values, seeds, None) | {"hold": uuid.uuid4().hex}
-        calls = self._run(job, None)
-        return RBatch(
-            self, job, sum(count for count, _ in seeds) - len(calls.problems.failed)
-        ), calls
+        calls = self._run(job, seeds, None)
+        return RBatch(self, job, len(seeds.replicates) - len(calls.problems.failed)), calls
 
     def apply(self, values: Values, seeds: Seeds, data: Batch | None) -> Calls:
-        return self._run(self._job(values, seeds, data), data)
+        return self._run(self._job(values, seeds, data), seeds, data)
 
     def debug(self, values: Values, seeds: Seeds, data: Batch | None) -> None:
         with tempfile.TemporaryDirectory() as folder:
             saved = Path(folder) / "call.rds"
-            self._run(self._job(values, seeds, data) | {"capture": saved}, data)
+            self._run(self._job(values, seeds, data) | {"capture": saved}, seeds, data)
             profile = ROOT / "rsrc" / "bridge" / "debug.Rprofile"
             subprocess.run(
                 [
@@ -130,55 +157,61 @@ class RFunction(Function):
             "path": str(self.script.path),
             "name": self.name,
             "values": self.select(values),
-            "counts": np.array([count for count, _ in seeds]),
-            "seeds": np.array([seed.integer() for _, seed in seeds]),
+            "counts": np.array([len(block) for block, _ in seeds.blocks]),
+            "seeds": np.array([seed.integer() for _, seed in seeds.blocks]),
         }
         if data is not None and self.asks_for("data"):
             job["data"] = self.script.id_of(data)
         return job
 
     def _send(self, job: dict[str, Any], data: Batch | None) -> dict[str, Any]:
-        outcome = self.script.session.call("run_replicates", job)
-        if outcome is None:
+        script = self.script
+        script.marker.truncate(0)
+        script.session.versions()  # R's start is not to be timed.
+        began, timeout = time.monotonic(), None if job["marker"] else _SILENCE
+        while (outcome := script.session.call("run_replicates", job, timeout=timeout)) is None:
             assert data
-            self.script.hold(data)
-            outcome = self.script.session.call("run_replicates", job)
+            script.hold(data)
+        self._pace = (time.monotonic() - began) / max(job["counts"].sum(), 1)
         return outcome
 
-    def _run(self, job: dict[str, Any], data: Batch | None) -> Calls:
-        crashes: dict[int, str] = {}
-        try:
-            outcome = self._send(job, data)
-        except RCrash:
-            outcome = self._run_past_crashes(job, data, crashes)
+    def _run(self, job: dict[str, Any], seeds: Seeds, data: Batch | None) -> Calls:
+        """Skip the replicates that R dies in, or that passed the time limit."""
+        what, script = f"{self.place}, in {seeds.where}", self.script
+        replicates, late = seeds.replicates, pulse.lost_in(what)
+        lost = {i: late[number] for i, number in enumerate(replicates) if number in late}
+        job["marker"] = script.marker.name if self._pace > _QUICK or pulse.is_timed else None
+        while True:
+            job["skip"], script.under_way = np.array(list(lost)), replicates
+            try:
+                with pulse.during(what):
+                    outcome = self._send(job, data)
+                break
+            except RCrash as crash:
+                if job["marker"] and not isinstance(crash, RTimeout):
+                    if (turn := script.turn()) is None or turn in lost:
+                        raise RCrash(f"{what}, failed: {crash}") from None
+                    lost[turn] = f"{R_CRASHED} {self.name}(): {crash}"
+                job["marker"] = script.marker.name
+            finally:
+                script.under_way = []
+        return self._calls(outcome, lost)
+
+    def _calls(self, outcome: dict[str, Any], lost: dict[int, str]) -> Calls:
         calls = Calls(drew=outcome["drew"], traceback=outcome["traceback"])
         for kind, messages in vars(calls.problems).items():
             messages.update(zip(map(int, outcome[kind][0]), outcome[kind][1], strict=True))
-        for replicate, report in crashes.items():
-            calls.problems.failed[replicate] = (
-                f"{CRASH} {self.name}(): {report.partition(' It last')[0]}"
-            )
-            if not calls.traceback or replicate == max(calls.problems.failed):
-                calls.traceback = f"{CRASH} {self.name}(): {report}"
+        for turn, report in lost.items():
+            calls.problems.failed[turn] = report.partition(" It last")[0]
+            if not calls.traceback or turn == max(calls.problems.failed):
+                calls.traceback = report
+        for turn, place, code, seed, mark in outcome["disturbances"]:
+            self._disturbed_at = site = Site(place, code)
+            calls.private = calls.private if seed is None else site
+            if mark is not None:
+                calls.seedings[int(turn)] = Seeding(site, seed, mark)
         calls.parts = [(int(count), _tree(part)) for count, part in outcome.get("parts", ())]
         return calls
-
-    def _run_past_crashes(
-        self, job: dict[str, Any], data: Batch | None, crashes: dict[int, str]
-    ) -> dict[str, Any]:
-        """Go again with R noting each replicate as it starts, and skip those that it dies in."""
-        with tempfile.TemporaryDirectory() as folder:
-            marker = Path(folder) / "replicate"
-            while True:
-                marker.write_text("")
-                try:
-                    return self._send(job | {"marker": marker}, data)
-                except RCrash as crash:
-                    culprit = marker.read_text()
-                    if not culprit or int(float(culprit)) in crashes:
-                        raise RCrash(f"{self.place} failed: {crash}") from None
-                    crashes[int(float(culprit))] = str(crash)
-                    job["skip"] = np.array(list(crashes))
 
 
 def _vectors(value: Any) -> Any:

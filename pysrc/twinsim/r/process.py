@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -30,6 +30,7 @@ class RProcess:
             prefix="twinsim-r-", dir="/tmp" if " " in tempfile.gettempdir() else None
         )
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._passed_on = 0  # bytes of the log
         self._socket, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
@@ -49,7 +50,13 @@ class RProcess:
             self, _stop, os.getpid(), self._process, self._socket, self._log, scratch
         )
 
-    def exchange(self, request: Iterable[bytes | memoryview], timeout: float | None) -> bytearray:
+    def exchange(
+        self,
+        request: Iterable[bytes | memoryview],
+        timeout: float | None,
+        on_wait: Callable[["RProcess"], object] | None = None,
+    ) -> bytearray:
+        self._on_wait = on_wait
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         payload = b"".join(request)
         self._socket.settimeout(None)
@@ -72,6 +79,8 @@ class RProcess:
                 # A process that R forked can hold the socket open after R itself has died.
                 if self._process.poll() is not None:
                     raise EOFError from None
+                if self._on_wait:
+                    self._on_wait(self)
                 if time.monotonic() > deadline:
                     raise
                 continue
@@ -94,8 +103,15 @@ class RProcess:
         tail = os.pread(self._log.fileno(), 4000, max(size - 4000, 0))
         return "\n".join(tail.decode(errors="replace").strip().splitlines()[-20:])
 
+    def newly_printed(self) -> str:
+        size = os.fstat(self._log.fileno()).st_size
+        text = os.pread(self._log.fileno(), size - self._passed_on, self._passed_on)
+        self._passed_on += len(text)
+        return text.decode(errors="replace")
+
     def forget_printed(self) -> None:
         self._log.truncate(0)
+        self._passed_on = 0
 
 
 def _stop(

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -30,9 +30,10 @@ class RSession:
     def __init__(self, spec: RSpec = RSpec()) -> None:  # noqa: B008 (frozen)
         self.spec = spec
         self.warnings: list[str] = []
+        self.on_wait: Callable[[RProcess], object] | None = None  # called often while R works
         self._worker: RProcess | None = None
         self._versions: dict[str, str] = {}  # Empty until the current worker has answered.
-        self._loaded: dict[Path, tuple[str, float | None]] = {}
+        self._loaded: dict[Path, tuple[str, int | None, float | None]] = {}
         self._lock = threading.RLock()
 
     def __enter__(self) -> Self:
@@ -56,16 +57,20 @@ class RSession:
             self._worker.stop()
         self._worker, self._versions = None, {}
 
-    def load(self, path: Path | str, timeout: float | None = None) -> dict[str, dict[str, bool]]:
+    def load(
+        self, path: Path | str, timeout: float | None = None, seed: int | None = None
+    ) -> dict[str, dict[str, bool]]:
         """Run a file in an empty global environment, which `script(path)` brings back in R.
 
         Returns the functions that it defines: for each, whether each argument has a default.
+        A `seed` is for what its top level draws, and holds for later loads of the file too.
         """
         text, path = read_text(Path(path)), Path(path).resolve()
         with self._lock:
-            self._loaded.pop(path, None)
-            functions = self.call("load_script", path, text, timeout=timeout)
-            self._loaded[path] = text, timeout
+            _, earlier, _ = self._loaded.pop(path, ("", None, None))
+            seed = earlier if seed is None else seed
+            functions = self.call("load_script", path, text, seed, timeout=timeout)
+            self._loaded[path] = text, seed, timeout
         return functions
 
     @contextmanager
@@ -99,8 +104,8 @@ class RSession:
         self.start()
         try:
             versions = self._greet()
-            for path, (text, timeout) in self._loaded.items():
-                self._ask("load_script", (path, text), {}, timeout)
+            for path, (text, seed, timeout) in self._loaded.items():
+                self._ask("load_script", (path, text, seed), {}, timeout)
         except BaseException:
             self.close()
             raise
@@ -136,7 +141,7 @@ class RSession:
         assert worker
         request = codec.encode([name, args, kwargs])
         try:
-            answer = worker.exchange(request, timeout)
+            answer = worker.exchange(request, timeout, self.on_wait)
         except BaseException as error:
             # After Ctrl-C too: R is still busy, and its reply would answer the wrong request.
             try:
@@ -144,6 +149,8 @@ class RSession:
             finally:
                 self.close()
         value, failure, self.warnings, files = codec.decode(answer)
+        if self.on_wait:
+            self.on_wait(worker)
         worker.forget_printed()
         for file in files:
             sys.audit("twinsim.read", file)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from twinsim import watch
-from twinsim.engine.functions.python import from_python
+from twinsim.engine.functions.vectorized import from_python
 from twinsim.errors import blamed_on
 from twinsim.figures.standard import write_figures
 from twinsim.files import replacing

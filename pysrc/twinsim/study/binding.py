@@ -1,7 +1,6 @@
 """From a study's files and config to the designs that the engine runs, checked on the way."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +12,8 @@ from twinsim.config import MethodConfig, StudyConfig
 from twinsim.config.grid import combinations
 from twinsim.engine.design import Design, Variant
 from twinsim.engine.functions.base import Function
-from twinsim.engine.functions.python import from_python
+from twinsim.engine.functions.vectorized import from_python
+from twinsim.engine.random.streams import Stream
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.store import MemoryStore, Store
 from twinsim.errors import InputError, nearest
@@ -57,6 +57,11 @@ class Source:
         return os.path.relpath(str(path), self.folder)
 
     @property
+    def top_level(self) -> Stream:
+        """For what the study's files draw while they are loaded."""
+        return Stream(self.seed, self.name, "top level")
+
+    @property
     def r_spec(self) -> RSpec:
         return RSpec(tuple(self.config.r_packages), self.r_python)
 
@@ -72,7 +77,7 @@ class Twins:
         self.module: ModuleType | None = None
         self.study = source.study
         if not self.study and self.config.python:
-            self.study, self.module = load_study(Path(self.config.python))
+            self.study, self.module = load_study(Path(self.config.python), source.top_level)
         study = self.study or Study()
         self.python_roles = {role: from_python(*f) for role, f in study.roles.items()}
         self.python_methods = {name: from_python(*f) for name, f in study.methods.items()}
@@ -98,7 +103,7 @@ class Twins:
         from twinsim.r.functions import RScript
 
         assert self.config.r
-        return RScript(self.session, Path(self.config.r))
+        return RScript(self.session, Path(self.config.r), self.source.top_level.seed(0))
 
     def in_r(self, name: str) -> Function | None:
         """The R file's function of this name, in R's spelling or Python's."""
@@ -117,10 +122,7 @@ class Twins:
     def _role(self, role: str, r_first: bool) -> Function | None:
         if role in self.python_roles and not r_first:
             return self.python_roles[role]
-        # Starting R takes longer than many a whole Python run, so first see if it could matter.
-        code = re.sub(r"(?m)^\s*#.*", "", read_text(Path(self.config.r))) if self.config.r else ""
-        possible = re.search(rf"\b({role}|source|load|list2env)\b", code)
-        return (self.in_r(role) if possible else None) or self.python_roles.get(role)
+        return self.in_r(role) or self.python_roles.get(role)
 
     @cached_property
     def method_names(self) -> list[str]:

@@ -15,7 +15,7 @@ from twinsim.engine.design import Variant
 from twinsim.engine.outputs import Outputs, Piece, join
 from twinsim.engine.pilot import spread
 from twinsim.engine.scenario import Scenario
-from twinsim.processes import forked_map
+from twinsim.processes.pool import forked_map
 from twinsim.results.summary import Row, given_exact, replay_command
 from twinsim.study.binding import Twins
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from twinsim.config import Point
 from twinsim.engine.design import Design
-from twinsim.engine.execution.pool import Pool
 from twinsim.engine.execution.progress import Progress, goal
 from twinsim.engine.execution.schedule import Schedule
+from twinsim.engine.execution.worker import Worker
 from twinsim.engine.pilot import pilot
 from twinsim.engine.store import Store
 from twinsim.errors import TwinsimError
+from twinsim.processes.pickling import dumps
+from twinsim.processes.pool import Pool
 
 
 @dataclass
@@ -25,8 +28,20 @@ class Run:
         """Compute whatever the store lacks of these scenarios."""
         schedule = Schedule(self.design, points, self.store)
         if schedule.has_work():
-            pilot(self.design)
-            Pool(schedule, self.make_design, lambda: self.on_progress(schedule)).run(self.cores)
+            make_design = self.make_design
+            load = dumps(lambda: Worker(make_design()))
+            with Pool[Worker](load, self.cores, self.design.config.time_limit) as pool:
+                pool.do(lambda worker: pilot(worker.design))
+
+                def next_task() -> Any:
+                    claims = schedule.claim() if schedule.has_work() else []
+                    return claims and (lambda worker: worker.work(claims))
+
+                def receive(_: Any, report: Any) -> None:
+                    schedule.receive(report)
+                    self.on_progress(schedule)
+
+                pool.run(next_task, receive)
 
     def finished(self) -> Iterator[Progress]:
         """Each scenario's result in turn. What the store has lost is computed again."""

@@ -1,11 +1,9 @@
 """One core's work: compute claimed ranges of replicates until its time slice is used up."""
 
 import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from twinsim import watch
 from twinsim.config import Point
@@ -14,7 +12,6 @@ from twinsim.engine.execution.progress import Segment, chunks
 from twinsim.engine.outputs import join
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.totals import total_up
-from twinsim.processes import become_worker
 
 SLICE = 0.2  # seconds
 
@@ -35,6 +32,7 @@ class Report(NamedTuple):
 class Worker:
     def __init__(self, design: Design) -> None:
         self.design = design
+        watch.start()
         self._scenario: Scenario | None = None
         # Once it has freed a large block, glibc stops handing smaller ones back to the system,
         # from which each block of replicates would have to fault them in again.
@@ -80,18 +78,3 @@ class Worker:
             return Segment(piece.span, piece)
         kept = piece.cut(0, design.config.keep) if span.start < design.config.keep else None
         return Segment(piece.span, kept, total_up(design, piece))
-
-
-_worker: Worker
-
-
-def start_in_child(make_design: Callable[[], Design], parent: int) -> None:
-    global _worker
-    become_worker(parent)
-    watch.start()
-    _worker = Worker(make_design())
-    threadpool_limits(1)
-
-
-def work_in_child(claims: list[Claim]) -> Report:
-    return _worker.work(claims)

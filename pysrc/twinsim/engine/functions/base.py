@@ -1,18 +1,17 @@
 """What the engine needs of a study's function, in either language."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from twinsim.engine.functions.batch import Batch, Problems
 from twinsim.engine.functions.returns import Malformed, Tree
-from twinsim.engine.random.streams import Seed
+from twinsim.engine.random.generators import Seeding, Site
+from twinsim.engine.random.streams import Seed, Seeds
 from twinsim.names import python_name
 
-CRASH = "R ended in"  # how the message of a replicate that killed R starts
 Values = Mapping[str, Any]
-Seeds = list[tuple[int, Seed]]  # consecutive replicates: how many of them start from each seed
 
 
 @dataclass
@@ -23,13 +22,16 @@ class Calls:
     parts: list[tuple[int, Tree | Malformed]] = field(default_factory=list)
     problems: Problems = field(default_factory=Problems)
     traceback: str = ""  # of a failure: of the last replicate, if that failed
-    drew: bool = False  # whether it used random numbers
+    drew: bool = False  # whether it used the random numbers that it was given
+    seedings: dict[int, Seeding] = field(default_factory=dict)
+    private: Site | None = None  # where it seeded a generator, if it did
 
 
 class Function(ABC):
     language: str
     name: str
     place: str  # for messages: "`draw` in location.py"
+    site: Site  # where it is defined
     arguments: dict[str, bool]  # whether each has a default
     doc = ""
     vectorized = False
@@ -54,11 +56,11 @@ class Function(ABC):
         ]
 
     @abstractmethod
-    def sets_seed(self) -> bool:
-        """Whether its code seeds a generator."""
+    def culprit(self, call: Callable[[], Any], values: Values) -> Site | None:
+        """The line to blame, given a `call` of it that gives another result each time."""
 
     @abstractmethod
-    def once(self, values: Values, seed: Seed) -> Any:
+    def once(self, values: Values, seed: Seed, where: str) -> Any:
         """Call it a single time. A failure is a CodeError."""
 
     @abstractmethod

@@ -3,35 +3,35 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from twinsim.errors import InputError
 
+CONSTANTS = {float, int, bool, str, type(None), np.float64, np.int64, np.bool_}
+
 
 @dataclass
 class Problems:
-    """Messages of exceptions and of warnings, by replicate."""
+    """By replicate, the text of its exception, its first warning and its first message from R."""
 
     failed: dict[int, str] = field(default_factory=dict)
     warned: dict[int, str] = field(default_factory=dict)
+    message: dict[int, str] = field(default_factory=dict)
 
     def renumbered(self, numbers: Sequence[int] | np.ndarray, prefix: str = "") -> "Problems":
-        return Problems(
-            {int(numbers[i]): prefix + message for i, message in self.failed.items()},
-            {int(numbers[i]): prefix + message for i, message in self.warned.items()},
-        )
+        kinds = vars(self).values()
+        return Problems(*({int(numbers[i]): prefix + t for i, t in k.items()} for k in kinds))
 
     def within(self, start: int, stop: int) -> "Problems":
-        return Problems(
-            {i: message for i, message in self.failed.items() if start <= i < stop},
-            {i: message for i, message in self.warned.items() if start <= i < stop},
-        )
+        kinds = vars(self).values()
+        return Problems(*({i: t for i, t in k.items() if start <= i < stop} for k in kinds))
 
     def update(self, other: "Problems") -> None:
-        self.failed.update(other.failed)
-        self.warned.update(other.warned)
+        for kind, texts in vars(self).items():
+            texts.update(vars(other)[kind])
 
 
 class Batch:
@@ -63,8 +63,6 @@ class Listed(Batch):
         return len(self._items)
 
     def items(self) -> list[Any]:
-        if set(map(type, self._items)) == {np.ndarray}:
-            return list(map(np.ndarray.copy, self._items))
         return list(map(private, self._items))
 
     def take(self, positions: slice | np.ndarray) -> Batch:
@@ -75,7 +73,7 @@ class Listed(Batch):
 
 class Stacked(Batch):
     def __init__(self, data: Any, count: int) -> None:
-        self.data, self.count = _map(np.asarray, data), count
+        self.data, self.count = _map(np.asanyarray, data), count
 
     def __len__(self) -> int:
         return self.count
@@ -101,26 +99,37 @@ class Stacked(Batch):
 
 def private(value: Any) -> Any:
     """A copy that shares nothing that can change."""
-    if isinstance(value, np.ndarray):
-        return value.copy()
-    if type(value) is dict:
-        return {key: private(part) for key, part in value.items()}
-    if isinstance(value, float | int | str | np.generic):
+    kind = type(value)
+    if kind is np.ndarray and not value.dtype.hasobject:
+        return value.copy("K")
+    if kind is dict:
+        return {k: v if type(v) in CONSTANTS else private(v) for k, v in value.items()}
+    if kind in CONSTANTS:
         return value
-    return copy.deepcopy(value)
+    # A frozen distribution among the data must go on drawing from the global generator.
+    return copy.deepcopy(value, {id(np.random.mtrand._rand): np.random.mtrand._rand})
 
 
-def overlap(first: Any, second: Any) -> bool:
-    """Whether changing the one could change the other."""
-    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
-        return first.flags.writeable and np.may_share_memory(first, second)
-    if first is second:
-        return not isinstance(first, float | int | str | np.generic | None)
-    if isinstance(first, dict) and isinstance(second, dict):
-        return any(map(overlap, first.values(), second.values()))
-    if isinstance(first, list | tuple) and isinstance(second, list | tuple):
-        return any(map(overlap, first, second))
-    return False
+def numbers(value: Any, depth: int = 6) -> np.ndarray:
+    """All the numbers in data or outputs, in one vector."""
+    if isinstance(value, np.ndarray | np.generic | float | int) or hasattr(value, "iloc"):
+        array = np.asarray(value)
+        if array.dtype.kind in "biuf":
+            return array.astype(float).ravel()
+    if isinstance(value, dict) or hasattr(value, "iterrows"):
+        value = [value[key] for key in value]
+    elif hasattr(value, "__dict__") and not isinstance(value, ModuleType | type):
+        value = [part for name, part in vars(value).items() if not name.startswith("_")]
+    parts = value if isinstance(value, list | tuple) and depth else ()
+    return np.concatenate([np.zeros(0), *(numbers(part, depth - 1) for part in parts)])
+
+
+def same(first: Any, second: Any, tolerance: float = 1e-7) -> bool:
+    a, b = numbers(first), numbers(second)
+    if a.shape != b.shape or (a == b).all():
+        return a.shape == b.shape
+    scale = np.abs(a[np.isfinite(a)]).max(initial=0)
+    return np.allclose(a, b, tolerance, tolerance * scale, equal_nan=True)
 
 
 def _is_keyed(data: Any) -> bool:
@@ -150,7 +159,8 @@ def _stack(items: list[Any]) -> Any:
     if isinstance(first, tuple):
         return tuple(_stack(list(parts)) for parts in zip(*items, strict=True))
     try:
-        return np.array(items)
+        masked = any(hasattr(item, "recordmask") for item in items)
+        return np.ma.stack(items) if masked else np.array(items)
     except ValueError:
         raise InputError(
             "The data differ in shape between replicates, so a vectorized method cannot take "

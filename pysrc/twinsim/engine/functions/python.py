@@ -1,86 +1,83 @@
-"""Python functions, of one replicate or vectorized, with their failures and warnings as data."""
+"""Python functions of one replicate, with their failures and warnings as data."""
 
 import inspect
 import pdb
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice, repeat
+from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
-from twinsim.engine.functions.base import Calls, Function, Seeds, Values
-from twinsim.engine.functions.batch import Batch, Listed, Stacked, overlap, private
-from twinsim.engine.functions.returns import Malformed, Tree, stack, stack_vectorized
-from twinsim.engine.random.rng import BlockGenerator, LoopGenerator
-from twinsim.engine.random.streams import Seed
-from twinsim.errors import InputError, blamed_on, their_traceback
+from twinsim.engine.functions import tracing
+from twinsim.engine.functions.base import Calls, Function, Values
+from twinsim.engine.functions.batch import CONSTANTS, Batch, Listed, private
+from twinsim.engine.functions.returns import Malformed, Tree, stack
+from twinsim.engine.random.generators import Generators, Site, seeded
+from twinsim.engine.random.streams import Seed, Seeds
+from twinsim.engine.seeding import not_repeatable
+from twinsim.errors import blamed_on, their_traceback
+from twinsim.processes.pulse import REPLICATE, pulse
 from twinsim.watch import watching
 
-
-def from_python(function: Callable[..., Any], vectorized: bool = False) -> "PythonFunction":
-    return (Vectorized if vectorized else Looped)(function)
+_LONGEST_MESSAGE = 2000
 
 
-@contextmanager
-def _users_code(on_warning: Callable[[str], Any]) -> Iterator[None]:
-    global_bits = get_bit_generator()
-    try:
-        with warnings.catch_warnings(), watching():
-            # Appended, so that filters which the user has set still hold.
-            warnings.simplefilter("always", append=True)
-            warnings.showwarning = lambda text, kind, *_, **__: on_warning(
-                f"{kind.__name__}: {text}"
-            )
-            yield
-    finally:
-        set_bit_generator(global_bits)
-
-
-def _bits(seed: Seed) -> np.random.SFC64:
-    bits = np.random.SFC64(seed)  # type: ignore[arg-type]
-    # Code that forgets `rng`, as scipy's rvs() invites, is then reproducible all the same.
-    set_bit_generator(bits)
-    return bits
-
-
-def _message(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
-
-
-def _first_replicate(result: Any) -> Any:
-    if isinstance(result, dict):
-        return {key: _first_replicate(part) for key, part in result.items()}
-    return result[0] if np.ndim(result) else result
+def message_of(problem: BaseException) -> str:
+    text = f"{type(problem).__name__}: {problem}".removesuffix(": ")[:_LONGEST_MESSAGE]
+    return text.encode(errors="backslashreplace").decode()  # No file can hold a lone surrogate.
 
 
 class PythonFunction(Function):
     language = "python"
-    generator: type[np.random.Generator]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.name = function.__name__
         self.doc = inspect.getdoc(function) or ""
         code = getattr(inspect.unwrap(function), "__code__", None)
-        self.place = f"`{self.name}`" + (f" in {Path(code.co_filename).name}" if code else "")
+        file = Path(code.co_filename).name if code else ""
+        self.place = f"`{self.name}` in {file}".removesuffix(" in ")
+        self.site = Site(f"{file}, line {code.co_firstlineno}" if code else "its start", self.name)
         parameters = inspect.signature(function).parameters.values()
         named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         self.arguments = {p.name: p.default is not p.empty for p in named}
         self.takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
 
-    def sets_seed(self) -> bool:
-        names = getattr(getattr(self.function, "__code__", None), "co_names", ())
-        return bool({"seed", "default_rng", "RandomState"} & set(names))
+    @cached_property
+    def _held_generators(self) -> list[Any]:
+        return list(
+            {id(each): each for each in tracing.outside_generators([self.function])}.values()
+        )
 
-    def _seeded(self, arguments: dict[str, Any], seed: Seed) -> dict[str, Any]:
-        self.last_bits = _bits(seed)
-        if "rng" in self.arguments:
-            arguments["rng"] = self.generator(self.last_bits)
-        return arguments
+    def _outside_generators(self, values: Values) -> list[Any]:
+        return [*self._held_generators, *tracing.outside_generators(values.values(), 2)]
+
+    def culprit(self, call: Callable[[], Any], values: Values) -> Site | None:
+        return tracing.first_divergence(call, self._outside_generators(values))
+
+    @contextmanager
+    def running(self, seed: Seed, on_warning: Callable[[str], Any]) -> Iterator[Generators]:
+        with warnings.catch_warnings(), watching(), seeded(seed) as generators:
+            # Appended, so that filters which the user has set still hold.
+            warnings.simplefilter("always", append=True)
+            warnings.showwarning = lambda warning, *_, **__: on_warning(message_of(warning))
+            yield generators
+
+    def guarded(self, call: Callable[[], Any], values: Values) -> Any:
+        """Refuse a call that moves a generator which outlives it, such as one at the file's top.
+
+        Each process would have its own copy of that, and all would draw the same numbers.
+        """
+        outside = self._outside_generators(self.select(values))
+        before = tracing.states(outside)
+        result = call()
+        if outside and tracing.states(outside) != before:
+            raise not_repeatable(self, tracing.first_divergence(call, outside))
+        return result
 
     def on_generator(self, values: Values, rng: np.random.Generator, data: Batch | None) -> Any:
         """Call it for one replicate, on the caller's random numbers."""
@@ -90,75 +87,31 @@ class PythonFunction(Function):
         result = self.function(**arguments | ({"rng": rng} if self.asks_for("rng") else {}))
         return _first_replicate(result) if self.vectorized else result
 
-    def once(self, values: Values, seed: Seed) -> Any:
-        with _users_code(print), blamed_on(self.place):
-            return self.function(**self._seeded(self.select(values), seed))
-
-
-class Looped(PythonFunction):
-    generator = LoopGenerator
-    _refills = False  # whether it returns one buffer again and again, which must then be copied
-
-    def draw(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
-        function = self.function
-        call = (lambda **arguments: private(function(**arguments))) if self._refills else function
-        results, calls = self._each(call, values, seeds, None)
-        if failed := calls.problems.failed:
-            results = [result for i, result in enumerate(results) if i not in failed]
-        if not self._refills and len(results) > 1 and overlap(*results[-2:]):
-            self._refills = True
-            return self.draw(values, seeds)
-        return Listed(results), calls
-
-    def apply(self, values: Values, seeds: Seeds, data: Batch | None) -> Calls:
-        results, calls = self._each(self.function, values, seeds, data)
-        whole = _stacked_or_why_not(results)
-        if isinstance(whole, Malformed):
-            calls.parts = [(1, _stacked_or_why_not([result])) for result in results]
-        else:
-            calls.parts = [(len(results), whole)]
-        return calls
-
-    def debug(self, values: Values, seeds: Seeds, data: Batch | None) -> None:
-        turns = iter(range(sum(count for count, _ in seeds) - 1, -1, -1))
-
-        def call(**arguments: Any) -> Any:
-            return self.function(**arguments) if next(turns) else _debug(self.function, arguments)
-
-        self._each(call, values, seeds, data)
-
-    def _each(
-        self, call: Callable[..., Any], values: Values, seeds: Seeds, data: Batch | None
-    ) -> tuple[list[Any], Calls]:
-        results: list[Any] = []
-        calls = Calls(drew="rng" in self.arguments)
+    def once(self, values: Values, seed: Seed, where: str) -> Any:
         arguments = self.select(values)
-        with_data = data is not None and "data" in self.arguments
-        items = iter(data.items()) if data and with_data else repeat(None)
-        with _users_code(lambda message: calls.problems.warned.setdefault(len(results), message)):
-            for count, seed in seeds:
-                self._seeded(arguments, seed)
-                for item in islice(items, count):
-                    if with_data:
-                        arguments["data"] = item
-                    try:
-                        results.append(call(**arguments))
-                    except (Exception, SystemExit) as error:
-                        calls.problems.failed[len(results)] = _message(error)
-                        results.append(None)
-                        last = error
-        calls.traceback = their_traceback(last) if calls.problems.failed else ""
-        return results, calls
+        if self.asks_for("rng"):
+            arguments["rng"] = np.random.Generator(bits_of(seed))
+
+        def call() -> Any:
+            with pulse.during(f"{self.place}, in {where}"), self.running(seed, print):
+                return self.function(**arguments)
+
+        with blamed_on(self.place):
+            return self.guarded(call, values)
 
 
-def _stacked_or_why_not(results: list[Any]) -> Tree | Malformed:
-    try:
-        return stack(results)
-    except Malformed as error:
-        return error
+def bits_of(seed: Seed) -> np.random.SFC64:
+    # A new Seed, since one counts the children that it has spawned.
+    return np.random.SFC64(Seed(seed.digest))  # type: ignore[arg-type]
 
 
-def _debug(function: Callable[..., Any], arguments: dict[str, Any]) -> None:
+def _first_replicate(result: Any) -> Any:
+    if isinstance(result, dict):
+        return {key: _first_replicate(part) for key, part in result.items()}
+    return result[0] if np.ndim(result) else result
+
+
+def debug_call(function: Callable[..., Any], arguments: dict[str, Any]) -> None:
     """Stop where the function fails or, if it does not, at its first line."""
     again = private(arguments)
     try:
@@ -169,97 +122,97 @@ def _debug(function: Callable[..., Any], arguments: dict[str, Any]) -> None:
         pdb.runcall(function, **again)
 
 
-class Vectorized(PythonFunction):
-    vectorized = True
-    generator = BlockGenerator
-
+class Looped(PythonFunction):
     def draw(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
-        [(count, seed)] = seeds
-        result, error, warned = self._attempt(values, seed, count, None)
-        calls = Calls()
-        if error:
-            self._fail(calls, range(count), error)
-            return Listed([]), calls
-        if warned:
-            calls.problems.warned[0] = f"{warned} (somewhere in the block that starts here)"
-        batch = Stacked(result, count)
-        for array in batch.arrays():
-            if array.shape[:1] != (count,):
-                raise InputError(
-                    f"{self.place} returned an array of shape {array.shape} for reps={count}. In "
-                    "a vectorized function the first axis is the replicate: use size=(reps, ...)."
-                )
-        return batch, calls
+        results, calls = self.guarded(lambda: self._each(values, seeds, None, private), values)
+        return Listed([x for i, x in enumerate(results) if i not in calls.problems.failed]), calls
 
     def apply(self, values: Values, seeds: Seeds, data: Batch | None) -> Calls:
-        [(count, seed)] = seeds
-        calls = Calls(drew="rng" in self.arguments)
-        self._solve(calls, values, seed, range(count), data if "data" in self.arguments else None)
+        results, calls = self.guarded(lambda: self._each(values, seeds, data, snapshot), values)
+        whole = _stacked_or_why_not(results)
+        if isinstance(whole, Malformed):
+            calls.parts = [(1, _stacked_or_why_not([result])) for result in results]
+        else:
+            calls.parts = [(len(results), whole)]
         return calls
 
     def debug(self, values: Values, seeds: Seeds, data: Batch | None) -> None:
-        [(count, seed)] = seeds
-        _debug(self.function, self._arguments(values, seed, count, data))
+        left = iter(range(len(seeds.replicates) - 1, -1, -1))
 
-    def _arguments(self, values: Values, seed: Seed, count: int, data: Batch | None) -> Any:
-        arguments = self._seeded(self.select({**values, "reps": count}), seed)
-        if data is not None and "data" in self.arguments:
-            arguments["data"] = data.stacked()
-        return arguments
+        def call(**given: Any) -> Any:
+            return self.function(**given) if next(left) else debug_call(self.function, given)
 
-    def _attempt(
-        self, values: Values, seed: Seed, count: int, data: Batch | None
-    ) -> tuple[Any, BaseException | None, str]:
-        warned: list[str] = []
-        with _users_code(warned.append):
-            arguments = self._arguments(values, seed, count, data)
-            try:
-                return self.function(**arguments), None, warned[0] if warned else ""
-            except (Exception, SystemExit) as error:
-                return None, error, ""
+        self._each(values, seeds, data, snapshot, call)
 
-    def _solve(
-        self, calls: Calls, values: Values, seed: Seed, span: range, data: Batch | None
-    ) -> None:
-        """Get results for a span. On an exception, halve it until the culprits stand alone."""
-        result, error, warned = self._attempt(values, seed, len(span), data)
-        if error is None:
-            try:
-                calls.parts.append((len(span), stack_vectorized(result, len(span))))
-            except Malformed as fault:
-                raise InputError(f"{self.place} returned {fault}.") from None
-            if warned:
-                self._attribute(calls, values, seed, span, data, warned)
-            return
-        parts, failures = len(calls.parts), len(calls.problems.failed)
-        if data is not None and len(span) > 1:
-            for half in _halves(len(span)):
-                self._solve(calls, values, seed.child(span[half]), span[half], data.take(half))
-        # If no replicate is to blame, keeping the second attempt would amount to redrawing.
-        if len(calls.problems.failed) == failures:
-            calls.parts[parts:] = [(len(span), None)]
-            self._fail(calls, span, error)
+    def _each(
+        self,
+        values: Values,
+        seeds: Seeds,
+        data: Batch | None,
+        keep: Callable[[Any], Any],
+        call: Callable[..., Any] | None = None,
+    ) -> tuple[list[Any], Calls]:
+        """`keep` copies each result at once, since a function may return one object every time."""
+        results: list[Any] = []
+        calls, call, arguments = Calls(), call or self.function, self.select(values)
+        failed, warned = calls.problems.failed, calls.problems.warned
+        with_data, with_rng = data is not None and self.asks_for("data"), self.asks_for("rng")
+        items = iter(data.items()) if data and with_data else repeat(None)
+        what = f"{self.place}, in {seeds.where}"
+        lost, heart = pulse.lost_in(what), pulse.numbers
+        running = self.running(seeds.blocks[0][1], lambda x: warned.setdefault(len(results), x))
+        with pulse.during(what), running as generators:
+            for block, seed in seeds.blocks:
+                generators.start(seed)
+                bits = bits_of(seed)
+                if with_rng:
+                    arguments["rng"] = np.random.Generator(bits)
+                # Each replicate sets `rng` anew, so one that only hands copies of it to other
+                # processes still gets numbers of its own.
+                state: Any = bits.state
+                starts = bits.random_raw((len(block), 4)).tolist() if with_rng else repeat(None)
+                for replicate, start, item in zip(block, starts, items, strict=False):
+                    heart[REPLICATE] = replicate
+                    if with_rng:
+                        state["state"]["state"] = start
+                        bits.state = state
+                    if with_data:
+                        arguments["data"] = item
+                    result = None
+                    try:
+                        if replicate in lost:
+                            failed[len(results)] = calls.traceback = lost[replicate]
+                        elif type(result := call(**arguments)) not in CONSTANTS:
+                            result = keep(result)
+                    except (Exception, SystemExit) as error:
+                        failed[len(results)], result = message_of(error), None
+                        if not calls.traceback or replicate == seeds.blocks[-1][0][-1]:
+                            calls.traceback = their_traceback(error)
+                    if generators.disturbed and (seeding := generators.seeding()):
+                        calls.seedings[len(results)] = seeding
+                    if generators.disturbed:
+                        generators.start(seed.child(int(replicate)))
+                    results.append(result)
+                if with_rng and len(block):
+                    calls.drew |= bits.state["state"]["state"].tolist() != start
+            calls.private = generators.private
+            calls.drew |= bool(calls.private) and generators.drew()
+        return results, calls
 
-    def _attribute(
-        self, calls: Calls, values: Values, seed: Seed, span: range, data: Batch | None, text: str
-    ) -> None:
-        """Find the replicates that a warning is about, by halving."""
-        if len(span) == 1:
-            calls.problems.warned[span[0]] = text
-            return
-        before = len(calls.problems.warned)
-        if data is not None and "rng" not in self.arguments:
-            for half in _halves(len(span)):
-                part = data.take(half)
-                if again := self._attempt(values, seed, len(part), part)[2]:
-                    self._attribute(calls, values, seed, span[half], part, again)
-        if len(calls.problems.warned) == before:
-            calls.problems.warned[span[0]] = f"{text} (somewhere in the block that starts here)"
 
-    def _fail(self, calls: Calls, span: range, error: BaseException) -> None:
-        calls.problems.failed.update(dict.fromkeys(span, _message(error)))
-        calls.traceback = their_traceback(error)
+def snapshot(result: Any) -> Any:
+    """A copy of a method's result, with NaN for what is masked."""
+    if isinstance(result, dict):
+        return {k: v if type(v) in CONSTANTS else snapshot(v) for k, v in result.items()}
+    if hasattr(result, "recordmask"):
+        return np.ma.filled(result.astype(float), np.nan)
+    if isinstance(result, list | tuple):
+        return [snapshot(part) for part in result]
+    return result.copy() if isinstance(result, np.ndarray) or hasattr(result, "iloc") else result
 
 
-def _halves(count: int) -> tuple[slice, slice]:
-    return slice(0, count // 2), slice(count // 2, count)
+def _stacked_or_why_not(results: list[Any]) -> Tree | Malformed:
+    try:
+        return stack(results)
+    except Malformed as error:
+        return error

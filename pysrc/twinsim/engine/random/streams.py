@@ -7,10 +7,10 @@ still be shared between cores.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from hashlib import blake2b
-from typing import Any
+from hashlib import blake2b, shake_256
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
@@ -74,7 +74,9 @@ class Seed(ISpawnableSeedSequence):
         self._children: np.random.SeedSequence | None = None
 
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
-        return np.frombuffer(self.digest, dtype, n_words)
+        size = n_words * np.dtype(dtype).itemsize
+        data = self.digest if size <= len(self.digest) else shake_256(self.digest).digest(size)
+        return np.frombuffer(data, dtype, n_words)
 
     def spawn(self, n_children: int) -> Any:
         if self._children is None:
@@ -85,5 +87,16 @@ class Seed(ISpawnableSeedSequence):
         """For R's set.seed()."""
         return int.from_bytes(self.digest[:4]) >> 1
 
-    def child(self, span: range) -> "Seed":
-        return Seed(blake2b(self.digest + repr(span).encode()).digest())
+    def child(self, *name: Any) -> "Seed":
+        return Seed(blake2b(self.digest + repr(name).encode()).digest())
+
+
+class Seeds(NamedTuple):
+    """The replicates that a function is to be called on, in blocks that each start from a seed."""
+
+    where: str  # for messages: the scenario, and the tuning
+    blocks: list[tuple[Sequence[int], Seed]]
+
+    @property
+    def replicates(self) -> list[int]:
+        return [replicate for block, _ in self.blocks for replicate in block]

@@ -1,0 +1,74 @@
+"""A worker process: it loads what its tasks need once, and then does one task after another."""
+
+import faulthandler
+import gc
+import os
+import pickle
+import signal
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from mmap import mmap
+from multiprocessing.connection import Connection
+from typing import Any
+
+from twinsim.errors import TwinsimError
+from twinsim.processes import die_with_parent
+from twinsim.processes.pulse import BEAT, SIZE, pulse
+
+
+def serve(pipe: Connection, memory: mmap, parent: int, load: Callable[[], Any]) -> None:
+    """It must lead a process group, so that what the user's code starts ends with it."""
+
+    def leave() -> None:
+        os.killpg(os.getpid(), signal.SIGKILL)
+
+    die_with_parent(parent, leave)
+    pulse.use(memory)
+    sys.addaudithook(_excuse_imports)
+    loaded: list[Any] = []
+    reply: tuple[Any, Exception | None]
+    with suppress(EOFError, ConnectionError):
+        while True:
+            message = pipe.recv_bytes()
+            try:
+                loaded = loaded or [_without_collecting(load)]
+                task, pulse.lost, pulse.is_timed = pickle.loads(message)
+                reply = task(*loaded), None
+            except (TwinsimError, OSError) as error:
+                reply = None, error
+            except Exception:
+                reply = None, RuntimeError(f"In a worker:\n{traceback.format_exc()}")
+            sys.stdout.flush()
+            pipe.send(reply)
+    leave()
+
+
+def _excuse_imports(event: str, _: Any) -> None:
+    """A call that imports a library is slow once, which must not count against a time limit."""
+    if event == "import":
+        pulse.numbers[BEAT] += 1
+
+
+def _without_collecting(load: Callable[[], Any]) -> Any:
+    """What libraries make on import is never garbage. What model fits leave behind is."""
+    gc.disable()
+    try:
+        return load()
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def main(pipe_number: int, memory_number: int, parent: int) -> None:
+    os.set_inheritable(pipe_number, False)
+    faulthandler.enable(sys.stdout)  # A crash leaves its traceback in the log.
+    pipe = Connection(pipe_number)
+    sys.path[:], load = pipe.recv()
+    serve(pipe, mmap(memory_number, SIZE), parent, lambda: pickle.loads(load)())
+
+
+if __name__ == "__main__":
+    with suppress(EOFError):
+        main(*map(int, sys.argv[1:]))
