@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import jsonschema
@@ -49,6 +50,37 @@ def test_quoted_text_stays_text(read):
     assert read("grid: {ratio: ['1:2', \"0,5\"]}").grid == {"ratio": ["1:2", "0,5"]}
 
 
+def test_dates_and_questions_are_text(read):
+    assert read("grid: {k: [2024-13-01, 2024-1-5, why?]}").grid == {
+        "k": ["2024-13-01", "2024-1-5", "why?"]
+    }
+    overrides = {"studies": {"s": {"grid": {"k": ["2024-13-01", "0x_", "---"]}}}}
+    assert read("", overrides=overrides).grid == {"k": ["2024-13-01", "0x_", "---"]}
+
+
+def test_no_odd_text_anywhere_ends_in_another_error_than_ours(read):
+    odd = ["=", "<<", "<<: 1", "*a", "&a [*a]", "!x y", "!!bool x", "!!omap [1]", "!!set {a}"]
+    odd += ["0x_", "._", "1e999", ".nan", '"\\0"', '"\\UFFFFFFFF"', "{{a: 1}: 2}", "~", "[" * 999]
+    odd += ["9" * 400, "9" * 5000, "x" * 5000, "\x07", "{from: 1, to: 1e308, by: 1e-308}"]
+    places = [
+        "reps: X",
+        "r: X",
+        "inputs: [X]",
+        "grid: {n: X}",
+        "grid: {X: [1]}",
+        "params: {X}",
+        "X",
+    ]
+    outcomes = set()
+    for place, text in itertools.product(places, odd):
+        try:
+            outcomes.add(type(read(place.replace("X", text)).scenarios))
+        except InputError as error:
+            assert "config.yaml" in str(error)
+            outcomes.add(InputError)
+    assert outcomes == {list, InputError}
+
+
 def test_a_bom_and_crlf_change_nothing(read):
     windows = read("reps: 7\n\n", encode=lambda s: s.replace("\n", "\r\n").encode("utf-8-sig"))
     assert windows == read("reps: 7")
@@ -79,6 +111,18 @@ def test_overrides_from_the_command_line_get_their_types_back(read):
         ("grid: {x: [0,5, 1,2]}", "decimal commas"),
         ("grid: {n: []}", "`studies.s.grid.n` has no values"),
         ("grid: {n: [1, 1.0]}", "twice"),
+        ("grid: {n: [1, '1']}", "twice, as 1 and '1'"),
+        ("grid: {n: ['0.50', 0.5]}", "twice, as 0.5 and '0.50'"),
+        ("grid: {n: [1, true]}", "twice, as 1 and True"),
+        ("grid: {n: [false, 'False']}", "twice, as False and 'False'"),
+        ("grid: {n: [a, 'a ']}", "twice, as 'a' and 'a '"),
+        ("grid: {n: [a, a\u200b]}", r"twice, as 'a' and 'a\\u200b'"),
+        ("grid: {n: [0.5, 9007199254740992, 9007199254740993]}", "twice"),
+        ("methods: {m: {vary: {k: [0, '0']}}}", "vary.k` has one value twice"),
+        ("grid: {n: [10000000000000000000]}", r"Write it as 1.000e\+19"),
+        ("params: {1: a, '1': b}", "params.1` is there twice"),
+        ('grid: {n: ["\\ud800"]}', "line 4: .*not a character"),
+        ("reps: !!int x", "line 4: .*cannot read 'x'"),
         ("grid: {n: [[1, 2]]}", "under `params`"),
         ("grid: {n: {from: 1, to: 0}}", "never gets from 1 to 0"),
         ("grid: {n: {from: 1, too: 5}}", "a range of numbers"),
@@ -108,7 +152,10 @@ def test_a_study_cannot_be_named_out_of_its_folder(read, name):
 
 
 def test_written_yaml_reads_back():
-    values = {"a": [1e-9, float("inf"), None, True, "1:10", "Infinity", "θ\n"], "b": {"c": 1.0}}
+    values = {
+        "a": [1e-9, float("inf"), None, True, "1:10", "Infinity", "θ\n\x85\x7f"],
+        "b": {"c": 1.0},
+    }
     assert YAML().load(as_yaml(values)) == values
 
 

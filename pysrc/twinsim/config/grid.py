@@ -3,7 +3,9 @@
 import itertools
 import json
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -26,17 +28,45 @@ def as_values(given: Any) -> list[Value]:
                 f"has the value {value!r}, but values must be numbers, text, true or false. "
                 "Put lists and tables under `params`, and pick from them in `setup`"
             )
-    seen = set()
-    for value in values:
-        if value in seen:
-            raise ValueError(f"has the value {value!r} twice. Remove one")
-        seen.add(value)
+    _check_distinct(values)
     return values
+
+
+def _check_distinct(values: list[Value]) -> None:
+    """Each value labels rows of the results, so no two may be equal or look the same there."""
+    as_floats = float in map(type, values)
+    seen: dict[Value, Value] = {}
+    for value in sorted(values, key=lambda value: isinstance(value, str)):
+        if isinstance(value, int) and not -(2**63) <= value < 2**63:
+            raise ValueError(f"has a whole number over 64 bits. Write it as {Decimal(value):.3e}")
+        key = _looks(value) if isinstance(value, str) else float(value) if as_floats else value
+        twin = seen.get(key, seen.get(_spelt(key)))
+        if repr(twin) == repr(value):
+            raise ValueError(f"has the value {value!r} twice. Remove one")
+        if twin is not None:
+            raise ValueError(
+                f"has one value twice, as {twin!a} and {value!a}: the results could not tell "
+                "them apart. Remove or rename one"
+            )
+        seen[key] = value
+
+
+def _looks(text: str) -> str:
+    shown = "".join(c for c in text if unicodedata.category(c) != "Cf")
+    return unicodedata.normalize("NFC", " ".join(shown.split()))
+
+
+def _spelt(value: Value) -> Value:
+    """The number or boolean that a text spells, or else the value itself."""
+    for kind in (int, float, lambda text: bool(["false", "true"].index(text.lower()))):
+        with suppress(ValueError):
+            return kind(value) if isinstance(value, str) else value
+    return value
 
 
 def _range(given: Mapping[str, Any]) -> list[Value]:
     ends: list[Any] = [given.get("from"), given.get("to"), given.get("by", 1)]
-    numeric = all(type(end) in (int, float) and math.isfinite(end) for end in ends)
+    numeric = all(type(end) in (int, float) and abs(end) < math.inf for end in ends)
     if not numeric or set(given) - {"from", "to", "by"}:
         raise ValueError("must be a list, or a range of numbers such as {from: 0, to: 1, by: 0.1}")
     # In decimal: 0.1 + 2 * 0.1 is not 0.3 in floats, and scenario values seed the streams.
@@ -47,7 +77,7 @@ def _range(given: Mapping[str, Any]) -> list[Value]:
     if count > MOST_SCENARIOS:
         raise ValueError(f"has {count:,} values; the limit is {MOST_SCENARIOS:,} scenarios")
     kind = int if isinstance(ends[0], int) and isinstance(ends[2], int) else float
-    return [kind(start + i * step) for i in range(count)]
+    return as_values([kind(start + i * step) for i in range(count)])
 
 
 def combinations(grid: Mapping[str, Sequence[Value]]) -> list[Point]:

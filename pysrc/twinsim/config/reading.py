@@ -6,12 +6,14 @@ import math
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from glob import glob
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.constructor import ConstructorError, DuplicateKeyError, RoundTripConstructor
 from ruamel.yaml.scalarbool import ScalarBoolean
 from ruamel.yaml.scalarfloat import ScalarFloat
 
@@ -41,16 +43,22 @@ def read_config(files: Sequence[Path], overrides: Mapping[str, Any] | None = Non
     """Later files, then `overrides` (Snakemake's `--config`), replace the keys of earlier ones."""
     merged: dict[str, Any] = {}
     lines: Lines = {}
+    source = "The config"
     for file in files:
-        given = _Plain(file, lines).of(parse(file), ())
+        parsed = parse(file)
+        # `twinsim run` gives Snakemake a pointer to a config that its YAML 1.1 cannot read.
+        if isinstance(parsed, dict) and list(parsed) == ["configfile"]:
+            file = Path(os.path.relpath(file.parent / str(parsed["configfile"])))
+            parsed = parse(file)
+        given, source = _Plain(file, lines).of(parsed, ()), str(file)
         if not isinstance(given, dict):
             raise InputError(f"{file}: a config is a set of keys, starting with `studies:`.")
         _merge(merged, _anchored(given, file.absolute().parent))
-    later = _anchored(_retyped(dict(overrides or {})), Path.cwd())
+    later = _anchored(_Plain(None, {}).of(_retyped(dict(overrides or {})), ()), Path.cwd())
     if files and "base" not in (overrides or {}):
         del later["base"]
     _merge(merged, later)
-    return _validated(merged, lines, str(files[-1]) if files else "The config")
+    return _validated(merged, lines, source)
 
 
 def from_values(settings: Mapping[str, Any], name: str, study: Mapping[str, Any]) -> Config:
@@ -67,13 +75,25 @@ def as_yaml(values: Any) -> str:
         return "[" + ", ".join(map(as_yaml, values)) + "]"
     if isinstance(values, float) and not math.isfinite(values):
         return repr(values).replace("inf", ".inf").replace("nan", ".nan")
-    return json.dumps(values, ensure_ascii=False)
+    text = json.dumps(values, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
+
+
+class _Constructor(RoundTripConstructor):
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        if node.tag in ("tag:yaml.org,2002:timestamp", "tag:yaml.org,2002:value"):
+            return node.value  # Dates and `=` are text in YAML 1.2, but not to ruamel.yaml.
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, TypeError) as error:
+            problem = f"cannot read {node.value if node.id == 'scalar' else 'this'!r:.60}"
+            raise ConstructorError(None, None, problem, node.start_mark) from error
 
 
 def _yaml() -> YAML:
     # YAML 1.2, in which 1e4 is a number, and neither 1:10 nor `no` is.
     yaml = YAML()
-    yaml.preserve_quotes = True
+    yaml.Constructor, yaml.preserve_quotes = _Constructor, True
     return yaml
 
 
@@ -87,7 +107,7 @@ def parse(file: Path) -> Any:
         )
     try:
         return _yaml().load(text)
-    except (YAMLError, RecursionError) as error:
+    except Exception as error:  # On odd text, ruamel.yaml also lets Python's own errors out.
         mark = getattr(error, "problem_mark", None)
         problem = str(getattr(error, "problem", error))
         if isinstance(error, DuplicateKeyError):
@@ -114,6 +134,10 @@ class _Plain:
         if isinstance(node, Mapping):
             for key, (line, *_) in (getattr(getattr(node, "lc", None), "data", None) or {}).items():
                 self.lines[*at, str(key)] = f"{self.file}, line {line + 1}"
+            keys = [self._text(key, at) for key in node]
+            for key in keys if len(set(keys)) < len(keys) else ():
+                if keys.count(key) > 1:
+                    raise self._refusal((*at, key), "is there twice. Keep one of them")
             return {str(key): self.of(value, (*at, str(key))) for key, value in node.items()}
         if hasattr(node, "tolist"):
             node = node.tolist()
@@ -121,14 +145,20 @@ class _Plain:
             return [self.of(item, (*at, i)) for i, item in enumerate(node)]
         return self._scalar(node, at)
 
+    def _refusal(self, at: Location, problem: str) -> InputError:
+        return InputError(f"{_place(at, self.lines, str(self.file or 'The config'))} {problem}.")
+
+    def _text(self, node: Any, at: Location) -> str:
+        if found := re.search("[\0\ud800-\udfff]", text := str(node)):
+            raise self._refusal(at, f"holds {found[0]!a}, which is not a character. Remove it")
+        return text
+
     def _scalar(self, node: Any, at: Location) -> Any:
         if self.file and type(node) is str:
             for pattern, mend in _MEANT_AS_NUMBERS.items():
                 if re.fullmatch(pattern, node):
-                    raise InputError(
-                        f"{_place(at, self.lines, str(self.file))} is `{node}`, which YAML reads "
-                        f"as text. {mend}; or quote it, if text is meant."
-                    )
+                    problem = f"is `{node}`, which YAML reads as text"
+                    raise self._refusal(at, f"{problem}. {mend}; or quote it, if text is meant")
         if isinstance(node, bool | ScalarBoolean):
             return bool(node)
         if isinstance(node, float):
@@ -138,14 +168,14 @@ class _Plain:
                 int(node) if exponent and node.is_integer() and abs(node) < 2**53 else float(node)
             )
         if isinstance(node, int):
+            if node.bit_length() > 1023:
+                raise self._refusal(at, "is too large a number")
             return int(node)
         if isinstance(node, str | Path | datetime.date):
-            return str(node)
+            return self._text(node, at)
         if node is None:
             return None
-        raise InputError(
-            f"{_place(at, self.lines, 'The config')} must be a number, text, a list or a mapping."
-        )
+        raise self._refusal(at, "must be a number, text, a list or a mapping")
 
 
 def _retyped(given: Any) -> Any:
@@ -154,8 +184,9 @@ def _retyped(given: Any) -> Any:
         return {key: _retyped(value) for key, value in given.items()}
     if isinstance(given, list):
         return [_retyped(value) for value in given]
-    if isinstance(given, str) and re.fullmatch(r"[-+.\w]+", given) and given != "-":
-        return _Plain(None, {}).of(_yaml().load(given), ())
+    if isinstance(given, str) and re.fullmatch(r"[-+.]*\w[-+.\w]*", given):
+        with suppress(YAMLError):
+            return _yaml().load(given)
     return given
 
 
@@ -209,7 +240,7 @@ def _validated(given: dict[str, Any], lines: Lines, source: str) -> Config:
         else:
             wanted = re.sub(r"^\w+ | or instance of.*|valid ", "", error["msg"])
             wanted = wanted.replace("dictionary", "set of keys").replace("integer", "whole number")
-            problem = f"{wanted}, but is {error['input']!r}"
+            problem = f"{wanted}, but is {error['input']!r:.200}"
         end = "" if problem.endswith((".", "?")) else "."
         raise InputError(f"{_place(at, lines, source)} {problem}{end}") from None
     for name, study in config.studies.items():
@@ -222,7 +253,7 @@ def _validated(given: dict[str, Any], lines: Lines, source: str) -> Config:
         paths = [("python", study.python), ("r", study.r), *(("inputs", p) for p in study.inputs)]
         for key, path in paths:
             if path and not (os.path.exists(path) if key == "inputs" else os.path.isfile(path)):
-                hint = nearest(Path(path).name, (p.name for p in Path(path).parent.glob("*.*")))
+                hint = nearest(Path(path).name, glob("*.*", root_dir=os.path.dirname(path)))
                 raise InputError(
                     f"{_place(('studies', name, key), lines, source)} names {path}, which does not "
                     f"exist. {hint if hint.startswith('Did') else 'Paths start at the config.'}"
