@@ -7,6 +7,7 @@ import typer
 import twinsim
 from twinsim.cli.check import check
 from twinsim.cli.new import new
+from twinsim.cli.parsing import Command
 from twinsim.cli.replay import replay
 from twinsim.cli.run import run
 from twinsim.cli.schema import schema
@@ -22,15 +23,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(
+    cls=Command,
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
     options_metavar="[CONFIG] [TARGETS] [SNAKEMAKE OPTIONS]",
 )(run)
-app.command()(new)
-app.command()(check)
-app.command()(summarize)
-app.command()(replay)
-app.command()(verify)
-app.command()(schema)
+for command in (new, check, summarize, replay, verify, schema):
+    app.command(cls=Command)(command)
 
 
 def _show_version(wanted: bool) -> None:

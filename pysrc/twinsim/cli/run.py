@@ -9,10 +9,8 @@ import typer
 
 from twinsim.bundled import ROOT
 
-_SETS_CORES = re.compile(r"-[a-z]*[cj](\d*|all)$|--(cores|jobs|profile|executor)\b")
-_ASKS_FOR_DETAIL = re.compile(
-    r"-[a-zA-Z]*[npq]|--(dry|print|verbose|quiet|report|lint|profile|exec)"
-)
+_SETS_CORES = re.compile(r"--(cores|jobs|profile|executor)\b")
+_ASKS_FOR_DETAIL = re.compile(r"--(dry|print|verbose|quiet|report|lint|profile|exec)")
 _ABOUT_A_FAILED_JOB = re.compile(
     r"returned non-zero exit status|job execution failed|did not complete"
 )
@@ -22,7 +20,8 @@ def run(context: typer.Context) -> None:
     """Build ./results from a config.
 
     CONFIG defaults to ./config.yaml or, where there is none, to the bundled studies. All cores are
-    used unless -c or -j says otherwise. Exits with 1 if a check says `differs`.
+    used unless -c or -j says otherwise. Exits with 1 if a check says `differs`. A further CONFIG
+    replaces the keys that it sets.
 
     \b
     twinsim run
@@ -36,12 +35,13 @@ def run(context: typer.Context) -> None:
 
 
 def build(arguments: list[str]) -> int:
+    from twinsim.cli.forwarding import merged, readable
     from twinsim.config.reading import parse
 
-    arguments, ours = list(arguments), ["--snakefile", str(ROOT / "Snakefile")]
-    if config := _config(arguments):
-        parse(config)  # first, since Snakemake would answer a slip in the file with a traceback
-        ours += ["--configfile", str(config.absolute())]
+    configs, arguments = merged(arguments)
+    ours = ["--snakefile", str(ROOT / "Snakefile")]
+    if configs := configs or list(filter(None, [config_here()])):
+        ours += ["--configfile", *map(readable, configs)]
     if not any(map(_SETS_CORES.match, arguments)):
         ours += ["--cores", "all"]
     if not any(map(_ASKS_FOR_DETAIL.match, arguments)):
@@ -73,16 +73,6 @@ def _worth_saying(record: logging.LogRecord) -> bool:
     if record.levelno <= logging.INFO:
         return message.startswith("Nothing to be done")
     return not _ABOUT_A_FAILED_JOB.search(message)
-
-
-def _config(arguments: list[str]) -> Path | None:
-    """Take the config off the front of the arguments, or find it in this folder."""
-    first = arguments[0].lower() if arguments else ""
-    if first.endswith((".yaml", ".yml", ".json")) and not first.startswith(("results/", "-")):
-        return Path(arguments.pop(0))
-    if any(argument.startswith("--configfile") for argument in arguments):
-        return None
-    return config_here()
 
 
 def config_here() -> Path | None:
