@@ -7,35 +7,38 @@ from typing import Annotated, Any
 
 import typer
 
+Names = list[str] | None
 
-def _column(text: str, metavar: str = "COL") -> Any:
+
+def _option(text: str, metavar: str) -> Any:
     return typer.Option(help=text, metavar=metavar, show_default=False)
+
+
+def _columns(text: str, metavar: str = "COL") -> Any:
+    return _option(text, f"{metavar} ...")
 
 
 def summarize(
     table: Annotated[
         Path, typer.Argument(help="CSV, Parquet or RDS, with a row per replicate and method.")
     ],
-    more_by: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
-    estimate: Annotated[str | None, _column("The estimates.")] = None,
-    true: Annotated[str | None, _column("The true value.", "COL_OR_NUMBER")] = None,
-    se: Annotated[str | None, _column("The estimates' standard errors.")] = None,
-    df: Annotated[
-        str | None, _column("Degrees of freedom, for t intervals.", "COL_OR_NUMBER")
-    ] = None,
-    lower: Annotated[str | None, _column("Lower ends of intervals; used before --se.")] = None,
-    upper: Annotated[str | None, _column("Upper ends of intervals.")] = None,
-    p_value: Annotated[str | None, _column("The p values.")] = None,
-    method: Annotated[str | None, _column("The methods' names.")] = None,
+    estimate: Annotated[Names, _columns("The estimates; several columns are methods.")] = None,
+    true: Annotated[Names, _columns("The true value.", "COL_OR_NUMBER")] = None,
+    se: Annotated[Names, _columns("The estimates' standard errors.")] = None,
+    df: Annotated[Names, _columns("Degrees of freedom, for t intervals.", "COL_OR_NUMBER")] = None,
+    lower: Annotated[Names, _columns("Lower ends of intervals; used before --se.")] = None,
+    upper: Annotated[Names, _columns("Upper ends of intervals.")] = None,
+    p_value: Annotated[Names, _columns("The p values.")] = None,
+    method: Annotated[Names, _columns("The methods' names.")] = None,
     reference: Annotated[
-        str | None, _column("The method to compare with. Default: the first.", "NAME")
+        str | None, _option("The method to compare with. Default: the first.", "NAME")
     ] = None,
-    by: Annotated[list[str] | None, _column("Columns that define a scenario.", "COL ...")] = None,
+    by: Annotated[Names, _columns("Columns that define a scenario.")] = None,
     replicate: Annotated[
-        str | None, _column("The replicates' numbers, to pair methods. Default: detected.")
+        str | None, _option("The replicates' numbers, to pair methods. Default: detected.", "COL")
     ] = None,
     alpha: Annotated[float, typer.Option(help="Level of tests and of intervals from --se.")] = 0.05,
-    figures: Annotated[Path | None, _column("Draw figures into this folder.", "DIR")] = None,
+    figures: Annotated[Path | None, _option("Draw figures into this folder.", "DIR")] = None,
 ) -> None:
     """Print measures with errors for replicates made elsewhere.
 
@@ -44,18 +47,15 @@ def summarize(
       twinsim summarize runs.csv --estimate b --se se --true 0.5 --method method
 
       twinsim summarize runs.rds --estimate b --true beta --by n rho --figures figures
+
+      twinsim summarize wide.csv --estimate b_ols b_iv --se se_ols se_iv --true 0.5
     """
-    from twinsim.errors import InputError
     from twinsim.external.summary import External
     from twinsim.results.write import write_csv
 
-    # The parser gives an option one value, so the rest of `--by n rho` arrives as arguments.
-    if more_by and not by:
-        raise InputError(f"`{more_by[0]}` is one argument too many. Give one table at a time.")
     outputs = {"estimate": estimate, "truth": true, "se": se, "df": df}
     outputs |= {"lower": lower, "upper": upper, "p_value": p_value}
-    scenario = [*(by or ()), *(more_by or ())]
-    study = External(table, outputs, method, reference, scenario, replicate, alpha)
+    study = External(table, outputs, method, reference, by, replicate, alpha)
     if figures:
         study.draw(figures)
     if isinstance(sys.stdout, io.TextIOWrapper):

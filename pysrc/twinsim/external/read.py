@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,11 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from twinsim.errors import CodeError, InputError, nearest
-from twinsim.external.read_text import fold, read_delimited
+from twinsim.external import marks
+from twinsim.external.read_text import fold, read_delimited, visible
 
 _MISSING = r"(?i)^(|\.|na|nan|n/a|null|none|<na>|#n/a|#div/0!|#num!)$"
 _NUMBER = r"[+-]?((0|[1-9]\d*)([.,]\d+)?|[.,]\d+)([eE][+-]?\d+)?"
-_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+_PLAIN_DIGITS = str.maketrans("０１２３４５６７８９．，－−", "0123456789.,--")
+_POINT = r"\d\.|\.\d"
+_MIXED = f"but other numbers have a comma. {marks.MEND}"
 
 
 class Labels(NamedTuple):
@@ -30,6 +34,7 @@ class Table:
     data: pa.Table
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     separator: str = ""
+    unread: dict[str, str] = field(default_factory=dict)  # R's classes that cannot be read
 
     def find(self, wanted: str) -> str:
         """The column of this name; failing that, of this name in another letter case."""
@@ -39,6 +44,11 @@ class Table:
             raise InputError(f"{self.name} has no column `{wanted}`. {nearest(wanted, names)}")
         if len(found) > 1:
             raise InputError(f"{self.name} has {len(found)} columns named `{wanted}`. Rename one.")
+        if kind := self.unread.get(found[0]):
+            raise InputError(
+                f"{self.name}: `{found[0]}` has R's class `{kind}`, which twinsim cannot read. "
+                "Convert it with as.numeric() or as.character() before saving."
+            )
         return found[0]
 
     def refuse(self, name: str, faulty: np.ndarray, problem: str) -> None:
@@ -53,42 +63,73 @@ class Table:
         """Columns as floats, with NaN where missing. All must use one decimal mark."""
         found, untidy = {}, {}
         for name in names:
+            if pa.types.is_temporal(self.data[name].type):
+                raise InputError(f"{self.name}: `{name}` holds dates or times, not numbers.")
             try:
                 found[name] = _filled(self.data[name].cast(pa.float64(), safe=False), np.nan)
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 untidy[name] = _tidied(self._text(name))
-        with_commas = [name for name in untidy if _matching(untidy[name], ",").any()]
-        if with_commas:
-            self._check_decimal_commas(names, [untidy[name] for name in with_commas])
+        texts = {name: self.data[name] for name in names if marks.is_text(self.data[name])} | untidy
+        with_commas = [name for name, text in untidy.items() if _matching(text, ",").any()]
+        for name, text in texts.items():
+            if not marks.shows_decimals(text, "," if name in with_commas else "."):
+                self._refuse_thousands(name, text)
+        for name, text in texts.items() if with_commas else ():
+            self.refuse(name, _matching(text, _POINT), _MIXED)
         for name, text in untidy.items():
             text = pc.replace_substring(text, ",", ".")
             number = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
             faulty = ~_matching(text, number) & _flags(text.is_valid())
+            if faulty.any():
+                self._refuse_thousands(name, untidy[name])
             self.refuse(name, faulty, "which is not a number. Write a missing value as NA")
             found[name] = _filled(text.cast(pa.float64()), np.nan)
         return found
 
-    def _check_decimal_commas(self, names: Sequence[str], texts: list[pa.ChunkedArray]) -> None:
-        mend = "Save the numbers with one decimal mark and no thousands separator"
-        for name in names:
-            if self.data[name].type in (pa.string(), pa.large_string()):
-                has_point = _matching(self.data[name], r"\d\.|\.\d")
-                self.refuse(name, has_point, f"but other numbers have a comma. {mend}")
-        sure = any((_matching(t, ",") & ~_matching(t, _THOUSANDS)).any() for t in texts)
-        if self.separator != ";" and not sure:
-            for name in names:
-                unsure = _matching(self._text(name), ",")
-                self.refuse(name, unsure, f"whose comma could mark decimals or thousands. {mend}")
+    @cached_property
+    def _marks(self) -> set[str]:
+        return marks.shown_in(self.data.columns)
+
+    def _refuse_thousands(self, name: str, text: pa.ChunkedArray, rows: Any = slice(None)) -> None:
+        """Stop at a number that has a thousands mark, or may have. `text[rows]` is the column."""
+        if not (grouped := _matching(text, marks.GROUPED)).any():
+            return
+        for mark, word in marks.NAMES.items():
+            grouped &= ~_matching(text, rf"^[+-]?\d+[{mark}]\d+$")
+            unsure = _matching(text, marks.either_way(mark))
+            if unsure.any() and not self._marks_decimals(mark, text):
+                problem = f"whose {word} could mark decimals or thousands. {marks.MEND}"
+                self.refuse(name, unsure[rows], problem)
+        self.refuse(name, grouped[rows], f"which has a thousands mark. {marks.MEND}")
+
+    def _marks_decimals(self, mark: str, text: pa.ChunkedArray) -> bool:
+        """The column itself tells best, then the other columns, and then the separator."""
+        usual = mark == "." and self.separator in (",", "") and self._marks != {","}
+        if usual or marks.shows_decimals(text, mark):
+            return True
+        if self._marks:
+            return self._marks == {mark}
+        uneven = (_matching(text, marks.either_way(mark)) & ~_matching(text, "00$")).any()
+        return (mark == ",") == (self.separator == ";") and bool(uneven)
 
     def labels(self, name: str, as_numbers: bool = False) -> Labels:
         """A column's distinct values: a factor's in level order, else in order of appearance.
 
-        With `as_numbers`, text that all spells numbers becomes numbers, in rising order.
+        Texts that look the same are one value. With `as_numbers`, text that all spells numbers
+        becomes numbers, in rising order.
         """
         codes, dictionary = self._encoded(name)
+        if dictionary.type == pa.float32():  # As a double, its 0.1 would be 0.10000000149.
+            dictionary = dictionary.cast(pa.string()).cast(pa.float64())
         values = [*map(_label, dictionary.to_pylist()), None]
-        if as_numbers:
-            values = _numbers_if_all_are(values)
+        if as_numbers and (texts := _spelling_numbers(values)):
+            text = _tidied(pa.chunked_array([dictionary.cast(pa.string()), pa.nulls(1, "string")]))
+            self._refuse_thousands(name, text, codes)
+            if commas := any("," in text for text in texts):
+                self.refuse(name, _matching(text, _POINT)[codes], _MIXED)
+            # Among decimal points, a label such as 10,20 is a pair.
+            if not commas or self.separator == ";" or "." not in self._marks:
+                values = _as_numbers(values, texts)
         distinct = list(dict.fromkeys(values))
         if as_numbers and not any(isinstance(value, str) for value in distinct):
             distinct.sort(key=lambda value: (value is None, value))
@@ -98,8 +139,13 @@ class Table:
     def codes(self, name: str) -> np.ndarray:
         """Equal numbers for equal cells, and -1 for missing ones; quick for any number of them."""
         codes, dictionary = self._encoded(name)
-        missing = _flags(_tidied(pa.chunked_array([dictionary.cast(pa.string())])).is_null())
-        return np.where(np.append(missing, True)[codes], -1, codes)
+        text = pa.chunked_array([dictionary.cast(pa.string())])
+        if _matching(text, r"\D|^$").any():  # 1000, 1000.0 and 1,000 are the same replicate.
+            text = pc.replace_substring_regex(_tidied(text), r"^(\d+)[.,]00?$", r"\1")
+            bare = pc.replace_substring_regex(text, r"[,.'’ _]", "")
+            text = pc.if_else(pc.match_substring_regex(text, marks.GROUPED), bare, text)
+        same = text.combine_chunks().dictionary_encode().indices.cast(pa.int64())
+        return np.append(_filled(same, -1), -1)[codes]
 
     def _encoded(self, name: str) -> tuple[np.ndarray, pa.Array]:
         try:
@@ -122,7 +168,9 @@ def read_table(source: Any, wanted: Sequence[str] = ()) -> Table:
     path = Path(source)
     try:
         if path.suffix.lower() == ".rds":
-            return Table(str(path), _from_frame(_read_rds(path), str(path)))
+            saved = _read_rds(path)
+            frame = _from_frame(saved["table"], str(path))
+            return Table(str(path), frame, unread=dict(saved["unread"]))
         content = path.read_bytes()
         if content.startswith(b"PAR1"):
             from pyarrow.parquet import ParquetFile
@@ -141,7 +189,7 @@ def _read_rds(path: Path) -> Any:
     path.stat()  # a missing file need not wait for R
     with RSession() as r:
         try:
-            return r.call("readRDS", path)
+            return r.call("read_saved_table", path)
         except CodeError as error:
             raise InputError(f"{path} is not a file from saveRDS(). R says:\n{error}") from None
 
@@ -163,14 +211,17 @@ def _from_frame(frame: Any, name: str) -> pa.Table:
     for _, column in frame.items():
         try:
             arrays.append(pa.array(column))
-        except pa.ArrowException:  # objects of several types
+        except (pa.ArrowException, OverflowError):  # objects of several types
             arrays.append(pa.array(column.astype("string")))
     return pa.table(arrays, names=[str(name) for name in frame.columns])
 
 
 def _tidied(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Without padding, with plain minus signs, and with null for each way to write "missing"."""
-    text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\N{MINUS SIGN}", "-")
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        for pattern, plain in ((r"\p{Cf}", ""), (r"\p{Zs}", " "), ("\N{MINUS SIGN}", "-")):
+            text = pc.replace_substring_regex(text, pattern, plain)
+    text = pc.utf8_trim_whitespace(text)
     missing = pc.match_substring_regex(text, _MISSING)
     return pc.if_else(missing, pa.nulls(len(text), text.type), text)
 
@@ -198,18 +249,25 @@ def _label(value: Any) -> Any:
         return None if value != value else int(value) if value.is_integer() else value
     if value is None or isinstance(value, int):
         return value
-    return str(value).strip() or None
+    text = visible(str(value))
+    plain = text.translate(_PLAIN_DIGITS)
+    return plain if re.fullmatch(_NUMBER, plain) else text or None
 
 
-def _numbers_if_all_are(values: list[Any]) -> list[Any]:
-    texts = {value for value in values if isinstance(value, str)}
-    missing = {text for text in texts if re.match(_MISSING, text)}
-    if texts == missing or not all(re.fullmatch(_NUMBER, text) for text in texts - missing):
-        return values
+def _spelling_numbers(values: list[Any]) -> set[str]:
+    """The texts that are not missing values, if all of them spell numbers."""
+    texts = {value for value in values if isinstance(value, str) and not re.match(_MISSING, value)}
+    spelt = all(re.fullmatch(_NUMBER, text) or re.match(marks.GROUPED, text) for text in texts)
+    return texts if spelt else set()
+
+
+def _as_numbers(values: list[Any], texts: set[str]) -> list[Any]:
     numbers = {
-        text: int(text) if text.isdigit() else _label(float(text.replace(",", ".")))
-        for text in texts - missing
+        text: int(text) if text.lstrip("+-").isdigit() else _label(float(text.replace(",", ".")))
+        for text in texts
+        if re.fullmatch(_NUMBER, text)  # The others are levels of a factor that no row has.
     }
-    if len(set(numbers.values())) < len(numbers):  # versions such as 1.1 and 1.10
+    fractions = [number for number in numbers.values() if isinstance(number, float)]
+    if len(set(fractions)) < len(fractions):  # versions such as 1.1 and 1.10
         return values
-    return [numbers.get(value) if value in texts else value for value in values]
+    return [numbers.get(value) if isinstance(value, str) else value for value in values]

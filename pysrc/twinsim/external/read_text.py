@@ -5,6 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 from itertools import islice
 from typing import NamedTuple
@@ -28,7 +29,15 @@ class _Header(NamedTuple):
 
 
 def fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
+    return unicodedata.normalize("NFKC", visible(name)).casefold()
+
+
+def visible(text: str) -> str:
+    """The text as it looks: with single plain spaces, and one spelling of each accent."""
+    # A terminal's colour codes, and marks that have no shape of their own.
+    text = re.sub(r"\x1b\[[\d;]*m|[\u034f\u3164\ufe00-\ufe0f]", "", text)
+    shown = (c for c in text if c.isspace() or unicodedata.category(c) not in ("Cc", "Cf"))
+    return unicodedata.normalize("NFC", " ".join("".join(shown).split()))
 
 
 def read_delimited(
@@ -39,24 +48,41 @@ def read_delimited(
     if "\0" in text[:4096]:
         raise InputError(f"{name} is not a text table. Save it as CSV in UTF-8, Parquet or RDS.")
     content = text.encode()
-    header = _find_header(content, name, wanted)
+    if b'\\"' in content:
+        # R's write.table puts a backslash before a quote, where CSV doubles it. If a cell merely
+        # ends in a backslash, this leaves its quote open.
+        with suppress(InputError):
+            return _read(content.replace(b'\\"', b'""'), name, wanted, strict=True)
+    return _read(content, name, wanted, strict=b'\\"' in content)
 
+
+def _read(
+    content: bytes, name: str, wanted: Sequence[str], strict: bool
+) -> tuple[pa.Table, Callable[[int], str], str]:
+    header = _find_header(content, name, wanted)
+    if header.separator == " " and header.names.count("") > 1:  # Spaces line the columns up.
+        content = re.sub(rb'("[^"]*")|(?<![^\r\n]) +| +(?=[ \r\n]|\Z)', rb"\1", content)
+        header = _find_header(content, name, wanted)
     body = _Body(name, content, header)
     _, first = next(body.records(), (0, []))
     if not first:
-        raise InputError(f"{name} has a header, but no rows.")
-    names = _with_unnamed(header, first, content)
+        raise InputError(f"{name} has no rows under its header: {', '.join(header.names)}.")
+    names = header.names
+    if len(first) == len(names) - 1 and not names[-1]:
+        names = names[:-1]
+    width = len(names) + (len(first) == len(names) + 1)
     try:
-        table = _parse(pa.py_buffer(content)[header.end :], names, header.separator)
+        table = _parse(pa.py_buffer(content)[header.end :], width, header.separator)
     except pa.ArrowInvalid as error:
-        body.check(len(names))
+        body.check(width)
         raise InputError(f"{name}: {error}") from None
-    # pyarrow lets a stray quote swallow lines, and what looked like row names may repeat.
-    if content.count(b"\n", header.end) > len(table) and content.find(b'"', header.end) >= 0:
-        body.check(len(names))
-    if names[1:] == header.names and len(table[0].unique()) < len(table):
-        body.check(len(header.names))
-    return table, body.place, header.separator
+    # pyarrow lets a stray quote swallow lines.
+    short = content.count(b"\n", header.end) > len(table) and content.find(b'"', header.end) >= 0
+    if strict or short:
+        body.check(width)
+    if width > len(names):
+        table = _without_unnamed(table, body)
+    return table.rename_columns(names), body.place, header.separator
 
 
 class _Body(NamedTuple):
@@ -114,25 +140,37 @@ def _find_header(content: bytes, name: str, wanted: Sequence[str]) -> _Header:
     return max(candidates, key=rank)
 
 
-def _with_unnamed(header: _Header, first: list[str], content: bytes) -> list[str]:
-    """The header's names, with a blank one for a column that only the rows have."""
-    names = header.names
-    if len(first) == len(names) - 1 and not names[-1]:
-        return names[:-1]
-    if len(first) == len(names) + 1:
-        # R's write.table gives row names, which it quotes, no heading.
-        if content.startswith(b'"', header.end):
-            return ["", *names] if first[-1] else [*names, ""]
-        if not first[-1]:
-            return [*names, ""]
-    return names
+def _without_unnamed(table: pa.Table, body: _Body) -> pa.Table:
+    """The rows have one cell more than the header: R's row name, or a separator at their end."""
+    name, content, header = body
+    distinct = len(table[0].unique()) == len(table)
+    if not pc.any(_filled(table.columns[-1])).as_py():
+        if distinct and content.startswith(b'"1"', header.end) and not _quotes_all(body):
+            raise InputError(
+                f"{name}: the rows have one cell more than the header, and either the first is a "
+                "row name or the last is spare. Save the table with row.names = FALSE."
+            )
+        return table.remove_column(table.num_columns - 1)
+    # Between commas, the spare cell may come from a decimal comma, unless R has quoted the name.
+    if not distinct or (header.separator == "," and not content.startswith(b'"', header.end)):
+        body.check(len(header.names))
+    return table.remove_column(0)
 
 
-def _parse(body: pa.Buffer, names: list[str], separator: str) -> pa.Table:
+def _quotes_all(body: _Body) -> bool:
+    """Whether the first row has quotes around every cell, which R does not put around numbers."""
+    return bool(re.compile(rb'("[^"]*".)+(""|)[\r\n]').match(body.content, body.header.end))
+
+
+def _filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.binary_length(pc.utf8_trim_whitespace(column)).cast(pa.bool_())
+
+
+def _parse(body: pa.Buffer, width: int, separator: str) -> pa.Table:
     def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
         return "error" if row.text.strip(f' \t"{separator}') else "skip"
 
-    keys = [str(number) for number in range(len(names))]
+    keys = [str(number) for number in range(width)]
     table = pyarrow.csv.read_csv(
         pa.BufferReader(body),
         pyarrow.csv.ReadOptions(column_names=keys),
@@ -141,10 +179,6 @@ def _parse(body: pa.Buffer, names: list[str], separator: str) -> pa.Table:
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
     )
-
-    def filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
-        return pc.binary_length(pc.utf8_trim_whitespace(column)).cast(pa.bool_())
-
-    if not pc.all(filled(table[0])).as_py():
-        table = table.filter(reduce(pc.or_, map(filled, table.columns)))
-    return table.rename_columns(names)
+    if not pc.all(_filled(table[0])).as_py():
+        table = table.filter(reduce(pc.or_, map(_filled, table.columns)))
+    return table

@@ -1,7 +1,7 @@
 """Measures for replicates that were made elsewhere: one row per replicate and method."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from twinsim.errors import InputError, nearest
 from twinsim.external import pairing
 from twinsim.external.read import Labels, read_table
+from twinsim.external.read_text import visible
 from twinsim.measures import Columns, defined, measures, noted, proportion, scores, tally
 from twinsim.names import REPLICATE_COLUMNS, SUMMARY_COLUMNS
 from twinsim.results.schema import About, Results
@@ -19,22 +20,26 @@ if TYPE_CHECKING:
 
 MOST_CELLS = 100_000  # scenarios times methods
 _PAIRED = ("mse_difference", "precision_gain")
+_SHARED = ("truth", "df")  # These may be numbers, and one serves all the estimates.
 _TAKEN = {*SUMMARY_COLUMNS, *REPLICATE_COLUMNS, "estimate"} - {"target"}
+
+Names = str | Sequence[str] | None
+NamesOrNumbers = str | float | Sequence[str | float] | None
 
 
 def summarize(
     table: Any,
     *,
-    estimate: str | None = None,
-    true: str | float | None = None,
-    se: str | None = None,
-    df: str | float | None = None,
-    lower: str | None = None,
-    upper: str | None = None,
-    p_value: str | None = None,
-    method: str | None = None,
+    estimate: Names = None,
+    true: NamesOrNumbers = None,
+    se: Names = None,
+    df: NamesOrNumbers = None,
+    lower: Names = None,
+    upper: Names = None,
+    p_value: Names = None,
+    method: Names = None,
     reference: Any = None,
-    by: str | Sequence[str] = (),
+    by: Names = (),
     replicate: str | None = None,
     alpha: float = 0.05,
     figures: str | Path | None = None,
@@ -43,6 +48,7 @@ def summarize(
 
     Arguments name its columns; `true` and `df` may be numbers. `by` columns define the scenarios,
     and `replicate` pairs each method with the `reference`. `figures` is a folder to draw into.
+    Several `estimate` columns are methods, and so is each combination of several `method` columns.
     """
     outputs = {"estimate": estimate, "truth": true, "se": se, "df": df}
     outputs |= {"lower": lower, "upper": upper, "p_value": p_value}
@@ -59,35 +65,49 @@ class External:
         self,
         source: Any,
         outputs: dict[str, Any],
-        method: str | None,
+        method: Names,
         reference: Any,
-        by: str | Sequence[str],
+        by: Names,
         replicate: str | None,
         alpha: float,
     ) -> None:
-        outputs = {key: value for key, value in outputs.items() if value is not None}
-        by = [by] if isinstance(by, str) else list(by or ())
-        _check_options(outputs, method, reference, alpha)
-        wanted = [str(name) for name in (*outputs.values(), method, replicate, *by) if name]
-        self.table, self.alpha = read_table(source, wanted), alpha
-        if not len(self.table.data):
+        outputs = {key: _listed(value) for key, value in outputs.items() if _listed(value)}
+        by, method = _listed(by), _listed(method)
+        sets = _output_sets(outputs)
+        _check_options(outputs, bool(method) or len(sets) > 1, reference, alpha)
+        wanted = [*method, *by, *_listed(replicate)]
+        for key, values in outputs.items():
+            wanted += [value for value in values if key not in _SHARED or _number(value) is None]
+        self.table, self.alpha = read_table(source, list(map(str, wanted))), alpha
+        if not (size := len(self.table.data)):
             raise InputError(f"{self.table.name} has no rows.")
         self._used: set[str] = set()
-        self.outputs = self._read_outputs(outputs)
-        self.by = {name: self.table.labels(name, True) for name in map(self._column, by)}
+        # Each set of columns is a method, so the table's rows are stacked once for each.
+        read = [self._read_outputs(columns) for columns in sets.values()]
+        self.outputs = {key: np.concatenate([part[key] for part in read]) for key in outputs}
+        self.by = {
+            name: _stacked(self.table.labels(name, True), len(sets))
+            for name in map(self._column, by)
+        }
         for name in sorted(_TAKEN.intersection(self.by)):
             mend = "Give it as `method`" if name == "method" else "Rename it"
             raise InputError(f"`by` names `{name}`, a name that the summary uses. {mend}.")
         self.grid = [name for name in self.by if name != "target"]
         self.columns = [*self.grid, *SUMMARY_COLUMNS]
-        self.methods = self._read_methods(method, str(outputs.get("estimate", "method")))
+        factors = [_stacked(self._read_methods(name), len(sets)) for name in method]
+        if len(sets) > 1 or not method:
+            factors.append(Labels(np.arange(len(sets)).repeat(size), list(sets)))
+        self.methods = reduce(_crossed, factors)
         self.reference = self._find_reference(reference)
         self._split()
-        self.pairing: pairing.Partners | None = None
-        if replicate:
-            self.pairing = pairing.by_column(self.table, self._column(replicate), self._cell)
-        elif len(self.methods.values) > 1 and "estimate" in outputs:
-            self.pairing = pairing.by_evidence(self.table, self._used, self._scenario, self._cell)
+        scenario, cell = self._scenario[:size], self._cell[:size]
+        self.pairing: pairing.Partners | None = pairing.Partners(None, "paired by row")
+        if replicate is not None:
+            self.pairing = pairing.by_column(self.table, self._column(replicate), cell)
+        elif len(self.methods.values) > len(sets) and "estimate" in outputs:
+            self.pairing = pairing.by_evidence(self.table, self._used, scenario, cell)
+        if self.pairing and self.pairing.ids is not None:
+            self.pairing = self.pairing._replace(ids=np.tile(self.pairing.ids, len(sets)))
 
     def _column(self, wanted: str) -> str:
         self._used.add(name := self.table.find(str(wanted)))
@@ -96,9 +116,11 @@ class External:
     def _read_outputs(self, given: dict[str, Any]) -> Columns:
         table, names, found = self.table, {}, {}
         for key, value in given.items():
-            number = _number(value) if key in ("truth", "df") else None
+            number = _number(value) if key in _SHARED else None
             if number is None or value in table.data.column_names:
                 names[key] = self._column(value)
+            elif key == "truth" and np.isinf(number):
+                raise InputError(f"`true` is {value}, but it must be finite.")
             elif key == "df" and number <= 0:
                 raise InputError(f"`df` is {value}, but it must be above 0.")
             else:
@@ -116,9 +138,7 @@ class External:
                 table.refuse(names[key], is_faulty(found[key]), problem)
         return found
 
-    def _read_methods(self, wanted: str | None, default: str) -> Labels:
-        if wanted is None:
-            return Labels(np.zeros(len(self.table.data), int), [default])
+    def _read_methods(self, wanted: str) -> Labels:
         name = self._column(wanted)
         codes, values = self.table.labels(name)
         self.table.refuse(name, codes == values.index(None), "but every row needs its method")
@@ -126,11 +146,11 @@ class External:
         return Labels(codes, [str(values[code]) for code in present])
 
     def _find_reference(self, name: Any) -> int:
-        names = self.methods.values
-        if name is not None and str(name) not in names:
+        names = [visible(method) for method in self.methods.values]
+        if name is not None and visible(str(name)) not in names:
             hint = nearest(str(name), names)
             raise InputError(f"{self.table.name} has no method `{name}` to compare with. {hint}")
-        return 0 if name is None else names.index(str(name))
+        return 0 if name is None else names.index(visible(str(name)))
 
     def _split(self) -> None:
         """`cells` gets the rows of each scenario and method; each row gets the numbers of both."""
@@ -189,7 +209,12 @@ class External:
     def summary(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(self.rows, columns=self.columns)
+        frame = pd.DataFrame(self.rows, columns=self.columns)
+        for name, (_, values) in self.by.items():
+            # Beside a missing value, pandas would round 64-bit integers to floats.
+            if frame[name].dtype == float and any(v != float(v) for v in values if v is not None):
+                frame[name] = pd.Series([row[name] for row in self.rows], dtype=object)
+        return frame
 
     def draw(self, folder: str | Path) -> None:
         from twinsim.figures.standard import write_figures
@@ -222,14 +247,56 @@ class External:
         return frame.assign(status=np.where(frame[result].isna(), "undefined", "ok"))
 
 
-def _check_options(outputs: dict[str, Any], method: Any, reference: Any, alpha: float) -> None:
-    if not outputs.keys() & {"estimate", "p_value", "lower"}:
+def _listed(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+
+
+def _output_sets(outputs: dict[str, list[Any]]) -> dict[str, dict[str, Any]]:
+    """The columns that go together, under the name of their method."""
+    lead = next((key for key in ("estimate", "p_value", "lower") if key in outputs), None)
+    if lead is None:
         raise InputError("Name the column of estimates with `estimate`, or of p values, `p_value`.")
+    names = list(map(str, outputs[lead]))
+    if len(set(names)) < len(names):
+        raise InputError(f"`{lead}` names a column twice: {', '.join(names)}. Keep one.")
+    for key, values in outputs.items():
+        if len(values) != len(names) and (key not in _SHARED or len(values) > 1):
+            raise InputError(
+                f"`{key.replace('truth', 'true')}` has {', '.join(map(str, values))}, but `{lead}` "
+                f"has {', '.join(names)}. Give one for each, in the same order."
+            )
+    if lead != "estimate" and len(names) == 1:
+        names = ["method"]
+    return {
+        name: {key: values[at % len(values)] for key, values in outputs.items()}
+        for at, name in enumerate(names)
+    }
+
+
+def _stacked(labels: Labels, times: int) -> Labels:
+    return Labels(np.tile(labels.codes, times), labels.values)
+
+
+def _crossed(first: Labels, second: Labels) -> Labels:
+    """Each combination that occurs, named as `A:x`."""
+    width = len(second.values)
+    present, codes = np.unique(first.codes * width + second.codes, return_inverse=True)
+    names = [f"{first.values[code // width]}:{second.values[code % width]}" for code in present]
+    if len(set(names)) < len(names):
+        raise InputError(
+            "Joined by `:`, the `method` columns give two methods one name. Rename one."
+        )
+    return Labels(codes, names)
+
+
+def _check_options(outputs: dict[str, Any], compared: bool, reference: Any, alpha: float) -> None:
     needs = (("lower", "upper"), ("upper", "lower"), ("df", "se"), ("se", "estimate"))
     for key, other in needs:
         if key in outputs and other not in outputs:
             raise InputError(f"`{key}` needs `{other}` too.")
-    if reference is not None and method is None:
+    if reference is not None and not compared:
         raise InputError("`reference` needs `method`, the column that names the methods.")
     if not 0 < alpha < 1:
         raise InputError(f"`alpha` is {alpha}, but it must lie between 0 and 1, as 0.05 does.")
@@ -238,6 +305,6 @@ def _check_options(outputs: dict[str, Any], method: Any, reference: Any, alpha: 
 def _number(value: Any) -> float | None:
     try:
         number = float(value)
-    except ValueError:
+    except (ValueError, TypeError):
         return None
     return None if np.isnan(number) else number
