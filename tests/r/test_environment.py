@@ -1,5 +1,6 @@
 import os
 import pickle
+import re
 import shutil
 import socket
 import subprocess
@@ -82,3 +83,42 @@ def test_a_python_without_rpy2_is_named(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
     with pytest.raises(InputError, match="It needs rpy2"):
         RSession(RSpec(python=str(tmp_path / "bin" / "python"))).versions()
+
+
+@pytest.mark.parametrize(
+    ("index", "status", "message"),
+    [("{}", 2, "channel has no build of .*TWINSIM_CONDA_CHANNEL"), ("{cut", 1, "not be fetched")],
+)
+def test_a_failed_install_ends_with_its_message(project, tmp_path, index, status, message):
+    project.write("channel/noarch/repodata.json", index)
+    files = project.write("f.R", "f <- function() 1"), project.write("f.py", "def f(): return 1")
+    env = {"TWINSIM_CACHE": str(tmp_path), "TWINSIM_CONDA_CHANNEL": (project / "channel").as_uri()}
+    said = project.twinsim("check", *files, status=status, env=env)
+    assert re.search(message, said, re.S)
+    assert "Traceback" not in said
+
+
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [
+        ("#!/bin/sh\necho Python 3.8.20", "is Python 3.8, which is too old.*3.10 or later"),
+        ("#!/bin/sh\necho Python 2.7.18 >&2", "is Python 2.7, which is too old"),
+        ("#!/bin/sh\necho R version 4.5.3", "is not Python"),
+        ("some notes", "cannot be run"),
+    ],
+)
+def test_an_old_python_or_another_program_is_named(tmp_path, program, message):
+    (tmp_path / "python").write_text(program)
+    (tmp_path / "python").chmod(0o755)
+    with pytest.raises(InputError, match=message):
+        ensure(RSpec(python=str(tmp_path / "python")))
+
+
+def test_an_old_rpy2_is_named(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
+    (site,) = tmp_path.glob("lib/python*/site-packages")
+    for folder in ("rpy2", "rpy2-2.9.4.dist-info"):
+        (site / folder).mkdir()
+    with pytest.raises(InputError, match=r"rpy2 2\.9\.4\.\s.*needs rpy2 3\.6") as caught:
+        RSession(RSpec(python=str(tmp_path / "bin" / "python"))).versions()
+    assert "Traceback" not in str(caught.value)

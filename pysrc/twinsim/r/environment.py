@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shutil
+import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,9 +64,18 @@ def ready_marker(folder: Path) -> Path:
 
 
 def _own_python(name: str) -> Path:
-    if found := shutil.which(os.path.expanduser(name)):
-        return Path(found).absolute()  # Not resolved: a virtual environment is a symlink.
-    raise InputError(f"{name}: no such program. Name a Python that has rpy2 installed.")
+    mend = "Name a Python, 3.10 or later, that has rpy2 installed"
+    if not (found := shutil.which(os.path.expanduser(name))):
+        raise InputError(f"{name}: no such program. {mend}.")
+    try:
+        done = subprocess.run([found, "-V"], input=b"", capture_output=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise InputError(f"{name} cannot be run: {error}. {mend}.") from None
+    if not (version := re.search(rb"(?m)^Python (\d+)\.(\d+)", done.stdout + done.stderr)):
+        raise InputError(f"{name} is not Python. {mend}.")
+    if tuple(map(int, version.groups())) < (3, 10):
+        raise InputError(f"{name} is {version[0].decode()}, which is too old. {mend}.")
+    return Path(found).absolute()  # Not resolved: a virtual environment is a symlink.
 
 
 def _digest(*parts: bytes) -> str:

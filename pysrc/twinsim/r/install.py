@@ -1,17 +1,18 @@
-"""Creating the pinned R environment with py-rattler."""
+"""Creating the pinned R environment with py-rattler.
+
+That runs in a process of its own, since after a failure py-rattler's threads can abort the
+interpreter as it exits. It also needs an event loop, and a notebook already runs one.
+"""
 
 import asyncio
 import os
 import shutil
+import signal
 import subprocess
 import sys
-import threading
-from concurrent.futures import Future
 from pathlib import Path
 
-import rattler
 from filelock import FileLock, Timeout
-from rattler.exceptions import SolverError
 from ruamel.yaml import YAML
 
 from twinsim.errors import InputError, TwinsimError
@@ -22,24 +23,29 @@ _OWN_R = "name a Python that has rpy2 and your own R (`r_python` in the config, 
 
 def install(packages: list[str], folder: Path, prefix: Path) -> None:
     """Put R and `packages` in `folder`, to be run as `prefix`, unless another process does."""
-    done: Future[None] = Future()
+    command = [sys.executable, "-P", "-m", __name__, str(folder), str(prefix), *packages]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        kind = InputError if done.returncode == InputError.exit_status else TwinsimError
+        stopped = f"The install of R was stopped, with status {done.returncode}. Run this again."
+        raise kind(done.stdout.strip() or stopped)
 
-    def work() -> None:
-        try:
-            _install_once(packages, folder, prefix)
-            done.set_result(None)
-        except BaseException as error:
-            done.set_exception(error)
 
-    # In a thread, because a notebook's main thread already runs an event loop.
-    threading.Thread(target=work, daemon=True).start()
+def _main(folder: str, prefix: str, *packages: str) -> int:
+    """Install, and print what went wrong, if anything."""
     try:
-        done.result()
+        _install_once(list(packages), Path(folder), Path(prefix))
     except OSError as error:
-        raise TwinsimError(
-            f"R cannot be installed in {folder}: {error.strerror}. "
-            "Set TWINSIM_CACHE to a folder that you can write, with 2 GB free."
-        ) from None
+        print(
+            f"R cannot be installed in {folder}: {error.strerror or error}. "
+            "Set TWINSIM_CACHE to a folder that you can write, with 2 GB free.",
+            flush=True,
+        )
+        return 1
+    except TwinsimError as error:
+        print(error, flush=True)
+        return error.exit_status
+    return 0
 
 
 def _install_once(packages: list[str], folder: Path, prefix: Path) -> None:
@@ -59,6 +65,8 @@ def _install_once(packages: list[str], folder: Path, prefix: Path) -> None:
 
 
 def _create(packages: list[str], folder: Path, prefix: Path) -> None:
+    from rattler.exceptions import SolverError
+
     pins = YAML(typ="safe").load(PINS)
     mirror = os.environ.get("TWINSIM_CONDA_CHANNEL")
     channels = [mirror] if mirror else pins["channels"]
@@ -68,8 +76,9 @@ def _create(packages: list[str], folder: Path, prefix: Path) -> None:
         asyncio.run(_fetch(channels, specs, folder, prefix))
     except SolverError as error:
         raise InputError(
-            f"conda-forge has no build of {', '.join(packages or specs)} for this R:\n"
-            f"{str(error).strip()}\nCheck the spelling, or {_OWN_R}."
+            f"{mirror or 'conda-forge'} has no build of {', '.join(packages or specs)} for this R:"
+            f"\n{str(error).strip()}\n"
+            f"Check {'TWINSIM_CONDA_CHANNEL and ' if mirror else ''}the spelling, or {_OWN_R}."
         ) from None
     except OSError:
         raise
@@ -89,6 +98,8 @@ def _create(packages: list[str], folder: Path, prefix: Path) -> None:
 
 
 async def _fetch(channels: list[str], specs: list[str], folder: Path, prefix: Path) -> None:
+    import rattler
+
     records = await rattler.solve(
         channels,
         specs,
@@ -108,3 +119,8 @@ async def _fetch(channels: list[str], specs: list[str], folder: Path, prefix: Pa
 
 def _say(message: str) -> None:
     print(f"twinsim: {message}", file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os._exit(_main(*sys.argv[1:]))

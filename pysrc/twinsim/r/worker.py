@@ -83,4 +83,8 @@ def main(descriptor: str, parent: str, scratch: str, bridge: str, kind: str) -> 
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    try:
+        main(*sys.argv[1:])
+    except Exception as error:  # The client shows what was printed, which a traceback would bury.
+        found = f"\nThis is rpy2 {rpy2_version()}." if "rpy2" in sys.modules else ""
+        sys.exit(f"{type(error).__name__}: {error}{found}\ntwinsim needs rpy2 3.6 or later.")
