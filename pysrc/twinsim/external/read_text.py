@@ -48,12 +48,12 @@ def read_delimited(
     if "\0" in text[:4096]:
         raise InputError(f"{name} is not a text table. Save it as CSV in UTF-8, Parquet or RDS.")
     content = text.encode()
-    if b'\\"' in content:
+    if escaped := b"\\" in content and b'\\"' in content:  # One byte is much quicker to find.
         # R's write.table puts a backslash before a quote, where CSV doubles it. If a cell merely
         # ends in a backslash, this leaves its quote open.
         with suppress(InputError):
             return _read(content.replace(b'\\"', b'""'), name, wanted, strict=True)
-    return _read(content, name, wanted, strict=b'\\"' in content)
+    return _read(content, name, wanted, strict=escaped)
 
 
 def _read(
@@ -77,8 +77,8 @@ def _read(
         body.check(width)
         raise InputError(f"{name}: {error}") from None
     # pyarrow lets a stray quote swallow lines.
-    short = content.count(b"\n", header.end) > len(table) and content.find(b'"', header.end) >= 0
-    if strict or short:
+    quoted = content.find(b'"', header.end) >= 0
+    if strict or (quoted and content.count(b"\n", header.end) > len(table)):
         body.check(width)
     if width > len(names):
         table = _without_unnamed(table, body)

@@ -276,7 +276,7 @@ def _output_sets(outputs: dict[str, list[Any]]) -> dict[str, dict[str, Any]]:
 
 
 def _stacked(labels: Labels, times: int) -> Labels:
-    return Labels(np.tile(labels.codes, times), labels.values)
+    return labels if times == 1 else Labels(np.tile(labels.codes, times), labels.values)
 
 
 def _crossed(first: Labels, second: Labels) -> Labels:
