@@ -50,6 +50,11 @@ def test_quoted_text_stays_text(read):
     assert read("grid: {ratio: ['1:2', \"0,5\"]}").grid == {"ratio": ["1:2", "0,5"]}
 
 
+def test_values_that_the_results_tell_apart_are_kept(read):
+    grid = read("grid: {a: ['1.1', '1.10'], b: [true, '1'], c: [1, 'true'], d: [x, X]}").grid
+    assert grid == {"a": ["1.1", "1.10"], "b": [True, "1"], "c": [1, "true"], "d": ["x", "X"]}
+
+
 def test_dates_and_questions_are_text(read):
     assert read("grid: {k: [2024-13-01, 2024-1-5, why?]}").grid == {
         "k": ["2024-13-01", "2024-1-5", "why?"]

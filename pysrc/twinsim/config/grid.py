@@ -40,7 +40,9 @@ def _check_distinct(values: list[Value]) -> None:
         if isinstance(value, int) and not -(2**63) <= value < 2**63:
             raise ValueError(f"has a whole number over 64 bits. Write it as {Decimal(value):.3e}")
         key = _looks(value) if isinstance(value, str) else float(value) if as_floats else value
-        twin = seen.get(key, seen.get(_spelt(key)))
+        twin, spelt = seen.get(key), _spelt(key)
+        if twin is None and isinstance(seen.get(spelt), bool) == isinstance(spelt, bool):
+            twin = seen.get(spelt)
         if repr(twin) == repr(value):
             raise ValueError(f"has the value {value!r} twice. Remove one")
         if twin is not None:
