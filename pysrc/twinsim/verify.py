@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from twinsim.bundled import ROOT
+from twinsim.config import Config
 from twinsim.config.reading import as_yaml
 from twinsim.errors import InputError, TwinsimError
 from twinsim.files import read_text, sha256, write_text
@@ -31,6 +33,8 @@ def verify(results: Path, base: Path | None, r_python: str | None) -> tuple[bool
         for name, digest in manifest["code"].items()
         if _hash(base / name) != digest
     ]
+    if r_python and "/" in r_python:  # The rebuild would look for it from the config's folder.
+        r_python = os.path.abspath(os.path.expanduser(r_python))
     with tempfile.TemporaryDirectory() as scratch:
         config = manifest["config"] | {"base": str(base.absolute()), "r_python": r_python}
         if failure := _rebuild(Path(scratch), config):
@@ -65,11 +69,12 @@ def _read_manifest(path: Path) -> dict[str, Any]:
         manifest = json.loads(read_text(path))
         if manifest["format"] > FORMAT:
             raise InputError(f"{path} is from twinsim {manifest['twinsim']}. Upgrade to read it.")
+        Config.model_validate(manifest["config"])
         return {key: dict(manifest[key]) for key in ("config", "code", "versions", "results")}
     except InputError:
         raise
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged, or not twinsim's: {error!r}.") from None
+        raise InputError(f"{path} is damaged, or not twinsim's: {error!r:.200}.") from None
 
 
 def _find_base(results: Path, manifest: Mapping[str, Any]) -> Path:
@@ -78,7 +83,7 @@ def _find_base(results: Path, manifest: Mapping[str, Any]) -> Path:
     folders = [results / read_text(noted)] if noted.is_file() else []
     folders += [results / "..", results / ".." / "config", ROOT / "config"]
     studies = manifest["config"]["studies"].values()
-    files = [study[key] for study in studies for key in ("python", "r") if study[key]]
+    files = [study[key] for study in studies for key in ("python", "r") if study.get(key)]
     for folder in folders:
         if all((folder / file).is_file() for file in files):
             return folder.resolve()

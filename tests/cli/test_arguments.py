@@ -94,5 +94,11 @@ def test_run_uses_every_config_even_one_that_snakemake_cannot_read(project):
         *("--config", "seed=2", "--", "results/s/summary.csv"),
     )
     summary = project.table("s")
-    assert summary["k"].unique().tolist() == ["why?", "2024-13-01", "="]
+    assert summary["k"].unique().tolist() == ["why?", "2024-13-01", "'="]
     assert (summary[["n", "reps"]] == [5, 7]).all(axis=None)
+
+
+def test_verify_names_a_damaged_manifest(project):
+    fields = '"config": {"studies": 1}, "code": {}, "versions": {}, "results": {}'
+    project.write("results/manifest.json", f'{{"format": 1, {fields}}}')
+    assert "is damaged" in project.twinsim("verify", status=2)
