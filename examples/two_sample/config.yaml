@@ -13,6 +13,7 @@ studies:
       sd2: [1, 3]
       # At 0 the rejection rate is the size of a test; elsewhere it is its power.
       shift: {from: 0, to: 2, by: 1}
+    null_when: {shift: 0}
     exclude:
       # With equal spreads, this mirrors n1 = 10, n2 = 30.
       - {n1: 30, n2: 10, sd2: 1}

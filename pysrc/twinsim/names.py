@@ -1,7 +1,9 @@
 """Names: how R's are spelt in Python, and which ones twinsim's tables use."""
 
 import keyword
+import re
 import unicodedata
+from difflib import get_close_matches
 from functools import cache
 
 
@@ -10,6 +12,35 @@ def python_name(r_name: str) -> str:
     """`n.sim` is `n_sim` and `lambda` is `lambda_`; NFKC applies, as in Python's own parser."""
     name = unicodedata.normalize("NFKC", r_name).replace(".", "_")
     return f"{name}_" if keyword.iskeyword(name) else name
+
+
+def printable(text: str) -> str:
+    """With each lone surrogate, which no UTF-8 file can hold, spelt as its escape."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+# Python's spelling of R's and broom's names for a method's outputs.
+SYNONYMS = {"p_value": "p_value", "std_error": "se", "conf_low": "lower", "conf_high": "upper"}
+_NEAR_MISSES = {
+    "estimate": "estimate est estim estimator coef coefficient pointestimate",
+    "se": "se stderr stderror standarderror sterr bse sem",
+    "df": "df dof dfresid dfresidual degreesoffreedom",
+    "lower": "lower low lo lwr lb lcl lci cilow cilower cilo lowerci lowerbound conflow confint1",
+    "upper": "upper high hi upr ub ucl uci cihigh ciupper upperci upperbound confhigh confint2",
+    "p_value": "pvalue p pv pval",
+}
+_MEANT = {word: output for output, words in _NEAR_MISSES.items() for word in words.split()}
+
+
+@cache
+def output_meant(name: str) -> str:
+    """The output that a name such as `est`, `P.val` or `se.(Intercept)` just misses, or ""."""
+    parts = name.lower().split(".")
+    # R's c() pastes a value's own name onto the one given, after a dot.
+    starts = [re.sub(r"[\W_]", "", "".join(parts[:end])) for end in range(len(parts), 0, -1)]
+    known = [start for start in starts if start in _MEANT and (len(start) > 1 or len(parts) == 1)]
+    close = known or get_close_matches(starts[0], [w for w in _MEANT if len(w) > 4], 1, 0.87)
+    return _MEANT[close[0]] if close else ""
 
 
 STANDARD_FIGURES = (

@@ -1,6 +1,6 @@
 """A study's runs in both languages, and the tables that come of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
@@ -28,7 +28,7 @@ class Summarized:
     summary: list[Row] = field(default_factory=list)
     messages: list[Row] = field(default_factory=list)
     scenarios: list[Row] = field(default_factory=list)
-    outputs: set[str] = field(default_factory=set)  # the keys that kept replicates have
+    outputs: dict[str, None] = field(default_factory=dict)  # the keys of kept replicates, in order
 
 
 class Simulation:
@@ -68,13 +68,16 @@ class Simulation:
                 done.summary += summary.rows()
                 done.messages += summary.messages()
                 exact_names |= summary.exact_names
-                for outputs in summary.kept.methods.values() if summary.kept else ():
-                    done.outputs.update(*outputs.targets.values())
+                for variant in scenario.variants if summary.kept else ():
+                    assert summary.kept
+                    targets = summary.kept.methods[variant.label].targets.values()
+                    if new := sorted(set[str]().union(*targets) - done.outputs.keys()):
+                        done.outputs |= dict.fromkeys(summary.in_order(variant, new))
         if first:
             check_measure_names(first, {row["measure"] for row in done.summary}, exact_names)
         return done
 
-    def replicate_table(self, outputs: set[str]) -> "ReplicateTable":
+    def replicate_table(self, outputs: Iterable[str]) -> "ReplicateTable":
         from twinsim.results.replicates import ReplicateTable
 
         return ReplicateTable(self.config.labels(), outputs)
@@ -108,6 +111,8 @@ class Simulation:
             methods=methods,
             reference=twins.reference,
             alpha=self.config.alpha,
+            null_value=self.config.null_value,
+            null_when=self.config.null_when,
             derived={name: derived.measure for name, derived in self.config.derived.items()},
             values=list({k: 0 for row in done.scenarios for k in row if k not in self.config.grid}),
             routines=[routine.function for routine in self.config.routines],

@@ -117,6 +117,15 @@ class StudyConfig(_Section):
     """The method that paired measures compare with. Default: the first."""
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
     """Level of tests, and one minus the level of intervals made from `se`."""
+    null_value: Annotated[float, Field(allow_inf_nan=False)] | None = None
+    """The estimand under the null, which an interval or `se` tests. Default: 0."""
+    null_when: Annotated[
+        list[dict[str, Values]],
+        BeforeValidator(
+            _as_list, json_schema_input_type=list[dict[str, Values]] | dict[str, Values]
+        ),
+    ] = []
+    """The scenarios where the null holds. Default: where the estimand equals `null_value`."""
     derived: dict[str, Derived] = {}
     """Rescaled measures."""
     routines: Annotated[list[Routine], BeforeValidator(_as_list)] = []
@@ -145,6 +154,10 @@ class StudyConfig(_Section):
     def tuning(self) -> list[str]:
         return list(dict.fromkeys(name for m in self.methods.values() for name in m.vary))
 
+    @property
+    def tested_value(self) -> float:
+        return self.null_value or 0.0
+
     def wanted_measures(self) -> dict[str, str]:
         """The measures that the config refers to, by the key that does so."""
         wanted = {f"derived.{name}": derived.measure for name, derived in self.derived.items()}
@@ -168,6 +181,10 @@ class StudyConfig(_Section):
             self._check_condition("exclude", rule)
         if self.exclude and not self.scenarios:
             raise ValueError("excludes every scenario. Loosen `exclude`")
+        for rule in self.null_when:
+            self._check_condition("null_when", rule)
+            if not any(matches(point, rule) for point in self.scenarios):
+                raise ValueError("excludes every scenario that `null_when` names")
         for name, method in self.methods.items():
             self._check_condition(f"methods.{name}.only", method.only)
             if method.only and not any(matches(p, method.only) for p in self.scenarios):

@@ -1,17 +1,19 @@
 """Methods' outputs over a range of replicates, and how such ranges are cut and joined."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 
 from twinsim.config import StudyConfig
 from twinsim.engine.functions.base import Calls
 from twinsim.engine.functions.batch import Problems
-from twinsim.engine.functions.returns import Malformed, Truths, interpret
+from twinsim.engine.functions.returns import Layout, Malformed, Truths, interpret, layout_of, merged
 from twinsim.measures import OUTPUTS, Columns, scores
 
 _LONGEST_KEPT_VECTOR = 100
+_ROUNDING = 1e-12  # by this much a p value may leave its range, or two bounds cross
 
 
 @dataclass
@@ -21,6 +23,7 @@ class Outputs:
     span: range
     targets: dict[str, Columns]
     problems: Problems
+    layout: Layout = field(default_factory=dict)
 
     def cut(self, start: int, stop: int) -> "Outputs":
         span = range(max(start, self.span.start), min(stop, self.span.stop))
@@ -31,7 +34,7 @@ class Outputs:
             target: {key: c[rows] if c.ndim else c for key, c in columns.items()}
             for target, columns in self.targets.items()
         }
-        return Outputs(span, targets, self.problems.within(start, stop))
+        return Outputs(span, targets, self.problems.within(start, stop), self.layout)
 
     def undefined(self, target: str) -> np.ndarray:
         """Which replicates gave no result for a target, though they did not fail."""
@@ -44,18 +47,55 @@ class Outputs:
         return undefined
 
     def reduced(self, config: StudyConfig, kept: bool, whole_block: bool) -> "Outputs":
-        """Replace each vector target by its scores, keeping short estimates if they are wanted."""
-        targets = dict(self.targets)
-        for target, columns in self.targets.items():
+        """The outputs as measures take them.
+
+        A replicate with an impossible output has failed. Each vector target is replaced by its
+        scores, and short estimates are kept if they are wanted.
+        """
+        targets = self._possible()
+        for target, columns in targets.items():
             if any(column.ndim == 2 for column in columns.values()):
                 if not whole_block:  # by rows, a sum is the same however many rows there are
                     columns = {k: np.ascontiguousarray(c) for k, c in columns.items()}
                 own = {k: c for k, c in columns.items() if k not in OUTPUTS and k != "truth"}
-                targets[target] = scores(columns, config.alpha) | own
+                targets[target] = scores(columns, config.alpha, config.tested_value) | own
                 estimate = columns.get("estimate")
                 if kept and estimate is not None and estimate.shape[1] <= _LONGEST_KEPT_VECTOR:
                     targets[target]["components"] = estimate
-        return Outputs(self.span, targets, self.problems)
+        return Outputs(self.span, targets, self.problems, self.layout)
+
+    def _possible(self) -> dict[str, Columns]:
+        """Count impossible outputs as failures, and return the targets without those replicates."""
+        targets = {target: dict(columns) for target, columns in self.targets.items()}
+        lost: list[int] = []
+        for target, columns in targets.items():
+            for reason, wrong in _impossible(columns):
+                rows = np.unique(wrong.nonzero()[0]).tolist() if wrong.any() else []
+                message = f"returned {reason}" + f" for {target}" * bool(target)
+                for row in rows:
+                    self.problems.failed.setdefault(self.span[row], message)
+                lost += rows
+        for columns in targets.values() if lost else ():
+            for key in columns.keys() - {"truth"}:
+                columns[key] = columns[key].copy("K")
+                columns[key][lost] = np.nan
+        return targets
+
+
+def _impossible(columns: Columns) -> Iterator[tuple[str, np.ndarray]]:
+    """Each rule that outputs may break, and where they do. What rounding explains is mended."""
+    if "se" in columns:
+        yield "a negative se", columns["se"] < 0
+        if "df" in columns:
+            yield "a df of 0 or less", (columns["df"] <= 0) & ~np.isnan(columns["se"])
+    if (p := columns.get("p_value")) is not None and ((p < 0) | (p > 1)).any():
+        yield "a p_value outside 0 to 1", (p < -_ROUNDING) | (p > 1 + _ROUNDING)
+        columns["p_value"] = p.clip(0, 1)
+    if "lower" in columns and (crossed := columns["lower"] > columns["upper"]).any():
+        lower, upper = columns["lower"], columns["upper"]
+        yield "a lower bound above the upper", crossed & ~np.isclose(lower, upper, _ROUNDING, 0)
+        columns["lower"] = np.where(crossed, upper, lower)
+        columns["upper"] = np.where(crossed, lower, upper)
 
 
 def rows_of(truths: Truths, rows: slice) -> Truths:
@@ -66,11 +106,13 @@ def read_outputs(calls: Calls, span: range, numbers: range | np.ndarray, truths:
     """What calls on the replicates `numbers` returned. A result that makes no sense has failed."""
     parts: list[tuple[slice, dict[str, Columns]]] = []
     at = 0
+    layout: Layout = {target: {} for target in [*truths, ""]}
     for count, tree in calls.parts:
         rows, at = slice(at, at + count), at + count
         try:
             if isinstance(tree, Malformed):
                 raise tree
+            layout = merged(layout, layout_of(tree))
             parts.append((rows, interpret(tree, rows_of(truths, rows))))
         except Malformed as fault:
             calls.traceback = calls.traceback or f"It returned {fault}."
@@ -81,7 +123,7 @@ def read_outputs(calls: Calls, span: range, numbers: range | np.ndarray, truths:
     else:
         places = np.asarray(numbers) - span.start
         targets = assemble(span, [(places[rows], part) for rows, part in parts])
-    return Outputs(span, targets, calls.problems.renumbered(numbers))
+    return Outputs(span, targets, calls.problems.renumbered(numbers), layout)
 
 
 def assemble(
@@ -128,5 +170,6 @@ def join(pieces: Sequence[Piece]) -> Piece:
         for part in parts:
             problems.update(part.problems)
         targets = assemble(span, [(at, part.targets) for at, part in zip(rows, parts, strict=True)])
-        methods[label] = Outputs(span, targets, problems)
+        layout = reduce(merged, (part.layout for part in parts))
+        methods[label] = Outputs(span, targets, problems, layout)
     return Piece(span, methods)

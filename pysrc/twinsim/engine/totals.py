@@ -5,12 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from twinsim.config import StudyConfig
 from twinsim.engine.design import Design
+from twinsim.engine.functions.returns import Layout, merged
 from twinsim.engine.outputs import Outputs, Piece
 from twinsim.errors import InputError
 from twinsim.measures import Columns, Measure, Tally, defined, measures, merge, proportion, tally
 
-_MOST_MESSAGES = 20  # distinct ones, per method and scenario
+_MOST_MESSAGES = 20  # distinct ones, per kind, method and scenario
+_NOT_COUNTED = ("estimate", "truth", "squared_error", "coverage", "wald_rejection")
 
 
 @dataclass
@@ -18,8 +23,11 @@ class Total:
     """Of one method."""
 
     tallies: dict[str, Tally] = field(default_factory=dict)  # by target
-    # (failed or warned, message) -> (count, first replicate)
+    # (kind of problem, message) -> (count, first replicate)
     messages: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
+    # (target, output) -> how many of the replicates with a result have that output
+    given: dict[tuple[str, str], int] = field(default_factory=dict)
+    layout: Layout = field(default_factory=dict)
 
     def count(self, kind: str) -> int:
         return sum(count for (k, _), (count, _) in self.messages.items() if k == kind)
@@ -28,13 +36,15 @@ class Total:
         tallies = dict(self.tallies)
         for target, theirs in later.tallies.items():
             tallies[target] = merge(tallies.get(target, {}), theirs)
-        total = Total(tallies, dict(self.messages))
+        given = self.given | {key: self.given.get(key, 0) + n for key, n in later.given.items()}
+        total = Total(tallies, dict(self.messages), given, merged(self.layout, later.layout))
         for (kind, message), (count, first) in later.messages.items():
             total.note(kind, message, count, first)
         return total
 
     def note(self, kind: str, message: str, count: int, first: int) -> None:
-        if (kind, message) not in self.messages and len(self.messages) >= _MOST_MESSAGES:
+        is_new = (kind, message) not in self.messages
+        if is_new and sum(k == kind for k, _ in self.messages) >= _MOST_MESSAGES:
             message = "(other messages)"
         before, first = self.messages.get((kind, message), (0, first))
         self.messages[kind, message] = before + count, first
@@ -59,19 +69,23 @@ class Totals:
 def total_up(design: Design, piece: Piece) -> Totals:
     reference = piece.methods.get(design.reference)
     methods = {
-        label: _total(outputs, None if outputs is reference else reference, design.config.alpha)
+        label: _total(outputs, None if outputs is reference else reference, design.config)
         for label, outputs in piece.methods.items()
     }
     return Totals(len(piece.span), methods)
 
 
-def _total(outputs: Outputs, reference: Outputs | None, alpha: float) -> Total:
-    total = Total()
+def _total(outputs: Outputs, reference: Outputs | None, config: StudyConfig) -> Total:
+    total = Total(layout=outputs.layout)
     for target, columns in outputs.targets.items():
         numbers = {key: column for key, column in columns.items() if key != "components"}
-        total.tallies[target] = tally(
-            numbers, alpha, reference.targets.get(target) if reference else None
-        )
+        theirs = reference.targets.get(target) if reference else None
+        total.tallies[target] = tally(numbers, config.alpha, theirs, config.tested_value)
+        if further := [key for key in numbers if key not in _NOT_COUNTED]:
+            undefined = outputs.undefined(target)
+            for key in further:
+                lacking = np.count_nonzero(np.isnan(numbers[key]) | undefined)
+                total.given[target, key] = len(outputs.span) - int(lacking)
     for kind, messages in vars(outputs.problems).items():
         for replicate in sorted(messages):
             total.note(kind, messages[replicate], 1, replicate)
@@ -87,8 +101,9 @@ def measures_of(
     kept: Columns | None = None,
 ) -> dict[str, Measure]:
     """A method's measures for a target, with the derived ones and the share undefined."""
-    found = measures(totals.methods[label].tallies.get(target, {}), design.config.alpha, kept)
-    for name, derived in design.config.derived.items():
+    config, tallied = design.config, totals.methods[label].tallies.get(target, {})
+    found = measures(tallied, config.alpha, kept, config.tested_value)
+    for name, derived in config.derived.items():
         if derived.measure in found and (scale := factor(derived.times, values)) is not None:
             found[name] = found[derived.measure].scaled(scale)
     found["undefined"] = proportion(totals.undefined(label, target), totals.reps)
@@ -108,6 +123,23 @@ def factor(times: str | float, values: Mapping[str, Any]) -> float | None:
 # A measure's error is trusted once no replicate has more than this share of its variance: for a
 # rare event, once it has been seen about ten times.
 _LARGEST_SHARE = 0.1
+# A run that stops when its error looks small stops just when it has missed the long tail, so it is
+# biased and its error too small. Skewed values therefore run to a fixed count, which chance cannot
+# move, and beyond which that effect is slight.
+_ENOUGH_IF_SKEWED = 8192
+_FEWEST = 256  # below this, skewed values too often look normal
+
+
+def is_trusted(measure: Measure) -> bool:
+    """Whether a measure's error is known well enough to stop on."""
+    if not 0 < measure.step <= math.sqrt(_LARGEST_SHARE) * measure.mcse:
+        return False
+    if measure.proportion:  # it has no tail that could have been missed
+        return True
+    # The most extreme replicate, in standard deviations: about 3 for normal values, which then
+    # pass at once. With an exponential tail or a longer one, 3 * extreme**4 outgrows the count.
+    extreme = measure.step / measure.mcse * math.sqrt(measure.n)
+    return measure.n >= min(max(3 * extreme**4, _FEWEST), _ENOUGH_IF_SKEWED)
 
 
 def is_precise(design: Design, values: Mapping[str, Any], totals: Totals) -> bool:
@@ -120,7 +152,6 @@ def is_precise(design: Design, values: Mapping[str, Any], totals: Totals) -> boo
         for target in total.tallies if total else ():
             found = measures_of(design, {**values, **variant.tuning}, totals, variant.label, target)
             for name in design.target_mcse.keys() & found.keys():
-                error, step = found[name].mcse, found[name].step
-                settled = 0 < step <= math.sqrt(_LARGEST_SHARE) * error
-                reached.append(settled and error <= design.target_mcse[name])
+                measure = found[name]
+                reached.append(is_trusted(measure) and measure.mcse <= design.target_mcse[name])
     return bool(reached) and all(reached)

@@ -5,11 +5,22 @@ tally into values with their errors. docs/measures.md has the formulas.
 """
 
 from twinsim.measures.exact import complete_exact
-from twinsim.measures.formulas import MEASURES, Measure, defined, measures, noted, proportion
+from twinsim.measures.formulas import (
+    MEASURES,
+    NO_P_VALUE,
+    NULL_HOLDS,
+    Measure,
+    defined,
+    measures,
+    noted,
+    proportion,
+)
 from twinsim.measures.tallies import OUTPUTS, SCORES, Columns, Tally, merge, scores, tally
 
 __all__ = [
     "MEASURES",
+    "NO_P_VALUE",
+    "NULL_HOLDS",
     "OUTPUTS",
     "SCORES",
     "Columns",

@@ -3,10 +3,13 @@
 import math
 
 
-def complete_exact(given: dict[str, float], truth: float | None) -> dict[str, float]:
+def complete_exact(
+    given: dict[str, float], truth: float | None, varies: bool = False
+) -> dict[str, float]:
     """Fill in by definition: bias from the mean, mse from bias and variance, and so on.
 
-    `truth` is None where it is a vector or varies between replicates.
+    `truth` is None where it is a vector or `varies` between replicates. If it varies, the variance
+    is that of estimate - truth, so the MSE still splits into it and the squared bias.
     """
     known = dict(given)
     for root, square in (("empirical_se", "variance"), ("rmse", "mse")):
@@ -19,10 +22,11 @@ def complete_exact(given: dict[str, float], truth: float | None) -> dict[str, fl
             known.setdefault("mean", truth + known["bias"])
             if truth:
                 known.setdefault("relative_bias", known["bias"] / truth)
-            if "variance" in known:
-                known.setdefault("mse", known["bias"] ** 2 + known["variance"])
-            elif "mse" in known:
-                known["variance"] = max(known["mse"] - known["bias"] ** 2, 0)
+    if "bias" in known and (truth is not None or varies):
+        if "variance" in known:
+            known.setdefault("mse", known["bias"] ** 2 + known["variance"])
+        elif "mse" in known:
+            known["variance"] = max(known["mse"] - known["bias"] ** 2, 0)
     for root, square in (("empirical_se", "variance"), ("rmse", "mse")):
         if known.get(square, -1) >= 0:
             known.setdefault(root, math.sqrt(known[square]))

@@ -27,6 +27,10 @@ MEASURES = (
     "precision_gain",
     "undefined",
 )
+# Notes that the report reads back from a summary.
+NO_P_VALUE = "no p value"
+NULL_HOLDS = "the null holds, so this is the size"
+_OF_SPREAD = ("variance", "empirical_se", "model_se_error", "precision_gain")
 _DOMINANT_SHARE = 0.5
 _FEWEST_FOR_DOMINANCE = 30  # among fewer, the largest replicate often has that share by chance
 
@@ -54,16 +58,24 @@ def defined(tally: Tally) -> int:
     for name in ("estimate", "squared_error", "rejection", "width"):
         if name in tally:
             return tally[name].n
-    return max((group.n for group in tally.values()), default=0)
+    return max((group.n for name, group in tally.items() if name != "truth"), default=0)
 
 
 @np.errstate(all="ignore")
-def measures(tally: Tally, alpha: float, kept: Columns | None = None) -> dict[str, Measure]:
+def measures(
+    tally: Tally, alpha: float, kept: Columns | None = None, null: float = 0
+) -> dict[str, Measure]:
     """Every measure that the tally allows. `kept` gives `bias_eliminated_coverage`."""
-    found = dict(_all_measures(tally))
+    found = dict(_all_measures(tally, null))
     if kept and "mean" in found and (bounds := interval(kept, alpha)):
-        covered = covers(bounds, np.array(found["mean"].value))
+        centre = np.array(found["mean"].value)
+        if "error" in tally:
+            centre = kept.get("truth", np.array(np.nan)) + found["bias"].value
+        covered = covers(bounds, centre)
         found["bias_eliminated_coverage"] = _rate(Moments.of([covered]))
+    if "error" in tally and tally["truth"].low[0] < tally["truth"].high[0]:
+        for name in found.keys() & _OF_SPREAD:
+            found[name] = noted(found[name], "the truth varies: spread is of estimate - truth")
     results = defined(tally)
     for name, measure in found.items():
         if 0 < measure.n < results:
@@ -75,9 +87,9 @@ def noted(measure: Measure, note: str) -> Measure:
     return measure._replace(note="; ".join(filter(None, (measure.note, note))))
 
 
-def _all_measures(tally: Tally) -> Iterator[tuple[str, Measure]]:
+def _all_measures(tally: Tally, null: float) -> Iterator[tuple[str, Measure]]:
     if estimates := tally.get("estimate"):
-        mean, variance = _mean(estimates), _variance(estimates)
+        mean, variance = _mean(estimates), _variance(tally.get("error", estimates))
         yield from (("mean", mean), ("variance", variance), ("empirical_se", _root(variance)))
         if "truth" in tally:
             yield from _biases(tally, mean)
@@ -94,12 +106,13 @@ def _all_measures(tally: Tally) -> Iterator[tuple[str, Measure]]:
     if "rejection" in tally:
         yield "rejection", _rate(tally["rejection"])
     elif "wald_rejection" in tally:
-        yield "rejection", noted(_rate(tally["wald_rejection"]), "no p value: a test of zero")
+        note = f"{NO_P_VALUE}: a test of {null:.15g}"
+        yield "rejection", noted(_rate(tally["wald_rejection"]), note)
     if "loss_pair" in tally:
         yield "mse_difference", _mean(tally["loss_pair"], may_be_a_proportion=False)
     if "pair" in tally:
         yield "precision_gain", _precision_gain(tally["pair"])
-    for name in sorted(tally):
+    for name in tally:
         if name.startswith(OWN):
             yield name.removeprefix(OWN), _mean(tally[name])
 
@@ -108,16 +121,17 @@ def _biases(tally: Tally, mean: Measure) -> Iterator[tuple[str, Measure]]:
     if "error" in tally:  # the truth varies between replicates
         yield "bias", _mean(tally["error"])
         relative = _mean(tally["relative_error"])
-        usable = math.isfinite(relative.value) and relative.n == tally["error"].n
+        usable = tally["truth"].low[0] > 0 or tally["truth"].high[0] < 0
+        why = "the true value reaches or crosses zero"
     else:
         truth = tally["truth"].mean[0] if tally["truth"].n else np.nan
         yield "bias", mean.scaled(1, float(mean.value - truth))
         relative = mean.scaled(
             float(np.divide(1, truth)), float(np.divide(mean.value - truth, truth))
         )
-        usable = truth != 0
+        usable, why = truth != 0, "the true value is zero"
     if mean.n and not usable:
-        relative = Measure(math.nan, math.nan, mean.n, note="the true value is zero")
+        relative = Measure(math.nan, math.nan, mean.n, note=why)
     yield "relative_bias", relative
 
 

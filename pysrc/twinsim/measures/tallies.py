@@ -57,10 +57,11 @@ def covers(bounds: tuple[np.ndarray, np.ndarray], value: np.ndarray) -> np.ndarr
 
 
 @np.errstate(all="ignore")
-def scores(columns: Columns, alpha: float) -> Columns:
+def scores(columns: Columns, alpha: float, null: float = 0) -> Columns:
     """Per replicate: squared error, coverage, width and rejection, as far as the outputs allow.
 
     Outputs with a second axis are a vector target, whose scores are averaged over components.
+    With no p value, `null` is the value that the interval tests.
     """
     found = {name: columns[name] for name in SCORES if name in columns}
     estimate, truth = columns.get("estimate"), columns.get("truth")
@@ -75,31 +76,37 @@ def scores(columns: Columns, alpha: float) -> Columns:
         found["rejection"] = _indicator(columns["p_value"] <= alpha, columns["p_value"])
     elif bounds:
         lower, upper = _wald_interval(columns, alpha) or bounds
-        found["wald_rejection"] = 1 - covers((lower, upper), np.zeros(1))
+        found["wald_rejection"] = 1 - covers((lower, upper), np.full(1, null))
     return {name: score.mean(axis=1) if score.ndim == 2 else score for name, score in found.items()}
 
 
 @np.errstate(all="ignore")
-def tally(columns: Columns, alpha: float, reference: Columns | None = None) -> Tally:
+def tally(
+    columns: Columns, alpha: float, reference: Columns | None = None, null: float = 0
+) -> Tally:
     """Summarize replicates. `reference` holds the reference method's, in the same order."""
-    scored = scores(columns, alpha)
+    scored = scores(columns, alpha, null)
     groups = {name: Moments.of([score]) for name, score in scored.items()}
     for name, column in columns.items():
         if name not in (*OUTPUTS, *SCORES, "truth"):
             groups[OWN + name] = Moments.of([column])
     estimate, truth = columns.get("estimate"), columns.get("truth")
+    if truth is not None:
+        groups["truth"] = Moments.of([np.atleast_1d(truth)])
+    # A truth that varies adds its own spread to the estimates', which is no fault of the method.
+    varying = truth if np.ndim(truth) else None
     if estimate is not None:
         groups["estimate"] = Moments.of([estimate], squares=1)
+        if varying is not None:
+            estimate = estimate - varying
+            groups["error"] = Moments.of([estimate], squares=1)
+            groups["relative_error"] = Moments.of([estimate / varying])
         if "se" in columns:
             groups["se"] = Moments.of([estimate, np.square(columns["se"])], squares=1)
-    if estimate is not None and truth is not None:
-        groups["truth"] = Moments.of([np.atleast_1d(truth)])
-        if np.ndim(truth):
-            groups["error"] = Moments.of([estimate - truth])
-            groups["relative_error"] = Moments.of([(estimate - truth) / truth])
     if reference is not None:
         if estimate is not None and "estimate" in reference:
-            groups["pair"] = Moments.of([estimate, reference["estimate"]], squares=2)
+            other = reference["estimate"] if varying is None else reference["estimate"] - varying
+            groups["pair"] = Moments.of([estimate, other], squares=2)
         theirs = scores({k: reference[k] for k in _FOR_LOSS if k in reference}, alpha)
         if "squared_error" in scored and theirs:
             groups["loss_pair"] = Moments.of([scored["squared_error"] - theirs["squared_error"]])

@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from twinsim.results.schema import About
+from twinsim.names import printable
 from twinsim.results.replicates import column_type
+from twinsim.results.schema import About
 
 _NUMBERS = {"value", "mcse", "exact", "reps", "undefined", "failed", "warned"}
 _NUMBERS |= {"compared", "max_rel_diff", "occurrences", "replicate"}
@@ -23,6 +24,8 @@ def from_rows(table: str, about: About, rows: Sequence[Mapping[Any, Any]]) -> pd
     for name in {*about.grid, *about.tuning} & set(columns):
         if column_type([value for value in columns[name] if value is not None]) is str:
             columns[name] = [None if value is None else str(value) for value in columns[name]]
+    for name in {"message", "note", "measure", "target"} & set(columns):
+        columns[name] = [text and printable(text) for text in columns[name]]
     return pd.DataFrame(columns)
 
 

@@ -13,6 +13,7 @@ from twinsim.engine.functions.batch import Problems
 from twinsim.engine.outputs import Outputs
 from twinsim.files import replacing
 from twinsim.measures import OUTPUTS, SCORES
+from twinsim.names import printable
 
 _STATUS = ("ok", "undefined", "failed")
 _ROWS_PER_GROUP = 250_000
@@ -38,7 +39,7 @@ def _array(values: np.ndarray) -> pa.Array:
 
 
 def _coded(codes: np.ndarray, texts: Iterable[str]) -> pa.Array:
-    encoded = [text.encode(errors="replace") for text in texts]
+    encoded = [printable(text).encode() for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     words = pa.Array.from_buffers(pa.string(), len(encoded), buffers)
@@ -50,9 +51,9 @@ class ReplicateTable:
         """`labels` has each grid and tuning column's values; `outputs` all the keys that occur."""
         self.labels = {name: column_type(values) for name, values in labels.items()}
         self.labels |= dict.fromkeys(("language", "method", "target"), str)
-        keys = set(outputs) | {"estimate", "truth", "squared_error"}
+        keys = dict.fromkeys([*outputs, "estimate", "truth", "squared_error"])
         standard = [key for key in (*OUTPUTS, "truth", "squared_error") if key in keys]
-        self.numbers = standard + sorted(keys - {*standard, *SCORES, "components"})
+        self.numbers = standard + [k for k in keys if k not in (*standard, *SCORES, "components")]
         self.vectors = "components" in keys
 
     def _batch(self, blocks: list[Block]) -> pa.RecordBatch:

@@ -24,6 +24,8 @@ class About:
     methods: dict[str, dict[str, Any]] = field(default_factory=dict)
     reference: str = ""
     alpha: float = 0.05
+    null_value: float | None = None  # as in the config
+    null_when: list[dict[str, list[Any]]] = field(default_factory=list)
     derived: dict[str, str] = field(default_factory=dict)  # derived measure -> its base measure
     values: list[str] = field(default_factory=list)  # names of params and setup values
     routines: list[str] = field(default_factory=list)
@@ -62,8 +64,8 @@ class Results:
 
     @cached_property
     def messages(self) -> "pd.DataFrame":
-        """Grid and tuning columns, language, method, problem (failed, warned, undefined), message,
-        occurrences, replicate (the first one), replay (a command)."""
+        """Grid and tuning columns, language, method, problem (failed, undefined, missing, warned,
+        message), message, occurrences, replicate (the first one), replay (a command)."""
         return self.table("messages")
 
     @cached_property

@@ -2,32 +2,37 @@
 
 import math
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from twinsim.config import Point
+from twinsim.config import Point, matches
 from twinsim.engine.design import Variant
-from twinsim.engine.functions.base import Function
-from twinsim.engine.outputs import Outputs
 from twinsim.engine.execution.progress import Progress
+from twinsim.engine.functions.base import Function
+from twinsim.engine.functions.returns import names_in
+from twinsim.engine.outputs import Outputs
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.totals import Totals, factor, measures_of
 from twinsim.errors import InputError, nearest
-from twinsim.measures import MEASURES, Measure, complete_exact, noted
+from twinsim.measures import MEASURES, NULL_HOLDS, Measure, complete_exact, defined, noted
+from twinsim.names import output_meant
 
 # A row has the table's columns, and under keys that no column can have, what the cross-check needs.
 Row = dict[Any, Any]
 ESTIMATE = ("estimate",)  # the Measure behind a summary row
 GIVEN = ("given",)  # whether `exact` gave the value itself; the rest follow from those
 LABEL = ("label",)  # of the method with its tuning
+TRUTH = ("truth",)  # the largest size of the true value, or 0 if that is unknown
 INFINITE_VARIANCE = "its variance is infinite, so it has no standard error"
 # An infinite variance of the one is an infinite variance of the others.
 _SAME_TAIL = (
     ("mean", "bias", "relative_bias"),
     ("mse", "rmse", "variance", "empirical_se", "precision_gain"),
 )
+# A vector target keeps only its scores, which stand for these outputs.
+_SCORED = {"width": "interval", "rejection": "p_value"}
 
 
 def replay_command(study: str, at: Point, method: str, replicate: int, language: str = "") -> str:
@@ -77,12 +82,26 @@ class ScenarioSummary:
         self.exact_names: set[str] = set()
 
     def targets(self, variant: Variant) -> list[str]:
-        """In an order that does not depend on which replicates were defined."""
         found = self.totals.methods[variant.label].tallies
-        truths = list(self.scenario.truths)
-        return (
-            [t for t in truths if t in found] + sorted(set(found) - set(truths)) or truths or [""]
-        )
+        return self.in_order(variant, found) or list(self.scenario.truths) or [""]
+
+    def in_order(self, variant: Variant, names: Iterable[str]) -> list[str]:
+        """Targets or outputs as the study's file orders them. Any other names come last."""
+        written = dict.fromkeys(names_in(self.totals.methods[variant.label].layout))
+        places = {name: place for place, name in enumerate(written)}
+        return sorted(names, key=lambda name: places.get(name, len(places)))
+
+    def _null_holds(self, variant: Variant, target: str) -> bool:
+        config = self.design.config
+        if config.null_when:
+            return any(matches(self.scenario.point, rule) for rule in config.null_when)
+        truth = self.scenario.truths.get(target, np.nan)
+        seen = self.totals.methods[variant.label].tallies[target].get("truth")
+        if seen and seen.n:
+            truth = np.append(seen.low, seen.high)
+        # Up to rounding, as when the truth is 0.3 - 0.1 - 0.2.
+        null = config.tested_value
+        return bool(np.all(np.abs(truth - null) <= 1e-15 * max(1, abs(null))))
 
     def _outputs(self, variant: Variant) -> Outputs | None:
         return self.kept.methods[variant.label] if self.kept else None
@@ -112,7 +131,15 @@ class ScenarioSummary:
                 if not counts["undefined"] and "undefined" not in exact:
                     del found["undefined"]
                 shared = self.who(variant) | counts | {"target": target, LABEL: variant.label}
-                for name, measure in found.items():
+                truth = total.tallies.get(target, {}).get("truth")
+                shared[TRUTH] = float(max(-truth.low[0], truth.high[0])) if truth else 0.0
+                if "rejection" in found and self._null_holds(variant, target):
+                    found["rejection"] = noted(found["rejection"], NULL_HOLDS)
+                own = [name for name in found if (target, name) in total.given]
+                own = [name for name in own if name not in MEASURES]
+                ordered = dict(zip(own, self.in_order(variant, own), strict=True))
+                for name in (ordered.get(name, name) for name in found):
+                    measure = found[name]
                     if name in infinite:
                         measure = measure._replace(mcse=math.nan, note=INFINITE_VARIANCE)
                     if measure.mcse > self.design.target_mcse.get(name, math.inf):
@@ -140,7 +167,8 @@ class ScenarioSummary:
                     infinite.update(*_SAME_TAIL[level:])
             truth = self.scenario.truths.get(target)
             constant = float(truth) if truth is not None and truth.ndim == 0 else None
-            self._exact[variant.label, target] = complete_exact(given, constant), infinite
+            varies = "error" in self.totals.methods[variant.label].tallies.get(target, {})
+            self._exact[variant.label, target] = complete_exact(given, constant, varies), infinite
         return self._exact[variant.label, target]
 
     def _exact_with_derived(
@@ -182,6 +210,7 @@ class ScenarioSummary:
                         count,
                         _first_undefined(self._outputs(variant), target),
                     )
+                found |= self._incomplete(variant, target)
             for (kind, message), (count, first) in found.items():
                 yield self.who(variant) | {
                     "problem": kind,
@@ -199,11 +228,40 @@ class ScenarioSummary:
                     ),
                 }
 
+    def _incomplete(
+        self, variant: Variant, target: str
+    ) -> dict[tuple[str, str], tuple[int, int | None]]:
+        """Outputs that some results lack, and numbers whose name just misses an output's."""
+        total, outputs = self.totals.methods[variant.label], self._outputs(variant)
+        results = defined(total.tallies.get(target, {}))
+        present = {_SCORED.get(key, key) for _, key in total.given}
+        if any({"estimate", "squared_error"} & tally.keys() for tally in total.tallies.values()):
+            present.add("estimate")
+        found: dict[tuple[str, str], tuple[int, int | None]] = {}
+        for key in self.in_order(variant, sorted(k for t, k in total.given if t == target)):
+            given = total.given[target, key]
+            if given < results:
+                text = f"returned a result but no {_SCORED.get(key, key)}"
+                text += f" for {target}" * bool(target)
+                found["missing", text] = results - given, _first_undefined(outputs, target, key)
+            if given and (meant := output_meant(key)) and meant not in present:
+                mend = f"name it `{meant}`"
+                if "." in key and variant.function.language == "r":
+                    mend += ", and use unname() or list(), since c() pastes names together"
+                text = f"`{key}` counts as a number of your own. If it is the {meant}, {mend}."
+                found["warned", text] = given, None
+        return found
 
-def _first_undefined(outputs: Outputs | None, target: str) -> int | None:
+
+def _first_undefined(outputs: Outputs | None, target: str, key: str = "") -> int | None:
+    """The first kept replicate with no result or, given `key`, with a result that lacks it."""
     if not outputs:
         return None
-    found = np.flatnonzero(outputs.undefined(target))
+    lacking = outputs.undefined(target)
+    if key:
+        lacking = ~lacking & np.isnan(outputs.targets.get(target, {}).get(key, np.nan))
+        lacking[list(outputs.problems.failed)] = False
+    found = np.flatnonzero(lacking)
     return int(found[0]) if len(found) else None
 
 

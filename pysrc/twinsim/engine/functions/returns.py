@@ -1,13 +1,13 @@
 """What methods return, read as columns of numbers for each target."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from twinsim.errors import nearest
 from twinsim.measures import MEASURES, OUTPUTS, SCORES, Columns
-from twinsim.names import REPLICATE_COLUMNS, python_name
+from twinsim.names import REPLICATE_COLUMNS, SYNONYMS, python_name
 
 
 class Malformed(Exception):
@@ -25,6 +25,8 @@ class Named(NamedTuple):
 Tree = Any
 # By target ("" if unnamed). No axis: one number. One: a number per replicate. Two: a vector.
 Truths = dict[str, np.ndarray]
+# The names in a method's returns, nested and ordered as they were written, with or without values.
+Layout = dict[str, "Layout"]
 
 _NUMBERS = {float, int, bool, type(None), np.float64, np.int64, np.bool_}
 _TAKEN = {*MEASURES, *SCORES, *REPLICATE_COLUMNS}
@@ -112,18 +114,17 @@ def interpret(tree: Tree, truths: Truths) -> dict[str, Columns]:
     def is_keyed(part: Tree, keys: list[str]) -> bool:
         if not isinstance(part, Named):
             return isinstance(part, dict)
-        meant = any(name in keys or python_name(name) in keys for name in part.names)
+        meant = any(name in keys or _output(name, ()) in keys for name in part.names)
         return meant or (len(part.names) > 1 and not vector)
 
     def put(target: str, key: str, part: Tree) -> None:
-        key = python_name(key) if python_name(key) in OUTPUTS else key
         if part is not None:
             targets.setdefault(target, {})[key] = _column(part, key)
 
     if not is_keyed(tree, [*OUTPUTS, *named]):
         tree = {"estimate": tree}
-    for key, part in _by_name(tree).items():
-        if python_name(key) in OUTPUTS and is_keyed(part, named):
+    for key, part in _by_output(tree, named).items():
+        if key in OUTPUTS and is_keyed(part, named):
             parts = _by_name(part)
             if named and not set(parts) & set(named):
                 raise Malformed(f"`{key}` for {', '.join(parts)}. {_targets_are(named)}")
@@ -132,7 +133,7 @@ def interpret(tree: Tree, truths: Truths) -> dict[str, Columns]:
         elif key in named or isinstance(part, dict):
             if truths and key not in named:
                 raise Malformed(f"results for `{key}`. {_targets_are(named)} {nearest(key, named)}")
-            outputs = _by_name(part) if is_keyed(part, list(OUTPUTS)) else {"estimate": part}
+            outputs = _by_output(part, []) if is_keyed(part, list(OUTPUTS)) else {"estimate": part}
             for output, column in outputs.items():
                 put(key, output, column)
         else:
@@ -152,6 +153,34 @@ def _targets_are(named: list[str]) -> str:
 
 def _by_name(part: Named | dict[str, Tree]) -> dict[str, Tree]:
     return part if isinstance(part, dict) else dict(zip(part.names, part.values.T, strict=True))
+
+
+def _output(name: str, beside: Container[str]) -> str:
+    """The output that a name stands for, unless that is given too; else the name itself."""
+    output = SYNONYMS.get(python_name(name), name)
+    return name if output in beside else output
+
+
+def _by_output(part: Named | dict[str, Tree], targets: list[str]) -> dict[str, Tree]:
+    parts = _by_name(part)
+    return {k if k in targets else _output(k, parts): column for k, column in parts.items()}
+
+
+def layout_of(tree: Tree) -> Layout:
+    if isinstance(tree, dict):
+        return {name: layout_of(part) for name, part in tree.items()}
+    return {name: {} for name in tree.names} if isinstance(tree, Named) else {}
+
+
+def merged(earlier: Layout, later: Layout) -> Layout:
+    """Each level keeps the order of first appearance, which no cut of the replicates changes."""
+    if earlier == later:
+        return earlier
+    return {name: merged(earlier.get(name, {}), later.get(name, {})) for name in earlier | later}
+
+
+def names_in(layout: Layout) -> list[str]:
+    return [name for key, inner in layout.items() for name in (key, *names_in(inner))]
 
 
 def _column(part: Tree, key: str) -> np.ndarray:
