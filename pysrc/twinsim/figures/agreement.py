@@ -24,7 +24,7 @@ def draw(view: View) -> s.Figure:
     each = rows.groupby(["measure", "scenario"]).size().max()
     rows = rows[rows["scenario"].isin(sketch.some_scenarios(rows, _POINTS // each))]
     rows = rows.assign(
-        panel=s.measure_panels(rows.assign(target=""), measures),
+        panel=s.measure_panels(view, rows.assign(target=""), measures),
         low=rows["value"] - rows["margin"],
         high=rows["value"] + rows["margin"],
     )
@@ -53,7 +53,8 @@ def draw(view: View) -> s.Figure:
     plot += theme(height=height) + p9.theme(aspect_ratio=1 if panels == 1 else None)
     return sketch.figure(
         plot,
-        f"{s.named(rows, measures)} in R against Python, each on its own random numbers; a point "
-        "is one method in one scenario. Bars are 95% Monte Carlo intervals of the difference, so "
-        f"about 1 in 20 misses the line of equality by chance.{s.no_error_note(rows)}",
+        f"{s.named(view, rows, measures)} in R against Python, each on its own random numbers; "
+        "a point is one method in one scenario. Bars are 95% Monte Carlo intervals of the "
+        f"difference, so about 1 in 20 misses the line of equality by chance."
+        f"{s.no_error_note(rows)}",
     )

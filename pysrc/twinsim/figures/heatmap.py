@@ -10,7 +10,7 @@ import plotnine as p9
 from twinsim.figures import sketch as s
 from twinsim.figures.style import theme
 from twinsim.figures.view import View, spread
-from twinsim.figures.words import code, label, listed, title
+from twinsim.figures.words import code, label, listed
 
 
 def draw(view: View) -> s.Figure:
@@ -44,7 +44,7 @@ def draw(view: View) -> s.Figure:
     x_scale, y_scale = (_is_scale(view, side) for side in sides)
     plot += p9.scale_x_continuous(**_ticks(x_names, 12 // across + 1 if x_scale else len(x_names)))
     plot += p9.scale_y_continuous(**_ticks(y_names, 10 if y_scale else len(y_names)))
-    plot += p9.labs(x=", ".join(sides[0]), y=", ".join(sides[1]), fill=title(view.lead[0]))
+    plot += p9.labs(x=", ".join(sides[0]), y=", ".join(sides[1]), fill=view.title(view.lead[0]))
     tall = min(2.4, 0.3 * len(y_names)) if y_scale else 0.13 * len(y_names)
     under = 0 if x_scale else 0.06 * max(map(len, x_names))
     width = 6.5 + 2 * crowded + 0.05 * max(10, *map(len, y_names))
@@ -57,7 +57,7 @@ def draw(view: View) -> s.Figure:
     if not y_scale:
         plot += p9.theme(axis_text_y=p9.element_text(size=7.5))
     largest = rows["mcse"].max()
-    caption = f"{s.named(rows, view.lead)} over the grid{', on a log scale' if log else ''}."
+    caption = f"{s.named(view, rows, view.lead)} over the grid{', on a log scale' if log else ''}."
     caption += f" Monte Carlo standard errors are at most {largest:.2g}." if largest > 0 else ""
     caption += " White cells have no value." * (len(rows) < panels * len(x_names) * len(y_names))
     return sketch.figure(plot, caption + s.no_error_note(rows))

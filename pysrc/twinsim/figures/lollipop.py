@@ -32,7 +32,7 @@ def draw(view: View) -> s.Figure:
         )
     rows = rows.assign(
         y=y,
-        panel=s.measure_panels(rows.assign(target=""), measures),
+        panel=s.measure_panels(view, rows.assign(target=""), measures),
         base=rows["measure"].map(view.nominal).fillna(0),
     )
     labels = [s.wrapped(name, 30) for name in names]
@@ -64,6 +64,6 @@ def draw(view: View) -> s.Figure:
         plot += p9.theme(legend_position="none")
     return sketch.figure(
         plot,
-        f"{s.named(rows, measures)}. Stems start at the nominal value, or else at zero; shaded "
-        f"bars are 95% Monte Carlo intervals, each on its own.{s.no_error_note(rows)}",
+        f"{s.named(view, rows, measures)}. Stems start at the nominal value, or else at zero; "
+        f"shaded bars are 95% Monte Carlo intervals, each on its own.{s.no_error_note(rows)}",
     )

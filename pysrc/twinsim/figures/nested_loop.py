@@ -8,7 +8,7 @@ from mizani.breaks import breaks_extended, breaks_log
 from twinsim.figures import sketch as s
 from twinsim.figures.style import theme
 from twinsim.figures.view import View, spread
-from twinsim.figures.words import label, title
+from twinsim.figures.words import label
 
 _SCENARIOS = 600  # beyond this a step is thinner than its line
 
@@ -45,11 +45,11 @@ def draw(view: View) -> s.Figure:
     plot += p9.geom_text(p9.aes(label="name"), names, ha="left", va="bottom", size=8, color=s.GREY)
     plot += p9.scale_y_continuous(breaks=list(at[shown]), labels=s.numbers(list(ticks[shown])))
     plot += p9.scale_x_continuous(breaks=[], expand=(0.01, 0))
-    plot += [*sketch.by_variant(plot), p9.labs(x="Scenario", y=title(view.lead[0]))]
+    plot += [*sketch.by_variant(plot), p9.labs(x="Scenario", y=view.title(view.lead[0]))]
     plot += theme(height=3.2 + 0.42 * len(view.factors) + s.height_of_legend(rows))
     return sketch.figure(
         plot,
-        f"{s.named(rows, view.lead)} in {len(loops):,} scenarios"
+        f"{s.named(view, rows, view.lead)} in {len(loops):,} scenarios"
         f"{', on a log scale' if log else ''}. The grey steps give each scenario's grid values, "
         "from the first listed at the bottom to the last at the top.",
     )

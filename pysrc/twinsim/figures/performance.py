@@ -52,7 +52,7 @@ def draw(view: View) -> s.Figure:
     if slanted:
         plot += p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right"))
 
-    caption = f"{s.named(rows, view.headline)} against {code(view.axis)}. "
+    caption = f"{s.named(view, rows, view.headline)} against {code(view.axis)}. "
     caption += f"{'Bands' if banded else 'Bars'} are 95% Monte Carlo intervals, each on its own."
     caption += " Crosses are exact values." if len(exact) else ""
     caption += " Dotted lines are nominal values." if len(nominal) else ""
@@ -73,11 +73,11 @@ def _in_panels(sketch: s.Sketch, rows: pd.DataFrame) -> pd.DataFrame:
     others = [name for name in view.factors if name != view.axis]
     settings = view.describe(others, "\n")
     if 1 < len(view.targets) <= _COLUMNS // settings.nunique():
-        row = s.measure_panels(rows.assign(target=""), view.headline)
+        row = s.measure_panels(view, rows.assign(target=""), view.headline)
         column = (rows["scenario"].map(settings) + "\n" + rows["target"]).str.strip()
     else:
         rows = sketch.first(rows, "target", max(1, _ROWS // len(view.headline)))
-        row, column = s.measure_panels(rows, view.headline), rows["scenario"].map(settings)
+        row, column = s.measure_panels(view, rows, view.headline), rows["scenario"].map(settings)
     limit = _COLUMNS * (3 if len(row.categories) == 1 else 1)
     kept = sketch.some(column.unique(), limit, f"settings of {', '.join(map(code, others))}")
     column = column.map({name: s.wrapped(name, 20) for name in kept})

@@ -136,13 +136,14 @@ def wrapped(text: str, width: int) -> str:
     return "\n".join(lines).replace("\0", " ")
 
 
-def measure_panels(rows: pd.DataFrame, measures: Sequence[str]) -> pd.Categorical:
+def measure_panels(view: View, rows: pd.DataFrame, measures: Sequence[str]) -> pd.Categorical:
     """A panel's name for each row: its measure, over its target if there are several."""
     targets = rows["target"].unique()
     logs = set(rows.loc[rows["log"], "measure"]) if "log" in rows else ()
     names = {
         (measure, target): wrapped(
-            "log₁₀ " * (measure in logs) + title(measure) + f"\n{target}" * (len(targets) > 1), 18
+            "log₁₀ " * (measure in logs) + view.title(measure) + f"\n{target}" * (len(targets) > 1),
+            18,
         )
         for measure in measures
         for target in targets
@@ -151,11 +152,13 @@ def measure_panels(rows: pd.DataFrame, measures: Sequence[str]) -> pd.Categorica
     return ordered([names[pair] for pair in pairs], names.values())
 
 
-def named(rows: pd.DataFrame, measures: Sequence[str]) -> str:
+def named(view: View, rows: pd.DataFrame, measures: Sequence[str]) -> str:
     """The measures in a figure, and its target if it has one, as the start of a caption."""
     present = set(rows["measure"])
     words = [
-        code(name) if title(name) == name else title(name) for name in measures if name in present
+        code(name) if title(name) == name else view.title(name)
+        for name in measures
+        if name in present
     ]
     words[1:] = [word[0].lower() + word[1:] if word[1].islower() else word for word in words[1:]]
     targets = rows["target"].unique()

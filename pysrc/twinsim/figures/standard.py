@@ -10,7 +10,7 @@ from typing import Any
 import plotnine as p9
 from plotnine.composition import Compose
 
-from twinsim.errors import InputError, blamed_on
+from twinsim.errors import InputError, TwinsimError, blamed_on
 from twinsim.figures.sketch import Figure, UnsuitedError
 from twinsim.figures.style import save
 from twinsim.figures.view import View
@@ -36,11 +36,13 @@ def write_figures(
     own: Mapping[str, tuple[Callable[[], Any], str]] | None = None,
     standard: Sequence[str] | None = None,
     cores: int = 1,
+    faults: list[str] | None = None,
 ) -> list[dict[str, str]]:
     """Write NAME.png and NAME.pdf for each figure, and return their names and Markdown captions.
 
     `own` maps a name to a function that makes the plot, and its caption; it replaces a standard
     figure of that name. `standard` picks among STANDARD_FIGURES (None: all that suit).
+    Given a list of `faults`, a figure that fails adds its message there, and stops no other.
     """
     own, study, view = own or {}, results.about.name, View(results)
 
@@ -57,21 +59,35 @@ def write_figures(
             return None
         return write(name, figure.plot, figure.caption)
 
-    written = []
-    for name, (function, caption) in own.items():
-        # Saving is blamed too: plotnine finds a wrong column name only when it draws.
-        with blamed_on(f"Figure `{name}` of study `{study}`"):
-            plot = function()
-            if not isinstance(plot, p9.ggplot | Compose):
-                raise InputError(
-                    f"Figure `{name}` of study `{study}` returned {type(plot).__name__}. "
-                    "End its function with `return` and a plotnine plot."
-                )
-            written.append(write(name, plot, caption))
+    def write_own(name: str) -> dict[str, str]:
+        function, caption = own[name]
+        plot = function()
+        if not isinstance(plot, p9.ggplot | Compose):
+            raise InputError(
+                f"Figure `{name}` of study `{study}` returned {type(plot).__name__}. "
+                "End its function with `return` and a plotnine plot."
+            )
+        return write(name, plot, caption)
+
+    def attempt(name: str) -> dict[str, str] | str | None:
+        try:
+            # Saving is blamed too: plotnine finds a wrong column name only when it draws.
+            with blamed_on(f"Figure `{name}` of study `{study}`"):
+                return write_own(name) if name in own else write_standard(name)
+        except TwinsimError as error:
+            if faults is None:
+                raise
+            for kind in ("png", "pdf"):
+                Path(folder, f"{name}.{kind}").unlink(missing_ok=True)
+            return str(error)
+
     wanted = [
         n for n in dict.fromkeys(STANDARD_FIGURES if standard is None else standard) if n not in own
     ]
-    return written + [each for each in forked_map(write_standard, wanted, cores) if each]
+    outcomes = [*map(attempt, own), *forked_map(attempt, wanted, cores)]
+    if faults is not None:
+        faults += [each for each in outcomes if isinstance(each, str)]
+    return [each for each in outcomes if isinstance(each, dict)]
 
 
 def _draw(view: View, name: str) -> Figure:

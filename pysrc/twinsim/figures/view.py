@@ -3,6 +3,7 @@
 Grid and tuning columns can have any name, so they are kept apart from the columns used here.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twinsim.figures.words import LANGUAGES, MEASURES, label, settings, variant
+from twinsim.figures.words import LANGUAGES, MEASURES, label, listed, settings, title, variant
+from twinsim.measures import NO_P_VALUE
 from twinsim.results.schema import Results
 
 
@@ -29,7 +31,14 @@ class View:
         self._numbers = {key: i for each in (stored, keys[first]) for i, key in enumerate(each)}
         #: The summary, with `scenario` and `variant` in place of grid and tuning columns.
         self.both = self._numbered(summary)
-        self.both["usable"] = self.both["reps"] - self.both["undefined"] - self.both["failed"]
+        self.both["defined"] = self.both["reps"] - self.both["undefined"] - self.both["failed"]
+        # A measure rests on fewer replicates where some results lack an output that it needs.
+        fewer = {
+            note: int(found[1].replace(",", ""))
+            for note in self.both["note"].unique()
+            if (found := re.search(r"from ([\d,]+) of [\d,]+ defined", note))
+        }
+        self.both["usable"] = self.both["note"].map(fewer).fillna(self.both["defined"]).astype(int)
         self.variants: list[str] = list(self.both["variant"].unique())
         self._in_python = set(self.both.loc[self.both["language"] == "python", "variant"])
         #: Each method once: from Python where it ran there, as that is the longer run.
@@ -121,8 +130,32 @@ class View:
 
     @cached_property
     def has_tests(self) -> bool:
-        """Whether a method gives p-values; any interval yields a rejection rate as well."""
-        return not self.of("rejection")["note"].str.contains("no p value").all()
+        """Whether a method gives p-values or the config a null; any interval yields a rate."""
+        declared = bool(self.about.null_when) or self.about.null_value is not None
+        return not self._from_intervals.all() or (declared and not self._from_intervals.empty)
+
+    @cached_property
+    def _from_intervals(self) -> pd.Series:
+        return self.of("rejection")["note"].str.contains(NO_P_VALUE)
+
+    @cached_property
+    def tested_value(self) -> str:
+        """The value that tests from an interval or `se` test, or "" if there are none."""
+        return label(self.about.null_value or 0) * bool(self._from_intervals.any())
+
+    @property
+    def null(self) -> str:
+        """Where the null holds, such as "shift = 0"."""
+        rules = [
+            settings({name: listed(map(label, values), "or") for name, values in rule.items()})
+            for rule in self.about.null_when
+        ]
+        by_estimand = f"estimand = {label(self.about.null_value or 0)}"
+        return "; ".join(rule or "every scenario" for rule in rules) or by_estimand
+
+    def title(self, measure: str) -> str:
+        tested = self.tested_value if measure == "rejection" else ""
+        return title(measure) + f" (test of {tested})" * bool(tested)
 
     def _rescaled(self, base: str) -> str:
         derived = (name for name, of in self.about.derived.items() if of == base)

@@ -16,6 +16,7 @@ def write_report(
     # Imported here, so that the closing lines of a run do not wait for the page's libraries.
     from twinsim.figures.view import View
     from twinsim.files import write_text
+    from twinsim.names import printable
     from twinsim.report import latex, page
 
     folder = Path(results_folder)
@@ -25,5 +26,5 @@ def write_report(
         for name, text in latex.tables(view).items():
             texts[folder / view.about.name / "tables" / f"{name}.tex"] = text
     for path, text in texts.items():
-        write_text(path, text)
+        write_text(path, printable(text))
     return list(texts)

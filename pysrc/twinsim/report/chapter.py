@@ -14,3 +14,5 @@ class Chapter:
     findings: list[str] = field(default_factory=list)  # the study's own, in Markdown
     config: dict[str, Any] = field(default_factory=dict)  # the study's part, as JSON values
     code: dict[str, str] = field(default_factory=dict)  # file name -> text
+    # The figures and findings that failed. Writing the report adds any general finding that does.
+    faults: list[str] = field(default_factory=list)

@@ -6,6 +6,7 @@ from typing import Any
 
 from twinsim.figures.view import View
 from twinsim.figures.words import LANGUAGES, label, listed, settings
+from twinsim.measures import NULL_HOLDS
 from twinsim.report.tables import shortened
 
 _VALUES = 12  # of a longer list, only the ends are shown
@@ -39,6 +40,10 @@ def terms(view: View, config: Mapping[str, Any]) -> dict[str, str]:
         found["Reference method"] = view.about.reference
     if "coverage" in view.measures or view.has_tests:
         found["Level"] = f"α = {view.about.alpha:g}"
+    if view.has_tests and view.of("rejection")["note"].str.contains(NULL_HOLDS).any():
+        found["The null holds at"] = shortened(view.null)
+    if view.tested_value:
+        found["Value tested"] = f"{view.tested_value}, where a method gives no p value"
     return found
 
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
 from twinsim.figures.view import View
-from twinsim.figures.words import title
 from twinsim.report import tables as source
 from twinsim.report.tables import Cell, Column, Table
 
@@ -26,7 +25,7 @@ def tables(view: View) -> dict[str, str]:
     if view.lead:
         chosen["performance"] = source.performance(view, _CELLS), f"performance. {errors}"
         if 2 <= len(view.variants) <= 8:
-            caption = f"{title(view.lead[0])} by method. {errors}"
+            caption = f"{view.title(view.lead[0])} by method. {errors}"
             chosen["comparison"] = source.comparison(view, _CELLS), caption
     if len(view.results.crosscheck):
         chosen["crosscheck"] = source.checks(view.results), "agreement of Python, R and theory."

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from twinsim.figures.view import View, spread
-from twinsim.figures.words import LANGUAGES, label, title
+from twinsim.figures.words import LANGUAGES, label
 from twinsim.report import verdicts
 from twinsim.report.numbers import beside, plain, rounded
 from twinsim.results.schema import Results
@@ -83,7 +83,9 @@ def _measures(
     }
     keys = [key for key in shown if shown[key]]
     columns = [Column(name) for name in [*view.factors, *(_HEADINGS[key] for key in keys)]]
-    columns += [Column(title(name) if across == "measure" else name, "number") for name in order]
+    columns += [
+        Column(view.title(name) if across == "measure" else name, "number") for name in order
+    ]
     columns += [Column(_HEADINGS[name], "number") for name in counts]
 
     table = Table(columns, [])
@@ -185,6 +187,9 @@ def evidence(view: View, limit: int) -> Table:
 def messages(results: Results, limit: int) -> Table:
     """What the methods said when they failed, warned or gave no result."""
     rows = verdicts.messages(results)
+    # Each kind gets its turn, so that many distinct failures cannot crowd out the warnings.
+    turns = pd.Series([row["kind"] for row in rows]).to_frame("kind").groupby("kind").cumcount()
+    shown = np.sort(turns.to_numpy().argsort(kind="stable")[:limit])
     columns = [Column("Kind"), Column("Method"), Column("Language"), Column("Count", "number")]
     columns += [Column("Message", "text"), Column("First case", "code")]
     lines = [
@@ -194,9 +199,9 @@ def messages(results: Results, limit: int) -> Table:
             shortened(row["message"]),
             row["replay"] or row["scenario"],
         ]
-        for row in rows[:limit]
+        for row in (rows[i] for i in shown)
     ]
-    omitted = f"Only the first {limit:,} of {len(rows):,} distinct messages are here."
+    omitted = f"Only {limit:,} of {len(rows):,} distinct messages are here."
     return _of_text(columns, lines, omitted * (len(rows) > limit))
 
 

@@ -2,16 +2,24 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from twinsim.figures.words import counted
+from twinsim.names import printable
 from twinsim.report import verdicts
 from twinsim.results.schema import Results
 
 _SHOWN = 3  # of each kind of line, for a study
+_SAID = (
+    ("failed", "failed", "failure message"),
+    ("missing", "fell short", "missing output"),
+    ("warned", "warned", "warning"),
+)
 
 
-def closing_lines(studies: Sequence[Results]) -> list[str]:
+def closing_lines(
+    studies: Sequence[Results], faults: Mapping[str, list[str]] | None = None
+) -> list[str]:
     """For each study its verdicts, then what was not checked, what failed and what differs."""
     width = max((len(results.about.name) for results in studies), default=0) + 1
     lines = []
@@ -22,9 +30,11 @@ def closing_lines(studies: Sequence[Results]) -> list[str]:
         ]
         lines.append(f"{results.about.name + ':':{width}} {'; '.join(said)}")
         details = [*_unchecked(results), *_failures(results), *_disagreements(results)]
+        missing = (faults or {}).get(results.about.name, [])
+        details += [f"MISSING from the report: {_brief(fault)}" for fault in missing]
         lines += [f"  {line}".rstrip() for line in details]
     # A message from a user's code must not be able to recolour or clear the terminal.
-    return [re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines]
+    return [re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", printable(line)) for line in lines]
 
 
 def _said(standing: verdicts.Standing) -> str:
@@ -40,17 +50,22 @@ def _unchecked(results: Results) -> list[str]:
 def _failures(results: Results) -> list[str]:
     counts = verdicts.losses(results)
     kinds = [f"{counts[kind]:,} {kind}" for kind in verdicts.KINDS if counts[kind]]
-    if not kinds:
-        return []
-    lines = [f"{', '.join(kinds)}, of {counted(counts['reps'], 'method call')}"]
-    failures = [row for row in verdicts.messages(results) if row["kind"] == "failed"]
-    for row in failures[:_SHOWN]:
-        language = f" in {row['language']}" if row["language"] else ""
-        message = " ".join(row["message"].split())
-        message = message if len(message) <= 200 else f"{message[:200]} ..."
-        lines.append(f"{row['method']} failed {counted(row['count'], 'time')}{language}: {message}")
-        lines += [f"  {row['replay']}"] if row["replay"] else []
-    return lines + _more(len(failures), "failure message")
+    lines = [f"{', '.join(kinds)}, of {counted(counts['reps'], 'method call')}"] if kinds else []
+    messages = verdicts.messages(results)
+    for kind, verb, noun in _SAID:
+        rows = [row for row in messages if row["kind"] == kind]
+        for row in rows[:_SHOWN]:
+            language = f" in {row['language']}" if row["language"] else ""
+            times = counted(row["count"], "time")
+            lines.append(f"{row['method']} {verb} {times}{language}: {_brief(row['message'])}")
+            lines += [f"  {row['replay']}"] if row["replay"] and kind == "failed" else []
+        lines += _more(len(rows), noun)
+    return lines
+
+
+def _brief(message: str) -> str:
+    message = " ".join(message.split())
+    return message if len(message) <= 200 else f"{message[:200]} ..."
 
 
 def _disagreements(results: Results) -> list[str]:

@@ -17,7 +17,8 @@ NOT_CHECKED = "not checked"
 # From the most to the least alarming.
 VERDICTS = ("differs", "inconclusive", NOT_CHECKED, "consistent", "matches")
 _PASSES = ("consistent", "matches")
-KINDS = ("failed", "undefined", "warned")
+KINDS = ("failed", "undefined", "warned")  # the counts in a summary
+_PROBLEMS = ("failed", "undefined", "missing", "warned", "message")
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ def messages(results: Results) -> list[dict[str, Any]]:
     key = ["problem", "language", "method", *tuning, "message"]
     total = rows.groupby(key, dropna=False, observed=True)["occurrences"].transform("sum")
     firsts = rows.assign(occurrences=total).drop_duplicates(key).to_dict("records")
-    firsts.sort(key=lambda row: (KINDS.index(row["problem"]), -row["occurrences"]))
+    firsts.sort(key=lambda row: (_PROBLEMS.index(row["problem"]), -row["occurrences"]))
     return [
         {
             "kind": row["problem"],

@@ -26,7 +26,7 @@ def run(job: Job) -> None:
         own = {path for stage in stages for path in place.read(f"read-{stage}")}
         own = set(filter(watch.is_users, own))
         code = _listed([path for path in (study.python, study.r) if path], own, config.base)
-        figures, findings = place.read("drawn")
+        figures, findings, faults = place.read("drawn")
         chapters.append(
             Chapter(
                 place.results(),
@@ -34,6 +34,7 @@ def run(job: Job) -> None:
                 findings,
                 settings[name],
                 {relative(path, config): read_text(Path(path)) for path in code},
+                faults,
             )
         )
         sources |= own
@@ -58,10 +59,11 @@ def run(job: Job) -> None:
     job.depends_on(*(file for file in files if file.suffix != ".parquet"), *map(Path, sources))
 
     results = [chapter.results for chapter in chapters]
-    lines = [*closing_lines(results), f"Report: {job.results / 'report.html'}"]
+    faults = {c.results.about.name: c.faults for c in chapters if c.faults}
+    lines = [*closing_lines(results, faults), f"Report: {job.results / 'report.html'}"]
     write_text(work / "closing.txt", "\n".join(lines) + "\n")
     differs = any((each.crosscheck["verdict"] == "differs").any() for each in results)
-    write_text(work / "verdict", "differs\n" if differs else "agrees\n")
+    write_text(work / "verdict", "differs\n" if differs else "faulty\n" if faults else "agrees\n")
     job.depends_on(job.results / "manifest.json", work / "closing.txt", work / "verdict")
 
 

@@ -67,5 +67,5 @@ def departures(
         if untested:
             count = counted(int(own["side"].isna().sum()), "value")
             bullets.append(f"Not tested, for want of an error: {count} of {prose.names(untested)}.")
-        found += prose.finding(heading + words, bullets)
+        found += prose.finding(heading + words, bullets, prose.incomplete(view, own))
     return found

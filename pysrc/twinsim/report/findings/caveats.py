@@ -1,9 +1,11 @@
 """What a reader must weigh beside the rankings: costs, lost replicates and weak errors."""
 
 from twinsim.figures.view import View
-from twinsim.figures.words import code, counted
+from twinsim.figures.words import code, counted, escaped
+from twinsim.report import verdicts
 from twinsim.report.findings import prose
 from twinsim.report.numbers import percent
+from twinsim.report.tables import shortened
 
 
 def own_numbers(view: View) -> list[str]:
@@ -24,7 +26,7 @@ def own_numbers(view: View) -> list[str]:
 
 def lost_replicates(view: View) -> list[str]:
     rows = view.rows.drop_duplicates(["scenario", "variant", "target"])
-    rows = rows.assign(share=1 - rows["usable"] / rows["reps"])
+    rows = rows.assign(share=1 - rows["defined"] / rows["reps"])
     # A method that loses the same replicates for every target needs one sentence.
     alike = rows.groupby(["scenario", "variant"])["share"].transform("nunique") == 1
     alike = alike.groupby(rows["variant"]).transform("all")
@@ -35,7 +37,7 @@ def lost_replicates(view: View) -> list[str]:
         if (lost := each[each["share"] > 0]).empty:
             continue
         worst = lost.loc[lost["share"].idxmax()]
-        amount = f"{int(worst['reps'] - worst['usable']):,} of {int(worst['reps']):,}"
+        amount = f"{int(worst['reps'] - worst['defined']):,} of {int(worst['reps']):,}"
         amount += f" ({percent(worst['share'])})"
         if len(lost) > 1:
             amount = f"at worst {amount}{prose.where(view, [worst['scenario']], each['scenario'])}"
@@ -44,6 +46,26 @@ def lost_replicates(view: View) -> list[str]:
         bullets.append(f"{code(name)} loses replicates{what}{place}: {amount}.")
     intro = "Measures describe only the replicates that gave a result, which need not be typical."
     return prose.finding("Failed and undefined replicates", bullets, intro)
+
+
+def remarks(view: View) -> list[str]:
+    """What the methods said, each kind of it with the commonest first."""
+    headings = {
+        "failed": "Why replicates failed",
+        "missing": "Missing outputs",
+        "warned": "Warnings",
+        "message": "Messages",
+    }
+    rows, found = verdicts.messages(view.results), []
+    for kind, heading in headings.items():
+        bullets = [
+            f"{code(row['method'])}{' in R' * (row['language'] == 'R')}, "
+            f"{counted(row['count'], 'time')}: {escaped(shortened(row['message']))}"
+            for row in rows
+            if row["kind"] == kind
+        ]
+        found += prose.finding(heading, bullets)
+    return found
 
 
 def weak_errors(view: View) -> list[str]:

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from twinsim.figures.view import View
-from twinsim.figures.words import code, escaped, label
+from twinsim.figures.words import code, escaped
+from twinsim.measures import NULL_HOLDS
 from twinsim.report.findings import calibration, prose, ranking
 from twinsim.report.findings.evidence import side_of_rate
 
-_NULL_VALUES = ("0", "1", "false", "null", "none", "h0")  # in order of trust
 _LIBERAL = 1.5  # Bradley's (1978) limit on size, as a multiple of the nominal level
 
 
@@ -18,50 +18,50 @@ def size_and_power(view: View) -> list[str]:
     rows = view.of("rejection").dropna(subset="value")
     found = []
     for words, own in prose.by_target(rows):
-        if null := _null(view, own):
-            found += _given_null(view, own, *null, words, ranking.pairs(rows))
+        words += f" (intervals test {view.tested_value})" * bool(view.tested_value)
+        is_null = own["note"].str.contains(NULL_HOLDS)
+        if is_null.any():
+            found += _given_null(view, own.assign(null=is_null), words, ranking.pairs(rows))
             continue
         bullets = [
             f"{code(name)}: {prose.extent(view, each)}."
             for name, each in own.groupby("variant", sort=False)
         ]
         intro = (
-            "The grid does not show where the null hypothesis holds, so size cannot be told "
-            "from power, and the tests are not ranked."
+            "No scenario is known to be the null, so size cannot be told from power, and the "
+            "tests are not ranked. Name it with `null_when` or `null_value` in the config. "
         )
-        found += prose.finding(f"Rejection rate{words}", bullets, intro * (len(bullets) > 1))
+        intro += prose.incomplete(view, own)
+        found += prose.finding(f"Rejection rate{words}", bullets, intro)
     return found
 
 
-def _null(view: View, rows: pd.DataFrame) -> tuple[str, str] | None:
-    """The grid column and value, such as shift = 0, at which tests reject at about their level.
+def _settings(view: View, rows: pd.DataFrame) -> np.ndarray:
+    """For each row, its values of the grid columns that have no say in whether the null holds."""
 
-    A study does not declare it. Only a clear case is taken, and the finding says what was taken.
-    """
-    alpha, candidates = view.about.alpha, []
-    for name in view.factors:
-        labels = view.scenarios[name].map(label).to_numpy()[rows["scenario"]]
-        rates = rows["value"].groupby(labels).median()
-        values = [value for null in _NULL_VALUES for value in rates.index if value.lower() == null]
-        if values and rates[values[0]] <= _LIBERAL * alpha and rates.max() >= 4 * alpha:
-            candidates.append((name, values[0]))
-    return candidates[0] if len(candidates) == 1 else None
+    def values_of(names: list[str]) -> np.ndarray:
+        return view.describe(names).to_numpy()[rows["scenario"]]
+
+    def decides(factor: str) -> bool:
+        rest = values_of([name for name in view.factors if name != factor])
+        return rows["null"].groupby(rest).nunique().max() > 1
+
+    named = {name for rule in view.about.null_when for name in rule}
+    return values_of([name for name in view.factors if name not in named and not decides(name)])
 
 
-def _given_null(
-    view: View, rows: pd.DataFrame, factor: str, value: str, words: str, comparisons: int
-) -> list[str]:
+def _given_null(view: View, rows: pd.DataFrame, words: str, comparisons: int) -> list[str]:
     alpha = view.about.alpha
-    others = [name for name in view.factors if name != factor]
-    is_null = (view.scenarios[factor].map(label) == value).to_numpy()[rows["scenario"]]
-    rows = rows.assign(setting=view.describe(others).to_numpy()[rows["scenario"]])
-    sizes, powers = rows[is_null], rows[~is_null]
+    rows = rows.assign(setting=_settings(view, rows))
+    sizes, powers = rows[rows["null"]], rows[~rows["null"]]
     sizes = sizes.assign(side=side_of_rate(sizes, alpha))
-    heading = f"Size at level {alpha:g}, taking {escaped(f'{factor} = {value}')} as the null{words}"
+    heading = f"Size at level {alpha:g}, taking {escaped(view.null)} as the null{words}"
     verbs = ("is conservative", "rejects too often")
     found = calibration.departures(view, heading, sizes.assign(target=""), alpha, verbs)
 
-    sound = sizes[(sizes["side"] <= 0) & (sizes["value"] <= _LIBERAL * alpha)]
+    # Where a setting has several null scenarios, a test must hold its size in them all.
+    is_sound = (sizes["side"] <= 0) & (sizes["value"] <= _LIBERAL * alpha)
+    sound = sizes[is_sound.groupby([sizes["setting"], sizes["variant"]]).transform("all")]
     key = ["setting", "variant"]
     holds = pd.MultiIndex.from_frame(powers[key]).isin(pd.MultiIndex.from_frame(sound[key]))
     ranked = powers[holds]
@@ -80,4 +80,6 @@ def _given_null(
         intro += (
             f" That leaves out {prose.names(powers.loc[~holds, 'variant'].unique())} in places."
         )
-    return found + prose.finding(f"Power{words}", bullets, intro)
+    return found + prose.finding(
+        f"Power{words}", bullets, f"{intro} {prose.incomplete(view, powers)}"
+    )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from twinsim.figures.view import View
 from twinsim.figures.words import code, counted, escaped, label, listed
-from twinsim.report.numbers import with_error
+from twinsim.report.numbers import percent, with_error
 from twinsim.report.verdicts import few
 
 _BULLETS = 8
@@ -40,6 +40,21 @@ def by_target(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def names(variants: Iterable[str]) -> str:
     return listed(few([code(name) for name in variants], 4))
+
+
+def incomplete(view: View, rows: pd.DataFrame) -> str:
+    """A warning, if a measure leaves out results that lack an output."""
+    rows = rows.assign(share=1 - rows["usable"] / rows["defined"])
+    if (short := rows[rows["share"] > 0]).empty:
+        return ""
+    worst = short.loc[short["share"].idxmax()]
+    count = f"{int(worst['defined'] - worst['usable']):,} of {int(worst['defined']):,}"
+    return (
+        f"This leaves out results of {names(short['variant'].unique())} with a missing se, "
+        "interval, p value or truth: "
+        f"{'up to ' * (len(short) > 1)}{count} ({percent(worst['share'])})"
+        f"{where(view, [worst['scenario']], rows['scenario'])}. The rest need not be typical."
+    )
 
 
 def value_at(view: View, row: Any) -> str:

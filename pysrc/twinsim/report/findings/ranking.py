@@ -28,6 +28,8 @@ def outcomes(rows: pd.DataFrame, comparisons: int) -> dict[Outcome, list[int]]:
     The rows are of one measure and target. `paired` and `paired_mcse`, where not NaN, are the
     difference from the reference method and its error: both 0 for the reference itself.
     """
+    if rows.empty:
+        return {}
     variants = rows["variant"].unique()
     rows = rows.assign(lost=1 - rows["usable"] / rows["reps"], run=1.0)
     columns = ["value", "mcse", "paired", "paired_mcse", "lost", "usable", "run"]
