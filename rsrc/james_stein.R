@@ -1,6 +1,5 @@
 # The R twin of pysrc/studies/james_stein.py: z ~ N(mu, I) in dimension N.
-
-setup <- function(N) list(mu = rnorm(N))
+# Both languages take `mu` from Python's `setup`.
 
 draw <- function(N, mu) rnorm(N, mu)
 

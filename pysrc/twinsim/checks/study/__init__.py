@@ -19,9 +19,9 @@ def crosscheck(
     twins = simulation.twins
     paired = [name for name in twins.method_names if not _why_unpaired(simulation, name)]
     rows = list(_unpaired(simulation))
+    rows += (same := same_draws(twins, paired, budget.methods, cores))
     if paired:
-        rows += same_draws(twins, paired, budget.methods, cores)
-        independent = Independent(twins, paired)
+        independent = Independent(twins, paired, same)
         for python, r in simulation.scenarios():
             independent.add(python, r)
         rows += independent.rows(budget.independent)

@@ -13,9 +13,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinsim.checks.compare import FLOOR
+from twinsim.checks.study.rounding import NOISE, allowance, spread_of
 from twinsim.checks.study.rows import of_target, row
 from twinsim.checks.verdict import FEWEST
-from twinsim.config import Point
+from twinsim.config import Point, identity
 from twinsim.engine.design import Variant
 from twinsim.engine.execution.progress import Progress
 from twinsim.engine.outputs import Outputs
@@ -53,14 +54,19 @@ class Counts:
         return (slack + math.sqrt(slack**2 + 6 * slack * weight / 4)) / weight
 
 
-def count(python: np.ndarray, r: np.ndarray, tolerance: float) -> Counts:
+def count(python: np.ndarray, r: np.ndarray, tolerance: float, noise: float = 0) -> Counts:
+    """Values no larger than `noise` count as zero."""
+    if noise:
+        python, r = (np.where(abs(values) <= noise, 0, values) for values in (python, r))
     ordered = [np.sort(python), np.sort(r)]  # NaN sorts last
     pooled = np.sort(np.concatenate(ordered), kind="stable")
     pooled = pooled[: np.count_nonzero(pooled == pooled)]
     cuts = pooled[(_QUANTILES * len(pooled)).astype(int)] if len(pooled) else 0 * _QUANTILES
     # Values that differ by rounding alone must fall on the same side.
     finite = np.where(np.isfinite(cuts), abs(cuts), 0)
-    cuts = cuts + tolerance * finite + FLOOR * finite.max()
+    spread = float(min(map(spread_of, ordered)))
+    floor = FLOOR * min(finite.max(), 1e3 * spread)
+    cuts = cuts + allowance(finite, spread, tolerance) + floor
     events = []
     for values in ordered:
         below = values.searchsorted(cuts, side="right")
@@ -82,7 +88,16 @@ def _columns(outputs: Outputs) -> dict[str, np.ndarray]:
 
 
 class Independent:
-    def __init__(self, twins: Twins, methods: list[str]) -> None:
+    def __init__(self, twins: Twins, methods: list[str], same_draws: list[Row]) -> None:
+        # Each language's rounding noise has a law of its own, which says nothing of the study.
+        self._noise = {
+            (
+                repr(identity({name: each[name] for name in twins.config.grid})),
+                each["subject"],
+            ): each[NOISE]
+            for each in same_draws
+            if each.get(NOISE)
+        }
         self._twins, self._methods = twins, methods
         self._found: list[tuple[Point, Variant, dict[str, Counts]]] = []
         self._pooled: dict[str, tuple[Variant, dict[str, Counts]]] = {}
@@ -97,7 +112,11 @@ class Independent:
                 a, b = (_columns(kept.methods[variant.label]) for kept in (ours, theirs))
                 tolerance = self._twins.options(variant.method).tolerance
                 blank_a, blank_b = (np.full(len(kept.span), np.nan) for kept in (ours, theirs))
-                counts = {k: count(a.get(k, blank_a), b.get(k, blank_b), tolerance) for k in a | b}
+                noise = self._noise.get((repr(identity(scenario.point)), variant.label), {})
+                counts = {
+                    k: count(a.get(k, blank_a), b.get(k, blank_b), tolerance, noise.get(k, 0))
+                    for k in a | b
+                }
             self._found.append((scenario.point, variant, counts))
             pooled = self._pooled.setdefault(variant.label, (variant, {}))[1]
             for name, each in counts.items():

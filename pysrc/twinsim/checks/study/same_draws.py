@@ -2,13 +2,12 @@
 
 import math
 import time
-from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from twinsim.checks.compare import compare
 from twinsim.checks.study.drawing import compare_drawing
+from twinsim.checks.study.formulas import formulas
+from twinsim.checks.study.rounding import NOISE, compare_outputs, noise, nudged
 from twinsim.checks.study.rows import of_target, row
 from twinsim.config import Point
 from twinsim.engine.design import Variant
@@ -16,16 +15,17 @@ from twinsim.engine.outputs import Outputs, Piece, join
 from twinsim.engine.pilot import spread
 from twinsim.engine.scenario import Scenario
 from twinsim.processes.pool import forked_map
-from twinsim.results.summary import Row, given_exact, replay_command
+from twinsim.results.summary import Row, replay_command
 from twinsim.study.binding import Twins
 
 _REPLICATES = 25_000  # in a study, as far as each scenario then gets from 128 to 1,000
 _DRAWING_SCENARIOS = 3  # recording and replaying is slow, and the other checks cover the rest
-_EXACT_SCENARIOS = 20
 _WORTH_MORE_CORES = 1.5  # seconds spent on one
 
 
 def same_draws(twins: Twins, methods: list[str], alpha: float, cores: int) -> list[Row]:
+    if not methods:
+        return list(formulas(twins))
     design, points = twins.design("python"), twins.config.scenarios
     rows, drawing = [], dict[str, list[tuple[Scenario, Variant]]]()
     for point, found in zip(points, _each_scenario(twins, methods, cores), strict=True):
@@ -37,7 +37,7 @@ def same_draws(twins: Twins, methods: list[str], alpha: float, cores: int) -> li
     picked = [case for cases in drawing.values() for case in spread(cases, _DRAWING_SCENARIOS)]
     for scenario, variant in picked:
         rows.append(compare_drawing(twins, scenario, variant, alpha / len(picked)))
-    return rows + list(_formulas(twins))
+    return rows + list(formulas(twins))
 
 
 def _each_scenario(twins: Twins, methods: list[str], cores: int) -> list[dict[str, Row]]:
@@ -65,23 +65,33 @@ def _on_same_data(twins: Twins, point: Point, methods: list[str]) -> dict[str, R
         for variant in scenario.variants
         if variant.method in methods and not variant.function.asks_for("rng")
     ]
-    pieces: dict[str, list[Piece]] = {variant.label: [] for variant in variants}
-    drew = set()
-    for block in scenario.spans.covering(0, count) if variants else ():
-        drawn = scenario.data_for(range(block.start, min(block.stop, count)))
-        for variant in variants:
-            in_r, calls = scenario.apply(twins.twin_of(variant), drawn)
-            both = {"python": scenario.outputs(variant, drawn), "r": in_r}
-            pieces[variant.label].append(Piece(drawn.span, both))
-            if calls.drew:
-                drew.add(variant.label)
-    rows = {}
-    for variant in variants:
-        both = join(pieces[variant.label]).methods
-        found = _compare(twins, scenario, variant, both["python"], both["r"])
-        if variant.label not in drew or found["verdict"] == "matches":
-            rows[variant.label] = found
-    return rows
+    drew, scales = set[str](), [1.0]
+
+    def run(variants: list[Variant], nudge: bool) -> dict[str, dict[str, Outputs]]:
+        pieces: dict[str, list[Piece]] = {variant.label: [] for variant in variants}
+        for block in scenario.spans.covering(0, count) if variants else ():
+            drawn = scenario.data_for(range(block.start, min(block.stop, count)))
+            if nudge and drawn.batch:
+                drawn, scale = nudged(drawn)
+                scales.append(scale)
+            for variant in variants:
+                in_r, calls = scenario.apply(twins.twin_of(variant), drawn)
+                ours = (
+                    scenario.apply(variant, drawn)[0] if nudge else scenario.outputs(variant, drawn)
+                )
+                pieces[variant.label].append(Piece(drawn.span, {"python": ours, "r": in_r}))
+                if calls.drew:
+                    drew.add(variant.label)
+        return {label: join(each).methods for label, each in pieces.items()}
+
+    plain = run(variants, nudge=False)
+    rows = {v.label: _compare(twins, scenario, v, plain[v.label]) for v in variants}
+    # Before accusing a method, see how far the data's last bits move its outputs.
+    accused = [v for v in variants if rows[v.label]["verdict"] == "differs" and v.label not in drew]
+    moved = run(accused, nudge=True)
+    for v in accused:
+        rows[v.label] = _compare(twins, scenario, v, plain[v.label], moved[v.label], max(scales))
+    return {k: found for k, found in rows.items() if k not in drew or found["verdict"] == "matches"}
 
 
 def _flat(outputs: Outputs) -> dict[str, np.ndarray]:
@@ -94,15 +104,35 @@ def _flat(outputs: Outputs) -> dict[str, np.ndarray]:
 
 
 def _compare(
-    twins: Twins, scenario: Scenario, variant: Variant, python: Outputs, r: Outputs
+    twins: Twins,
+    scenario: Scenario,
+    variant: Variant,
+    both: dict[str, Outputs],
+    moved: dict[str, Outputs] | None = None,
+    scale: float = 1,
 ) -> Row:
+    """`moved` has each language's outputs on nudged data, whose largest number is `scale`."""
+    python, r = both["python"], both["r"]
     ours, theirs = _flat(python), _flat(r)
     tolerance = twins.options(variant.method).tolerance
-    compared, largest, faults = 0, math.nan, []
+    compared, largest, faults, excused, zeros = 0, math.nan, [], [], {}
     for name, column in (ours | theirs).items():
         blank = np.full(column.shape, np.nan)
         a, b = ours.get(name, blank), theirs.get(name, blank)
-        comparison = compare(a, b, tolerance)
+        comparison = compare_outputs(a, b, tolerance)
+        if comparison.unequal and moved:
+            (gap_a, zero_a), (gap_b, zero_b) = (
+                noise(values, _flat(moved[language]).get(name, blank), scale)
+                for language, values in (("python", a), ("r", b))
+            )
+            gap, is_zero = np.maximum(gap_a, gap_b), zero_a | zero_b
+            if name.startswith("p_value"):  # a tail probability counts, however small it is
+                gap, is_zero = np.where(is_zero, 0, gap), np.False_
+            with np.errstate(invalid="ignore"):
+                comparison = compare_outputs(np.where(abs(a - b) <= gap, b, a), b, tolerance)
+            excused += [name] * (not comparison.unequal)
+            if is_zero.all() and not comparison.unequal:
+                zeros[name] = float(gap.max())
         compared += int(np.count_nonzero((a == a) | (b == b)))
         largest = float(np.fmax(largest, comparison.max_rel_diff))
         if comparison.first:
@@ -122,43 +152,10 @@ def _compare(
         verdict, note = "differs", f"{faults[0][1]}{others} Reproduce with: {command}"
     elif compared:
         verdict, note = "matches", f"Same data, {len(r.span):,} replicates, within {tolerance:g}."
+        if excused:
+            note += f" Larger gaps in {', '.join(excused)} are rounding noise: a change in the "
+            note += "last bits of the data moves the values as much."
     else:
         verdict, note = "inconclusive", "Neither language gave a value."
-    return row(scenario.point, "same_draws", variant.label, verdict, compared, largest, note)
-
-
-def _formulas(twins: Twins) -> Iterator[Row]:
-    """Where both files define `truth` or `exact`, the runs use Python's; R's must agree."""
-    design = twins.design("python")
-    for role in ("truth", "exact"):
-        ours, theirs = twins.python_roles.get(role), twins.in_r(role)
-        if not (ours and theirs) or ours.asks_for("data") or theirs.asks_for("data"):
-            continue
-        points = twins.config.scenarios
-        compared, largest, note = 0, math.nan, ""
-        for point in points if role == "truth" else spread(points, _EXACT_SCENARIOS):
-            scenario = Scenario(design, point)
-            for name, a, b in _values(scenario, role, ours, theirs):
-                if np.shape(a) != np.shape(b):
-                    note = note or f"In {scenario}, {name} is {a} in Python and {b} in R."
-                    continue
-                comparison = compare(np.ravel(a), np.ravel(b), 1e-9 if role == "truth" else 1e-6)
-                compared += comparison.compared
-                largest = float(np.fmax(largest, comparison.max_rel_diff))
-                if comparison.unequal:
-                    note = note or f"In {scenario}, {name}: {comparison.describe()}"
-        verdict = "differs" if note else "matches" if compared else "inconclusive"
-        yield row({}, "same_draws", role, verdict, compared, largest, note)
-
-
-def _values(scenario: Scenario, role: str, *functions: Any) -> Iterator[tuple[str, Any, Any]]:
-    if role == "truth":
-        a, b = (scenario.truths_by(function) for function in functions)
-        yield from ((of_target(role, t), a.get(t, np.nan), b.get(t, np.nan)) for t in a | b)
-        return
-    for variant in scenario.variants:
-        for target in scenario.truths or [""]:
-            x, y = (given_exact(scenario, function, variant, target) for function in functions)
-            for name in x:
-                if name in y and name != "infinite_variance":
-                    yield f"{of_target(name, target)} for {variant.label}", x[name], y[name]
+    found = row(scenario.point, "same_draws", variant.label, verdict, compared, largest, note)
+    return found | {NOISE: zeros}

@@ -5,15 +5,28 @@ from itertools import groupby
 from statistics import NormalDist
 from typing import NamedTuple
 
+import numpy as np
+
 from twinsim.checks.compare import FLOOR, TOLERANCE
+from twinsim.checks.study.longer import longer_runs
+from twinsim.checks.study.rounding import allowance
 from twinsim.checks.study.rows import NOT_CHECKED, of_target, row
 from twinsim.checks.verdict import FEWEST
 from twinsim.measures import Measure
-from twinsim.results.summary import ESTIMATE, GIVEN, INFINITE_VARIANCE, LABEL, Row, replay_command
+from twinsim.results.summary import (
+    ESTIMATE,
+    GIVEN,
+    INFINITE_VARIANCE,
+    LABEL,
+    TRUTH,
+    Row,
+    replay_command,
+)
 from twinsim.study.binding import Twins
 
 _STRONG_SKEW = 0.25  # the share of a measure's Monte Carlo variance that one replicate may have
 _HEAVY_TAIL = 20  # enough for the squares of a t with 2.5 degrees of freedom
+_LAST_BITS = 1e-14
 
 
 class Test(NamedTuple):
@@ -28,8 +41,15 @@ def theory(twins: Twins, summary: list[Row], alpha: float) -> list[Row]:
     tested = [each for each in summary if each[GIVEN]]
     level = alpha / max(len(tested), 1)
     grid, rows = list(twins.config.grid), []
-    for _, group in groupby(tested, lambda r: (r["language"], r[LABEL], [r[g] for g in grid])):
-        rows.append(_verdict(twins, list(group), level))
+    faulty = set[str]()  # once a longer run has confirmed a method's fault, it needs no more
+    for _, each in groupby(tested, lambda r: (r["language"], r[LABEL], [r[g] for g in grid])):
+        group = list(each)
+        tests = [_test(measure, measure[ESTIMATE], level) for measure in group]
+        if group[0][LABEL] not in faulty:
+            tests = _with_longer_run(twins, group, tests, level)
+        rows.append(_verdict(twins, group, tests))
+        if rows[-1]["verdict"] == "differs":
+            faulty.add(group[0][LABEL])
     known = {each["method"] for each in tested}
     for method in twins.method_names:
         if method not in known:
@@ -37,10 +57,41 @@ def theory(twins: Twins, summary: list[Row], alpha: float) -> list[Row]:
     return rows
 
 
-def _verdict(twins: Twins, measures: list[Row], level: float) -> Row:
+def _with_longer_run(twins: Twins, rows: list[Row], tests: list[Test], level: float) -> list[Test]:
+    """Withdraw each `differs` that more replicates do not bear out.
+
+    No sample shows that it has missed a rare, extreme value: one in 1,000 is absent from 37% of
+    runs of 1,000. Only running on tells that from a fault. A proportion's test needs no such help.
+    """
+    accused = {i for i, test in enumerate(tests) if test.verdict == "differs"}
+    if not accused or any(rows[i][ESTIMATE].proportion for i in accused):
+        return tests
+    first, tests = rows[0], list(tests)
+    in_r = first["method"] in twins.python_methods or not twins.python_methods
+    design = twins.design(first["language"] if in_r else "python")
+    point = {name: first[name] for name in twins.config.grid}
+    for found in longer_runs(design, point, first[LABEL], first["reps"]):
+        for i in sorted(accused):
+            measure = found.get(rows[i]["target"], {}).get(rows[i]["measure"])
+            if measure and _test(rows[i], measure, level).verdict != "differs":
+                note = (
+                    f"it {tests[i].note}; a run of {measure.n:,} replicates does not bear that "
+                    "out, as happens with rare, extreme values. Raise `reps`"
+                )
+                tests[i] = Test("inconclusive", note)
+                accused.remove(i)
+        if not accused:
+            break
+    return tests
+
+
+def _verdict(twins: Twins, measures: list[Row], results: list[Test]) -> Row:
     first = measures[0]
     point = {name: first[name] for name in twins.config.grid}
-    tests = [(of_target(m["measure"], m["target"]), _test(m, level)) for m in measures]
+    tests = [
+        (of_target(m["measure"], m["target"]), test)
+        for m, test in zip(measures, results, strict=True)
+    ]
     gaps = [abs(m["value"] / m["exact"] - 1) for m in measures if m["exact"]]
     by_verdict = {
         verdict: [(name, test) for name, test in tests if test.verdict == verdict]
@@ -65,18 +116,29 @@ def _verdict(twins: Twins, measures: list[Row], level: float) -> Row:
     return row(point, "theory", subject, verdict, compared, largest, note.strip())
 
 
-def _test(each: Row, level: float) -> Test:
-    measure: Measure = each[ESTIMATE]
+def _test(each: Row, measure: Measure, level: float) -> Test:
     exact, critical = each["exact"], -NormalDist().inv_cdf(level / 2)
     if measure.note == INFINITE_VARIANCE or math.isinf(exact):
         return Test("inconclusive", "its variance is infinite, so no test is valid")
     if measure.n < FEWEST:
         return Test("inconclusive", f"only {measure.n} replicates gave a value")
-    shown = f"is {measure.value:.6g} ± {measure.mcse:.2g}, but theory gives {exact:.6g}"
+    digits = 6 if f"{measure.value:.5g}" != f"{exact:.5g}" else 15
+    shown = (
+        f"is {measure.value:.{digits}g} ± {measure.mcse:.2g}, but theory gives {exact:.{digits}g}"
+    )
     if math.isnan(measure.mcse):
         return Test("inconclusive", measure.note)
     gap = abs(measure.value - exact)
-    within_rounding = gap <= TOLERANCE * abs(exact) or gap <= FLOOR * measure.mcse
+    # Values that vary are held to their own spread, so that a large offset excuses nothing.
+    reach = measure.step * measure.n
+    spread = reach if reach > _LAST_BITS * abs(exact) else math.inf
+    within_rounding = gap <= max(
+        float(allowance(np.array(exact), spread, TOLERANCE)), FLOOR * measure.mcse
+    )
+    if exact == 0 and not measure.proportion:
+        # Zero gives no scale. A bias is rounded as the truth is, and all else as numbers near 1.
+        scale = each[TRUTH] if each["measure"] == "bias" else 0
+        within_rounding |= gap <= _LAST_BITS * scale if scale else gap + reach <= 10 * _LAST_BITS
     # Where nothing varied, an event too rare to have been seen is taken to be of the same scale.
     step = measure.step or max(1, abs(exact), abs(measure.value)) / measure.n
     # Bernstein's correction: a gap that a few more extreme replicates would close is no evidence.

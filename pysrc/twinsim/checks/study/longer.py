@@ -1,0 +1,34 @@
+"""A scenario's run made longer, to look for a rare replicate that would explain a gap."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from twinsim.config import Point
+from twinsim.engine.design import Design
+from twinsim.engine.scenario import Scenario
+from twinsim.engine.totals import Totals, measures_of, total_up
+from twinsim.measures import Measure
+
+_TIMES = 64  # the replicates of the run itself, if a function takes one at a time
+_MOST = 1 << 21
+_SECONDS = 120
+
+
+def longer_runs(
+    design: Design, point: Point, label: str, reps: int
+) -> Iterator[dict[str, dict[str, Measure]]]:
+    """A method's measures by target, each time that its replicates have doubled."""
+    variants = [v for v in design.variants if v.label in (label, design.reference)]
+    scenario = Scenario(replace(design, variants=variants), point)
+    values = scenario.values | next(v.tuning for v in variants if v.label == label)
+    most = min(_TIMES * reps, _MOST) if scenario.has_loop else _MOST
+    totals, deadline = Totals(), time.monotonic() + _SECONDS
+    for block in scenario.grain.covering(0, most if 2 * reps <= most else 0):
+        if time.monotonic() > deadline:
+            return
+        totals += total_up(scenario.design, scenario.run(block.start, block.stop))
+        if totals.reps >= min(2 * reps, most):
+            reps = totals.reps
+            targets = totals.methods[label].tallies
+            yield {t: measures_of(design, values, totals, label, t) for t in targets}
