@@ -95,6 +95,14 @@ def test_a_chosen_figure_that_does_not_suit_is_skipped_aloud(study, tmp_path, ca
     assert "fewer than two grid columns vary" in caplog.text
 
 
+def test_a_standard_figure_that_fails_stops_no_other(study, tmp_path, monkeypatch):
+    monkeypatch.setattr("twinsim.figures.boxplot.draw", lambda view: 1 / 0)
+    faults = []
+    written = write_figures(study({}), tmp_path, standard=["boxplot", "lollipop"], faults=faults)
+    assert [figure["name"] for figure in written] == ["lollipop"]
+    assert [fault.split()[1] for fault in faults] == ["`boxplot`"]
+
+
 def test_faults_in_an_own_figure_are_blamed_on_it(study, tmp_path):
     with pytest.raises(CodeError, match=r"(?s)Figure `mine`.*misspelt"):
         write_figures(study({}), tmp_path, {"mine": (lambda: dots() + p9.aes(y="misspelt"), "")})

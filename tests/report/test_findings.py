@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import binom
 
 from twinsim.figures.view import View
+from twinsim.measures import NULL_HOLDS
 from twinsim.report.findings import general
 from twinsim.report.findings.evidence import critical, side_of_rate
 from twinsim.report.findings.prose import where
@@ -79,9 +80,17 @@ def test_skewed_estimates_are_seldom_called_biased(reps):
     assert false_claims <= binom.ppf(0.999, runs, 0.01 / 20)
 
 
+def test_an_exact_bias_of_zero_stands_unless_the_cross_check_fails(said):
+    rows = [{"measure": "bias", "value": -0.1, "exact": 0}]
+    assert "is biased" not in said(rows, crosscheck=[{"verdict": "inconclusive"}])
+    assert "is biased down" in said(rows, crosscheck=[{"verdict": "differs"}])
+
+
 def test_rounding_error_is_not_bias(said):
     rows = [{"measure": "mean", "value": 0.3}, {"measure": "bias", "value": 5e-17, "mcse": 0}]
     assert "is biased" not in said(rows)
+    rows = [{"measure": "mean", "value": 1e9}, {"measure": "bias", "value": 0.05, "mcse": 0.001}]
+    assert "is biased up" in said(rows)
 
 
 def test_coverage_verdicts_against_theory(results):
@@ -106,7 +115,9 @@ def rejection_rates(name, values, rates):
 
 def test_a_liberal_test_does_not_win_on_power(said):
     rates = {"liberal": [0.09, 0.9], "good": [0.05, 0.8], "weak": [0.049, 0.6]}
-    text = said(rejection_rates("shift", [0, 1], rates))
+    rows = rejection_rates("shift", [0, 1], rates)
+    rows = [row | {"note": NULL_HOLDS * (row["shift"] == 0)} for row in rows]
+    text = said(rows, null_when=[{"shift": [0]}])
     assert "taking shift = 0 as the null" in text
     assert "`liberal` rejects too often" in text
     assert "`good` is most powerful at shift = 1: 0.800 (0.004) against 0.600 (0.005)" in text

@@ -52,7 +52,7 @@ class Outputs:
         A replicate with an impossible output has failed. Each vector target is replaced by its
         scores, and short estimates are kept if they are wanted.
         """
-        targets = self._possible()
+        targets = self.possible()
         for target, columns in targets.items():
             if any(column.ndim == 2 for column in columns.values()):
                 if not whole_block:  # by rows, a sum is the same however many rows there are
@@ -64,7 +64,7 @@ class Outputs:
                     targets[target]["components"] = estimate
         return Outputs(self.span, targets, self.problems, self.layout)
 
-    def _possible(self) -> dict[str, Columns]:
+    def possible(self) -> dict[str, Columns]:
         """Count impossible outputs as failures, and return the targets without those replicates."""
         targets = {target: dict(columns) for target, columns in self.targets.items()}
         lost: list[int] = []

@@ -94,7 +94,7 @@ def tally(
     if truth is not None:
         groups["truth"] = Moments.of([np.atleast_1d(truth)])
     # A truth that varies adds its own spread to the estimates', which is no fault of the method.
-    varying = truth if np.ndim(truth) else None
+    varying = truth if truth is not None and np.ndim(truth) else None
     if estimate is not None:
         groups["estimate"] = Moments.of([estimate], squares=1)
         if varying is not None:

@@ -2,7 +2,7 @@
 
 import math
 
-_MOST_DIGITS = 10  # an error below this is rounding noise, not Monte Carlo error
+_MOST_DIGITS = 14  # an error below this is rounding noise, not Monte Carlo error
 
 
 def rounded(value: float, mcse: float) -> tuple[str, str]:

@@ -8,11 +8,12 @@ from twinsim.config import Point
 from twinsim.engine.design import Design
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.totals import Totals, measures_of, total_up
+from twinsim.errors import CodeError
 from twinsim.measures import Measure
 
 _TIMES = 64  # the replicates of the run itself, if a function takes one at a time
 _MOST = 1 << 21
-_SECONDS = 120
+_SECONDS = 60
 
 
 def longer_runs(
@@ -27,7 +28,10 @@ def longer_runs(
     for block in scenario.grain.covering(0, most if 2 * reps <= most else 0):
         if time.monotonic() > deadline:
             return
-        totals += total_up(scenario.design, scenario.run(block.start, block.stop))
+        try:
+            totals += total_up(scenario.design, scenario.run(block.start, block.stop))
+        except CodeError:  # in a replicate that the study never asked for
+            return
         if totals.reps >= min(2 * reps, most):
             reps = totals.reps
             targets = totals.methods[label].tallies

@@ -11,7 +11,12 @@ from twinsim.report.numbers import plain
 
 def bias(view: View) -> list[str]:
     rows = view.of("bias").dropna(subset="value")
-    side = side_of_zero(rows, aligned(rows, view.of("mean"), "value").abs().fillna(0))
+    # Only the last digits of the mean are rounding, or a large offset would hide a bias.
+    side = side_of_zero(rows, 1e-3 * aligned(rows, view.of("mean"), "value").abs().fillna(0))
+    # A run that has missed a rare, extreme value looks biased. Theory then knows better, unless
+    # the cross-check, which runs on to look for such a value, has found against it.
+    if not (view.results.crosscheck["verdict"] == "differs").any():
+        side = side.mask((rows["exact"] == 0) & side.notna(), 0)
     return departures(view, "Bias", rows.assign(side=side), 0, ("is biased down", "is biased up"))
 
 
