@@ -90,6 +90,20 @@ def test_rounding_noise_agrees(project, draws, python, r):
     assert twins(project, draws[0], python, draws[1], r) == ("matches", "consistent")
 
 
+@pytest.mark.parametrize(("slip", "verdict"), [("", "matches"), (" + 1e-9", "differs")])
+def test_noise_in_a_data_frame_excuses_no_real_gap(project, slip, verdict):
+    python = """
+        import pandas as pd
+        @study.data
+        def draw(rng):
+            return pd.DataFrame({"y": rng.normal(size=9), "g": pd.Categorical(list("abc") * 3)})
+        @study.method(vectorized=True)
+        def m(data): return (data["y"] - data["y"].mean(axis=1, keepdims=True)).sum(axis=1)
+        """
+    r = f"m <- function(data) sum(resid(lm(y ~ g, data))){slip}"
+    assert checked(project, python, r, 40).verdict["same_draws", "m"] == verdict
+
+
 @pytest.mark.parametrize("name", ["p_value", "tail"])
 def test_a_tiny_probability_is_not_noise(project, name):
     r = f"list({name} = pnorm(-data))"

@@ -87,6 +87,8 @@ class ScenarioSummary:
 
     def in_order(self, variant: Variant, names: Iterable[str]) -> list[str]:
         """Targets or outputs as the study's file orders them. Any other names come last."""
+        if len(names := list(names)) < 2:
+            return names
         written = dict.fromkeys(names_in(self.totals.methods[variant.label].layout))
         places = {name: place for place, name in enumerate(written)}
         return sorted(names, key=lambda name: places.get(name, len(places)))
