@@ -79,6 +79,7 @@ class Replay:
         if max(outputs.problems.failed, default=0) > self.replicate and not calls.drew:
             calls = self.scenario.apply(variant, self.own, self._any_seed)[1]  # for its traceback
         outputs = outputs.cut(self.replicate, self.replicate + 1)
+        outputs.possible()
         yield f"{variant.label} in {'R' if variant.function.language == 'r' else 'Python'}:"
         for message in outputs.problems.warned.values():
             yield f"  warned: {message}"

@@ -184,6 +184,9 @@ capture_call <- function(job, data) {
 
 # One part if all results have the same form, else one each. A malformed part is a message.
 as_parts <- function(results) {
+  several <- which(lengths(results) > 1)
+  frames <- several[vapply(results[several], is.object, NA)]
+  results[frames] <- lapply(results[frames], function(x) if (is.data.frame(x)) untidy(x) else x)
   attempt <- function(some) {
     tryCatch(list(length(some), stack_results(some)), error = function(error) {
       list(length(some), conditionMessage(error))
@@ -191,6 +194,16 @@ as_parts <- function(results) {
   }
   whole <- attempt(results)
   if (is.character(whole[[2]])) lapply(results, function(one) attempt(list(one))) else list(whole)
+}
+
+# A data frame such as broom::tidy() gives, without its text. Several rows are named by their `term`.
+untidy <- function(frame) {
+  columns <- Filter(function(x) is.numeric(x) || is.logical(x), as.list(frame))
+  if (nrow(frame) < 2 || is.null(frame[["term"]])) {
+    return(columns)
+  }
+  outputs <- c("estimate", "std.error", "se", "df", "conf.low", "conf.high", "p.value")
+  lapply(columns[names(columns) %in% outputs], structure, names = as.character(frame[["term"]]))
 }
 
 # NULL, a matrix with a row per replicate, or a named list of such.

@@ -28,6 +28,13 @@ def values(results):
 RETURNS = [
     (
         TWO,
+        "{'estimate': {'a': 4, 'b': 2}, 'se': {'a': 1, 'b': 3}}",
+        "data.frame(term = c('c', 'b', 'a'), estimate = c(0, 2, 4), std.error = c(9, 3, 1), z = 1)",
+        {("a", "bias"): 3, ("b", "model_se"): 3},
+    ),
+    (ONE, "{'estimate': 3}", "data.frame(estimate = 3, method = 'a test')", {("", "bias"): 2}),
+    (
+        TWO,
         "{'estimate': {'a': 1, 'b': 9}, 'se': {'a': 1, 'b': 1}, 'df': 1}",
         "list(estimate = c(a = 1, b = 9), se = c(a = 1, b = 1), df = 1)",
         {("b", "coverage"): 1},

@@ -89,7 +89,7 @@ def test_measures_against_their_definitions():
         frame, estimate="b", true="t", lower="lo", upper="hi", p_value="p", alpha=0.1
     )
     expected = {"bias": 4 / 3, "mse": 10 / 3, "coverage": 2 / 3, "rejection": 2 / 3}
-    expected |= {"variance": 7, "width": 11.5 / 3, "undefined": 1 / 4}
+    expected |= {"variance": 7 / 3, "width": 11.5 / 3, "undefined": 1 / 4}
     values = summary.set_index("measure")["value"]
     assert values[list(expected)].to_dict() == pytest.approx(expected)
     assert (summary[["reps", "undefined"]] == [4, 1]).all(axis=None)

@@ -61,6 +61,7 @@ class Job:
             [(variant.method, variant.tuning, variant.only) for variant in design.variants],
             design.reference,
             design.config.alpha,
+            design.config.tested_value,
             uses_r=any(function.language == "r" for function in functions),
         )
 

@@ -64,7 +64,7 @@ def _compared(twins: Twins, role: str, ours: Function, theirs: Function) -> Row:
 
 
 def _draws(scenario: Scenario, truth: Function) -> bool:
-    return truth.apply(scenario.values, [(1, scenario.stream("truth").seed(0))], None).drew
+    return truth.apply(scenario.values, scenario.trial_seeds(0, 1), None).drew
 
 
 def _truths(scenario: Scenario, ours: Function, theirs: Function) -> Pairs:
