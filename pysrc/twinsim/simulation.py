@@ -15,7 +15,7 @@ from twinsim.engine.execution.run import Run
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.store import Store
 from twinsim.files import read_text
-from twinsim.results.schema import About
+from twinsim.results.schema import About, from_config
 from twinsim.results.summary import Row, ScenarioSummary, check_measure_names
 from twinsim.study.binding import Twins
 
@@ -106,16 +106,10 @@ class Simulation:
             name=twins.source.name,
             title=(study and study.title) or twins.source.name,
             aim=study.aim if study else _leading_comment(str(self.config.r)),
-            grid=list(self.config.grid),
-            tuning=self.config.tuning,
             methods=methods,
             reference=twins.reference,
-            alpha=self.config.alpha,
-            null_value=self.config.null_value,
-            null_when=self.config.null_when,
-            derived={name: derived.measure for name, derived in self.config.derived.items()},
             values=list({k: 0 for row in done.scenarios for k in row if k not in self.config.grid}),
-            routines=[routine.function for routine in self.config.routines],
+            **from_config(self.config),
         )
 
 

@@ -10,6 +10,8 @@ from twinsim.names import CROSSCHECK_COLUMNS, MESSAGE_COLUMNS, SUMMARY_COLUMNS
 if TYPE_CHECKING:
     import pandas as pd
 
+    from twinsim.config import StudyConfig
+
 
 @dataclass
 class About:
@@ -38,6 +40,19 @@ class About:
             "scenarios": [*self.grid, *self.values],
             "routines": ["function", "language"],
         }[table]
+
+
+def from_config(config: "StudyConfig") -> dict[str, Any]:
+    """The fields of `About` that the config alone decides."""
+    return {
+        "grid": list(config.grid),
+        "tuning": config.tuning,
+        "alpha": config.alpha,
+        "null_value": config.null_value,
+        "null_when": config.null_when,
+        "derived": {name: derived.measure for name, derived in config.derived.items()},
+        "routines": [routine.function for routine in config.routines],
+    }
 
 
 @dataclass
