@@ -1,9 +1,11 @@
 # twinsim: simulate in Python and R, summarize, cross-check, draw and report.
 
+import json
 import re
+import sys
 from pathlib import Path
 
-from twinsim.workflow.plan import Plan
+from twinsim.pipeline.snakemake.plan import Plan
 
 plan = Plan(workflow, config, Path(workflow.snakefile).parent / "config" / "config.yaml")
 

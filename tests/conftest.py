@@ -8,7 +8,11 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
+from twinsim.config import from_values
+from twinsim.pipeline.opened import OpenStudy
 from twinsim.r.session import RSession
+from twinsim.store.shelf import Shelf
+from twinsim.study.source import Source
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -82,6 +86,20 @@ def project(tmp_path):
 @pytest.fixture(scope="session")
 def new_project(tmp_path_factory):
     return lambda: Project(tmp_path_factory.mktemp("project"))
+
+
+@pytest.fixture(scope="session")
+def opened(new_project):
+    """Opens a study in this process, from its Python code or a `Study`, and its config."""
+
+    def opened(study, **config):
+        project = new_project()
+        if isinstance(study, str):
+            config["python"], study = project.study("s.py", study), None
+        settings = from_values({}, "s", config)
+        return OpenStudy(Source.of(settings, "s", Shelf(project / "store"), ".", study))
+
+    return opened
 
 
 @pytest.fixture(scope="session")

@@ -1,18 +1,27 @@
 """Running a study from a script or a notebook, without Snakemake."""
 
+import os
+import shutil
+import tempfile
+import weakref
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from threadpoolctl import threadpool_limits
+
 from twinsim.config import from_values
-from twinsim.engine.store import MemoryStore
+from twinsim.engine import Shard
 from twinsim.errors import InputError
+from twinsim.pipeline import stages
+from twinsim.pipeline.opened import OpenStudy
 from twinsim.processes import all_cores
+from twinsim.results.collecting import kept_replicates
 from twinsim.results.schema import Results
-from twinsim.simulation import Simulation
-from twinsim.study.binding import Source, Twins
+from twinsim.store.shelf import Shelf
 from twinsim.study.definition import Study
+from twinsim.study.source import Source
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,6 +35,7 @@ def run(
     name: str | None = None,
     seed: int = 1,
     cores: int | None = None,
+    store: str | Path | None = None,
     r_python: str | None = None,
     **config: Any,
 ) -> Results:
@@ -33,7 +43,8 @@ def run(
 
     `study` is a `Study`, or the path of a Python or R file. Further keywords are the keys of a
     study in the config, such as `r="study.R"` or `params={...}`. With the same `name` (by default
-    the file's) and `seed`, the numbers are those of the workflow. Nothing is written to disk.
+    the file's) and `seed`, the tables are those of the workflow. `store` is a folder in which to
+    keep results, so that later calls compute only what has changed.
     """
     if isinstance(study, Study):
         name = name or "study"
@@ -42,37 +53,41 @@ def run(
         name = name or Path(study).stem
     else:
         raise InputError(f"`study` must be a Study or a .py or .R file, not {study!r}.")
-    given = study if isinstance(study, Study) else None
     settings = from_values(
         {"seed": seed, "r_python": r_python}, name, config | {"grid": grid, "reps": reps}
     )
-    source = Source(name, settings.seed, settings.studies[name], settings.r_python, given)
-    with Twins(source) as twins:
-        twins.check()
-        simulation = Simulation(twins, lambda *_: MemoryStore(), cores or all_cores())
-        done = simulation.summarize()
-        about = simulation.about(done)
+    folder = Path(store or tempfile.mkdtemp(prefix="twinsim-")).expanduser().absolute()
+    given = study if isinstance(study, Study) else None
+    source = Source.of(settings, name, Shelf.made(folder / name), os.getcwd(), given)
+    if not store:
+        weakref.finalize(source, shutil.rmtree, folder, ignore_errors=True)
+    return _results(OpenStudy(source, cores or all_cores()), quiet=not store)
+
+
+def _results(study: OpenStudy, quiet: bool) -> Results:
+    with study, threadpool_limits(1):
+        study.start(worker=True)
+        stages.check(study)
+        for language in study.twins.languages:
+            stages.simulate(study, language, Shard(), quiet)
+        # Held here, since a later call may overwrite the store before every table has been used.
+        scenarios = list(study.finished(prune=True))
+        summarized = stages.summarize(study, scenarios.copy)
+
+    def replicates() -> "pd.DataFrame":
+        from twinsim.results.frames import from_batches
+
+        table, blocks = kept_replicates(study.config, summarized, scenarios)
+        return from_batches(table.batches(blocks))
 
     @cache
-    def table(which: str) -> "pd.DataFrame":
-        from twinsim.checks.study import Budget, crosscheck
-        from twinsim.checks.study.routines import check_routines, routine_frame
-        from twinsim.results.frames import from_batches, from_rows
+    def routines() -> stages.Routines | None:
+        with study, threadpool_limits(1):
+            return stages.run_routines(study) if study.config.routines else None
 
-        with twins:
-            if which == "replicates":
-                return from_batches(
-                    simulation.replicate_table(done.outputs).batches(simulation.kept_blocks())
-                )
-            if which == "routines":
-                return routine_frame(twins)
-            if which == "crosscheck":
-                budget = Budget.of(1e-3)
-                rows = crosscheck(simulation, done.summary, budget) + check_routines(
-                    twins, budget.routines
-                )
-            else:
-                rows = getattr(done, which)
-        return from_rows(which, about, rows)
+    def checked() -> stages.Checked:
+        found = routines()
+        with study, threadpool_limits(1):
+            return stages.crosscheck(study, scenarios.copy, summarized, found)
 
-    return Results(about, table)
+    return stages.as_results(summarized, replicates, routines, checked)

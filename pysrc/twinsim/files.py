@@ -2,11 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from twinsim.errors import InputError
+
+before_replacing: list[Callable[[Path, Path], None]] = []  # each is told the file and its successor
 
 
 def read_text(path: Path) -> str:
@@ -32,6 +34,8 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.name}.{os.getpid()}.twinsim-part")
     try:
         yield scratch
+        for tell in before_replacing:
+            tell(path, scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

@@ -1,29 +1,57 @@
-# A note of the files that R reads.
+# A note of what R reads, in the kinds of twinsim.store.hooks.
 
-# Base R's readers, from source() to readRDS(), all open one of these connections.
+# As they are before watch_reads().
+real_path <- base::normalizePath
+plain_expand <- base::path.expand
+
 watch_reads <- function() {
-  for (name in c("file", "gzfile", "bzfile", "xzfile")) {
-    prepend_to_base(name, as.call(list(note_read, quote(description), quote(open))))
+  watch <- function(names, ...) {
+    for (name in names) prepend_to_base(name, as.call(list(...)))
   }
-  # Compiled readers, as in data.table, readr and haven, open none, but look the file up first.
-  prepend_to_base("normalizePath", as.call(list(note_read, quote(path))))
-  prepend_to_base("file.info", as.call(list(note_read, quote(c(...)))))
+  # Base R's readers, from source() to readRDS(), all open one of these connections.
+  watch(c("file", "gzfile", "bzfile", "xzfile"), note_read, quote(description), quote(open))
+  # Compiled readers, as in data.table, readr and RSQLite, open none, but look the file up first.
+  watch(c("normalizePath", "path.expand"), note_read, quote(path))
+  watch(c("file.info", "file.exists"), note_read, quote(c(...)))
+  watch("dir.exists", note_read, quote(paths))
+  watch("dir.create", note_read, quote(path), "w")
+  watch(c("list.files", "dir", "list.dirs"), note_listed, quote(path), quote(recursive))
+  watch("Sys.glob", note_listed, quote(sub("[^/]*[*?[].*", "", paths)), quote(grepl("[*].*/", paths)))
+  watch("Sys.getenv", note_variables, quote(x), quote(parent.frame()))
+  watch("system", note, "program", quote(command))
+  watch("system2", note, "program", quote(paste(c(command, args), collapse = " ")))
+  watch("pipe", note, "program", quote(description))
+  watch(c("url", "socketConnection"), note, "server", "")
 }
 
-real_path <- base::normalizePath # as it is before watch_reads()
+note <- function(kind, subjects) {
+  # Packages run programs to learn about the system when they are loaded.
+  if (kind != "program" || !"loadNamespace" %in% vapply(sys.calls(), call_name, "")) {
+    for (subject in subjects) assign(strtrim(paste(kind, subject), 9000), TRUE, request_state$reads)
+  }
+}
 
-note_read <- function(path, open = "") {
-  if (!is.character(path) || length(path) != 1 || grepl("^[wa]", open[1])) {
+note_paths <- function(kind, paths) {
+  if (!is.character(paths) || anyNA(paths)) {
     return()
   }
-  if (file.exists(path) && !dir.exists(path)) {
-    # Under its own name too, in case that is a link and comes to lead elsewhere.
-    named <- path.expand(path)
-    if (!startsWith(named, "/")) named <- file.path(getwd(), named)
-    path <- real_path(path)
-    own <- paste0(real_path(c(R.home(), .libPaths(), tempdir()), mustWork = FALSE), "/")
-    if (!any(startsWith(path, c(own, "/dev/", "/proc/", "/sys/", "/etc/")))) {
-      request_state$files <- union(request_state$files, c(path, named))
-    }
+  # Not resolved, in case one is a link and comes to lead elsewhere.
+  paths <- plain_expand(paths)
+  paths <- ifelse(startsWith(paths, "/"), paths, file.path(getwd(), paths))
+  for (own in c(R.home(), .libPaths(), tempdir())) paths <- paths[!startsWith(paths, own)]
+  note(kind, paths)
+}
+
+note_read <- function(paths, open = "") {
+  if (is.character(paths)) {
+    note_paths(if (grepl("^[wa]", open[1])) "wrote" else "file", setdiff(paths, c("", "stdin")))
+  }
+}
+
+note_listed <- function(paths, recursive) note_paths(if (any(recursive)) "tree" else "list", paths)
+
+note_variables <- function(names, caller) {
+  if (identical(topenv(caller), globalenv())) {
+    note("env", if (length(names)) names else sub("=.*", "", .Internal(Sys.getenv(character(), ""))))
   }
 }

@@ -2,7 +2,7 @@
 # which users' code cannot see.
 
 bridge <- environment()
-request_state <- new.env()
+request_state <- list2env(list(reads = new.env()))
 
 prepare_r <- function() {
   options(device = function(...) grDevices::pdf(NULL), warn = 1, keep.source = FALSE)
@@ -35,7 +35,7 @@ say_who_quits <- function() {
 serve <- function(bytes) {
   request <- unserialize(bytes)
   request_state$warnings <- character()
-  request_state$files <- character()
+  request_state$reads <- new.env()
   request_state$failure <- NULL
   request_state$statement <- NULL
   value <- tryCatch(
@@ -53,7 +53,8 @@ serve <- function(bytes) {
   )
   failure <- if (isTRUE(request_state$failed)) request_state$failure
   request_state$failed <- FALSE
-  reply <- list(value, failure, as.list(request_state$warnings), as.list(request_state$files))
+  reads <- as.list(ls(request_state$reads))
+  reply <- list(value, failure, as.list(request_state$warnings), reads)
   serialize(reply, NULL, xdr = FALSE, version = 2)
 }
 

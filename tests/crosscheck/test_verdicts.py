@@ -1,16 +1,11 @@
-import sys
-
 import numpy as np
 import pytest
 from scipy import stats
 
 import twinsim
 from twinsim import Study
-from twinsim.checks.study import Budget
 from twinsim.checks.study.independent import count
-from twinsim.checks.study.same_draws import same_draws
-from twinsim.config import StudyConfig
-from twinsim.study.binding import Source, Twins
+from twinsim.checks.study.rows import BUDGET
 
 PYTHON = """
 @study.data
@@ -212,15 +207,18 @@ def test_both_languages_get_the_same_setup_but_not_the_same_draws(project):
     assert table.estimate.round(9).is_unique
 
 
-def test_sharing_the_same_data_between_cores_changes_no_row(project, monkeypatch):
-    files = project.study("s.py", PYTHON), project.write("s.R", R)
-    config = StudyConfig(python=str(files[0]), r=str(files[1]), reps=50, grid={"n": [3, 4, 5]})
-    monkeypatch.setattr(sys.modules[same_draws.__module__], "_WORTH_MORE_CORES", 0)
-    with Twins(Source("s", 1, config)) as twins:
-        one, two = (same_draws(twins, ["m"], 0.001, cores) for cores in (1, 2))
-    assert [row.get("n") for row in two] == [3, 4, 5, None]
-    assert repr(one) == repr(two)
+def test_sharing_the_same_data_between_cores_changes_no_row(project):
+    files = (
+        project.study("s.py", PYTHON),
+        project.write("s.R", R.replace("var(data)", "{ Sys.sleep(0.005); var(data) }")),
+    )
+    one, two = (
+        twinsim.run(files[0], {"n": [3, 4, 5]}, 50, r=files[1], r_reps=2, cores=cores).crosscheck
+        for cores in (1, 2)
+    )
+    assert list(two.n[:3]) == [3, 4, 5]
+    assert one.equals(two)
 
 
 def test_the_checks_share_the_budget():
-    assert sum(Budget.of(1e-3)) == pytest.approx(1e-3)
+    assert sum(BUDGET) == pytest.approx(1e-4)

@@ -14,11 +14,9 @@ from scipy import stats
 
 import twinsim
 from twinsim import Study
-from twinsim.config import StudyConfig
 from twinsim.engine.outputs import join
 from twinsim.engine.random.streams import largest_block, loop_blocks, vector_blocks
 from twinsim.engine.scenario import Scenario
-from twinsim.study.binding import Source, Twins
 
 METHODS = {
     "looped": (lambda data: data.mean(), False),
@@ -100,15 +98,14 @@ def test_cores_change_no_bit(method, reps):
 
 
 def test_a_slow_method_on_one_scenario_uses_both_cores():
-    study, home = Study(), os.getpid()
+    study = Study()
 
     @study.method
     def slow(rng):
         time.sleep(0.1)
-        return {"estimate": rng.random(), "away": os.getpid() != home}
+        return {"estimate": rng.random(), "process": os.getpid()}
 
-    away = twinsim.run(study, reps=60, cores=2).replicates.away
-    assert 0 < away.sum() < 60
+    assert twinsim.run(study, reps=60, cores=2).replicates.process.nunique() == 2
 
 
 def test_a_replicate_of_a_million_values():
@@ -133,10 +130,8 @@ def test_blocks_tile_the_replicates_and_nest(replicate, size):
 
 @pytest.mark.parametrize("method", ["in_r", "looped", "block"])
 @pytest.mark.parametrize("size", [2, 5, 50, 9000])
-def test_how_a_range_is_cut_changes_no_bit_of_a_vectors_loss(project, method, size):
-    file = project.study(
-        "s.py",
-        f"""
+def test_how_a_range_is_cut_changes_no_bit_of_a_vectors_loss(project, opened, method, size):
+    code = f"""
         @study.data(vectorized=True)
         def draw(rng, reps): return rng.normal(size=(reps, {size}))
         @study.estimand
@@ -145,15 +140,14 @@ def test_how_a_range_is_cut_changes_no_bit_of_a_vectors_loss(project, method, si
         def looped(data): return data / 3
         @study.method(vectorized=True)
         def block(data): return data / 3
-        """,
-    )
+        """
     r_file = project.write("s.R", "in_r <- function(data) data / 3")
-    config = StudyConfig(python=str(file), r=str(r_file), methods=["in_r"])
-    with Twins(Source("s", 1, config)) as twins:
-        scenario = Scenario(twins.design("python"), {})
-        whole = scenario.run(0, 40)
-        parts = join([scenario.run(a, b) for a, b in pairwise([0, 1, 2, 3, 5, 8, 9, 12, 40])])
-    losses = [piece.methods[method].targets[""]["squared_error"] for piece in (whole, parts)]
+    with opened(code, r=r_file, methods=["in_r"]) as study:
+        scenario = Scenario(study.twins.design("python"), {})
+        whole = scenario.run(0, 40)[method]
+        cuts = pairwise([0, 1, 2, 3, 5, 8, 9, 12, 40])
+        parts = join([scenario.run(a, b)[method] for a, b in cuts])
+    losses = [outputs.targets[""]["squared_error"] for outputs in (whole, parts)]
     np.testing.assert_array_equal(*losses)
 
 

@@ -5,7 +5,6 @@ import pytest
 
 import twinsim
 from twinsim import Study
-from twinsim.config import StudyConfig
 from twinsim.engine.outputs import join
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.totals import total_up
@@ -15,7 +14,6 @@ from twinsim.names import output_meant
 from twinsim.report import tables
 from twinsim.report.findings import general
 from twinsim.report.terminal import closing_lines
-from twinsim.study.binding import Source, Twins
 
 
 def study_of(draw, truth=None, vectorized=False, **methods):
@@ -147,7 +145,9 @@ def test_near_misses():
     assert {name: output_meant(name) for name in names} == names
 
 
-def test_targets_and_own_outputs_keep_the_files_order_however_replicates_are_cut():
+def test_targets_and_own_outputs_keep_the_files_order_however_replicates_are_cut(
+    opened,
+):
     def method(data):
         own = {"zeta": data if data > 0.9 else None, "alpha": 1, "mid": 2}
         return {"y": {"estimate": data} | own, "b": {"estimate": data}}
@@ -157,9 +157,9 @@ def test_targets_and_own_outputs_keep_the_files_order_however_replicates_are_cut
     assert list(results.summary.target.unique()) == ["y", "b"]
     assert list(results.summary.query("target == 'y'").measure)[-3:] == ["zeta", "alpha", "mid"]
     assert list(results.replicates.columns[-3:]) == ["zeta", "alpha", "mid"]
-    design = Twins(Source("s", 1, StudyConfig(), study=study)).design("python")
+    design = opened(study).twins.design("python")
     scenario = Scenario(design, {})
-    whole, cut = scenario.run(0, 64), join([scenario.run(i, i + 1) for i in range(64)])
+    whole, cut = scenario.run(0, 64), {"m": join([scenario.run(i, i + 1)["m"] for i in range(64)])}
     totals = [total_up(design, piece).methods["m"] for piece in (whole, cut)]
     assert repr(totals[0].layout) == repr(totals[1].layout)
 

@@ -13,6 +13,7 @@ from twinsim.bundled import ROOT
 from twinsim.errors import CodeError, InputError
 from twinsim.r.environment import RSpec
 from twinsim.r.session import RCrash, RSession
+from twinsim.store import hooks
 
 
 def write(path, text):
@@ -136,9 +137,16 @@ def test_the_users_r_settings_and_locale_do_not_leak_in(tmp_path, monkeypatch):
         assert session.call("call_script", path, "θ") == [False, "", 1, False, 1, "1", True]
 
 
-def test_files_that_r_reads_are_announced(session, tmp_path):
-    read = []
-    sys.addaudithook(lambda event, args: read.append(args[0]) if event == "twinsim.read" else None)
+@pytest.fixture
+def read(monkeypatch):
+    found = []
+    monkeypatch.setattr(
+        hooks, "listeners", [lambda kind, path, _: found.extend([path] * (kind == "file"))]
+    )
+    return found
+
+
+def test_files_that_r_reads_are_announced(session, tmp_path, read):
     write(tmp_path / "lib.R", "k <- 1")
     write(tmp_path / "data.csv", "x\n1\n")
     code = """
@@ -154,9 +162,7 @@ def test_files_that_r_reads_are_announced(session, tmp_path):
     assert set(read) == {str(tmp_path.resolve() / name) for name in names}
 
 
-def test_a_file_that_a_compiled_reader_opens_is_announced(tmp_path):
-    read = []
-    sys.addaudithook(lambda event, args: read.append(args[0]) if event == "twinsim.read" else None)
+def test_a_file_that_a_compiled_reader_opens_is_announced(tmp_path, read):
     data = write(tmp_path / "data.csv", "x\n1\n")
     with RSession(RSpec(("data.table",))) as session:
         session.load(write(tmp_path / "a.R", 'table <- data.table::fread("data.csv")'))

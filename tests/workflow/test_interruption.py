@@ -91,6 +91,8 @@ def test_two_runs_in_one_folder_take_turns(project, undisturbed):
     assert project.results() == undisturbed
 
 
-def test_a_job_that_dies_without_a_word_is_reported(project):
+def test_a_method_that_always_dies_is_named(project):
     fill(project).edit("s.py", "time.sleep(0.005)", "os.kill(os.getpid(), 9)")
-    assert "killed or crashed" in project.twinsim("run", status=1)
+    output = project.twinsim("run", status=2)
+    assert "Python crashed (Killed) in `m` in s.py, in s at k=1, replicate 0" in output
+    assert "failed in every replicate tried" in output

@@ -1,32 +1,55 @@
-# Every stage is the same command: its request says what to do. `exec` makes Snakemake the job's
-# parent, so the job ends when Snakemake does.
+# What each stage hands on. Beside each, the job notes what it turned out to read.
+R_ENVIRONMENT = "results/.work/.r/{r}"
+SIMULATED_PYTHON = "results/.work/{study}/simulated-python-{shard}-of-{shards}"
+SIMULATED_R = "results/.work/{study}/simulated-r-{shard}-of-{shards}"
+SUMMARIZED = "results/.work/{study}/summarized"
+ROUTINES = "results/.work/{study}/routines"
+CHECKED = "results/.work/{study}/checked"
+DRAWN = "results/.work/{study}/drawn"
+REPORTED = "results/.work/.reported"
+REPLICATES = "results/{study}/replicates/replicates.parquet"
+
+# Every stage is the same command. `exec` makes Snakemake the job's parent, so the job ends when
+# Snakemake does.
 STAGE = (
-    "TWINSIM_CORES={threads} PYTHONHASHSEED=0 exec {params.python:q} -P -m twinsim.stages"
-    " {input.request:q} {log:q} > {log:q}"
+    "PYTHONHASHSEED=0 exec {params.python:q} -P -m twinsim.pipeline.snakemake"
+    " {params.job:q} {params.files:q} {rule:q} {threads} > {log:q}"
 )
 
 
 wildcard_constraints:
     study="|".join(map(re.escape, plan.studies)),
+    r=r"[0-9a-f]+",
     shard=r"\d+",
+    shards=r"\d+",
+
+
+def files(wildcards, input, output):
+    named = dict(input.items())
+    return json.dumps({"listed": named.pop("read", []), "input": named, "output": dict(output.items())})
+
+
+def r_environments(studies):
+    return expand(R_ENVIRONMENT, r=sorted({r for study in studies for r in plan.r_of(study)}))
 
 
 def r_environment(wildcards):
-    return expand("results/.work/.r/{r}", r=plan.r_of(wildcards.study))
+    return r_environments([wildcards.study])
 
 
 def simulated(wildcards):
+    runs = {"python": SIMULATED_PYTHON, "r": SIMULATED_R}
     return expand(
-        "results/.work/{study}/simulated-{language}-{shard}",
+        [runs[language] for language in plan.languages(wildcards.study)],
         study=wildcards.study,
-        language=plan.languages(wildcards.study),
-        shard=plan.shards(wildcards.study),
+        shard=range(plan.shards),
+        shards=plan.shards,
     )
 
 
+def routines_of(studies):
+    return expand(ROUTINES, study=[study for study in studies if plan[study].routines])
+
+
 def routines_if_any(wildcards):
-    return [f"results/.work/{wildcards.study}/routines"] * bool(plan[wildcards.study].routines)
-
-
-def results_of(studies):
-    return expand(["results/{study}/crosscheck.csv", "results/.work/{study}/drawn"], study=studies)
+    return routines_of([wildcards.study])

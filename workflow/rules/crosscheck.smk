@@ -1,11 +1,12 @@
 rule crosscheck:
     input:
-        rules.summarize.output,
-        routines_if_any,
-        request=plan.request("crosscheck"),
+        summarized=SUMMARIZED,
+        routines=routines_if_any,
+        read=plan.reads(CHECKED),
     output:
-        report(
-            "results/{study}/crosscheck.csv",
+        made=CHECKED,
+        crosscheck=report(
+            update("results/{study}/crosscheck.csv"),
             caption="../report/crosscheck.rst",
             category="{study}",
             subcategory="Tables",
@@ -13,8 +14,12 @@ rule crosscheck:
         ),
     log:
         "logs/crosscheck/{study}.log",
-    threads: plan.threads("r")
+    threads: lambda wildcards: plan.threads(wildcards) if plan[wildcards.study].r else 1
+    resources:
+        **plan.resources(),
     params:
-        python=plan.python,
+        python=sys.executable,
+        job=plan.job("crosscheck", CHECKED),
+        files=files,
     shell:
         STAGE

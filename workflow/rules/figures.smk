@@ -1,10 +1,11 @@
 rule figures:
     input:
-        rules.summarize.output,
-        routines_if_any,
-        request=plan.request("figures"),
+        summarized=SUMMARIZED,
+        replicates=REPLICATES,
+        routines=routines_if_any,
+        read=plan.reads(DRAWN),
     output:
-        index="results/.work/{study}/drawn",
+        made=DRAWN,
         folder=report(
             directory("results/.work/{study}/figures"),
             patterns=["{name}.png"],
@@ -15,22 +16,26 @@ rule figures:
         ),
     log:
         "logs/figures/{study}.log",
-    threads: lambda wildcards: plan.cores if plan[wildcards.study].figures is None else 1
+    threads: lambda wildcards: plan.threads(wildcards) if plan[wildcards.study].figures is None else 1
+    resources:
+        **plan.resources(),
     params:
-        python=plan.python,
+        python=sys.executable,
+        job=plan.job("figures", DRAWN),
+        files=files,
     shell:
         STAGE
 
 
-# Lets one figure be named as a target.
+# Lets one figure be named as a target. The rule above has already put it in its place.
 rule figure:
     input:
         rules.figures.output.folder,
     output:
-        "results/{study}/figures/{file}",
+        update("results/{study}/figures/{file}"),
     log:
         "logs/figure/{study}-{file}.log",
     localrule: True
     shell:
-        "cp {input:q}/{wildcards.file:q} {output:q} 2> {log:q}"
-        " || {{ echo 'No such figure. The study has:' $(ls {input:q}) >&2; exit 2; }}"
+        "ls {input:q}/{wildcards.file:q} > {log:q} 2>&1"
+        " || {{ echo 'No such figure. The study has:' $(ls {input:q}) >&2; exit 1; }}"

@@ -1,13 +1,15 @@
 rule r_environment:
     input:
-        request=plan.request("r_environment"),
+        read=plan.reads(R_ENVIRONMENT),
     output:
-        "results/.work/.r/{r}",
+        made=R_ENVIRONMENT,
     log:
         "logs/r_environment/{r}.log",
     # Compute nodes often have no network.
     localrule: True
     params:
-        python=plan.python,
+        python=sys.executable,
+        job=plan.job("r_environment", R_ENVIRONMENT),
+        files=files,
     shell:
         STAGE

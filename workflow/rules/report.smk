@@ -1,17 +1,26 @@
 rule report:
     input:
-        results_of(plan.studies),
-        request=plan.request("report"),
+        summarized=expand(SUMMARIZED, study=plan.studies),
+        replicates=expand(REPLICATES, study=plan.studies),
+        routines=routines_of(plan.studies),
+        checked=expand(CHECKED, study=plan.studies),
+        drawn=expand(DRAWN, study=plan.studies),
+        r=r_environments(plan.studies),
+        read=plan.reads(REPORTED),
     output:
-        page=report("results/report.html", caption="../report/page.rst", category="Report"),
-        manifest=report(
-            "results/manifest.json", caption="../report/manifest.rst", category="Report"
-        ),
+        made=REPORTED,
+        page=report(update("results/report.html"), caption="../report/page.rst", category="Report"),
+        manifest=report(update("results/manifest.json"), caption="../report/manifest.rst", category="Report"),
+        closing="results/.work/closing.txt",
         verdict="results/.work/verdict",
     log:
         "logs/report/report.log",
+    resources:
+        **plan.resources(),
     params:
-        python=plan.python,
+        python=sys.executable,
+        job=plan.job("report", REPORTED),
+        files=files,
     shell:
         STAGE
 

@@ -1,46 +1,58 @@
 rule simulate_python:
     input:
-        r_environment,
-        request=plan.request("simulate", language="python"),
+        r=r_environment,
+        read=plan.reads(SIMULATED_PYTHON),
     output:
-        "results/.work/{study}/simulated-python-{shard}",
+        made=SIMULATED_PYTHON,
     log:
-        "logs/simulate_python/{study}-{shard}.log",
+        "logs/simulate_python/{study}-{shard}-of-{shards}.log",
     priority: 1
-    threads: plan.threads("python")
+    threads: plan.threads
+    resources:
+        **plan.resources(runtime=240),
     params:
-        python=plan.python,
+        python=sys.executable,
+        job=plan.job("simulate", SIMULATED_PYTHON, language="python"),
+        files=files,
     shell:
         STAGE
 
 
 rule simulate_r:
     input:
-        r_environment,
-        request=plan.request("simulate", language="r"),
+        r=r_environment,
+        read=plan.reads(SIMULATED_R),
     output:
-        "results/.work/{study}/simulated-r-{shard}",
+        made=SIMULATED_R,
     log:
-        "logs/simulate_r/{study}-{shard}.log",
+        "logs/simulate_r/{study}-{shard}-of-{shards}.log",
     priority: 1
-    threads: plan.threads("r")
+    threads: plan.threads
+    resources:
+        **plan.resources(runtime=240),
     params:
-        python=plan.python,
+        python=sys.executable,
+        job=plan.job("simulate", SIMULATED_R, language="r"),
+        files=files,
     shell:
         STAGE
 
 
 rule routines:
     input:
-        r_environment,
-        request=plan.request("routines"),
+        r=r_environment,
+        read=plan.reads(ROUTINES),
     output:
-        "results/.work/{study}/routines",
+        made=ROUTINES,
     log:
         "logs/routines/{study}.log",
     # Long and on one core, so it starts before the short jobs that can run beside it.
     priority: 1
+    resources:
+        **plan.resources(),
     params:
-        python=plan.python,
+        python=sys.executable,
+        job=plan.job("routines", ROUTINES),
+        files=files,
     shell:
         STAGE

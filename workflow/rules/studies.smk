@@ -6,4 +6,4 @@ for study in plan.studies:
             name:
                 study
             input:
-                results_of([study]),
+                expand([CHECKED, DRAWN], study=study),

@@ -1,20 +1,26 @@
+# Results are marked `update`, so that Snakemake does not delete one that the user has edited.
 rule summarize:
     input:
-        simulated,
-        request=plan.request("summarize"),
+        simulated=simulated,
+        read=plan.reads(SUMMARIZED),
     output:
+        made=SUMMARIZED,
         summary=report(
-            "results/{study}/summary.csv",
+            update("results/{study}/summary.csv"),
             caption="../report/summary.rst",
             category="{study}",
             subcategory="Tables",
             labels={"table": "summary"},
         ),
-        messages="results/{study}/messages.csv",
-        replicates="results/{study}/replicates/replicates.parquet",
+        messages=update("results/{study}/messages.csv"),
+        replicates=update(REPLICATES),
     log:
         "logs/summarize/{study}.log",
+    resources:
+        **plan.resources(),
     params:
-        python=plan.python,
+        python=sys.executable,
+        job=plan.job("summarize", SUMMARIZED),
+        files=files,
     shell:
         STAGE

@@ -41,17 +41,18 @@ def replay(
 
     os.environ.update(ONE_THREAD)
     from twinsim.cli.save import save_data
-    from twinsim.reproduce import Replay, find_study
-    from twinsim.study.binding import Twins
+    from twinsim.pipeline.opened import OpenStudy
+    from twinsim.pipeline.reproduce import Replay, find_study
 
-    source, base = find_study(study, config, config_here())
+    source = find_study(study, config, config_here())
     save = save and save.absolute()
-    with contextlib.chdir(base), Twins(source) as twins:
+    with contextlib.chdir(source.base), OpenStudy(source) as opened:
+        twins = opened.twins
         again = Replay(twins, at or [], replicate, method, language and language.lower())
         for line in again.lines():
             print(line, flush=True)
         if save:
-            save_data(again.data(), save, lambda: twins.session)
+            save_data(again.data(), save, lambda: twins.code.session)
             print(f"Saved the data in {save}.")
         if debug:
             again.debug()

@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 import typer
@@ -44,9 +45,11 @@ def build(arguments: list[str]) -> int:
         ours += ["--configfile", *map(readable, configs)]
     if not any(map(_SETS_CORES.match, arguments)):
         ours += ["--cores", "all"]
-    if not any(map(_ASKS_FOR_DETAIL.match, arguments)):
+    statuses: list[int] = []
+    briefly = not any(map(_ASKS_FOR_DETAIL.match, arguments))
+    logging.getLogger("snakemake.logging").addFilter(partial(_worth_saying, briefly, statuses))
+    if briefly:
         ours += ["--quiet", "rules", "progress", "host"]
-        logging.getLogger("snakemake.logging").addFilter(_worth_saying)
     # Given as options, since Snakemake announces a profile on every run. Last, since those above
     # would take a target for one more value.
     profile = parse(ROOT / "profiles" / "default" / "config.yaml")
@@ -58,18 +61,20 @@ def build(arguments: list[str]) -> int:
 
     from snakemake.cli import main
 
-    from twinsim.workflow.plan import Plan
-
     try:
         main([*ours, *arguments])
     except SystemExit as end:
-        return max(Plan.failed_statuses(), default=int(end.code or 0))
+        return max([int(end.code or 0), *statuses])
     return 0
 
 
-def _worth_saying(record: logging.LogRecord) -> bool:
+def _worth_saying(briefly: bool, statuses: list[int], record: logging.LogRecord) -> bool:
     """Jobs say what they have done, and why they failed, more briefly than Snakemake does."""
     message = record.getMessage()
+    # Snakemake exits with 1 whatever failed, but bad input has a status of its own.
+    statuses += [2] * ("returned non-zero exit status 2." in message)
+    if not briefly:
+        return True
     if record.levelno <= logging.INFO:
         return message.startswith("Nothing to be done")
     return not _ABOUT_A_FAILED_JOB.search(message)

@@ -150,6 +150,10 @@ class StudyConfig(_Section):
         points = combinations(self.grid)
         return [p for p in points if not any(matches(p, rule) for rule in self.exclude)]
 
+    @property
+    def files(self) -> list[str]:
+        return [file for file in (self.python, self.r) if file]
+
     @cached_property
     def tuning(self) -> list[str]:
         return list(dict.fromkeys(name for m in self.methods.values() for name in m.vary))
@@ -236,8 +240,8 @@ class Config(_Section):
     """The folder where paths start and studies' Python runs. Default: the config's own."""
     r_python: str | None = None
     """A Python with rpy2, to use your own R in place of the one that twinsim installs."""
-    shards: Annotated[Whole, Field(ge=1, le=1000)] = 1
-    """How many jobs share each study's scenarios, on a cluster. Results do not depend on it."""
+    shards: Annotated[Whole, Field(ge=1, le=1000)] | None = None
+    """How many jobs share a study's replicates: by default 1, or 4 on a cluster."""
 
     @model_validator(mode="after")
     def _usable_names(self) -> Self:

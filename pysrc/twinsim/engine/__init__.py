@@ -1,1 +1,30 @@
-"""Runs replicates. It knows no R, no plotting and no Snakemake."""
+"""Runs replicates. It knows no R, no plotting and no Snakemake.
+
+Other packages import from here, and what a function is from `twinsim.engine.functions`.
+"""
+
+from twinsim.engine.design import Design, Variant
+from twinsim.engine.execution.run import Finished, Run, Shard
+from twinsim.engine.outputs import Outputs, join
+from twinsim.engine.scenario import Drawn, Scenario
+from twinsim.engine.stopping import Rule
+from twinsim.engine.totals import Totals, factor, measures_of, total_up
+from twinsim.engine.trial import spread
+
+__all__ = [
+    "Design",
+    "Drawn",
+    "Finished",
+    "Outputs",
+    "Rule",
+    "Run",
+    "Scenario",
+    "Shard",
+    "Totals",
+    "Variant",
+    "factor",
+    "join",
+    "measures_of",
+    "spread",
+    "total_up",
+]

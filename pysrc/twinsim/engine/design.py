@@ -1,6 +1,5 @@
 """A study's functions, bound to its config for one run."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +8,8 @@ import numpy as np
 
 from twinsim.config import Point, StudyConfig, describe, matches
 from twinsim.engine.functions.base import Function
-from twinsim.engine.store import Store
+from twinsim.store.shelf import Shelf
+from twinsim.store.watch import Watch
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,14 @@ class Design:
     variants: list[Variant]
     reference: str  # a label
     target_mcse: dict[str, float]
-    memos: Mapping[str, Store]  # for what a slow `setup` or `truth` has returned
+    shelf: Shelf
+    watch: Watch
+
+    @cached_property
+    def binding(self) -> tuple[str, bool]:
+        """All that a worker needs to make this design: the language, and whether R is needed."""
+        functions = [*self.roles.values(), *(variant.function for variant in self.variants)]
+        return self.language, any(function.language == "r" for function in functions)
 
     def variants_in(self, point: Point) -> list[Variant]:
         return [variant for variant in self.variants if matches(point, variant.only)]

@@ -1,7 +1,7 @@
 """Methods' outputs over a range of replicates, and how such ranges are cut and joined."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
@@ -35,6 +35,10 @@ class Outputs:
             for target, columns in self.targets.items()
         }
         return Outputs(span, targets, self.problems.within(start, stop), self.layout)
+
+    def without(self, key: str) -> "Outputs":
+        targets = {t: {k: c for k, c in own.items() if k != key} for t, own in self.targets.items()}
+        return replace(self, targets=targets)
 
     def undefined(self, target: str) -> np.ndarray:
         """Which replicates gave no result for a target, though they did not fail."""
@@ -144,32 +148,13 @@ def assemble(
     return targets
 
 
-@dataclass
-class Piece:
-    """Every method's results for the same consecutive replicates."""
-
-    span: range
-    methods: dict[str, Outputs]
-
-    def cut(self, start: int, stop: int) -> "Piece":
-        span = range(max(start, self.span.start), min(stop, self.span.stop))
-        return Piece(span, {label: out.cut(start, stop) for label, out in self.methods.items()})
-
-
-def join(pieces: Sequence[Piece]) -> Piece:
-    """One piece from consecutive ones."""
-    if len(pieces) == 1:
-        return pieces[0]
-    start = pieces[0].span.start
-    span = range(start, pieces[-1].span.stop)
-    rows = [slice(piece.span.start - start, piece.span.stop - start) for piece in pieces]
-    methods = {}
-    for label in pieces[0].methods:
-        parts = [piece.methods[label] for piece in pieces]
-        problems = Problems()
-        for part in parts:
-            problems.update(part.problems)
-        targets = assemble(span, [(at, part.targets) for at, part in zip(rows, parts, strict=True)])
-        layout = reduce(merged, (part.layout for part in parts))
-        methods[label] = Outputs(span, targets, problems, layout)
-    return Piece(span, methods)
+def join(parts: Sequence[Outputs]) -> Outputs:
+    """One from consecutive ones."""
+    if len(parts) == 1:
+        return parts[0]
+    span, problems = range(parts[0].span.start, parts[-1].span.stop), Problems()
+    for part in parts:
+        problems.update(part.problems)
+    rows = [slice(part.span.start - span.start, part.span.stop - span.start) for part in parts]
+    targets = assemble(span, [(at, part.targets) for at, part in zip(rows, parts, strict=True)])
+    return Outputs(span, targets, problems, reduce(merged, (part.layout for part in parts)))

@@ -3,21 +3,22 @@
 import time
 from bisect import bisect_left
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from pickle import PicklingError
 from typing import Any
 
 import numpy as np
 
 from twinsim.config import Point, describe, identity
+from twinsim.engine import keys
 from twinsim.engine.design import Design, Variant, as_argument
 from twinsim.engine.functions.base import Calls, Function
 from twinsim.engine.functions.batch import Batch, Problems, same
 from twinsim.engine.functions.returns import Malformed, Truths, as_truths, stack
-from twinsim.engine.outputs import Outputs, Piece, join, read_outputs, rows_of
+from twinsim.engine.functions.seeding import SeedGuard, not_repeatable
+from twinsim.engine.outputs import Outputs, join, read_outputs, rows_of
 from twinsim.engine.random.streams import (
     Blocks,
     Seeds,
@@ -26,11 +27,12 @@ from twinsim.engine.random.streams import (
     loop_blocks,
     vector_blocks,
 )
-from twinsim.engine.seeding import SeedGuard, not_repeatable
 from twinsim.errors import CodeError, InputError
 from twinsim.names import python_name
+from twinsim.store.fingerprints import Fingerprint
+from twinsim.store.inputs import Inputs, digest
 
-_WORTH_REMEMBERING = 0.02  # seconds
+_WORTH_REMEMBERING = 0.05  # seconds
 _UNKNOWN_BYTES = 512  # per replicate, where methods draw for themselves or the first draws fail
 
 
@@ -55,9 +57,23 @@ class Drawn:
 
 
 class Scenario:
-    def __init__(self, design: Design, point: Point) -> None:
-        self.design, self.point = design, point
-        self.variants = design.variants_in(point)
+    """With `labels`, only those methods run. That changes no result of theirs."""
+
+    _latest: "Scenario | None" = None
+
+    @classmethod
+    def latest(cls, design: Design, point: Point, labels: tuple[str, ...] = ()) -> "Scenario":
+        """The same one as last time, if it fits, with all that it has worked out."""
+        last = cls._latest
+        if not (last and last.design is design and last._asked == repr((point, labels))):
+            cls._latest = last = None  # free the old data first
+            cls._latest = last = cls(design, point, labels)
+        return last
+
+    def __init__(self, design: Design, point: Point, labels: tuple[str, ...] = ()) -> None:
+        self.design, self.point, self._asked = design, point, repr((point, labels))
+        self.variants = [v for v in design.variants_in(point) if v.label in labels or not labels]
+        self._fingerprints: dict[str, Fingerprint] = {}
         self._identity = identity(point)
         self._name = design.name + (f" at {describe(point)}" if point else "")
         self._streams: dict[str, Stream] = {}
@@ -67,31 +83,44 @@ class Scenario:
     def stream(self, owner: str) -> Stream:
         if owner not in self._streams:
             design = self.design
-            language = "" if owner == "setup" else design.language
+            language = "" if owner in ("setup", "truth", "exact") else design.language
             self._streams[owner] = Stream(design.seed, design.name, self._identity, language, owner)
         return self._streams[owner]
 
-    def call_once(
-        self, role: str, values: Mapping[str, Any], function: Function | None = None
-    ) -> Any:
+    def _watched(self, reader: str, function: Function) -> AbstractContextManager[None]:
+        return self.design.watch.over(reader, self._identity, function.language == "python")
+
+    def call_once(self, role: str, values: Mapping[str, Any], function: Function) -> Any:
         try:
-            return (function or self.design.roles[role]).once(
-                values, self.stream(role).seed(0), str(self)
-            )
+            with self._watched(role, function):
+                return function.once(values, self.stream(role).seed(0), str(self))
         except CodeError as error:
             raise CodeError(f"In {self}, {error}") from None
 
-    def _remembered(self, role: str, values: Mapping[str, Any]) -> Any:
-        """A true value may take a simulation of its own, and every stage needs it."""
-        memo = self.design.memos.get(role)
-        if memo and (found := memo.load(self.point)) is not None:
-            return found
-        began = time.perf_counter()
-        value = self.call_once(role, values)
-        if memo and time.perf_counter() - began > _WORTH_REMEMBERING:
-            with suppress(PicklingError, TypeError, AttributeError):  # such as a lambda in it
-                memo.save(self.point, value)
-        return value
+    def _remembered(self, role: str, values: Mapping[str, Any], function: Function) -> Any:
+        """A true value may take a simulation of its own, and every stage needs it.
+
+        No spot check covers such a value, so it lapses when any data file of the project changes.
+        """
+        design, found = self.design, keys.of_call(self.design, function, values)
+        if function is keys.setup_with_effects(design):
+            return self.call_once(role, values, function)
+
+        def compute() -> tuple[Any, Inputs | None]:
+            began = time.perf_counter()
+            value = self.call_once(role, values, function)
+            slow = time.perf_counter() - began > _WORTH_REMEMBERING
+            return value, design.watch.cautious(role, self._identity, found) if slow else None
+
+        name = f"{role}/{digest(self._identity, function.language)}"
+        key = sorted(found.parts.items()), design.seed, design.name
+        return design.shelf.remembered(name, key, design.watch, compute)
+
+    def fingerprint(self, variant: Variant) -> Fingerprint:
+        """Of all the code and values behind a method's results here."""
+        if variant.label not in self._fingerprints:
+            self._fingerprints[variant.label] = keys.of_method(self.design, variant, self.values)
+        return self._fingerprints[variant.label]
 
     def __str__(self) -> str:
         return self._name
@@ -102,7 +131,8 @@ class Scenario:
         values = self.design.params | self.point
         if not (setup := self.design.roles.get("setup")):
             return values
-        more = self._remembered("setup", values)
+        more = self._remembered("setup", values, setup)
+        more = {} if isinstance(more, list) and not more else more  # R's list()
         if not isinstance(more, Mapping):
             raise InputError(f"{setup.place} must return a dict (in R, a named list) of values.")
         taken = {*map(python_name, [*values, *self.design.config.tuning]), "data", "rng", "reps"}
@@ -121,12 +151,7 @@ class Scenario:
         return {} if not truth or truth.asks_for("data") else self.truths_by(truth)
 
     def truths_by(self, truth: Function) -> Truths:
-        own = truth is self.design.roles["truth"]
-        given = (
-            self._remembered("truth", self.values)
-            if own
-            else self.call_once("truth", self.values, truth)
-        )
+        given = self._remembered("truth", self.values, truth)
         try:
             return as_truths(stack([given]), constant=True)
         except Malformed as fault:
@@ -153,7 +178,9 @@ class Scenario:
         """By default, as few replicates as show the shape of the data."""
         if not (draw := self.design.roles.get("draw")):
             return None, Calls()
-        return draw.draw(self.values, self.trial_seeds(trial, count or 1 + 2 * draw.vectorized))
+        values, seeds = self.values, self.trial_seeds(trial, count or 1 + 2 * draw.vectorized)
+        with self._watched("draw", draw):
+            return draw.draw(values, seeds)
 
     def _guard(self, variant: Variant | None, calls: Calls) -> None:
         """Look into the seeds that calls of a method, or else of `draw`, have set."""
@@ -167,7 +194,7 @@ class Scenario:
                 return batch.items(), Calls() if variant else drawn
             count = len(batch) if batch else 1 + 2 * function.vectorized
             seeds = self.trial_seeds(stream, count, variant)
-            made = function.apply(self.values | variant.tuning, seeds, batch)
+            made = self._call(variant, seeds, batch)
             return [tree for _, tree in made.parts], made
 
         name = f"{function.place} {variant and variant.label}"
@@ -188,13 +215,13 @@ class Scenario:
         return len(self._vectorized) < len(self.variants) + ("draw" in self.design.roles)
 
     @cached_property
-    def grain(self) -> Blocks:
+    def blocks(self) -> Blocks:
         """Where a range of replicates can be split without repeating a method's work."""
         looped = any(not variant.function.vectorized for variant in self.variants)
         return (loop_blocks if looped else vector_blocks)(self.largest)
 
     @cached_property
-    def spans(self) -> Blocks:
+    def batches(self) -> Blocks:
         """The replicates whose data are in memory together."""
         return (
             vector_blocks(self.largest) if self._vectorized else Blocks(self.largest, self.largest)
@@ -224,7 +251,9 @@ class Scenario:
         """`span` must start where a block does and, for a vectorized `draw`, be that block."""
         drawn = Drawn(span, span, None, {}, Problems())
         if draw := self.design.roles.get("draw"):
-            drawn.batch, calls = draw.draw(self.values, self.seeds(draw, span))
+            seeds = self.seeds(draw, span)
+            with self._watched("draw", draw):
+                drawn.batch, calls = draw.draw(self.values, seeds)
             self._guard(None, calls)
             drawn.problems = calls.problems.renumbered(span, prefix="draw: ")
             drawn.traceback = calls.traceback
@@ -242,29 +271,35 @@ class Scenario:
 
     def _truths_from_data(self, truth: Function, drawn: Drawn) -> Truths:
         seeds = self.seeds(truth, drawn.span, drawn.numbers, "truth")
-        calls = truth.apply(self.values, seeds, drawn.batch)
+        with self._watched("truth", truth):
+            calls = truth.apply(self.values, seeds, drawn.batch)
         if calls.problems.failed:
             raise CodeError(f"In {self}, {truth.place} failed:\n{calls.traceback}")
         if len(calls.parts) > 1:
             raise InputError(f"{truth.place} must return numbers of one form in every replicate.")
         return as_truths(calls.parts[0][1], constant=False)
 
+    def _call(self, variant: Variant, seeds: Seeds, data: Batch | None) -> Calls:
+        values = self.values | variant.tuning
+        with self._watched(variant.stream, variant.function):
+            return variant.function.apply(values, seeds, data)
+
     def apply(
         self, variant: Variant, drawn: Drawn, seeds: Seeds | None = None
     ) -> tuple[Outputs, Calls]:
         """Run one method on drawn data. Vector targets keep all their components."""
-        function, span, numbers = variant.function, drawn.span, drawn.numbers
+        span, numbers = drawn.span, drawn.numbers
         calls = Calls()
         if len(numbers):
             seeds = seeds or self.seeds_of(variant, drawn)
-            calls = function.apply(self.values | variant.tuning, seeds, drawn.batch)
+            calls = self._call(variant, seeds, drawn.batch)
             self._guard(variant, calls)
         outputs = read_outputs(calls, span, numbers, drawn.truths)
         outputs.problems.update(drawn.problems)
         return outputs, calls
 
     def data_for(self, span: range) -> Drawn:
-        """The data of a span within one of `spans`, as the functions of one replicate see it."""
+        """The data of a span within one of `batches`, as the functions of one replicate see it."""
         return self._whole_block(span.start)[0].cut(span) if self._vectorized else self.draw(span)
 
     def outputs(self, variant: Variant, drawn: Drawn, reduce: bool = False) -> Outputs:
@@ -283,15 +318,13 @@ class Scenario:
         """Remembered, since a slow method may take one block in many small steps."""
         if not self._whole or replicate not in self._whole[0].span:
             self._whole = None  # free the old data first
-            self._whole = self.draw(self.spans.around(replicate)), {}
+            self._whole = self.draw(self.batches.around(replicate)), {}
         return self._whole
 
-    def run(self, start: int, stop: int) -> Piece:
-        first = self.grain.around(start).start
-        pieces = []
-        for block in self.spans.covering(first, stop):
-            span = range(max(first, block.start), min(stop, block.stop))
-            drawn = self.data_for(span)
-            methods = {v.label: self.outputs(v, drawn, reduce=True) for v in self.variants}
-            pieces.append(Piece(span, methods))
-        return join(pieces).cut(start, stop)
+    def run(self, start: int, stop: int) -> dict[str, Outputs]:
+        """Each method's outputs, by label."""
+        first, steps = self.blocks.around(start).start, []
+        for batch in self.batches.covering(first, stop):
+            drawn = self.data_for(range(max(first, batch.start), min(stop, batch.stop)))
+            steps.append({v.label: self.outputs(v, drawn, reduce=True) for v in self.variants})
+        return {label: join([each[label] for each in steps]).cut(start, stop) for label in steps[0]}

@@ -1,6 +1,5 @@
 """A scenario's replicates reduced to tallies and counts, and the measures that they give."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from twinsim.config import StudyConfig
 from twinsim.engine.design import Design
 from twinsim.engine.functions.returns import Layout, merged
-from twinsim.engine.outputs import Outputs, Piece
+from twinsim.engine.outputs import Outputs
 from twinsim.errors import InputError
 from twinsim.measures import Columns, Measure, Tally, defined, measures, merge, proportion, tally
 
@@ -66,16 +65,17 @@ class Totals:
         return self.reps - total.count("failed") - defined(total.tallies.get(target, {}))
 
 
-def total_up(design: Design, piece: Piece) -> Totals:
-    reference = piece.methods.get(design.reference)
+def total_up(design: Design, outputs: dict[str, Outputs]) -> Totals:
+    """For the outputs of some methods on the same replicates."""
+    reference = outputs.get(design.reference)
     methods = {
-        label: _total(outputs, None if outputs is reference else reference, design.config)
-        for label, outputs in piece.methods.items()
+        label: total_of(each, None if each is reference else reference, design.config)
+        for label, each in outputs.items()
     }
-    return Totals(len(piece.span), methods)
+    return Totals(max((len(each.span) for each in outputs.values()), default=0), methods)
 
 
-def _total(outputs: Outputs, reference: Outputs | None, config: StudyConfig) -> Total:
+def total_of(outputs: Outputs, reference: Outputs | None, config: StudyConfig) -> Total:
     total = Total(layout=outputs.layout)
     for target, columns in outputs.targets.items():
         numbers = {key: column for key, column in columns.items() if key != "components"}
@@ -118,40 +118,3 @@ def factor(times: str | float, values: Mapping[str, Any]) -> float | None:
         return float(values[times] if isinstance(times, str) else times)
     except (TypeError, ValueError):
         raise InputError(f"`times: {times}` under `derived` must name one number.") from None
-
-
-# A measure's error is trusted once no replicate has more than this share of its variance: for a
-# rare event, once it has been seen about ten times.
-_LARGEST_SHARE = 0.1
-# A run that stops when its error looks small stops just when it has missed the long tail, so it is
-# biased and its error too small. Skewed values therefore run to a fixed count, which chance cannot
-# move, and beyond which that effect is slight.
-_ENOUGH_IF_SKEWED = 8192
-_FEWEST = 256  # below this, skewed values too often look normal
-
-
-def is_trusted(measure: Measure) -> bool:
-    """Whether a measure's error is known well enough to stop on."""
-    if not 0 < measure.step <= math.sqrt(_LARGEST_SHARE) * measure.mcse:
-        return False
-    if measure.proportion:  # it has no tail that could have been missed
-        return True
-    # The most extreme replicate, in standard deviations: about 3 for normal values, which then
-    # pass at once. With an exponential tail or a longer one, 3 * extreme**4 outgrows the count.
-    extreme = measure.step / measure.mcse * math.sqrt(measure.n)
-    return measure.n >= min(max(3 * extreme**4, _FEWEST), _ENOUGH_IF_SKEWED)
-
-
-def is_precise(design: Design, values: Mapping[str, Any], totals: Totals) -> bool:
-    """Whether every method that has a measure of `target_mcse` has reached its precision."""
-    reached = []
-    for variant in design.variants:
-        total = totals.methods.get(variant.label)
-        if total and not total.tallies:
-            return False
-        for target in total.tallies if total else ():
-            found = measures_of(design, {**values, **variant.tuning}, totals, variant.label, target)
-            for name in design.target_mcse.keys() & found.keys():
-                measure = found[name]
-                reached.append(is_trusted(measure) and measure.mcse <= design.target_mcse[name])
-    return bool(reached) and all(reached)

@@ -13,6 +13,7 @@ from twinsim.external.read import Labels, read_table
 from twinsim.external.read_text import visible
 from twinsim.measures import Columns, defined, measures, noted, proportion, scores, tally
 from twinsim.names import REPLICATE_COLUMNS, SUMMARY_COLUMNS
+from twinsim.results.rows import count_cells, measure_cells, shown
 from twinsim.results.schema import About, Results
 
 if TYPE_CHECKING:
@@ -190,14 +191,11 @@ class External:
             reference = self._taken(partners)
         moments = tally(own, self.alpha, reference)
         found = measures(moments, self.alpha, own)
-        if undefined := len(rows) - defined(moments):
-            found["undefined"] = proportion(undefined, len(rows))
-        counts = {"reps": len(rows), "undefined": undefined, "failed": 0, "warned": 0}
-        for name, measure in found.items():
+        undefined = len(rows) - defined(moments)
+        for name, measure in shown(found | {"undefined": proportion(undefined, len(rows))}).items():
             if name in _PAIRED:
                 measure = noted(measure, note) if measure.n else measure._replace(note=note)
-            values = {"value": measure.value, "mcse": measure.mcse, "exact": np.nan}
-            yield {"measure": name, "note": measure.note} | values | counts
+            yield measure_cells(name, measure) | count_cells(len(rows), undefined)
 
     def _taken(self, rows: np.ndarray) -> Columns:
         """The outputs at `rows`, with NaN at -1."""

@@ -37,7 +37,9 @@ _LOOK_EVERY = 0.05  # seconds
 class _Worker:
     """The pool's end of a worker process."""
 
-    def __init__(self, load: bytes | Callable[[], Any]) -> None:
+    def __init__(
+        self, load: bytes | Callable[[], Any], folder: str, variables: dict[str, str]
+    ) -> None:
         self.pipe, theirs = Pipe()
         with theirs, tempfile.TemporaryFile() as file:
             file.truncate(SIZE)
@@ -49,7 +51,8 @@ class _Worker:
                     list(map(str, command)),
                     stdin=subprocess.DEVNULL,
                     pass_fds=numbers,
-                    env=os.environ | ONE_THREAD | {"PYTHONHASHSEED": "0"},
+                    cwd=folder,
+                    env=variables | ONE_THREAD | {"PYTHONHASHSEED": "0"},
                     start_new_session=True,
                 )
                 self.pid = self._process.pid
@@ -59,7 +62,11 @@ class _Worker:
                 os.setsid()
                 serve(theirs, memory, parent, load)
         self.stop = weakref.finalize(self, _stop, parent, self.pid)
-        self._introduction = (sys.path, load) if isinstance(load, bytes) else None
+        self._introduction = (
+            ([os.path.abspath(entry) for entry in sys.path], load)
+            if isinstance(load, bytes)
+            else None
+        )
         self.pulse = Pulse(memory)
         self.task: Task[Any] | None = None
         self.seen: tuple[int, Call | None] = (0, None)
@@ -96,8 +103,17 @@ class Pool(Generic[T]):
     """
 
     def __init__(
-        self, load: bytes | Callable[[], T], cores: int, time_limit: float | None = None
+        self,
+        load: bytes | Callable[[], T],
+        cores: int,
+        time_limit: float | None = None,
+        on_news: Callable[[Any], object] = lambda news: None,
+        folder: str | None = None,
     ) -> None:
+        """After each task, `on_news` gets what the `news` method of what was loaded returns."""
+        # As they are now, before the user's code can change them.
+        self._place = folder or os.getcwd(), dict(os.environ)
+        self._on_news = on_news
         self._load, self.cores, self._time_limit = load, cores, time_limit
         self._workers: list[_Worker] = []
         self._lost: dict[Call, str] = {}
@@ -118,7 +134,7 @@ class Pool(Generic[T]):
     def warm_up(self) -> None:
         """Have a first worker load, while this process does something else."""
         if self.cores and not self._workers:
-            self._workers.append(_Worker(self._load))
+            self._workers.append(_Worker(self._load, *self._place))
             self._workers[0].give(_nothing, {}, False)
 
     def do(self, task: Task[T]) -> Any:
@@ -167,7 +183,7 @@ class Pool(Generic[T]):
         idle = [worker for worker in self._workers if not worker.task]
         while (idle or len(self._workers) < workers) and (task := next_task()):
             if not idle:
-                idle.append(_Worker(self._load))
+                idle.append(_Worker(self._load, *self._place))
                 self._workers += idle
             idle.pop().give(task, self._lost, bool(self._time_limit))
 
@@ -180,12 +196,13 @@ class Pool(Generic[T]):
                 return None
             if not worker.pipe.poll():
                 raise EOFError
-            result, error = worker.pipe.recv()
+            result, error, news = worker.pipe.recv()
         except (EOFError, ConnectionError):
             self._bury(worker)
             return None
         if error:
             raise error
+        self._on_news(news)
         task, worker.task = worker.task, None
         return task, result
 
@@ -221,7 +238,7 @@ class Pool(Generic[T]):
         assert worker.task
         worker.stop()
         self._workers.remove(worker)
-        self._workers.append(_Worker(self._load))
+        self._workers.append(_Worker(self._load, *self._place))
         self._workers[-1].give(worker.task, self._lost, bool(self._time_limit))
 
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from twinsim.errors import TwinsimError
 from twinsim.processes import die_with_parent
+from twinsim.processes.pickling import dumps
 from twinsim.processes.pulse import BEAT, SIZE, pulse
 
 
@@ -41,7 +42,7 @@ def serve(pipe: Connection, memory: mmap, parent: int, load: Callable[[], Any]) 
             except Exception:
                 reply = None, RuntimeError(f"In a worker:\n{traceback.format_exc()}")
             sys.stdout.flush()
-            pipe.send(reply)
+            pipe.send_bytes(dumps((*reply, getattr(loaded and loaded[0], "news", list)())))
     leave()
 
 

@@ -9,10 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from twinsim.bundled import ROOT
 from twinsim.errors import InputError, TwinsimError
+from twinsim.r.places import PINS, cache_folder, ready_marker
 
-PINS = ROOT / "workflow" / "envs" / "r.yaml"
 BASE_PACKAGES = frozenset(
     {"base", "compiler", "datasets", "graphics", "grDevices", "grid", "methods"}
     | {"parallel", "splines", "stats", "stats4", "tcltk", "tools", "utils"}
@@ -40,8 +39,7 @@ def ensure(spec: RSpec) -> Path:
     """The Python that runs the R worker. R is installed first, unless that is already done."""
     if spec.python is not None:
         return _own_python(spec.python)
-    extra = sorted({name.lower() for name in spec.packages if name not in BASE_PACKAGES})
-    folder = cache_folder() / "envs" / f"r-{_digest(PINS.read_bytes(), *map(str.encode, extra))}"
+    extra, folder = _environment(spec)
     prefix = _plain_path_to(folder)
     if not ready_marker(folder).exists():
         from twinsim.r.install import install
@@ -50,17 +48,14 @@ def ensure(spec: RSpec) -> Path:
     return prefix / "bin" / "python"
 
 
-def cache_folder() -> Path:
-    if chosen := os.environ.get("TWINSIM_CACHE"):
-        return Path(chosen).expanduser().resolve()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("twinsim").resolve()
+def is_installed(spec: RSpec) -> bool:
+    return spec.python is not None or ready_marker(_environment(spec)[1]).exists()
 
 
-def ready_marker(folder: Path) -> Path:
-    """The file that is written last, so that a half-made environment is never used."""
-    return folder / "twinsim-ready"
+def _environment(spec: RSpec) -> tuple[list[str], Path]:
+    extra = sorted({name.lower() for name in spec.packages if name not in BASE_PACKAGES})
+    name = f"r-{_digest(PINS.read_bytes(), *map(str.encode, extra))}"
+    return extra, cache_folder() / "envs" / name
 
 
 def _own_python(name: str) -> Path:

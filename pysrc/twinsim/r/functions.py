@@ -10,22 +10,34 @@ import uuid
 import weakref
 from collections.abc import Callable
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from twinsim import watch
 from twinsim.bundled import ROOT
-from twinsim.engine.functions.base import Calls, Function, Values
-from twinsim.engine.functions.batch import Batch, Listed, Stacked
-from twinsim.engine.functions.returns import Malformed, Named, Tree
-from twinsim.engine.random.generators import Seeding, Site
-from twinsim.engine.random.streams import Seed, Seeds
+from twinsim.engine.functions import (
+    Batch,
+    Calls,
+    Function,
+    Listed,
+    Malformed,
+    Named,
+    Seed,
+    Seeding,
+    Seeds,
+    Site,
+    Stacked,
+    Tree,
+    Values,
+)
 from twinsim.errors import CodeError
 from twinsim.processes.pulse import R_CRASHED, REPLICATE, pulse
 from twinsim.r.process import RProcess
 from twinsim.r.session import RCrash, RSession, RTimeout
+from twinsim.store.fingerprints import Fingerprint
+from twinsim.store.inputs import Surroundings
 
 # Noting each replicate as it starts would slow down a quick function. One of those that crashes, or
 # is silent for this many seconds, is run again with the notes.
@@ -41,7 +53,6 @@ class RScript:
         self.marker = tempfile.NamedTemporaryFile(buffering=0)  # noqa: SIM115
         self.under_way: list[int] = []
         session.on_wait = self._keep_up
-        watch.note(path)  # if it is a link, it may come to lead elsewhere
         loaded = session.load(path, seed=seed.integer())
         self.functions = {name: RFunction(self, name, loaded[name]) for name in loaded}
         self._ids: weakref.WeakKeyDictionary[Batch, str] = weakref.WeakKeyDictionary()
@@ -113,6 +124,12 @@ class RFunction(Function):
     @property
     def site(self) -> Site:  # type: ignore[override]
         return Site(self.script.session.call("defined_at", self.script.path, self.name), self.name)
+
+    def _fingerprint(self, texts: frozenset[str], surroundings: Surroundings) -> Fingerprint:
+        script, folders = self.script, [surroundings.home, surroundings.root]
+        found = script.session.call("fingerprint", script.path, self.name, sorted(texts), folders)
+        parts = {words: sha256(part).hexdigest()[:20] for words, part in found["parts"].items()}
+        return Fingerprint(parts, set(), **found["flags"])
 
     def culprit(self, call: Callable[[], Any], values: Values) -> Site | None:
         return self._disturbed_at

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 
 from twinsim.errors import InputError, TwinsimError
-from twinsim.r.environment import PINS, cache_folder, ready_marker
+from twinsim.r.places import PINS, cache_folder, ready_marker
 
 _OWN_R = "name a Python that has rpy2 and your own R (`r_python` in the config, or --r-python)"
 

@@ -1,6 +1,5 @@
 """A conversation with R: load users' files, and call the functions of `rsrc/bridge`."""
 
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from twinsim.errors import CodeError, InputError, TwinsimError
 from twinsim.files import read_text
 from twinsim.r.environment import RSpec
 from twinsim.r.process import RProcess
+from twinsim.store import hooks
 
 
 class RCrash(CodeError):
@@ -148,12 +148,12 @@ class RSession:
                 raise _explained(error, worker, timeout) from None
             finally:
                 self.close()
-        value, failure, self.warnings, files = codec.decode(answer)
+        value, failure, self.warnings, reads = codec.decode(answer)
         if self.on_wait:
             self.on_wait(worker)
         worker.forget_printed()
-        for file in files:
-            sys.audit("twinsim.read", file)
+        for read in reads:
+            hooks.tell(*read.split(" ", 1))
         if failure is not None:
             raise CodeError(failure)
         return value

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from twinsim.engine.functions.batch import Problems
-from twinsim.engine.outputs import Outputs
+from twinsim.engine import Outputs
+from twinsim.engine.functions import Problems
 from twinsim.files import replacing
 from twinsim.measures import OUTPUTS, SCORES
 from twinsim.names import printable

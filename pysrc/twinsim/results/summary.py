@@ -8,22 +8,19 @@ from typing import Any
 import numpy as np
 
 from twinsim.config import Point, matches
-from twinsim.engine.design import Variant
-from twinsim.engine.execution.progress import Progress
-from twinsim.engine.functions.base import Function
-from twinsim.engine.functions.returns import names_in
-from twinsim.engine.outputs import Outputs
-from twinsim.engine.scenario import Scenario
-from twinsim.engine.totals import Totals, factor, measures_of
+from twinsim.engine import Design, Finished, Outputs, Scenario, Variant, factor, measures_of
+from twinsim.engine.functions import Function, names_in
 from twinsim.errors import InputError, nearest
-from twinsim.measures import MEASURES, NULL_HOLDS, Measure, complete_exact, defined, noted
+from twinsim.measures import MEASURES, NULL_HOLDS, complete_exact, defined, noted
 from twinsim.names import output_meant
+from twinsim.results.rows import count_cells, measure_cells, shown
 
 # A row has the table's columns, and under keys that no column can have, what the cross-check needs.
 Row = dict[Any, Any]
 ESTIMATE = ("estimate",)  # the Measure behind a summary row
 GIVEN = ("given",)  # whether `exact` gave the value itself; the rest follow from those
 LABEL = ("label",)  # of the method with its tuning
+RECORD = ("record",)  # a name for the stored results behind the row
 TRUTH = ("truth",)  # the largest size of the true value, or 0 if that is unknown
 INFINITE_VARIANCE = "its variance is infinite, so it has no standard error"
 # An infinite variance of the one is an infinite variance of the others.
@@ -72,11 +69,9 @@ def given_exact(
 
 
 class ScenarioSummary:
-    def __init__(self, scenario: Scenario, progress: Progress) -> None:
-        assert progress.final
-        self.scenario, self.design = scenario, scenario.design
-        self.totals: Totals = progress.final
-        self.kept = progress.replicates()
+    def __init__(self, finished: Finished) -> None:
+        self.scenario, self.design = finished.scenario, finished.scenario.design
+        self.totals, self.kept, self._ids = finished.totals, finished.kept, finished.ids
         self._exact: dict[tuple[str, str], tuple[dict[str, float], set[str]]] = {}
         self._given: dict[tuple[str, str], set[str]] = {}
         self.exact_names: set[str] = set()
@@ -106,7 +101,7 @@ class ScenarioSummary:
         return bool(np.all(np.abs(truth - null) <= 1e-15 * max(1, abs(null))))
 
     def _outputs(self, variant: Variant) -> Outputs | None:
-        return self.kept.methods[variant.label] if self.kept else None
+        return self.kept.get(variant.label)
 
     def who(self, variant: Variant) -> Row:
         who = {"language": variant.function.language, "method": variant.method}
@@ -120,19 +115,12 @@ class ScenarioSummary:
                 kept = outputs.targets.get(target) if outputs else None
                 found = measures_of(self.design, values, self.totals, variant.label, target, kept)
                 exact, infinite = self._exact_with_derived(variant, target, values)
-                counts = {
-                    "reps": self.totals.reps,
-                    "undefined": self.totals.undefined(variant.label, target),
-                    "failed": total.count("failed"),
-                    "warned": total.count("warned"),
-                }
-                if len(found) == 1:  # no result at all, which must still show
-                    found = {
-                        "mean": Measure(math.nan, math.nan, 0, note="no replicate gave a value")
-                    } | found
-                if not counts["undefined"] and "undefined" not in exact:
-                    del found["undefined"]
+                undefined = self.totals.undefined(variant.label, target)
+                problems = total.count("failed"), total.count("warned")
+                counts = count_cells(self.totals.reps, undefined, *problems)
+                found = shown(found, "undefined" in exact)
                 shared = self.who(variant) | counts | {"target": target, LABEL: variant.label}
+                shared[RECORD] = self._ids[variant.label], self._ids.get(self.design.reference)
                 truth = total.tallies.get(target, {}).get("truth")
                 shared[TRUTH] = float(max(-truth.low[0], truth.high[0])) if truth else 0.0
                 if "rejection" in found and self._null_holds(variant, target):
@@ -146,15 +134,9 @@ class ScenarioSummary:
                         measure = measure._replace(mcse=math.nan, note=INFINITE_VARIANCE)
                     if measure.mcse > self.design.target_mcse.get(name, math.inf):
                         measure = noted(measure, "`reps` ran out before `target_mcse` was reached")
-                    yield shared | {
-                        "measure": name,
-                        "value": measure.value,
-                        "mcse": measure.mcse,
-                        "exact": exact.get(name, math.nan),
-                        "note": measure.note,
-                        ESTIMATE: measure,
-                        GIVEN: name in self._given[variant.label, target],
-                    }
+                    given = name in self._given[variant.label, target]
+                    cells = measure_cells(name, measure, exact.get(name, math.nan))
+                    yield shared | cells | {ESTIMATE: measure, GIVEN: given}
 
     def _exact_of(self, variant: Variant, target: str) -> tuple[dict[str, float], set[str]]:
         """Exact values, and the measures whose variance is declared infinite."""
@@ -267,9 +249,9 @@ def _first_undefined(outputs: Outputs | None, target: str, key: str = "") -> int
     return int(found[0]) if len(found) else None
 
 
-def check_measure_names(scenario: Scenario, given: set[str], exact_names: set[str]) -> None:
+def check_measure_names(design: Design, given: set[str], exact_names: set[str]) -> None:
     """A misspelt measure would otherwise go unchecked, or never stop a run, in silence."""
-    design, known = scenario.design, sorted({*given, *MEASURES})
+    known = sorted({*given, *MEASURES})
     for key, name in design.config.wanted_measures().items():
         if name not in given:
             raise InputError(

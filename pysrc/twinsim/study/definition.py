@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar, overload
 from twinsim.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
+FRAMES = ("summary", "replicates", "routines", "scenarios")  # that figures and findings may ask for
 
 
 class Registered(NamedTuple):

@@ -10,26 +10,27 @@ from typing import TYPE_CHECKING
 
 import cloudpickle
 
-from twinsim import watch
 from twinsim.errors import InputError, blamed_on
 from twinsim.owners import is_users
+from twinsim.store import hooks
 from twinsim.study.definition import Study
 
 if TYPE_CHECKING:
-    from twinsim.engine.random.streams import Stream
+    from twinsim.engine.functions import Stream
 
 
 class _SourceOnly(SourceFileLoader):
     """Python trusts cached bytecode after an edit that keeps the file's size and second."""
 
     def get_code(self, fullname: str) -> CodeType:
+        hooks.tell("file", self.path)
         return self.source_to_code(self.get_data(self.path), self.path)
 
     def exec_module(self, module: ModuleType) -> None:
         """What a file draws at its top level is the same in every process and every run."""
         if _siblings.stream is None:
             return super().exec_module(module)
-        from twinsim.engine.random.generators import seeded
+        from twinsim.engine.functions import seeded
 
         with seeded(_siblings.stream.seed(0).child(Path(self.path).stem)):
             super().exec_module(module)
@@ -76,7 +77,6 @@ def load_module(path: Path, stream: "Stream | None" = None) -> ModuleType:
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such file.")
-    watch.note(path)  # if it is a link, it may come to lead elsewhere
     path = path.resolve()
     _siblings.move_to(path.parent, stream)
     name = _importable_name(path)
@@ -84,8 +84,7 @@ def load_module(path: Path, stream: "Stream | None" = None) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path, loader=_SourceOnly(name, str(path)))
     assert spec and spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    with blamed_on(f"Loading {path.name}"), watch.watching():
-        watch.note(path)
+    with blamed_on(f"Loading {path.name}"):
         # As for a script's own functions, so that a process pool need not run the file again.
         cloudpickle.register_pickle_by_value(module)
         spec.loader.exec_module(module)

@@ -1,42 +1,50 @@
 """The three checks of a study: same draws, independent runs and theory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from twinsim.checks.study.independent import Independent
-from twinsim.checks.study.rows import NOT_CHECKED, Budget, row
+from twinsim.checks.study.memory import Memory
+from twinsim.checks.study.rows import BUDGET, row
 from twinsim.checks.study.same_draws import same_draws
 from twinsim.checks.study.theory import theory
+from twinsim.checks.verdict import Finding
+from twinsim.engine import Finished
+from twinsim.processes.pool import Pool
 from twinsim.results.summary import Row
-from twinsim.simulation import Simulation
-
-__all__ = ["Budget", "crosscheck"]
+from twinsim.study.binding import Twins
 
 
 def crosscheck(
-    simulation: Simulation, summary: list[Row], budget: Budget, cores: int = 1
+    twins: Twins,
+    pool: Pool[Twins],
+    scenarios: Callable[[], Iterable[list[Finished]]],
+    summary: list[Row],
 ) -> list[Row]:
-    """Every row of the cross-check but those of routines."""
-    twins = simulation.twins
-    paired = [name for name in twins.method_names if not _why_unpaired(simulation, name)]
-    rows = list(_unpaired(simulation))
-    rows += (same := same_draws(twins, paired, budget.methods, cores))
+    """Every row but those of routines. `scenarios` gives each one's results in each language."""
+    memory = Memory(pool, twins.source.shelf)
+    paired = [name for name in twins.method_names if not _why_unpaired(twins, name)]
+    rows = list(_unpaired(twins))
+    rows += (same := same_draws(twins, memory, scenarios() if paired else [], paired))
     if paired:
         independent = Independent(twins, paired, same)
-        for python, r in simulation.scenarios():
+        for python, r in scenarios():
             independent.add(python, r)
-        rows += independent.rows(budget.independent)
-    return rows + theory(twins, summary, budget.theory)
+        rows += independent.rows(BUDGET.independent)
+    rows += theory(twins, memory, summary, BUDGET.theory)
+    memory.prune()
+    return rows
 
 
-def _why_unpaired(simulation: Simulation, method: str) -> str:
-    twins = simulation.twins
-    if method not in twins.python_methods:
+def _why_unpaired(twins: Twins, method: str) -> str:
+    if method not in twins.code.python_methods:
         return "it exists only in R"
-    return twins.options(method).unchecked if twins.in_r(method) else "it exists only in Python"
+    return (
+        twins.options(method).unchecked if twins.code.in_r(method) else "it exists only in Python"
+    )
 
 
-def _unpaired(simulation: Simulation) -> Iterator[Row]:
-    for method in simulation.twins.method_names:
-        if reason := _why_unpaired(simulation, method):
+def _unpaired(twins: Twins) -> Iterator[Row]:
+    for method in twins.method_names:
+        if reason := _why_unpaired(twins, method):
             for check in ("same_draws", "independent"):
-                yield row({}, check, method, NOT_CHECKED, note=reason)
+                yield row({}, method, Finding("not checked", check, reason))

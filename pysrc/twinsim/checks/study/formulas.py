@@ -9,11 +9,10 @@ import numpy as np
 
 from twinsim.checks.compare import TOLERANCE
 from twinsim.checks.study.rounding import compare_outputs
-from twinsim.checks.study.rows import NOT_CHECKED, of_target, row
-from twinsim.engine.functions.base import Function
-from twinsim.engine.functions.returns import Truths
-from twinsim.engine.pilot import spread
-from twinsim.engine.scenario import Scenario
+from twinsim.checks.study.rows import of_target, row
+from twinsim.checks.verdict import Finding, Verdict
+from twinsim.engine import Scenario, spread
+from twinsim.engine.functions import Function, Truths
 from twinsim.errors import CodeError
 from twinsim.results.summary import Row, given_exact
 from twinsim.study.binding import Twins
@@ -25,12 +24,12 @@ Pairs = Iterator[tuple[str, Any, Any]]  # a name, with Python's value and R's
 
 
 def formulas(twins: Twins) -> Iterator[Row]:
-    if "setup" in twins.python_roles and twins.in_r("setup"):
+    if "setup" in twins.code.python_roles and twins.code.in_r("setup"):
         note = "R's `setup` is never run, since both languages use the values from Python's"
-        yield row({}, "same_draws", "setup", NOT_CHECKED, note=note)
+        yield row({}, "setup", Finding("not checked", "same_draws", note))
     for role in ("truth", "exact"):
-        if role in twins.python_roles and (twin := twins.in_r(role)):
-            yield _compared(twins, role, twins.python_roles[role], twin)
+        if role in twins.code.python_roles and (twin := twins.code.in_r(role)):
+            yield _compared(twins, role, twins.code.python_roles[role], twin)
 
 
 def _compared(twins: Twins, role: str, ours: Function, theirs: Function) -> Row:
@@ -57,10 +56,10 @@ def _compared(twins: Twins, role: str, ours: Function, theirs: Function) -> Row:
             if comparison.unequal and not note:
                 note = f"In {scenario}, {name}: {comparison.describe()}"
                 random = role == "truth" and not by_replicate and _draws(scenario, theirs)
-    verdict = "differs" if note else "matches" if compared else "inconclusive"
+    verdict: Verdict = "differs" if note else "matches" if compared else "inconclusive"
     if random:
         verdict, note = "inconclusive", f"R's is simulated, so it need not agree. {note}"
-    return row({}, "same_draws", role, verdict, compared, largest, note)
+    return row({}, role, Finding(verdict, "same_draws", note, compared, largest))
 
 
 def _draws(scenario: Scenario, truth: Function) -> bool:
@@ -82,11 +81,8 @@ def _truths(scenario: Scenario, ours: Function, theirs: Function) -> Pairs:
 def _on_data(scenario: Scenario, truth: Function) -> Truths:
     """The truths of the first replicates, whose data do not depend on who computes the truth."""
     design = scenario.design
-    memos = {role: memo for role, memo in design.memos.items() if role != "truth"}
-    own = Scenario(
-        replace(design, roles=design.roles | {"truth": truth}, memos=memos), scenario.point
-    )
-    return own.data_for(range(min(own.spans.around(0).stop, _REPLICATES))).truths
+    own = Scenario(replace(design, roles=design.roles | {"truth": truth}), scenario.point)
+    return own.data_for(range(min(own.batches.around(0).stop, _REPLICATES))).truths
 
 
 def _exacts(scenario: Scenario, ours: Function, theirs: Function) -> Pairs:

@@ -15,12 +15,9 @@ import numpy as np
 from twinsim.checks.compare import FLOOR
 from twinsim.checks.study.rounding import NOISE, allowance, spread_of
 from twinsim.checks.study.rows import of_target, row
-from twinsim.checks.verdict import FEWEST
+from twinsim.checks.verdict import FEWEST, Finding, Verdict
 from twinsim.config import Point, identity
-from twinsim.engine.design import Variant
-from twinsim.engine.execution.progress import Progress
-from twinsim.engine.outputs import Outputs
-from twinsim.engine.scenario import Scenario
+from twinsim.engine import Finished, Outputs, Variant
 from twinsim.results.summary import Row, replay_command
 from twinsim.study.binding import Twins
 
@@ -102,16 +99,18 @@ class Independent:
         self._found: list[tuple[Point, Variant, dict[str, Counts]]] = []
         self._pooled: dict[str, tuple[Variant, dict[str, Counts]]] = {}
 
-    def add(self, python: tuple[Scenario, Progress], r: tuple[Scenario, Progress]) -> None:
-        scenario, ours, theirs = python[0], python[1].replicates(), r[1].replicates()
+    def add(self, python: Finished, r: Finished) -> None:
+        scenario, ours, theirs = python.scenario, python.kept, r.kept
         for variant in scenario.variants:
             if variant.method not in self._methods:
                 continue
             counts = {}
             if ours and theirs:
-                a, b = (_columns(kept.methods[variant.label]) for kept in (ours, theirs))
+                a, b = (_columns(kept[variant.label]) for kept in (ours, theirs))
                 tolerance = self._twins.options(variant.method).tolerance
-                blank_a, blank_b = (np.full(len(kept.span), np.nan) for kept in (ours, theirs))
+                blank_a, blank_b = (
+                    np.full(len(kept[variant.label].span), np.nan) for kept in (ours, theirs)
+                )
                 noise = self._noise.get((repr(identity(scenario.point)), variant.label), {})
                 counts = {
                     k: count(a.get(k, blank_a), b.get(k, blank_b), tolerance, noise.get(k, 0))
@@ -141,6 +140,7 @@ class Independent:
             (int((c.sizes - [c.python[-1], c.r[-1]]).min()) for c in counts.values()), default=0
         )
         worst = min(counts, key=lambda name: counts[name].log_p().min(), default="")
+        verdict: Verdict
         if worst and counts[worst].log_p().min() < log_level:
             found = counts[worst]
             event = found.log_p().argmin()
@@ -163,4 +163,4 @@ class Independent:
         else:
             verdict = "consistent"
             note = f"No difference found; would have found {gap:.1%} in the share below the median."
-        return row(point, "independent", variant.label, verdict, size, note=where + note)
+        return row(point, variant.label, Finding(verdict, "independent", where + note, size))

@@ -2,12 +2,9 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 
 from twinsim.config import Point
-from twinsim.engine.design import Design
-from twinsim.engine.scenario import Scenario
-from twinsim.engine.totals import Totals, measures_of, total_up
+from twinsim.engine import Design, Scenario, Totals, measures_of, total_up
 from twinsim.errors import CodeError
 from twinsim.measures import Measure
 
@@ -20,12 +17,11 @@ def longer_runs(
     design: Design, point: Point, label: str, reps: int
 ) -> Iterator[dict[str, dict[str, Measure]]]:
     """A method's measures by target, each time that its replicates have doubled."""
-    variants = [v for v in design.variants if v.label in (label, design.reference)]
-    scenario = Scenario(replace(design, variants=variants), point)
-    values = scenario.values | next(v.tuning for v in variants if v.label == label)
+    scenario = Scenario(design, point, (label, design.reference))
+    values = scenario.values | next(v.tuning for v in scenario.variants if v.label == label)
     most = min(_TIMES * reps, _MOST) if scenario.has_loop else _MOST
     totals, deadline = Totals(), time.monotonic() + _SECONDS
-    for block in scenario.grain.covering(0, most if 2 * reps <= most else 0):
+    for block in scenario.blocks.covering(0, most if 2 * reps <= most else 0):
         if time.monotonic() > deadline:
             return
         try:

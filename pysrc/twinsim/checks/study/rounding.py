@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from twinsim.checks.compare import Comparison, compare, show_pair
-from twinsim.engine.functions.batch import Listed
-from twinsim.engine.scenario import Drawn
+from twinsim.engine import Drawn
+from twinsim.engine.functions import Listed
 
 NOISE = ("noise",)  # in a row: for each output that is zero up to rounding, how large it may be
 _LAST_BITS = 1e-14

@@ -1,19 +1,20 @@
 """Whole routines of one name in both files: compared like any port, and run for figures."""
 
 from collections.abc import Callable
-from functools import wraps
+from dataclasses import replace
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
 
 from numpy.random import Generator
 
-from twinsim import watch
 from twinsim.checks import ports
-from twinsim.checks.study.rows import row
+from twinsim.checks.study.rows import BUDGET, row, share_of
 from twinsim.config import Routine, describe
-from twinsim.engine.random.rng import BlockGenerator
-from twinsim.engine.random.streams import Stream
+from twinsim.engine.functions import BlockGenerator, Stream, from_python
 from twinsim.results.summary import Row
-from twinsim.study.binding import Twins
+from twinsim.store.fingerprints import Fingerprint, texts_in
+from twinsim.store.inputs import digest
+from twinsim.study.code import Code
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,9 +22,43 @@ if TYPE_CHECKING:
 _TIME_LIMIT = 600  # seconds for one of the many calls of a check
 
 
-def seed_for(twins: Twins, *purpose: Any) -> int:
-    stream = Stream(twins.source.seed, twins.source.name, *purpose)
-    return stream.seed(0).integer()
+def seed_for(code: Code, *purpose: Any) -> int:
+    return Stream(code.source.seed, code.source.name, *purpose).seed(0).integer()
+
+
+def check_routines(code: Code) -> list[Row]:
+    routines = code.source.config.routines
+    alpha = share_of(BUDGET.routines, max(len(routines), 1))
+    return [_remembered(code, routine, partial(_check, alpha=alpha), alpha) for routine in routines]
+
+
+def routine_frame(code: Code) -> "pd.DataFrame":
+    import pandas as pd
+
+    tables = [
+        _remembered(code, routine, _table, "table") for routine in code.source.config.routines
+    ]
+    return pd.concat(tables or [pd.DataFrame(columns=["function", "language"])], ignore_index=True)
+
+
+def _remembered(code: Code, routine: Routine, work: Callable[..., Any], kind: Any) -> Any:
+    source, watch, name = code.source, code.watch, digest(routine.function, routine.args, kind)
+    texts, found = frozenset(texts_in(routine.args | routine.check_args)), Fingerprint()
+    for function in (from_python(code.port(routine.function)), code.in_r(routine.function)):
+        assert function
+        found.including(function.fingerprint(texts, watch))
+
+    def compute() -> Any:
+        with watch.over("a routine", name):
+            return work(code, routine), watch.cautious("a routine", name, found)
+
+    key = (
+        sorted(found.parts.items()),
+        routine,
+        source.seed,
+        list(map(source.shown, source.config.files)),
+    )
+    return source.shelf.remembered(f"routines/{name}", key, watch, compute)
 
 
 def _subject(routine: Routine) -> str:
@@ -31,65 +66,34 @@ def _subject(routine: Routine) -> str:
     return f"{routine.function}({describe(brief)})"
 
 
-def check_routines(twins: Twins, alpha: float) -> list[Row]:
-    config, rows = twins.config, []
-    for routine in config.routines:
-        with watch.watching():
-            found = ports.check(
-                str(config.r),
-                twins.port(routine.function),
-                routine.function,
-                routine.args | routine.check_args,
-                seed=seed_for(twins, "check", _subject(routine)),
-                tolerance=routine.tolerance,
-                alpha=alpha / len(config.routines),
-                time_limit=_TIME_LIMIT,
-                session=twins.session,
-                shown_as=(twins.source.shown(config.r), twins.source.shown(config.python)),
-            )
-        note = found.note
-        if found.verdict == "differs":
-            note += f" Reproduce with: {found.command}"
-        rows.append(
-            row(
-                {},
-                found.check,
-                _subject(routine),
-                found.verdict,
-                found.compared,
-                found.max_rel_diff,
-                note,
-            )
-        )
-    return rows
+def _check(code: Code, routine: Routine, alpha: float) -> Row:
+    source, config = code.source, code.source.config
+    found = ports.check(
+        str(config.r),
+        code.port(routine.function),
+        routine.function,
+        routine.args | routine.check_args,
+        seed=seed_for(code, "check", _subject(routine)),
+        tolerance=routine.tolerance,
+        alpha=alpha,
+        time_limit=_TIME_LIMIT,
+        session=code.session,
+        shown_as=(source.shown(config.r), source.shown(config.python)),
+    )
+    if found.verdict == "differs":
+        found = replace(found, note=f"{found.note} Reproduce with: {found.command}")
+    return row({}, _subject(routine), found)
 
 
-def _quick(port: Callable[..., Any]) -> Callable[..., Any]:
-    """The port, drawing from the generator that vectorized functions get."""
+def _table(code: Code, routine: Routine) -> "pd.DataFrame":
+    port, seed = code.port(routine.function), seed_for(code, "run", _subject(routine))
 
     @wraps(port)
     def quick(**arguments: Any) -> Any:
-        if isinstance(rng := arguments.get("rng"), Generator):
+        """The port, drawing from the generator that vectorized functions get."""
+        if type(rng := arguments.get("rng")) is Generator:
             arguments["rng"] = BlockGenerator(rng.bit_generator)
         return port(**arguments)
 
-    return quick
-
-
-def routine_frame(twins: Twins) -> "pd.DataFrame":
-    import pandas as pd
-
-    tables = []
-    for routine in twins.config.routines:
-        port, seed = _quick(twins.port(routine.function)), seed_for(twins, "run", _subject(routine))
-        with watch.watching():
-            tables.append(
-                ports.routine_table(
-                    twins.session, str(twins.config.r), port, routine.function, routine.args, seed
-                )
-            )
-    return (
-        pd.concat(tables, ignore_index=True)
-        if tables
-        else pd.DataFrame(columns=["function", "language"])
-    )
+    r_file = str(code.source.config.r)
+    return ports.routine_table(code.session, r_file, quick, routine.function, routine.args, seed)

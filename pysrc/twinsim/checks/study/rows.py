@@ -3,40 +3,30 @@
 import math
 from typing import NamedTuple
 
+from twinsim.checks.verdict import Finding
 from twinsim.config import Point
 from twinsim.results.summary import Row
 
-NOT_CHECKED = "not checked"
 
-
-class Budget(NamedTuple):
+class _Budget(NamedTuple):
     theory: float
     independent: float
     methods: float  # those that draw for themselves
     routines: float
 
-    @staticmethod
-    def of(alpha: float) -> "Budget":
-        return Budget(0.4 * alpha, 0.4 * alpha, 0.1 * alpha, 0.1 * alpha)
+
+# One chance in 10,000 for each study, so that its verdicts do not depend on the other studies.
+BUDGET = _Budget(4e-5, 4e-5, 1e-5, 1e-5)
 
 
-def row(
-    point: Point,
-    check: str,
-    subject: str,
-    verdict: str,
-    compared: int = 0,
-    max_rel_diff: float = math.nan,
-    note: str = "",
-) -> Row:
-    return point | {
-        "check": check,
-        "subject": subject,
-        "verdict": verdict,
-        "compared": compared,
-        "max_rel_diff": max_rel_diff,
-        "note": note,
-    }
+def share_of(alpha: float, checks: int) -> float:
+    """In steps of ten, so that one more check seldom makes the others run again."""
+    return alpha / 10 ** max(math.ceil(math.log10(checks)), 1)
+
+
+def row(point: Point, subject: str, finding: Finding) -> Row:
+    names = ("check", "verdict", "compared", "max_rel_diff", "note")
+    return point | {"subject": subject} | {name: getattr(finding, name) for name in names}
 
 
 def of_target(name: str, target: str) -> str:

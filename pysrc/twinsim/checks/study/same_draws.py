@@ -1,97 +1,104 @@
 """Each method in both languages on the same data or, if it draws for itself, the same draws."""
 
 import math
-import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from twinsim.checks.study.drawing import compare_drawing
 from twinsim.checks.study.formulas import formulas
+from twinsim.checks.study.memory import Errand, Memory
 from twinsim.checks.study.rounding import NOISE, compare_outputs, noise, nudged
-from twinsim.checks.study.rows import of_target, row
-from twinsim.config import Point
-from twinsim.engine.design import Variant
-from twinsim.engine.outputs import Outputs, Piece, join
-from twinsim.engine.pilot import spread
-from twinsim.engine.scenario import Scenario
-from twinsim.processes.pool import forked_map
+from twinsim.checks.study.rows import BUDGET, of_target, row, share_of
+from twinsim.checks.verdict import Finding, Verdict
+from twinsim.config import Point, identity
+from twinsim.engine import Finished, Outputs, Scenario, Variant, join, spread
+from twinsim.measures import SCORES
+from twinsim.processes.pulse import TIMED_OUT
 from twinsim.results.summary import Row, replay_command
 from twinsim.study.binding import Twins
 
-_REPLICATES = 25_000  # in a study, as far as each scenario then gets from 128 to 1,000
+# Replicates of each scenario, by how many scenarios there are at most.
+_REPLICATES = {25: 1000, 50: 500, 100: 250, math.inf: 128}
 _DRAWING_SCENARIOS = 3  # recording and replaying is slow, and the other checks cover the rest
-_WORTH_MORE_CORES = 1.5  # seconds spent on one
 
 
-def same_draws(twins: Twins, methods: list[str], alpha: float, cores: int) -> list[Row]:
-    if not methods:
-        return list(formulas(twins))
-    design, points = twins.design("python"), twins.config.scenarios
-    rows, drawing = [], dict[str, list[tuple[Scenario, Variant]]]()
-    for point, found in zip(points, _each_scenario(twins, methods, cores), strict=True):
-        for variant in design.variants_in(point):
-            if variant.label in found:
-                rows.append(found[variant.label])
-            elif variant.method in methods:
-                drawing.setdefault(variant.label, []).append((Scenario(design, point), variant))
-    picked = [case for cases in drawing.values() for case in spread(cases, _DRAWING_SCENARIOS)]
-    for scenario, variant in picked:
-        rows.append(compare_drawing(twins, scenario, variant, alpha / len(picked)))
-    return rows + list(formulas(twins))
+def same_draws(
+    twins: Twins, memory: Memory, scenarios: Iterable[list[Finished]], methods: list[str]
+) -> list[Row]:
+    config, cases = twins.config, list[tuple[Point, Variant, object]]()
+    count = next(count for most, count in _REPLICATES.items() if len(config.scenarios) <= most)
+    count = min(count, max(config.r_reps, 128), config.reps)
 
+    def on_same_data() -> Iterator[Errand]:
+        for python, r in scenarios:
+            point = python.scenario.point
+            for variant in (v for v in python.scenario.variants if v.method in methods):
+                label, tolerance = variant.label, twins.options(variant.method).tolerance
+                cases.append((point, variant, key := (python.ids[label], r.ids[label], tolerance)))
+                if not variant.function.asks_for("rng"):
+                    task = partial(_on_same_data, point, label, python.first[label].cut(0, count))
+                    yield Errand(("data", identity(point), label), (key, count), task)
 
-def _each_scenario(twins: Twins, methods: list[str], cores: int) -> list[dict[str, Row]]:
-    points, found = twins.config.scenarios, list[dict[str, Row]]()
-    deadline = time.monotonic() + (_WORTH_MORE_CORES if cores > 1 else math.inf)
-    while len(found) < len(points) and time.monotonic() < deadline:
-        found.append(_on_same_data(twins, points[len(found)], methods))
-    rest = points[len(found) :]
-
-    def share(first: int) -> list[dict[str, Row]]:
-        with Twins(twins.source) as own:  # with an R of its own
-            return [_on_same_data(own, point, methods) for point in rest[first::cores]]
-
-    shares = forked_map(share, range(min(cores, len(rest))), cores)
-    return found + [shares[i % cores][i // cores] for i in range(len(rest))]
-
-
-def _on_same_data(twins: Twins, point: Point, methods: list[str]) -> dict[str, Row]:
-    """Rows for the methods that do not draw."""
-    config, scenario = twins.config, Scenario(twins.design("python"), point)
-    count = max(min(_REPLICATES // len(config.scenarios), config.r_reps), 128)
-    count = min(count, 1000, config.reps, 32 * scenario.largest)  # fewer, where the data are huge
-    variants = [
-        variant
-        for variant in scenario.variants
-        if variant.method in methods and not variant.function.asks_for("rng")
+    found = memory.outcomes(on_same_data())
+    rows, drawing = [], dict[str, list[tuple[Point, object]]]()
+    for point, variant, key in cases:
+        if known := found.get(("data", identity(point), variant.label)):
+            rows.append(known)
+        else:
+            drawing.setdefault(variant.label, []).append((point, key))
+    picked = [
+        (k, p, key) for k, own in drawing.items() for p, key in spread(own, _DRAWING_SCENARIOS)
     ]
-    drew, scales = set[str](), [1.0]
+    alpha = share_of(BUDGET.methods, max(len(picked), 1))
+    comparisons = [
+        Errand(("draws", identity(p), label), (key, alpha), partial(_on_rs_draws, p, label, alpha))
+        for label, p, key in picked
+    ]
+    found = memory.outcomes(comparisons)
+    return rows + [found[each.name] for each in comparisons] + list(formulas(twins))
 
-    def run(variants: list[Variant], nudge: bool) -> dict[str, dict[str, Outputs]]:
-        pieces: dict[str, list[Piece]] = {variant.label: [] for variant in variants}
-        for block in scenario.spans.covering(0, count) if variants else ():
-            drawn = scenario.data_for(range(block.start, min(block.stop, count)))
+
+def _on_rs_draws(point: Point, label: str, alpha: float, twins: Twins) -> Row:
+    return compare_drawing(twins, Scenario(twins.design("python"), point, (label,)), alpha)
+
+
+def _on_same_data(point: Point, label: str, stored: Outputs, twins: Twins) -> Row | None:
+    """None if R's twin draws, and so cannot be expected to agree."""
+    scenario = Scenario.latest(twins.design("python"), point)
+    [variant] = [variant for variant in scenario.variants if variant.label == label]
+    count = min(len(stored.span), 32 * scenario.largest)  # fewer, where the data are huge
+    drew, scales = False, [1.0]
+    # Of a vector, only the scores are stored.
+    is_whole = not any(columns.keys() & set(SCORES) for columns in stored.targets.values())
+
+    def run(nudge: bool) -> dict[str, Outputs]:
+        nonlocal drew
+        in_python, in_r = [], []
+        for batch in scenario.batches.covering(0, count):
+            drawn = scenario.data_for(range(batch.start, min(batch.stop, count)))
             if nudge and drawn.batch:
                 drawn, scale = nudged(drawn)
                 scales.append(scale)
-            for variant in variants:
-                in_r, calls = scenario.apply(twins.twin_of(variant), drawn)
+            theirs, calls = scenario.apply(twins.twin_of(variant), drawn)
+            drew |= calls.drew
+            in_r.append(theirs)
+            if nudge or not is_whole:
                 ours = (
                     scenario.apply(variant, drawn)[0] if nudge else scenario.outputs(variant, drawn)
                 )
-                pieces[variant.label].append(Piece(drawn.span, {"python": ours, "r": in_r}))
-                if calls.drew:
-                    drew.add(variant.label)
-        return {label: join(each).methods for label, each in pieces.items()}
+                in_python.append(ours)
+        both = {"python": join(in_python or [stored.cut(0, count)]), "r": join(in_r)}
+        return {language: replace(each, targets=each.possible()) for language, each in both.items()}
 
-    plain = run(variants, nudge=False)
-    rows = {v.label: _compare(twins, scenario, v, plain[v.label]) for v in variants}
-    # Before accusing a method, see how far the data's last bits move its outputs.
-    accused = [v for v in variants if rows[v.label]["verdict"] == "differs" and v.label not in drew]
-    moved = run(accused, nudge=True)
-    for v in accused:
-        rows[v.label] = _compare(twins, scenario, v, plain[v.label], moved[v.label], max(scales))
-    return {k: found for k, found in rows.items() if k not in drew or found["verdict"] == "matches"}
+    plain = run(nudge=False)
+    found = _compare(twins, scenario, variant, plain)
+    if found["verdict"] == "differs" and not drew:
+        # Before accusing a method, see how far the data's last bits move its outputs.
+        found = _compare(twins, scenario, variant, plain, run(nudge=True), max(scales))
+    return found if not drew or found["verdict"] == "matches" else None
 
 
 def _flat(outputs: Outputs) -> dict[str, np.ndarray]:
@@ -116,9 +123,15 @@ def _compare(
     ours, theirs = _flat(python), _flat(r)
     tolerance = twins.options(variant.method).tolerance
     compared, largest, faults, excused, zeros = 0, math.nan, [], [], {}
+    # Which calls pass the time limit says nothing of what they compute.
+    late = [
+        i for side in both.values() for i, why in side.problems.failed.items() if TIMED_OUT in why
+    ]
+    in_time = ~np.isin(r.span, late)
     for name, column in (ours | theirs).items():
         blank = np.full(column.shape, np.nan)
         a, b = ours.get(name, blank), theirs.get(name, blank)
+        a, b = (np.where(in_time, values.T, np.nan).T for values in (a, b))
         comparison = compare_outputs(a, b, tolerance)
         if comparison.unequal and moved:
             (gap_a, zero_a), (gap_b, zero_b) = (
@@ -145,6 +158,7 @@ def _compare(
                 if failure := side.problems.failed.get(replicate):
                     text += f" {language} failed there: {failure}"
             faults.append((replicate, text))
+    verdict: Verdict
     if faults:
         at = scenario.point | variant.tuning
         command = replay_command(twins.source.name, at, variant.method, faults[0][0])
@@ -157,5 +171,7 @@ def _compare(
             note += "last bits of the data moves the values as much."
     else:
         verdict, note = "inconclusive", "Neither language gave a value."
-    found = row(scenario.point, "same_draws", variant.label, verdict, compared, largest, note)
+    found = row(
+        scenario.point, variant.label, Finding(verdict, "same_draws", note, compared, largest)
+    )
     return found | {NOISE: zeros}

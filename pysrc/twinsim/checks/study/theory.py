@@ -1,23 +1,26 @@
 """Simulated measures against their exact values."""
 
 import math
+from functools import partial
 from itertools import groupby
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from twinsim.checks.compare import FLOOR, TOLERANCE
 from twinsim.checks.study.longer import longer_runs
+from twinsim.checks.study.memory import Errand, Memory
 from twinsim.checks.study.rounding import allowance
-from twinsim.checks.study.rows import NOT_CHECKED, of_target, row
-from twinsim.checks.verdict import FEWEST
+from twinsim.checks.study.rows import of_target, row
+from twinsim.checks.verdict import FEWEST, Finding, Verdict
 from twinsim.measures import Measure
 from twinsim.results.summary import (
     ESTIMATE,
     GIVEN,
     INFINITE_VARIANCE,
     LABEL,
+    RECORD,
     TRUTH,
     Row,
     replay_command,
@@ -30,13 +33,13 @@ _LAST_BITS = 1e-14
 
 
 class Test(NamedTuple):
-    verdict: str
+    verdict: Verdict
     note: str
     z: float = 0.0
     detectable: float = 0.0
 
 
-def theory(twins: Twins, summary: list[Row], alpha: float) -> list[Row]:
+def theory(twins: Twins, memory: Memory, summary: list[Row], alpha: float) -> list[Row]:
     """A row per scenario, method and language, over the measures that `exact` gives."""
     tested = [each for each in summary if each[GIVEN]]
     level = alpha / max(len(tested), 1)
@@ -46,18 +49,22 @@ def theory(twins: Twins, summary: list[Row], alpha: float) -> list[Row]:
         group = list(each)
         tests = [_test(measure, measure[ESTIMATE], level) for measure in group]
         if group[0][LABEL] not in faulty:
-            tests = _with_longer_run(twins, group, tests, level)
+            tests = _confirmed(twins, memory, group, tests, level)
         rows.append(_verdict(twins, group, tests))
         if rows[-1]["verdict"] == "differs":
             faulty.add(group[0][LABEL])
     known = {each["method"] for each in tested}
     for method in twins.method_names:
         if method not in known:
-            rows.append(row({}, "theory", method, NOT_CHECKED, note="no exact value is given"))
+            rows.append(
+                row({}, method, Finding("not checked", "theory", "no exact value is given"))
+            )
     return rows
 
 
-def _with_longer_run(twins: Twins, rows: list[Row], tests: list[Test], level: float) -> list[Test]:
+def _confirmed(
+    twins: Twins, memory: Memory, rows: list[Row], tests: list[Test], level: float
+) -> list[Test]:
     """Withdraw each `differs` that more replicates do not bear out.
 
     No sample shows that it has missed a rare, extreme value: one in 1,000 is absent from 37% of
@@ -66,8 +73,22 @@ def _with_longer_run(twins: Twins, rows: list[Row], tests: list[Test], level: fl
     accused = {i for i, test in enumerate(tests) if test.verdict == "differs"}
     if not accused or any(rows[i][ESTIMATE].proportion for i in accused):
         return tests
+    name = "longer", *(repr(rows[0][key]) for key in ("language", LABEL, *twins.config.grid))
+    key = (
+        rows[0][RECORD],
+        [each[ESTIMATE] for each in rows],
+        [each["exact"] for each in rows],
+        level,
+    )
+    task = partial(_with_longer_run, rows, tests, accused, level)
+    return memory.outcomes([Errand(name, key, task)])[name]
+
+
+def _with_longer_run(
+    rows: list[Row], tests: list[Test], accused: set[int], level: float, twins: Twins
+) -> list[Test]:
     first, tests = rows[0], list(tests)
-    in_r = first["method"] in twins.python_methods or not twins.python_methods
+    in_r = first["method"] in twins.code.python_methods or not twins.code.python_methods
     design = twins.design(first["language"] if in_r else "python")
     point = {name: first[name] for name in twins.config.grid}
     for found in longer_runs(design, point, first[LABEL], first["reps"]):
@@ -93,7 +114,7 @@ def _verdict(twins: Twins, measures: list[Row], results: list[Test]) -> Row:
         for m, test in zip(measures, results, strict=True)
     ]
     gaps = [abs(m["value"] / m["exact"] - 1) for m in measures if m["exact"]]
-    by_verdict = {
+    by_verdict: dict[Any, list[tuple[str, Test]]] = {
         verdict: [(name, test) for name, test in tests if test.verdict == verdict]
         for verdict in ("differs", "inconclusive", "consistent")
     }
@@ -102,7 +123,9 @@ def _verdict(twins: Twins, measures: list[Row], results: list[Test]) -> Row:
     if verdict == "differs":
         found.sort(key=lambda each: -each[1].z)
         tuning = {name: first[name] for name in twins.config.tuning if name in first}
-        run = "r" if first["language"] == "r" and first["method"] in twins.python_methods else ""
+        run = (
+            "r" if first["language"] == "r" and first["method"] in twins.code.python_methods else ""
+        )
         command = replay_command(twins.source.name, point | tuning, first["method"], 0, run)
         note = " ".join(f"{name} {test.note}." for name, test in found) + f" See: {command}"
     else:
@@ -113,7 +136,7 @@ def _verdict(twins: Twins, measures: list[Row], results: list[Test]) -> Row:
     subject = f"{first[LABEL]} ({first['language']})"
     largest = max(filter(math.isfinite, gaps), default=math.nan)
     compared = max(m[ESTIMATE].n for m in measures)
-    return row(point, "theory", subject, verdict, compared, largest, note.strip())
+    return row(point, subject, Finding(verdict, "theory", note.strip(), compared, largest))
 
 
 def _test(each: Row, measure: Measure, level: float) -> Test:

@@ -1,58 +1,184 @@
-"""Simulating a design's scenarios into a store, and reading them back."""
+"""Simulating a design's scenarios into the store, and reading them back."""
 
+import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
 
 from twinsim.config import Point
 from twinsim.engine.design import Design
-from twinsim.engine.execution.progress import Progress, goal
+from twinsim.engine.execution import tasks
+from twinsim.engine.execution.archive import Archive, Share
+from twinsim.engine.execution.ledger import ALWAYS_HELD, Ledger
+from twinsim.engine.execution.meter import ProgressLines
+from twinsim.engine.execution.record import Key
 from twinsim.engine.execution.schedule import Schedule
-from twinsim.engine.execution.worker import Worker
-from twinsim.engine.pilot import pilot
-from twinsim.engine.store import Store
-from twinsim.errors import TwinsimError
-from twinsim.processes.pickling import dumps
+from twinsim.engine.execution.survey import Survey
+from twinsim.engine.outputs import Outputs
+from twinsim.engine.random.streams import LARGEST_BLOCK, loop_blocks
+from twinsim.engine.scenario import Scenario
+from twinsim.engine.stopping import Rule
+from twinsim.engine.totals import Totals
+from twinsim.engine.trial import check_loads_agree, trial
 from twinsim.processes.pool import Pool
+from twinsim.store.inputs import digest
+
+_SAVE_EVERY = 1.0  # seconds
+
+
+class Shard(NamedTuple):
+    """One of the jobs that share a run."""
+
+    number: int = 0
+    of: int = 1
 
 
 @dataclass
+class Finished:
+    """One scenario's results in one language."""
+
+    scenario: Scenario
+    totals: Totals
+    first: dict[str, Outputs]  # the kept replicates, or the first thousand if fewer are kept
+    ids: dict[str, str]  # for each method, a name that lasts until it is computed anew
+
+    @property
+    def kept(self) -> dict[str, Outputs]:
+        keep = self.scenario.design.config.keep
+        return {label: outputs.cut(0, keep) for label, outputs in self.first.items() if keep}
+
+
 class Run:
-    design: Design
-    make_design: Callable[[], Design]  # picklable, for worker processes
-    store: Store
-    cores: int = 1
-    on_progress: Callable[[Schedule], None] = lambda schedule: None
+    """`pool` has workers with a `design` method, which makes this design from its `binding`."""
 
-    def simulate(self, points: Sequence[Point]) -> None:
-        """Compute whatever the store lacks of these scenarios."""
-        schedule = Schedule(self.design, points, self.store)
-        if schedule.has_work():
-            make_design = self.make_design
-            load = dumps(lambda: Worker(make_design()))
-            with Pool[Worker](load, self.cores, self.design.config.time_limit) as pool:
-                pool.do(lambda worker: pilot(worker.design))
+    def __init__(
+        self, design: Design, pool: Pool[Any], rule: Rule, points: Sequence[Point] | None = None
+    ) -> None:
+        self.design, self.pool, self.rule = design, pool, rule
+        self.points = design.config.scenarios if points is None else points
+        self.name = f"{design.name} in {'R' if design.language == 'r' else 'Python'}"
 
-                def next_task() -> Any:
-                    claims = schedule.claim() if schedule.has_work() else []
-                    return claims and (lambda worker: worker.work(claims))
+    def task(self, function: Callable[..., Any], *arguments: Any) -> Callable[[Any], Any]:
+        return partial(_on_design, self.design.binding, function, arguments)
 
-                def receive(_: Any, report: Any) -> None:
-                    schedule.receive(report)
-                    self.on_progress(schedule)
+    def shares(self, shards: int) -> list[Share]:
+        """Scenarios are split if there are fewer of them than shards, and their count is fixed."""
+        most, parts = self.rule.most, -(-shards // len(self.points))
+        cuts = (loop_blocks(LARGEST_BLOCK).around(most * i // parts).start for i in range(parts))
+        spans = [range(a, b) for a, b in pairwise(sorted({*cuts, most}))]
+        if len(spans) == 1 or self.rule.is_enough:
+            return [Share(point, range(most)) for point in self.points]
+        return [Share(p, span, f"{span.start}-{span.stop}") for p in self.points for span in spans]
 
-                pool.run(next_task, receive)
+    def forecast(self, shards: int) -> list[str]:
+        """What `simulate` would compute, and why. Nothing is written, and no method runs."""
+        archive = Archive(replace(self.design, shelf=self.design.shelf.read_only()), self.rule)
+        shares = self.shares(shards)
+        stored = [share for share in shares if archive.parts_of(share.point)]
+        keys = iter(self._keys(archive, stored))
+        survey = Survey(len(shares))
+        for share in shares:
+            labels = (variant.label for variant in self.design.variants_in(share.point))
+            own = next(keys) if archive.parts_of(share.point) else {k: {} for k in labels}
+            survey.look_at(archive, share, own)
+        return [f"{self.name}: {line}." for line in survey.lines()]
 
-    def finished(self) -> Iterator[Progress]:
-        """Each scenario's result in turn. What the store has lost is computed again."""
-        points = self.design.config.scenarios
-        for index, point in enumerate(points):
-            progress = self.store.load(point)
-            if not (progress and progress.final and progress.goal == goal(self.design)):
-                self.simulate(points[index:])
-                progress = self.store.load(point)
-            if not progress:
-                raise TwinsimError(
-                    f"A file of the study `{self.design.name}` changed meanwhile. Run it again."
-                )
-            yield progress
+    def simulate(self, shard: Shard = Shard(), quiet: bool = False) -> None:  # noqa: B008
+        """Compute whatever the store lacks of a shard."""
+        archive, shares = Archive(self.design, self.rule), self.shares(shard.of)
+        shares = shares[shard.number :: shard.of]
+        keys = self._keys(archive, shares)
+        survey = self._survey(archive, shares, keys)
+        spot_checks = self._map(tasks.first_mismatch, survey.samples)
+        if mismatch := next(filter(None, spot_checks), ""):
+            # Whatever has changed may touch other methods and scenarios too, but more rarely.
+            archive.forget(shares)
+            survey = self._survey(archive, shares, keys)
+            lines = [f"computes all again, since {mismatch} no longer gives its stored results"]
+        else:
+            lines = list(survey.lines()) if survey.reasons else ["reuses its stored results"]
+        for line in lines if shares and not quiet else ():
+            print(f"{self.name}: {line}.", file=sys.stderr)
+        if new := {label for label, _ in survey.reasons} - survey.reused:
+            self.pool.do(self.task(trial, new))
+            check_loads_agree(self.design, new, self.task, self.pool)
+        self._compute(archive, survey)
+
+    def _map(self, function: Callable[..., Any], items: Sequence[Any]) -> list[Any]:
+        size = len(items) // 50 + 1
+        batches = (items[at : at + size] for at in range(0, len(items), size))
+        return self.pool.map(self.task(function, batch) for batch in batches)
+
+    def _keys(self, archive: Archive, shares: list[Share]) -> list[dict[str, Key]]:
+        batches = self._map(tasks.keys, [share.point for share in shares])
+        found = [each for batch in batches for each in batch]
+        archive.hides_state = any(hides for each in found for _, hides in each.values())
+        return [{label: key for label, (key, _) in each.items()} for each in found]
+
+    def _survey(self, archive: Archive, shares: list[Share], keys: list[dict[str, Key]]) -> Survey:
+        survey = Survey(len(shares))
+        for share, own in zip(shares, keys, strict=True):
+            survey.look_at(archive, share, own)
+        return survey
+
+    def _compute(self, archive: Archive, survey: Survey) -> None:
+        parts: dict[int, str] = {}
+
+        def ledgers() -> Iterator[Ledger]:
+            for share, keys in survey.to_do:
+                ledger = archive.open(share, keys)[0]
+                parts[id(ledger)] = share.part
+                yield ledger
+
+        schedule, due = Schedule(ledgers()), time.monotonic() + _SAVE_EVERY
+        meter = ProgressLines(self.name, len(survey.to_do), bool(self.rule.is_enough))
+
+        def next_task() -> Any:
+            claims = schedule.claim()
+            return claims and self.task(tasks.compute, claims, self.rule.chunks, self.rule.most)
+
+        def save() -> None:
+            nonlocal due
+            began = time.monotonic()
+            archive.save((parts[id(ledger)], ledger) for ledger in schedule.touched())
+            due = time.monotonic() + min(max(_SAVE_EVERY, 10 * (time.monotonic() - began)), 30)
+
+        def receive(_: Any, report: tasks.Report) -> None:
+            schedule.receive(report)
+            meter.show(schedule.progress())
+            if time.monotonic() > due or schedule.waiting_to_be_saved() > 200:
+                save()
+
+        self.pool.run(next_task, receive)
+        save()
+
+    def finished(self, shards: int = 1, prune: bool = False) -> Iterator[Finished]:
+        """Each scenario's results in turn, once `simulate` has done all shards."""
+        archive = Archive(replace(self.design, shelf=self.design.shelf.unforced()), self.rule)
+        shares, shared = self.shares(shards), set[str]()
+        for _, group in groupby(shares, lambda share: id(share.point)):
+            ledger = archive.trusted(own := list(group))
+            if ledger.gaps():
+                print(f"{self.name}: the store has lost some results.", file=sys.stderr)
+                for number in range(shards):
+                    self.simulate(Shard(number, shards))
+                ledger = archive.trusted(own)
+                assert not ledger.gaps()
+            span = range(min(max(self.design.config.keep, ALWAYS_HELD), ledger.goal))
+            first: dict[str, Any] = {k: r.between(span) for k, r in ledger.records.items()}
+            ids = {label: digest(record.id, shards) for label, record in ledger.records.items()}
+            for record in ledger.records.values():
+                self.design.watch.rely_on(record.inputs)
+                shared |= record.shared
+            yield Finished(ledger.scenario, ledger.totals(), first, ids)
+        for name in shared:
+            self.design.watch.rely_on(archive.shelf.load(name) or {})
+        if prune:
+            archive.prune(shares, shared)
+
+
+def _on_design(binding: Any, function: Callable[..., Any], arguments: Any, worker: Any) -> Any:
+    return function(worker.design(*binding), *arguments)

@@ -1,131 +1,125 @@
-"""Which replicates to compute next. Timing decides who computes them, and never the result."""
+"""Which replicates to compute next. Timing decides who computes them, and never the result.
 
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+Three things hold at all times, whatever the workers' pace and the order of their reports:
 
-from twinsim import watch
-from twinsim.config import Point
-from twinsim.engine.design import Design
-from twinsim.engine.execution.progress import Progress, Segment, chunks, goal
-from twinsim.engine.execution.worker import SLICE, Claim, Report
+1. Each replicate that a ledger lacks is in exactly one place: in `unclaimed`, or in a claim that is
+   under way. A worker that runs out of time hands the rest of its claim back.
+2. A ledger is asked for its gaps only when nothing of it is in either place. So a rule to stop
+   sees all the replicates up to a look, and none beyond.
+3. Unclaimed replicates go out lowest first, and a new scenario is opened only if the open ones
+   have none. So little waits in memory for its chunk to be completed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from twinsim.engine.execution.ledger import Gap, Ledger
+from twinsim.engine.execution.tasks import SLICE, Claim, Delivery, Report
 from twinsim.engine.random.streams import LARGEST_BLOCK, loop_blocks, vector_blocks
-from twinsim.engine.scenario import Scenario
-from twinsim.engine.store import Store
-from twinsim.engine.totals import Totals, is_precise
-
-_SAVE_EVERY = 1.0  # seconds
 
 
 @dataclass
 class _Open:
-    """A scenario under way."""
-
-    scenario: Scenario
-    progress: Progress
-    unclaimed: list[range] = field(default_factory=list)
-    early: dict[int, Segment] = field(default_factory=dict)  # finished out of order, by start
-    saved: int = 0
-
-    def is_precise(self, totals: Totals) -> bool:
-        design = self.scenario.design
-        return is_precise(design, self.scenario.values if design.config.derived else {}, totals)
+    ledger: Ledger
+    unclaimed: list[Gap]
+    under_way: int = 0  # replicates
 
 
 class Schedule:
-    """Not thread-safe: its users hold a lock."""
-
-    def __init__(self, design: Design, points: Sequence[Point], store: Store) -> None:
-        self.design, self.points, self.store = design, points, store
-        self._next = 0
+    def __init__(self, ledgers: Iterator[Ledger]) -> None:
+        self._waiting = enumerate(ledgers)
         self._open: dict[int, _Open] = {}
         self._pace = SLICE
-        self._saved_at = time.monotonic()
-        self._saving_took = 0.0
-        looped = any(not variant.function.vectorized for variant in design.variants)
-        self._grain = (loop_blocks if looped else vector_blocks)(LARGEST_BLOCK)
+        self._touched: dict[int, Ledger] = {}
         self.finished = 0
 
-    def has_work(self) -> bool:
-        return bool(self._open) or self._open_next()
+    def progress(self) -> float:
+        """In scenarios."""
 
-    def fraction_done(self) -> float:
-        begun = sum(entry.progress.reached for entry in self._open.values()) / self.design.reps
-        return (self.finished + begun) / len(self.points)
+        def done(entry: _Open) -> float:
+            left = entry.under_way + sum(len(gap.span) for gap in entry.unclaimed)
+            return (entry.ledger.goal - entry.ledger.span.start - left) / len(entry.ledger.span)
 
-    def _open_next(self) -> bool:
-        """Open the next scenario that the store does not have in full."""
-        while self._next < len(self.points):
-            index, point = self._next, self.points[self._next]
-            self._next += 1
-            stored = self.store.load(point) or Progress(goal(self.design))
-            entry = _Open(Scenario(self.design, point), stored)
-            entry.progress = stored.redirected(self.design, entry.is_precise)
-            if not entry.progress.final:
-                entry.saved = entry.progress.reached
-                entry.unclaimed = [range(entry.saved, self.design.reps)]
-                self._open[index] = entry
-                return True
-            if entry.progress is not stored:
-                self.store.save(point, entry.progress)
-            self.finished += 1
-        return False
+        return self.finished + sum(map(done, self._open.values()))
+
+    def waiting_to_be_saved(self) -> int:
+        return len(self._touched)
+
+    def touched(self) -> list[Ledger]:
+        """The ledgers that have changed since this was last asked."""
+        touched, self._touched = self._touched, {}
+        return list(touched.values())
 
     def claim(self) -> list[Claim]:
         """About one time slice of work; none if all that may be started is under way."""
-        wanted = max(int(SLICE / self._pace), 1)
-        claims: list[Claim] = []
-        waiting = list(reversed(self._open))
-        while wanted > 0 and (waiting or self._open_next()):
-            index = waiting.pop() if waiting else next(reversed(self._open))
-            if span := self._take(self._open[index], wanted):
-                claims.append(Claim(index, self.points[index], span))
-                wanted -= len(span)
+        wanted, claims = max(int(SLICE / self._pace), 1), []
+        while wanted > 0 and (number := self._next()) is not None:
+            claims.append(self._take(number, wanted))
+            wanted -= len(claims[-1].span)
         return claims
 
-    def _take(self, entry: _Open, wanted: int) -> range | None:
+    def _next(self) -> int | None:
+        for number, entry in self._open.items():
+            if entry.unclaimed:
+                return number
+        for number, ledger in self._waiting:
+            self._open[number] = _Open(ledger, [])
+            if self._refill(number):
+                return number
+        return None
+
+    def _refill(self, number: int) -> bool:
+        entry = self._open[number]
+        entry.unclaimed = entry.ledger.gaps()
+        self._touched[number] = entry.ledger
         if not entry.unclaimed:
-            return None
-        free, cuts = entry.unclaimed[0], chunks(self.design)
-        # Work far ahead would wait in memory, and may turn out not to be needed.
-        settled = entry.progress.settled.reps
-        ahead = settled // 2 if self.design.target_mcse else int(200 * SLICE / self._pace)
-        horizon = cuts.around(settled + ahead).stop
-        chunk = cuts.around(free.start + wanted - 1)
-        if 4 * wanted < len(chunk):
-            chunk = self._grain.around(free.start + wanted - 1)
-        span = range(free.start, min(free.stop, chunk.stop, horizon))
-        if span:
-            entry.unclaimed[:1] = [range(span.stop, free.stop)] if span.stop < free.stop else []
-        return span
+            del self._open[number]
+            self.finished += 1
+        return bool(entry.unclaimed)
+
+    def _take(self, number: int, wanted: int) -> Claim:
+        """A claim ends with a chunk, which the worker can then tally, or else with a block."""
+        entry = self._open[number]
+        ledger, (free, labels) = entry.ledger, entry.unclaimed[0]
+        last = free.start + wanted - 1
+        end = ledger.rule.chunks.around(last)
+        if 4 * wanted < len(end):
+            looped = any(not v.function.vectorized for v in ledger.scenario.variants)
+            end = (loop_blocks if looped else vector_blocks)(LARGEST_BLOCK).around(last)
+        span, rest = range(free.start, min(free.stop, end.stop)), range(end.stop, free.stop)
+        entry.unclaimed[:1] = [Gap(rest, labels)] if rest else []
+        entry.under_way += len(span)
+        held = ledger.held if len(labels) == len(ledger.records) else None
+        return Claim(number, ledger.scenario.point, span, labels, held)
 
     def receive(self, report: Report) -> None:
-        watch.adopt(report.files)
         self._pace = report.pace
         for claim in report.unfinished:
-            if entry := self._open.get(claim.scenario):
-                entry.unclaimed = sorted([*entry.unclaimed, claim.span], key=lambda s: s.start)
-        for index, segment in report.segments:
-            if entry := self._open.get(index):
-                entry.early[segment.span.start] = segment
-                self._advance(index, entry)
-        if time.monotonic() > self._saved_at + max(_SAVE_EVERY, 20 * self._saving_took):
-            self.save()
+            entry = self._open[claim.ledger]
+            entry.under_way -= len(claim.span)
+            entry.unclaimed.append(Gap(claim.span, claim.labels))
+            entry.unclaimed.sort(key=lambda gap: gap.span.start)
+        for delivery in report.deliveries:
+            number = delivery.claim.ledger
+            entry = self._open[number]
+            entry.under_way -= len(delivery.claim.span)
+            _enter(entry.ledger, delivery)
+            self._touched[number] = entry.ledger
+            if not (entry.under_way or entry.unclaimed):
+                self._refill(number)
 
-    def _advance(self, index: int, entry: _Open) -> None:
-        progress = entry.progress
-        while not progress.final and progress.reached in entry.early:
-            progress.add(self.design, entry.early.pop(progress.reached), entry.is_precise)
-        if progress.final:
-            self.store.save(self.points[index], progress)
-            del self._open[index]
-            self.finished += 1
 
-    def save(self) -> None:
-        began = time.monotonic()
-        for index, entry in self._open.items():
-            if entry.progress.reached > entry.saved:
-                self.store.save(self.points[index], entry.progress)
-                entry.saved = entry.progress.reached
-        self._saved_at = time.monotonic()
-        self._saving_took = self._saved_at - began
+def _enter(ledger: Ledger, delivery: Delivery) -> None:
+    span = delivery.claim.span
+    for label in delivery.claim.labels:
+        record, sample = ledger.records[label], delivery.samples[label]
+        record.inputs |= delivery.libraries[label]
+        record.note(delivery.outputs.get(label, sample), ledger.scenario.design.config)
+        if not record.sample or span.start < record.sample.span.start:
+            record.sample = sample
+        if label in delivery.outputs:
+            ledger.add(label, delivery.outputs[label])
+        if label in delivery.totals:
+            ledger.enter(label, span, delivery.totals[label])
+    if not delivery.totals:
+        ledger.tally(span)

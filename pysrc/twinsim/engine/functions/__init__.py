@@ -1,1 +1,32 @@
-"""A study's functions as the engine calls them, with their data and results."""
+"""A study's functions as the engine calls them, with their data, results and random numbers."""
+
+from twinsim.engine.functions.base import Calls, Function, Values
+from twinsim.engine.functions.batch import Batch, Listed, Problems, Stacked
+from twinsim.engine.functions.returns import Malformed, Named, Tree, Truths, names_in
+from twinsim.engine.functions.vectorized import from_python
+from twinsim.engine.random.generators import Seeding, Site, seeded
+from twinsim.engine.random.rng import BlockGenerator
+from twinsim.engine.random.streams import Seed, Seeds, Stream
+
+__all__ = [
+    "Batch",
+    "BlockGenerator",
+    "Calls",
+    "Function",
+    "Listed",
+    "Malformed",
+    "Named",
+    "Problems",
+    "Seed",
+    "Seeding",
+    "Seeds",
+    "Site",
+    "Stacked",
+    "Stream",
+    "Tree",
+    "Truths",
+    "Values",
+    "from_python",
+    "names_in",
+    "seeded",
+]

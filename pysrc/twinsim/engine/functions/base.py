@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from twinsim.engine.functions.batch import Batch, Problems
@@ -10,8 +11,12 @@ from twinsim.engine.functions.returns import Malformed, Tree
 from twinsim.engine.random.generators import Seeding, Site
 from twinsim.engine.random.streams import Seed, Seeds
 from twinsim.names import python_name
+from twinsim.store.fingerprints import Fingerprint
+from twinsim.store.inputs import Surroundings
+from twinsim.store.watch import LOAD, Watch
 
 Values = Mapping[str, Any]
+_left_by_calls: dict[tuple[str, str], str] = {}  # what each such part of a fingerprint was before
 
 
 @dataclass
@@ -54,6 +59,34 @@ class Function(ABC):
             for a, default in self.arguments.items()
             if not default and python_name(a) not in names
         ]
+
+    @property
+    def signature(self) -> str:
+        return f"{self.language} {self.name} {self.vectorized}"
+
+    def fingerprint(self, texts: frozenset[str], watch: Watch) -> Fingerprint:
+        """As it was when first asked for, since calls may change what it reaches."""
+        if texts not in self._fingerprints:
+            with watch.over(LOAD):
+                found = self._fingerprint(texts, watch.surroundings)
+            found.parts = {k: _left_by_calls.get((k, v), v) for k, v in found.parts.items()}
+            self._fingerprints[texts] = found
+        return self._fingerprints[texts]
+
+    @cached_property
+    def _fingerprints(self) -> dict[frozenset[str], Fingerprint]:
+        return {}
+
+    def excuse_own_changes(self, watch: Watch) -> None:
+        """In a notebook, a cache or a count that calls have filled is no edit to the next run."""
+        for texts, before in self._fingerprints.items():
+            after = self._fingerprint(texts, watch.surroundings).parts
+            changed = (k for k in after.keys() & before.parts if after[k] != before.parts[k])
+            _left_by_calls.update({(k, after[k]): before.parts[k] for k in changed})
+
+    @abstractmethod
+    def _fingerprint(self, texts: frozenset[str], surroundings: Surroundings) -> Fingerprint:
+        """`texts` are strings that it is given, which may name functions of the user's."""
 
     @abstractmethod
     def culprit(self, call: Callable[[], Any], values: Values) -> Site | None:

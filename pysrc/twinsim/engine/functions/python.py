@@ -16,12 +16,13 @@ from twinsim.engine.functions import tracing
 from twinsim.engine.functions.base import Calls, Function, Values
 from twinsim.engine.functions.batch import CONSTANTS, Batch, Listed, private
 from twinsim.engine.functions.returns import Malformed, Tree, stack
+from twinsim.engine.functions.seeding import not_repeatable
 from twinsim.engine.random.generators import Generators, Site, seeded
 from twinsim.engine.random.streams import Seed, Seeds
-from twinsim.engine.seeding import not_repeatable
 from twinsim.errors import blamed_on, their_traceback
 from twinsim.processes.pulse import REPLICATE, pulse
-from twinsim.watch import watching
+from twinsim.store.fingerprints import Fingerprint, of_function
+from twinsim.store.inputs import Surroundings
 
 _LONGEST_MESSAGE = 2000
 
@@ -56,12 +57,15 @@ class PythonFunction(Function):
     def _outside_generators(self, values: Values) -> list[Any]:
         return [*self._held_generators, *tracing.outside_generators(values.values(), 2)]
 
+    def _fingerprint(self, texts: frozenset[str], surroundings: Surroundings) -> Fingerprint:
+        return of_function(self.function, sorted(texts), surroundings)
+
     def culprit(self, call: Callable[[], Any], values: Values) -> Site | None:
         return tracing.first_divergence(call, self._outside_generators(values))
 
     @contextmanager
     def running(self, seed: Seed, on_warning: Callable[[str], Any]) -> Iterator[Generators]:
-        with warnings.catch_warnings(), watching(), seeded(seed) as generators:
+        with warnings.catch_warnings(), seeded(seed) as generators:
             # Appended, so that filters which the user has set still hold.
             warnings.simplefilter("always", append=True)
             warnings.showwarning = lambda warning, *_, **__: on_warning(message_of(warning))

@@ -1,0 +1,50 @@
+"""The stage that draws a study's figures, and has it word its findings."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from twinsim.engine.functions import from_python
+from twinsim.errors import TwinsimError, blamed_on
+from twinsim.figures.standard import write_figures
+from twinsim.names import printable
+from twinsim.pipeline.opened import OpenStudy
+from twinsim.results.schema import Results
+from twinsim.study.definition import FRAMES, Registered, Study
+
+
+@dataclass
+class Drawings:
+    figures: list[dict[str, str]]  # names and captions
+    findings: list[str]
+    faults: list[str]  # of figures and findings that failed
+
+
+def draw(study: OpenStudy, results: Results, folder: Path) -> Drawings:
+    def call(registered: Registered, then: Callable[[Any], Any] = lambda x: x) -> Any:
+        function = from_python(*registered)
+        frames = {name: getattr(results, name).copy() for name in FRAMES if function.asks_for(name)}
+        with blamed_on(function.place), study.watch.over("a figure or finding"):
+            return then(registered.function(**frames))
+
+    defined, faults, findings = study.twins.code.study or Study(), list[str](), list[str]()
+    own = {name: (partial(call, f), from_python(*f).doc) for name, f in defined.figures.items()}
+    figures = write_figures(results, folder, own, study.config.figures, study.cores, faults)
+    for finding in defined.findings.values():
+        try:
+            findings += call(finding, _sentences)
+        except TwinsimError as error:
+            faults.append(str(error))
+    for fault in map(printable, faults):
+        print(fault)
+        print(f"twinsim: {fault}", file=sys.stderr)
+    # The report holds no path, so it gets what failed and the error, without the traceback.
+    briefs = [" ".join(dict.fromkeys([f.splitlines()[0], f.splitlines()[-1]])) for f in faults]
+    return Drawings(figures, findings, briefs)
+
+
+def _sentences(said: Any) -> list[str]:
+    return [str(each) for each in ([said] if isinstance(said, str) else said or [])]

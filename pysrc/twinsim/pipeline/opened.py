@@ -1,0 +1,54 @@
+"""A study that is open in this process: its code, its R session and its workers."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Self
+
+from twinsim.engine import Finished, Rule, Run
+from twinsim.r.session import RSession
+from twinsim.store.watch import Watch
+from twinsim.study import workers
+from twinsim.study.binding import Twins
+from twinsim.study.source import Source
+
+
+class OpenStudy:
+    """Leaving it as a context ends its processes. Later work starts new ones."""
+
+    def __init__(self, source: Source, cores: int = 1, session: RSession | None = None) -> None:
+        self.source, self.config, self.cores = source, source.config, cores
+        self.watch = Watch(source.surroundings())
+        self.watch.note_declared(self.config.inputs)
+        self._session = session or RSession(source.r_spec)
+        self.pool = workers.pool_for(source, cores, self.watch, lambda: self.twins)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pool.close()
+        self._session.close()
+        if self.source.study and "twins" in vars(self):
+            code = self.twins.code
+            for function in (*code.python_roles.values(), *code.python_methods.values()):
+                function.excuse_own_changes(self.watch)
+
+    @cached_property
+    def twins(self) -> Twins:
+        return workers.load(self.source, self.watch, self._session)
+
+    def start(self, worker: bool = False) -> None:
+        """Have R, and perhaps a first worker, boot while this process loads the study."""
+        if self.config.r:
+            self._session.start()
+        if worker:
+            self.pool.warm_up()
+
+    def run(self, language: str) -> Run:
+        design = self.twins.design(language)
+        return Run(design, self.pool, Rule.of(design))
+
+    def finished(self, shards: int = 1, prune: bool = False) -> Iterator[list[Finished]]:
+        """Each scenario's stored results in turn, in each language."""
+        runs = [self.run(language).finished(shards, prune) for language in self.twins.languages]
+        return map(list, zip(*runs, strict=True))

@@ -1,0 +1,178 @@
+"""Each rule's job: read its inputs, call its stage, and write its outputs."""
+
+import os
+import pickle
+import shutil
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from twinsim.engine import Shard
+from twinsim.files import before_replacing, replacing, write_text
+from twinsim.pipeline import stages
+from twinsim.pipeline.opened import OpenStudy
+from twinsim.pipeline.publishing import Publisher
+from twinsim.pipeline.snakemake.build import Build, r_name
+from twinsim.pipeline.snakemake.depfile import Depfile
+from twinsim.processes.pickling import dumps
+from twinsim.r.session import RSession
+from twinsim.results.collecting import Summarized, kept_replicates
+from twinsim.results.schema import About, Results
+from twinsim.results.summary import Row
+from twinsim.results.write import write_csv
+from twinsim.store.inputs import Surroundings
+from twinsim.store.watch import Watch
+
+T = TypeVar("T")
+
+
+class Job:
+    """A stage's value goes to the output `made`, along with the user's files that it rests on."""
+
+    def __init__(self, told: dict[str, Any], files: dict[str, Any], cores: int) -> None:
+        self.told, self.cores, self._files = told, cores, files
+        self.build = Build.read(Path(told["run"]).read_text(encoding="utf-8"))
+        self.outputs = {name: Path(path).absolute() for name, path in files["output"].items()}
+        self.publisher = Publisher(self.build.results)
+        self._sources: set[str] = set()
+
+    @cached_property
+    def study(self) -> OpenStudy:
+        job = self.told | {"output": self._files["output"].values()}
+        return OpenStudy(self.build.source(self.told["study"], job), self.cores)
+
+    @cached_property
+    def watch(self) -> Watch:
+        alone = "study" not in self.told
+        return Watch(Surroundings(self.build.config.base)) if alone else self.study.watch
+
+    def carry_out(self) -> None:
+        for path in self.outputs.values():
+            if not path.is_relative_to(self.build.results / ".work"):
+                self.publisher.set_aside_if_edited(path)
+        before_replacing.append(self.publisher.before_replacing)
+        os.chdir(self.build.config.base)
+        watch = self.watch
+        try:
+            value = getattr(self, self.told["stage"])()
+        finally:
+            if "study" in self.told:
+                self.study.__exit__()
+        with replacing(made := self.outputs["made"]) as scratch:
+            scratch.write_bytes(dumps((value, sorted({*watch.sources(), *self._sources}))))
+        # Its outputs count too, so that a lost, damaged or edited one is made again.
+        written = [path for path in (made, *self.publisher.written) if path.suffix != ".parquet"]
+        watch.note_libraries()
+        inputs = watch.everything() | watch.surroundings.now(written)
+        Depfile(self.told["state"], self.told["settings"], self._files["listed"], inputs).save(made)
+
+    def _paths(self, name: str) -> list[Path]:
+        given = self._files["input"].get(name, [])
+        return [self.build.folder / path for path in ([given] if isinstance(given, str) else given)]
+
+    def read(self, name: str, kind: type[T], study: str = "") -> T | None:
+        """What an earlier stage has made, if the rule has that input."""
+        for path in self._paths(name):
+            if study in ("", path.parent.name, path.name):
+                value, sources = pickle.loads(path.read_bytes())
+                assert isinstance(value, kind)
+                self._sources.update(sources)
+                return value
+        return None
+
+    def results(self, study: str = "") -> Results:
+        from twinsim.results.frames import from_parquet
+
+        summarized = self.read("summarized", Summarized, study)
+        assert summarized
+        name = summarized.about.name
+        [file] = [path for path in self._paths("replicates") if path.parents[1].name == name]
+        routines = self.read("routines", stages.Routines, study)
+        checked = self.read("checked", stages.Checked, study) or stages.Checked([])
+        return stages.as_results(
+            summarized, lambda: from_parquet(file), lambda: routines, lambda: checked
+        )
+
+    def _write_table(self, about: About, name: str, rows: list[Row]) -> None:
+        with (
+            replacing(self.outputs[name]) as path,
+            path.open("w", encoding="utf-8", newline="") as file,
+        ):
+            write_csv(file, about.columns(name), rows)
+
+    def r_environment(self) -> dict[str, str]:
+        config = self.build.config
+        name = next(name for name in config.studies if r_name(config, name) == self.told["r"])
+        with RSession(spec := self.build.source(name).r_spec) as session:
+            for package in ("base", *spec.packages):  # so that an update is noticed
+                self.watch.note(
+                    f"installed:{session.call('system.file', 'DESCRIPTION', package=package)}"
+                )
+            print(session.versions())
+            return session.versions()
+
+    def simulate(self) -> str:
+        language, study = self.told["language"], self.study
+        study.start(worker=True)
+        stages.check(study)
+        stages.simulate(study, language, Shard(int(self.told["shard"]), int(self.told["shards"])))
+        return self.build.id
+
+    def summarize(self) -> Summarized:
+        study, shards = self.study, self.build.shards
+        study.start()
+        done = stages.summarize(study, lambda: study.finished(shards, prune=True))
+        table, blocks = kept_replicates(study.config, done, study.finished(shards))
+        table.write(self.outputs["replicates"], blocks)
+        self._write_table(done.about, "summary", done.summary)
+        self._write_table(done.about, "messages", done.messages)
+        print(f"{len(done.summary):,} rows.")
+        return done
+
+    def routines(self) -> stages.Routines:
+        self.study.start()
+        return stages.run_routines(self.study)
+
+    def crosscheck(self) -> stages.Checked:
+        """It succeeds even on `differs`, or Snakemake would delete the evidence."""
+        study, summarized = self.study, self.read("summarized", Summarized)
+        assert summarized
+        study.start()
+        routines = self.read("routines", stages.Routines)
+        done = stages.crosscheck(
+            study, lambda: study.finished(self.build.shards), summarized, routines
+        )
+        self._write_table(summarized.about, "crosscheck", done.rows)
+        return done
+
+    def figures(self) -> Any:
+        from twinsim.pipeline.figures import draw
+
+        # Snakemake empties a folder that a rule declares, so that one is not where users may save.
+        drawn, folder = self.outputs["folder"], self.build.results / self.told["study"] / "figures"
+        drawn.mkdir(parents=True, exist_ok=True)
+        done = draw(self.study, self.results(), drawn)
+        for file in sorted(drawn.glob("[!.]*")):
+            with replacing(folder / file.name) as scratch:
+                shutil.copyfile(file, scratch)
+        self.publisher.remove_others([folder])
+        return done
+
+    def report(self) -> None:
+        from twinsim.pipeline.figures import Drawings
+        from twinsim.pipeline.report import Studied, publish
+
+        config, studies = self.build.config, []
+        for name in config.studies:
+            self._sources = set()
+            results, drawings = self.results(name), self.read("drawn", Drawings, name)
+            versions = self.read("r", dict, r_name(config, name)) if config.studies[name].r else {}
+            assert drawings
+            studies.append(Studied(results, drawings, sorted(self._sources), versions or {}))
+            self.watch.adopt(self.watch.surroundings.now(self._sources))
+        closing, verdict = publish(config, self.build.results, studies)
+        self.publisher.remove_others(
+            self.build.results / name / "tables" for name in config.studies
+        )
+        write_text(self.outputs["closing"], closing)
+        write_text(self.outputs["verdict"], verdict)

@@ -1,0 +1,41 @@
+"""Checks a build's studies before any job starts or, in a dry run, says what they would compute.
+
+Reads the build, and then the jobs that are due, from stdin.
+"""
+
+import json
+import os
+import sys
+from dataclasses import replace
+
+from twinsim.errors import as_exit_status
+from twinsim.processes import become_job
+from twinsim.r.environment import is_installed
+
+
+def main() -> None:
+    become_job()
+    from twinsim.pipeline import stages
+    from twinsim.pipeline.opened import OpenStudy
+    from twinsim.pipeline.snakemake.build import Build
+
+    build, (jobs, forecast) = Build.read(sys.stdin.readline()), json.load(sys.stdin)
+    said = os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # What studies print is in their jobs' logs.
+    os.chdir(build.config.base)
+    runs = {(job["study"], job["language"]): job for job in jobs if job["stage"] == "simulate"}
+    for name, language in runs if forecast else dict.fromkeys((job["study"], "") for job in jobs):
+        source = build.source(name, runs.get((name, language)))
+        if forecast and source.config.r and not is_installed(source.r_spec):
+            print(f"{name}: R is to be installed first.", file=said, flush=True)
+            continue
+        with OpenStudy(replace(source, shelf=source.shelf.read_only())) as study:
+            study.start()
+            stages.check(study)
+            for line in stages.forecast(study, language, build.shards):
+                print(line, file=said, flush=True)
+
+
+if __name__ == "__main__":
+    with as_exit_status():
+        main()

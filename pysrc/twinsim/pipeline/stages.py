@@ -1,0 +1,83 @@
+"""The stages that compute. Each takes an open study, and what earlier stages have returned."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from twinsim.engine import Finished, Shard
+from twinsim.pipeline.opened import OpenStudy
+from twinsim.results.collecting import Summarized, collect
+from twinsim.results.schema import Results
+from twinsim.results.summary import Row
+from twinsim.study.validation import validate
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Scenarios = Callable[[], Iterable[list[Finished]]]  # each in turn, in each language
+
+
+@dataclass
+class Routines:
+    checks: list[Row]
+    table: "pd.DataFrame"
+
+
+@dataclass
+class Checked:
+    rows: list[Row]
+
+
+def check(study: OpenStudy) -> None:
+    """Raise one clear error if a function asks for something that nothing supplies."""
+    validate(study.twins)
+
+
+def forecast(study: OpenStudy, language: str, shards: int) -> Iterator[str]:
+    if language in study.twins.languages:
+        yield from study.run(language).forecast(shards)
+
+
+def simulate(study: OpenStudy, language: str, shard: Shard, quiet: bool = False) -> None:
+    if language in study.twins.languages:
+        study.run(language).simulate(shard, quiet)
+
+
+def summarize(study: OpenStudy, scenarios: Scenarios) -> Summarized:
+    return collect(study.twins, scenarios())
+
+
+def run_routines(study: OpenStudy) -> Routines:
+    from twinsim.checks.study.routines import check_routines, routine_frame
+
+    return Routines(check_routines(study.twins.code), routine_frame(study.twins.code))
+
+
+def crosscheck(
+    study: OpenStudy, scenarios: Scenarios, summarized: Summarized, routines: Routines | None
+) -> Checked:
+    from twinsim.checks import study as checks
+
+    rows = checks.crosscheck(study.twins, study.pool, scenarios, summarized.summary)
+    return Checked((routines.checks if routines else []) + rows)
+
+
+def as_results(
+    summarized: Summarized,
+    replicates: Callable[[], "pd.DataFrame"],
+    routines: Callable[[], Routines | None],
+    checked: Callable[[], Checked],
+) -> Results:
+    """Each of the later tables is asked for only if it is used."""
+
+    def table(name: str) -> "pd.DataFrame":
+        from twinsim.results.frames import from_rows
+
+        if name == "replicates":
+            return replicates()
+        if name == "routines":
+            return found.table if (found := routines()) else from_rows(name, summarized.about, [])
+        rows = checked().rows if name == "crosscheck" else getattr(summarized, name)
+        return from_rows(name, summarized.about, rows)
+
+    return Results(summarized.about, table)

@@ -1,0 +1,99 @@
+"""A study's tables, collected from its finished scenarios."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from twinsim.config import StudyConfig
+from twinsim.engine import Finished
+from twinsim.files import read_text
+from twinsim.results.schema import About, from_config
+from twinsim.results.summary import Row, ScenarioSummary, check_measure_names
+from twinsim.study.binding import Twins
+
+if TYPE_CHECKING:
+    from twinsim.results.replicates import Block, ReplicateTable
+
+
+@dataclass
+class Summarized:
+    about: About
+    summary: list[Row] = field(default_factory=list)
+    messages: list[Row] = field(default_factory=list)
+    scenarios: list[Row] = field(default_factory=list)
+    outputs: dict[str, None] = field(default_factory=dict)  # the keys of kept replicates, in order
+
+
+def collect(twins: Twins, scenarios: Iterable[list[Finished]]) -> Summarized:
+    done, exact_names = Summarized(_about(twins)), set[str]()
+    for languages in scenarios:
+        values = languages[0].scenario.values
+        done.scenarios.append({name: v for name, v in values.items() if _is_plain(v)})
+        for finished in languages:
+            summary = ScenarioSummary(finished)
+            done.summary += summary.rows()
+            done.messages += summary.messages()
+            exact_names |= summary.exact_names
+            for variant in finished.scenario.variants if summary.kept else ():
+                targets = summary.kept[variant.label].targets.values()
+                if new := sorted(set[str]().union(*targets) - done.outputs.keys()):
+                    done.outputs |= dict.fromkeys(summary.in_order(variant, new))
+    if twins.languages:
+        measures = {row["measure"] for row in done.summary}
+        check_measure_names(twins.design(twins.languages[0]), measures, exact_names)
+    names = (name for row in done.scenarios for name in row if name not in done.about.grid)
+    done.about.values = list(dict.fromkeys(names))
+    return done
+
+
+def kept_replicates(
+    config: StudyConfig, summarized: Summarized, scenarios: Iterable[list[Finished]]
+) -> tuple["ReplicateTable", Iterator["Block"]]:
+    from twinsim.results.replicates import ReplicateTable
+
+    def blocks() -> Iterator["Block"]:
+        for summary in (ScenarioSummary(each) for languages in scenarios for each in languages):
+            for variant in summary.scenario.variants if summary.kept else ():
+                for target in summary.targets(variant):
+                    yield summary.who(variant) | {"target": target}, summary.kept[variant.label]
+
+    return ReplicateTable(config.labels(), summarized.outputs), blocks()
+
+
+def _about(twins: Twins) -> About:
+    code, study, methods = twins.code, twins.code.study, {}
+    for name in twins.method_names:
+        functions = [f for f in (code.python_methods.get(name), code.in_r(name)) if f]
+        methods[name] = {
+            "languages": [function.language for function in functions],
+            "doc": functions[0].doc,
+            "unchecked": twins.options(name).unchecked,
+        }
+    return About(
+        name=twins.source.name,
+        title=(study and study.title) or twins.source.name,
+        aim=study.aim if study else _leading_comment(str(twins.config.r)),
+        methods=methods,
+        reference=twins.reference,
+        **from_config(twins.config),
+    )
+
+
+def _is_plain(value: Any) -> bool:
+    """Small enough, and of a common enough type, to keep for every scenario."""
+    if isinstance(value, np.ndarray):
+        return value.size <= 1000 and value.dtype != object
+    if isinstance(value, list | dict):
+        parts = value.values() if isinstance(value, dict) else value
+        return len(value) <= 1000 and all(map(_is_plain, parts))
+    return isinstance(value, int | float | str | np.generic)
+
+
+def _leading_comment(r_file: str) -> str:
+    """An R file's docstring."""
+    lines = takewhile(lambda line: line.startswith("#"), read_text(Path(r_file)).splitlines())
+    return "\n".join(line.lstrip("#'").removeprefix(" ") for line in lines if line[:2] != "#!")

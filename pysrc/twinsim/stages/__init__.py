@@ -1,1 +1,0 @@
-"""The commands behind the workflow's rules: `python -m twinsim.stages REQUEST LOG`."""

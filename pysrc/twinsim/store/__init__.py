@@ -1,0 +1,1 @@
+"""What a result depends on, and where it is kept so that it need not be computed again."""

@@ -1,0 +1,284 @@
+"""The fingerprint of a Python function: all the user's code and values that it can reach.
+
+Code is read from its compiled form, which has no comments or docstrings and which a notebook's
+functions have too. Names are followed through the user's modules, and stop at libraries.
+"""
+
+import ast
+import dis
+import hashlib
+import importlib.util
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from twinsim.owners import is_users, is_users_code
+from twinsim.store.inputs import Surroundings
+
+_SCALARS = {type(None), bool, int, float, complex, bytes, range, type(...)}
+_REACH_ANYTHING = {"eval", "exec", "globals", "modules"}
+_NOT_BEHAVIOUR = {"__doc__", "__module__", "__dict__", "__weakref__", "__annotations__"}
+_NOT_BEHAVIOUR |= {"__firstlineno__", "_abc_impl", "__annotate_func__"}
+DRAWING = {"matplotlib", "mpl_toolkits", "plotnine", "mizani", "seaborn", "PIL", "IPython"}
+
+
+@dataclass
+class Fingerprint:
+    parts: dict[str, str] = field(default_factory=dict)  # a hash, by the words that name the part
+    libraries: set[str] = field(default_factory=set)
+    # Whether it has state that no hash shows, such as a cache or an open file.
+    hides_state: bool = False
+    sets_globals: bool = False
+    reads_clock: bool = False
+    globals: list[tuple[dict[str, Any], str]] = field(default_factory=list)  # that it reaches
+
+    def including(self, other: "Fingerprint") -> "Fingerprint":
+        for words, part in other.parts.items():  # Python and R may each have the name.
+            known = self.parts.get(words, "")
+            self.parts[words] = known if part in known else known + part
+        self.libraries |= other.libraries
+        self.hides_state |= other.hides_state
+        self.sets_globals |= other.sets_globals
+        self.reads_clock |= other.reads_clock
+        return self
+
+
+def of_function(function: Any, texts: Iterable[str], surroundings: Surroundings) -> Fingerprint:
+    """`texts` are strings that it is given, since a formula can name a function of the user's."""
+    walk = _Walk(surroundings)
+    walk.add(f"`{function.__name__}`", function)
+    for text in texts:
+        walk.follow_formula(text, getattr(function, "__globals__", {}))
+    return walk.found
+
+
+def of_value(name: str, value: Any, surroundings: Surroundings) -> Fingerprint:
+    if type(value) in (int, float, bool):
+        return Fingerprint({f"the value of `{name}`": repr(value)})
+    walk = _Walk(surroundings)
+    walk.add(f"the value of `{name}`", value)
+    return walk.found
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list) and len(value) <= 1000:
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(part)
+    elif getattr(value, "dtype", None) is not None and value.dtype.kind == "U":
+        yield from texts_in(value.tolist())
+
+
+def is_users_module(module: Any) -> bool:
+    space = getattr(module, "__dict__", {})
+    place = space.get("__file__") or next(iter(space.get("__path__") or ()), None)
+    return is_users(place) if place else space.get("__name__") == "__main__"
+
+
+class _Walk:
+    def __init__(self, surroundings: Surroundings) -> None:
+        self.found, self._portable = Fingerprint(), surroundings.portable
+        self._added: set[tuple[int, str]] = set()
+        self._within: list[int] = []  # the values being walked, to stop at a cycle
+
+    def add(self, words: str, value: Any, space: Any = None) -> None:
+        if (id(space), words) not in self._added:
+            self._added.add((id(space), words))
+            hashed, outer, self._within = hashlib.sha256(), self._within, []
+            try:
+                for piece in self._pieces(value):
+                    hashed.update(
+                        piece.encode(errors="replace") if isinstance(piece, str) else piece
+                    )
+            except RecursionError:
+                hashed.update(os.urandom(8))  # When in doubt, recompute.
+            self._within = outer
+            # Two modules may each have the name.
+            self.found.parts[words] = self.found.parts.get(words, "") + hashed.hexdigest()[:20]
+
+    def _pieces(self, value: Any) -> Iterator[Any]:
+        kind = type(value)
+        if kind in _SCALARS:
+            yield f"{value!r},"
+        elif kind is str or isinstance(value, PurePath):
+            yield f"{self._portable(str(value))!r},"
+        elif id(value) in self._within:
+            yield f"<cycle {self._within.index(id(value))}>"
+        elif kind is np.ndarray and not value.dtype.hasobject:
+            yield from (
+                f"{value.dtype}{value.shape}",
+                np.ascontiguousarray(value).reshape(-1).view("u1"),
+            )
+        elif kind in (list, tuple) and len(value) > 100 and {*map(type, value)} <= {str, *_SCALARS}:
+            yield self._portable(repr(value))
+        else:
+            self._within.append(id(value))
+            yield f"{kind.__name__}("
+            for part in self._parts(value):
+                yield from self._pieces(part)
+            yield ")"
+            self._within.pop()
+
+    def _parts(self, value: Any) -> Iterable[Any]:
+        kind = type(value)
+        if kind in (list, tuple, dict, set, frozenset, MappingProxyType):
+            # An empty one is there to be filled.
+            self.found.hides_state |= (
+                not value and kind in (list, dict, set) and len(self._within) == 1
+            )
+            if kind in (set, frozenset):
+                return sorted(repr([*self._pieces(item)]) for item in value)
+            return value if kind in (list, tuple) else list(value.items())
+        if isinstance(value, ModuleType):
+            if is_users_module(value):
+                self._follow_all(vars(value))
+                return []
+            return self._library(value.__name__, "")
+        if isinstance(value, MethodType):
+            return value.__func__, value.__self__
+        if isinstance(value, FunctionType):
+            return self._function(value)
+        if isinstance(value, type):
+            if not is_users_module(sys.modules.get(value.__module__)):
+                return self._library(value.__module__, value.__qualname__)
+            members = {k: v for k, v in vars(value).items() if k not in _NOT_BEHAVIOUR}
+            return value.__name__, value.__bases__, members
+        return self._object(value)
+
+    def _object(self, value: Any) -> Iterable[Any]:
+        if value is np.random.mtrand._rand or value is vars(sys.modules["random"])["_inst"]:
+            return ["a global generator, which is seeded for every block"]
+        if isinstance(value, property):
+            return value.fget, value.fset
+        if isinstance(value, np.memmap):  # Its file is among the inputs.
+            self.found.hides_state = True
+            return value.filename, value.offset, value.shape, value.strides
+        with suppress(Exception):
+            # A cache, a compiler or a descriptor around a function.
+            if inner := getattr(value, "__wrapped__", None) or (
+                getattr(value, "attrname", 0) and value.func
+            ):
+                self.found.hides_state |= hasattr(value, "cache_info")
+                return type(value), inner
+        try:
+            reduced = value.__reduce_ex__(4)
+            if isinstance(reduced, str):
+                return self._library(getattr(value, "__module__", None) or "numpy", reduced)
+            return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+        except Exception:
+            self.found.hides_state = True
+            return [type(value)]
+
+    def _library(self, module: str, name: str) -> list[str]:
+        self.found.libraries.add(library := module.partition(".")[0])
+        self.found.reads_clock |= library in ("time", "timeit", "datetime", "resource")
+        return [module, name]
+
+    def _function(self, function: FunctionType) -> Iterable[Any]:
+        cells = []
+        for cell in function.__closure__ or ():
+            with suppress(ValueError):  # not yet filled
+                cells.append(cell.cell_contents)
+        if not is_users_code(function.__code__.co_filename):
+            home = sys.modules.get(function.__module__)
+            own = not is_users_module(home) and getattr(home, function.__name__, None) is function
+            module = function.__globals__.get("__name__", "")
+            return self._library(module, function.__code__.co_qualname) + ([] if own else cells)
+        space = function.__globals__
+        if (file := space.get("__file__")) and (id(space), file) not in self._added:
+            self._added.add((id(space), file))
+            self.add(f"a setting at the top of {os.path.basename(file)}", _settings(file, space))
+        steps = list(self._steps(function.__code__, space))
+        return steps, function.__defaults__, function.__kwdefaults__, cells, vars(function)
+
+    def _steps(self, code: CodeType, space: dict[str, Any]) -> Iterator[Any]:
+        """The instructions of some code. Whatever they name is added to the fingerprint."""
+        yield code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], code.co_exceptiontable
+        steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+        for at, step in enumerate(steps):
+            value = code.co_consts[step.arg or 0] if step.opcode in dis.hasconst else step.argval
+            if isinstance(value, CodeType):
+                yield from self._steps(value, space)
+                continue
+            yield step.opname, value
+            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+                self._follow(space, [value, *_run_of(steps, at, "LOAD_ATTR", "LOAD_METHOD")])
+            elif step.opname == "IMPORT_NAME":
+                self._follow_import("." * steps[at - 2].argval + value, steps[at - 1].argval, space)
+            elif step.opname == "STORE_GLOBAL":
+                self.found.hides_state = self.found.sets_globals = True
+            elif isinstance(value, str) and step.opcode in dis.hasconst:
+                self.follow_formula(value, space)
+        if _REACH_ANYTHING & set(code.co_names):
+            self._follow_all(space)
+
+    def _follow(self, space: dict[str, Any], names: list[str]) -> None:
+        """`helpers.fit` leads to that function alone, and not to all of `helpers`."""
+        if (value := space.get(names[0], self)) is self:
+            return
+        if len(names) > 1 and isinstance(value, ModuleType) and is_users_module(value):
+            self._follow(vars(value), names[1:])
+        else:
+            self.add(f"`{names[0]}`", value, space)
+        self.found.globals.append((space, names[0]))
+
+    def _follow_all(self, space: dict[str, Any]) -> None:
+        notebooks = {"In", "Out", "exit", "quit", "get_ipython"}
+        for name in [
+            name for name in space if not re.fullmatch(r"__.*|_+|_[iod]+h?\d*|_\d+", name)
+        ]:
+            if name not in notebooks and type(space[name]).__name__ not in ("Study", "Results"):
+                self._follow(space, [name])
+
+    def follow_formula(self, text: str, space: dict[str, Any]) -> None:
+        for word in re.findall(r"\w+", text) if re.search(r"[~@]", text) else ():
+            self._follow(space, [word])
+
+    def _follow_import(self, name: str, names: Any, space: dict[str, Any]) -> None:
+        with suppress(Exception):  # The call itself will fail, or be ready for it.
+            name = importlib.util.resolve_name(name, space.get("__package__"))
+            spec = importlib.util.find_spec(name.partition(".")[0])
+            places = spec and (spec.submodule_search_locations or [str(spec.origin)])
+            if not any(
+                place and os.path.isabs(place) and is_users(place) for place in places or ()
+            ):
+                self._library(name, "")
+                return
+            module = __import__(name, fromlist=names or ["__name__"])
+            for each in names or ():
+                self._follow(vars(module), [each])
+            if not names:
+                self._follow_all(vars(module))
+
+
+def _run_of(steps: list[dis.Instruction], at: int, *kinds: str) -> Iterator[str]:
+    while (at := at + 1) < len(steps) and steps[at].opname in kinds:
+        yield steps[at].argval
+
+
+def _settings(file: str, space: dict[str, Any]) -> tuple[str, ...]:
+    """Top-level statements that act on a library, such as `np.seterr(all="raise")`."""
+    found = []
+    with suppress(OSError, SyntaxError, ValueError), open(file, "rb") as source:
+        for statement in ast.parse(source.read()).body:
+            node: Any = getattr(statement, "targets", [None])[0]
+            node = statement.value if isinstance(statement, ast.Expr) else node
+            is_plain = isinstance(node, ast.Name)
+            while isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
+                node = node.func if isinstance(node, ast.Call) else node.value
+            subject = space.get(node.id) if isinstance(node, ast.Name) and not is_plain else None
+            home = subject if isinstance(subject, ModuleType) else None
+            home = home or sys.modules.get(getattr(subject, "__module__", None) or "")
+            if home and not is_users_module(home):
+                library = home.__name__.partition(".")[0]
+                found += [ast.dump(statement)] * (library not in (*DRAWING, "twinsim", "logging"))
+    return tuple(found)

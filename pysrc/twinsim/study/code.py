@@ -1,0 +1,52 @@
+"""A study's files, loaded. R starts only when something of it is asked for."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from twinsim.engine.functions import Function, Stream, from_python
+from twinsim.files import read_text
+from twinsim.names import python_name
+from twinsim.r.functions import RScript
+from twinsim.r.session import RSession
+from twinsim.store.watch import LOAD, Watch
+from twinsim.study.definition import Study
+from twinsim.study.loading import load_study
+from twinsim.study.source import Source
+
+
+class Code:
+    def __init__(self, source: Source, session: RSession, watch: Watch) -> None:
+        self.source, self.session, self.watch = source, session, watch
+        self._top_level = Stream(source.seed, source.name, "top level")
+        self.module: ModuleType | None = None
+        self.study = source.study
+        for file in source.config.files:
+            watch.note(watch.surroundings.name("code", file))
+            watch.note_mentioned(read_text(Path(file)), source.base, os.path.dirname(file))
+        if not self.study and source.config.python:
+            with watch.over(LOAD):
+                self.study, self.module = load_study(Path(source.config.python), self._top_level)
+        study = self.study or Study()
+        self.python_roles = {role: from_python(*f) for role, f in study.roles.items()}
+        self.python_methods = {name: from_python(*f) for name, f in study.methods.items()}
+
+    @cached_property
+    def r_functions(self) -> dict[str, Function]:
+        """In the file's order."""
+        if not self.source.config.r:
+            return {}
+        with self.watch.over(LOAD):
+            script = RScript(self.session, Path(self.source.config.r), self._top_level.seed(0))
+        return dict(script.functions)
+
+    def in_r(self, name: str) -> Function | None:
+        """The R file's function of this name, in R's spelling or Python's."""
+        functions = self.r_functions
+        spelt = (f for r_name, f in functions.items() if python_name(r_name) == python_name(name))
+        return functions.get(name) or next(spelt, None)
+
+    def port(self, routine: str) -> Any:
+        return getattr(self.module, python_name(routine), None)

@@ -1,0 +1,88 @@
+"""Slips in a study that can be found before it runs."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from twinsim.engine import Design, Scenario
+from twinsim.engine.functions import Function, from_python
+from twinsim.errors import InputError, nearest
+from twinsim.files import read_text
+from twinsim.measures import MEASURES
+from twinsim.study.binding import Twins
+from twinsim.study.definition import FRAMES
+
+
+def validate(twins: Twins) -> None:
+    """Raise one clear error if a function asks for something that nothing supplies."""
+    for language in twins.languages:
+        _check_design(twins.design(language))
+    for role in ("truth", "exact"):  # R's are compared with Python's
+        if role in twins.code.python_roles and (twin := twins.code.in_r(role)):
+            design = twins.design("python")
+            _check_design(replace(design, roles=design.roles | {role: twin}))
+    _check_measure_spellings(twins)
+    for routine in twins.config.routines:
+        found = {
+            twins.config.r: twins.code.in_r(routine.function),
+            twins.config.python: twins.code.port(routine.function),
+        }
+        for file, function in found.items():
+            if not function:
+                problem = f"names `{routine.function}`, which {Path(str(file)).name} lacks."
+                raise twins.error("routines", problem)
+    for extra in (
+        (twins.code.study.figures | twins.code.study.findings).values() if twins.code.study else ()
+    ):
+        _check_arguments(from_python(*extra), list(FRAMES))
+
+
+def _check_measure_spellings(twins: Twins) -> None:
+    """Which measures exist is known only after a run, but a near miss can be told before."""
+    config = twins.config
+    code = "".join(read_text(Path(file)) for file in (config.python, config.r) if file)
+    known = [*MEASURES, *config.derived]
+    for key, name in config.wanted_measures().items():
+        hint = nearest(name, known)
+        if name not in known and code and name not in code and hint.startswith("Did"):
+            raise twins.error(key, f"needs the measure `{name}`. {hint}")
+
+
+def _check_design(design: Design) -> None:
+    config, roles = design.config, design.roles
+    names = [*config.grid, *config.params]
+    if "setup" in roles:
+        _check_arguments(roles["setup"], names, "rng")
+        names = list(Scenario(design, config.scenarios[0]).values)
+    data = ["data"] if "draw" in roles else []
+    supplied = {"draw": [], "truth": data, "exact": ["method", "target", *config.tuning]}
+    for role in supplied.keys() & roles.keys():
+        _check_arguments(roles[role], [*names, *supplied[role]], "rng" if role == "draw" else "")
+    for variant in design.variants:
+        function = variant.function
+        _check_arguments(function, [*names, *data, *variant.tuning], "rng")
+        for name in variant.tuning:
+            if not function.select({name: None}):
+                raise InputError(
+                    f"The config varies `{name}` for {function.place}, which has no such "
+                    f"argument. {nearest(name, function.arguments)}"
+                )
+    for name, derived in config.derived.items():
+        key, known = f"`studies.{design.name}.derived.{name}`", [*names, *config.tuning]
+        if name in MEASURES:
+            raise InputError(f"{key} has the name of a built-in measure. Rename it.")
+        if isinstance(derived.times, str) and derived.times not in known:
+            raise InputError(
+                f"{key} is times `{derived.times}`, which nothing supplies. "
+                f"{nearest(derived.times, known)}"
+            )
+
+
+def _check_arguments(function: Function, supplied: list[str], rng: str = "") -> None:
+    extras = [rng] * bool(rng and function.language == "python") + ["reps"] * function.vectorized
+    for name in function.lacks([*supplied, *extras]):
+        mend = {
+            "data": "Define the data with `@study.data`, or `draw` in R.",
+            "reps": "Only functions marked `vectorized=True` get it.",
+            "rng": "Only Python's setup, data and methods get it.",
+        }.get(name, f"Add it to `grid` or `params`. {nearest(name, [*supplied, *extras])}")
+        raise InputError(f"{function.place} asks for `{name}`, which nothing supplies. {mend}")
