@@ -6,82 +6,47 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from twinsim.config.grid import MOST_SCENARIOS, Point, Value, as_values, combinations, matches
+from twinsim.config.grid import MOST_SCENARIOS, Point, Value, combinations, matches
+from twinsim.config.rows import Rows, columns_of
+from twinsim.config.section import (
+    MOST_KEPT,
+    MOST_REPS,
+    Names,
+    Positive,
+    Section,
+    Tolerance,
+    Values,
+    Whole,
+    as_list,
+)
+from twinsim.config.solving import Solve
 from twinsim.errors import nearest
 from twinsim.names import RESERVED, STANDARD_FIGURES, python_name
 
 
-def _as_list(given: Any) -> Any:
-    return given if isinstance(given, list) else [given]
-
-
-_VALUE = {"type": ["number", "string", "boolean"]}
-_RANGE = {
-    "type": "object",
-    "properties": {key: {"type": "number"} for key in ("from", "to", "by")},
-    "required": ["from", "to"],
-    "additionalProperties": False,
-}
-Values = Annotated[
-    list[Value],
-    BeforeValidator(as_values),
-    WithJsonSchema({"anyOf": [_VALUE, {"type": "array", "items": _VALUE, "minItems": 1}, _RANGE]}),
-]
-Whole = Annotated[
-    int, BeforeValidator(lambda n: int(n) if isinstance(n, float) and n.is_integer() else n)
-]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Tolerance = Annotated[float, Field(ge=0, lt=1)]
-Names = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)]
-MOST_REPS = 10**12
-MOST_KEPT = 10**7
-
-
-class _Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", strict=True, use_attribute_docstrings=True, defer_build=True
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        if given is None:
-            return {}
-        if not isinstance(given, dict):
-            return given
-        for key in given:
-            if key not in cls.model_fields:
-                raise UnknownKey(str(key), f"is not a key. {nearest(str(key), cls.model_fields)}")
-        return {key: value for key, value in given.items() if value is not None}
-
-
-class UnknownKey(ValueError):
-    def __init__(self, key: str, message: str) -> None:
-        super().__init__(message)
-        self.key = key
-
-
-class MethodConfig(_Section):
+class MethodConfig(Section):
     vary: dict[str, Values] = {}
     """Tuning values. Each combination runs on the same data; each name gets a column."""
     only: dict[str, Values] = {}
     """Run the method only in scenarios with these values."""
     tolerance: Tolerance = 1e-9
     """Relative difference up to which Python and R match on the same data."""
+    returns: Names = []
+    """The methods whose results this function returns, keyed by these names."""
     unchecked: str = ""
     """Why Python and R are not to be compared. The report shows it."""
 
 
-class Derived(_Section):
+class Derived(Section):
     measure: str
     """The measure to rescale."""
     times: str | float
     """A number, or the name of a grid value, a param or a setup value."""
 
 
-class Routine(_Section):
+class Routine(Section):
     function: str
     """A function that both the R and the Python file define."""
     args: dict[str, Any] = {}
@@ -92,18 +57,22 @@ class Routine(_Section):
     """Relative difference up to which Python and R match on the same draws."""
 
 
-class StudyConfig(_Section):
+class StudyConfig(Section):
     python: str | None = None
     """The study's Python file, relative to the config."""
     r: str | None = None
     """The study's R file, relative to the config."""
+    simdesign: str | None = None
+    """A SimDesign script, in place of `r`, `grid` and `reps`."""
     reps: Annotated[Whole, Field(ge=1, le=MOST_REPS)] = 1000
     """Replicates per scenario; the cap if `target_mcse` is set."""
     grid: dict[str, Values] = {}
     """Every combination of these values is a scenario."""
+    rows: Rows = Field(default=[], alias="scenarios")
+    """Scenarios one by one, as a list or a CSV file. Each is crossed with the `grid`."""
     params: dict[str, Any] = {}
     """Constants, never crossed."""
-    exclude: Annotated[list[dict[str, Values]], BeforeValidator(_as_list)] = []
+    exclude: Annotated[list[dict[str, Values]], BeforeValidator(as_list)] = []
     """Scenarios to leave out."""
     methods: Annotated[
         dict[str, MethodConfig],
@@ -122,13 +91,21 @@ class StudyConfig(_Section):
     null_when: Annotated[
         list[dict[str, Values]],
         BeforeValidator(
-            _as_list, json_schema_input_type=list[dict[str, Values]] | dict[str, Values]
+            as_list, json_schema_input_type=list[dict[str, Values]] | dict[str, Values]
         ),
     ] = []
     """The scenarios where the null holds. Default: where the estimand equals `null_value`."""
     derived: dict[str, Derived] = {}
     """Rescaled measures."""
-    routines: Annotated[list[Routine], BeforeValidator(_as_list)] = []
+    measures: Names = []
+    """Further measures: built-in robust ones, or R functions of these names."""
+    complete_only: bool = False
+    """Whether measures use only the replicates on which every method gave a value."""
+    per_component: bool = False
+    """Whether each component of a vector estimand is a target of its own."""
+    solve: Solve | None = None
+    """Finds the value at which a measure reaches a goal."""
+    routines: Annotated[list[Routine], BeforeValidator(as_list)] = []
     """Whole routines to run and compare in both languages."""
     r_packages: Names = []
     """R packages to install."""
@@ -144,15 +121,26 @@ class StudyConfig(_Section):
     """Data files or folders that the study reads, relative to the config."""
     figures: Names | None = None
     """Which standard figures to draw. Default: all that suit the study."""
+    show: Names = []
+    """The measures in figures, main tables and findings; the first leads. Default: the usual."""
+    x: str | None = None
+    """The grid column along the horizontal axis. Default: the one with most values."""
+    labels: dict[str, str] = {}
+    """Names to show for columns, text values, methods, targets and measures. $x^2$ is a formula."""
 
     @cached_property
     def scenarios(self) -> list[Point]:
-        points = combinations(self.grid)
+        points = (row | rest for row in self.rows or [{}] for rest in combinations(self.grid))
         return [p for p in points if not any(matches(p, rule) for rule in self.exclude)]
+
+    @cached_property
+    def columns(self) -> dict[str, list[Value]]:
+        """The names that tell scenarios apart, with the values of each."""
+        return columns_of(self.rows) | self.grid
 
     @property
     def files(self) -> list[str]:
-        return [file for file in (self.python, self.r) if file]
+        return [file for file in (self.python, self.r, self.simdesign) if file]
 
     @cached_property
     def tuning(self) -> list[str]:
@@ -165,22 +153,26 @@ class StudyConfig(_Section):
     def wanted_measures(self) -> dict[str, str]:
         """The measures that the config refers to, by the key that does so."""
         wanted = {f"derived.{name}": derived.measure for name, derived in self.derived.items()}
+        wanted |= {f"show.{name}": name for name in self.show}
         return wanted | {f"target_mcse.{name}": name for name in self.target_mcse}
 
-    def labels(self) -> dict[str, list[Value]]:
+    def column_values(self) -> dict[str, list[Value]]:
         """The values of each grid and tuning column."""
-        labels = dict(self.grid)
+        columns = dict(self.columns)
         for method in self.methods.values():
             for name, values in method.vary.items():
-                labels[name] = labels.get(name, []) + values
-        return labels
+                columns[name] = columns.get(name, []) + values
+        return columns
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        size = math.prod(map(len, self.grid.values()))
+        size = math.prod(map(len, self.grid.values())) * max(len(self.rows), 1)
         if size > MOST_SCENARIOS:
             raise ValueError(f"has {size:,} scenarios; the limit is {MOST_SCENARIOS:,}")
-        _check_names({"grid": self.grid, "params": self.params, "vary": self.tuning})
+        named = {"scenarios": columns_of(self.rows), "grid": self.grid, "params": self.params}
+        _check_names(named | {"vary": dict.fromkeys(self.tuning)})
+        if self.solve:
+            self.solve.check(self)
         for rule in self.exclude:
             self._check_condition("exclude", rule)
         if self.exclude and not self.scenarios:
@@ -198,15 +190,31 @@ class StudyConfig(_Section):
         for name in self.figures or ():
             if name not in STANDARD_FIGURES:
                 raise ValueError(f"names the figure `{name}`. {nearest(name, STANDARD_FIGURES)}")
+        self._check_display()
         return self
+
+    def _check_display(self) -> None:
+        varying = [name for name, values in self.columns.items() if len(values) > 1]
+        if self.x is not None and self.x not in varying:
+            mend = nearest(self.x, varying) or "Remove `x`"
+            raise ValueError(f"has `x: {self.x}`, which is no grid column that varies. {mend}")
+        for name, text in self.labels.items():
+            if not text.strip():
+                raise ValueError(f"has an empty `labels.{name}`. Write a name, or remove it")
+            # Between double quotes, YAML and Python read the start of \theta or \beta as an escape.
+            if re.search(r"[\x00-\x1f\x85\xa0]", text.strip("\n")) and "$" in text:
+                raise ValueError(
+                    f"has a control character in `labels.{name}`. Put a formula between single "
+                    r"quotes, as in '$\theta$', or in Python write r'$\theta$'"
+                )
 
     def _check_condition(self, key: str, condition: Mapping[str, list[Value]]) -> None:
         for name, values in condition.items():
-            if name not in self.grid:
+            if name not in self.columns:
                 raise ValueError(
-                    f"has `{name}` in `{key}`, but not in its grid. {nearest(name, self.grid)}"
+                    f"has `{name}` in `{key}`, but not in its grid. {nearest(name, self.columns)}"
                 )
-            if absent := [value for value in values if value not in self.grid[name]]:
+            if absent := [value for value in values if value not in self.columns[name]]:
                 raise ValueError(
                     f"has `{name}: {absent[0]}` in `{key}`, but its grid has no such value"
                 )
@@ -229,7 +237,7 @@ def _check_names(sections: Mapping[str, Iterable[str]]) -> None:
             seen[python_name(name)] = section
 
 
-class Config(_Section):
+class Config(Section):
     """A twinsim config."""
 
     seed: Annotated[Whole, Field(ge=0)] = 1

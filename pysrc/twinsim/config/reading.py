@@ -17,7 +17,9 @@ from ruamel.yaml.constructor import ConstructorError, DuplicateKeyError, RoundTr
 from ruamel.yaml.scalarbool import ScalarBoolean
 from ruamel.yaml.scalarfloat import ScalarFloat
 
-from twinsim.config.model import Config, UnknownKey
+from twinsim.config.model import Config
+from twinsim.config.rows import read_rows
+from twinsim.config.section import UnknownKey
 from twinsim.errors import InputError, nearest
 from twinsim.files import read_text
 
@@ -139,6 +141,8 @@ class _Plain:
                 if keys.count(key) > 1:
                     raise self._refusal((*at, key), "is there twice. Keep one of them")
             return {str(key): self.of(value, (*at, str(key))) for key, value in node.items()}
+        if hasattr(node, "columns"):
+            node = node.to_dicts() if hasattr(node, "to_dicts") else node.to_dict("records")
         if hasattr(node, "tolist"):
             node = node.tolist()
         if isinstance(node, list | tuple | range):
@@ -214,8 +218,12 @@ def _anchored(given: dict[str, Any], folder: Path) -> dict[str, Any]:
         given["r_python"] = absolute(given["r_python"])
     studies = given.get("studies")
     for study in studies.values() if isinstance(studies, dict) else ():
-        for key in {"python", "r", "inputs"} & set(study if isinstance(study, dict) else ()):
+        for key in {"python", "r", "inputs", "simdesign"} & set(
+            study if isinstance(study, dict) else ()
+        ):
             study[key] = absolute(study[key])
+        if isinstance(study, dict) and isinstance(study.get("scenarios"), str):
+            study["scenarios"] = read_rows(Path(absolute(study["scenarios"])))
     return given
 
 
@@ -244,13 +252,18 @@ def _validated(given: dict[str, Any], lines: Lines, source: str) -> Config:
         end = "" if problem.endswith((".", "?")) else "."
         raise InputError(f"{_place(at, lines, source)} {problem}{end}") from None
     for name, study in config.studies.items():
-        if source != _NO_FILE and not (study.python or study.r):
+        if source != _NO_FILE and not study.files:
             place = _place(("studies", name), lines, source)
             raise InputError(f"{place} has no code. Add `python: FILE.py`, `r: FILE.R` or both.")
         if study.routines and not (study.python and study.r):
             place = _place(("studies", name, "routines"), lines, source)
             raise InputError(f"{place} needs both `python: FILE.py` and `r: FILE.R`.")
-        paths = [("python", study.python), ("r", study.r), *(("inputs", p) for p in study.inputs)]
+        paths = [
+            ("python", study.python),
+            ("r", study.r),
+            ("simdesign", study.simdesign),
+            *(("inputs", p) for p in study.inputs),
+        ]
         for key, path in paths:
             if path and not (os.path.exists(path) if key == "inputs" else os.path.isfile(path)):
                 hint = nearest(Path(path).name, glob("*.*", root_dir=os.path.dirname(path)))

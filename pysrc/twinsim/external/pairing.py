@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinsim.external.read import Table
+from twinsim.tables.read import Table
 
 
 class Partners(NamedTuple):

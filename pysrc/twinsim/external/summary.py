@@ -9,12 +9,12 @@ import numpy as np
 
 from twinsim.errors import InputError, nearest
 from twinsim.external import pairing
-from twinsim.external.read import Labels, read_table
-from twinsim.external.read_text import visible
 from twinsim.measures import Columns, defined, measures, noted, proportion, scores, tally
 from twinsim.names import REPLICATE_COLUMNS, SUMMARY_COLUMNS
 from twinsim.results.rows import count_cells, measure_cells, shown
 from twinsim.results.schema import About, Results
+from twinsim.tables.read import Labels, read_table
+from twinsim.tables.read_text import visible
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -29,7 +29,7 @@ class Replay:
         if not languages or (language and language not in languages):
             raise InputError(f"The study has no run in `{language}`. {nearest('', languages)}")
         design = twins.design(language or languages[0])
-        chosen = _parse(at, twins.config.labels())
+        chosen = _parse(at, twins.config.column_values())
         point = _scenario(design, chosen)
         self.scenario = Scenario(design, point)
         self.variants = [
@@ -157,7 +157,7 @@ def _same_value(value: Value, text: str) -> bool:
 
 
 def _scenario(design: Design, chosen: Point) -> Point:
-    wanted = {name: [value] for name, value in chosen.items() if name in design.config.grid}
+    wanted = {name: [value] for name, value in chosen.items() if name in design.config.columns}
     points = [point for point in design.config.scenarios if matches(point, wanted)]
     if not points:
         raise InputError(f"The config excludes the scenario {describe(chosen)}.")

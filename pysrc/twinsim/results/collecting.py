@@ -61,7 +61,7 @@ def kept_replicates(
                 for target in summary.targets(variant):
                     yield summary.who(variant) | {"target": target}, summary.kept[variant.label]
 
-    return ReplicateTable(config.labels(), summarized.outputs), blocks()
+    return ReplicateTable(config.column_values(), summarized.outputs), blocks()
 
 
 def _about(twins: Twins) -> About:

@@ -45,7 +45,7 @@ class About:
 def from_config(config: "StudyConfig") -> dict[str, Any]:
     """The fields of `About` that the config alone decides."""
     return {
-        "grid": list(config.grid),
+        "grid": list(config.columns),
         "tuning": config.tuning,
         "alpha": config.alpha,
         "null_value": config.null_value,

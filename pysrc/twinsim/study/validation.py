@@ -49,7 +49,7 @@ def _check_measure_spellings(twins: Twins) -> None:
 
 def _check_design(design: Design) -> None:
     config, roles = design.config, design.roles
-    names = [*config.grid, *config.params]
+    names = [*config.columns, *config.params]
     if "setup" in roles:
         _check_arguments(roles["setup"], names, "rng")
         names = list(Scenario(design, config.scenarios[0]).values)

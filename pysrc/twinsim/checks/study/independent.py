@@ -89,7 +89,7 @@ class Independent:
         # Each language's rounding noise has a law of its own, which says nothing of the study.
         self._noise = {
             (
-                repr(identity({name: each[name] for name in twins.config.grid})),
+                repr(identity({name: each[name] for name in twins.config.columns})),
                 each["subject"],
             ): each[NOISE]
             for each in same_draws
@@ -135,7 +135,7 @@ class Independent:
     def _row(
         self, point: Point, variant: Variant, counts: dict[str, Counts], log_level: float
     ) -> Row:
-        where = "" if point or not self._twins.config.grid else "Over all scenarios: "
+        where = "" if point or not self._twins.config.columns else "Over all scenarios: "
         size = max(
             (int((c.sizes - [c.python[-1], c.r[-1]]).min()) for c in counts.values()), default=0
         )

@@ -43,7 +43,7 @@ def theory(twins: Twins, memory: Memory, summary: list[Row], alpha: float) -> li
     """A row per scenario, method and language, over the measures that `exact` gives."""
     tested = [each for each in summary if each[GIVEN]]
     level = alpha / max(len(tested), 1)
-    grid, rows = list(twins.config.grid), []
+    grid, rows = list(twins.config.columns), []
     faulty = set[str]()  # once a longer run has confirmed a method's fault, it needs no more
     for _, each in groupby(tested, lambda r: (r["language"], r[LABEL], [r[g] for g in grid])):
         group = list(each)
@@ -73,7 +73,7 @@ def _confirmed(
     accused = {i for i, test in enumerate(tests) if test.verdict == "differs"}
     if not accused or any(rows[i][ESTIMATE].proportion for i in accused):
         return tests
-    name = "longer", *(repr(rows[0][key]) for key in ("language", LABEL, *twins.config.grid))
+    name = "longer", *(repr(rows[0][key]) for key in ("language", LABEL, *twins.config.columns))
     key = (
         rows[0][RECORD],
         [each[ESTIMATE] for each in rows],
@@ -90,7 +90,7 @@ def _with_longer_run(
     first, tests = rows[0], list(tests)
     in_r = first["method"] in twins.code.python_methods or not twins.code.python_methods
     design = twins.design(first["language"] if in_r else "python")
-    point = {name: first[name] for name in twins.config.grid}
+    point = {name: first[name] for name in twins.config.columns}
     for found in longer_runs(design, point, first[LABEL], first["reps"]):
         for i in sorted(accused):
             measure = found.get(rows[i]["target"], {}).get(rows[i]["measure"])
@@ -108,7 +108,7 @@ def _with_longer_run(
 
 def _verdict(twins: Twins, measures: list[Row], results: list[Test]) -> Row:
     first = measures[0]
-    point = {name: first[name] for name in twins.config.grid}
+    point = {name: first[name] for name in twins.config.columns}
     tests = [
         (of_target(m["measure"], m["target"]), test)
         for m, test in zip(measures, results, strict=True)

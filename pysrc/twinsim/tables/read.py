@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from twinsim.errors import CodeError, InputError, nearest
-from twinsim.external import marks
-from twinsim.external.read_text import fold, read_delimited, visible
+from twinsim.tables import marks
+from twinsim.tables.read_text import fold, read_delimited, visible
 
 _MISSING = r"(?i)^(|\.|na|nan|n/a|null|none|<na>|#n/a|#div/0!|#num!)$"
 _NUMBER = r"[+-]?((0|[1-9]\d*)([.,]\d+)?|[.,]\d+)([eE][+-]?\d+)?"

@@ -1,0 +1,63 @@
+"""What every section of the config is made of."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+
+from twinsim.config.grid import Value, as_values
+from twinsim.errors import nearest
+
+
+def as_list(given: Any) -> Any:
+    return given if isinstance(given, list) else [given]
+
+
+_VALUE = {"type": ["number", "string", "boolean"]}
+_RANGE = {
+    "type": "object",
+    "properties": {key: {"type": "number"} for key in ("from", "to", "by")},
+    "required": ["from", "to"],
+    "additionalProperties": False,
+}
+Values = Annotated[
+    list[Value],
+    BeforeValidator(as_values),
+    WithJsonSchema({"anyOf": [_VALUE, {"type": "array", "items": _VALUE, "minItems": 1}, _RANGE]}),
+]
+Whole = Annotated[
+    int, BeforeValidator(lambda n: int(n) if isinstance(n, float) and n.is_integer() else n)
+]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Tolerance = Annotated[float, Field(ge=0, lt=1)]
+Names = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]
+MOST_REPS = 10**12
+MOST_KEPT = 10**7
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        strict=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+        serialize_by_alias=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if given is None:
+            return {}
+        if not isinstance(given, dict):
+            return given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given:
+            if key not in known:
+                raise UnknownKey(str(key), f"is not a key. {nearest(str(key), known)}")
+        return {key: value for key, value in given.items() if value is not None}
+
+
+class UnknownKey(ValueError):
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
