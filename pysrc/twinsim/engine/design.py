@@ -20,11 +20,12 @@ class Variant:
     function: Function
     tuning: Point
     only: dict[str, list[Any]]
+    home: str = ""  # the name of its function, if that returns the results of several methods
 
     @property
     def stream(self) -> str:
         """Tunings share their random numbers, as they share their data."""
-        return f"method {self.method}"
+        return f"method {self.home or self.method}"
 
     @cached_property
     def label(self) -> str:

@@ -9,7 +9,15 @@ import numpy as np
 from twinsim.config import StudyConfig
 from twinsim.engine.functions.base import Calls
 from twinsim.engine.functions.batch import Problems
-from twinsim.engine.functions.returns import Layout, Malformed, Truths, interpret, layout_of, merged
+from twinsim.engine.functions.returns import (
+    Layout,
+    Malformed,
+    Truths,
+    by_component,
+    interpret,
+    layout_of,
+    merged,
+)
 from twinsim.measures import OUTPUTS, Columns, scores
 
 _LONGEST_KEPT_VECTOR = 100
@@ -106,7 +114,9 @@ def rows_of(truths: Truths, rows: slice) -> Truths:
     return {target: truth[rows] if truth.ndim else truth for target, truth in truths.items()}
 
 
-def read_outputs(calls: Calls, span: range, numbers: range | np.ndarray, truths: Truths) -> Outputs:
+def read_outputs(
+    calls: Calls, span: range, numbers: range | np.ndarray, truths: Truths, per_component: bool
+) -> Outputs:
     """What calls on the replicates `numbers` returned. A result that makes no sense has failed."""
     parts: list[tuple[slice, dict[str, Columns]]] = []
     at = 0
@@ -117,7 +127,8 @@ def read_outputs(calls: Calls, span: range, numbers: range | np.ndarray, truths:
             if isinstance(tree, Malformed):
                 raise tree
             layout = merged(layout, layout_of(tree))
-            parts.append((rows, interpret(tree, rows_of(truths, rows))))
+            targets = interpret(tree, rows_of(truths, rows))
+            parts.append((rows, by_component(targets) if per_component else targets))
         except Malformed as fault:
             calls.traceback = calls.traceback or f"It returned {fault}."
             for i in range(rows.start, rows.stop):

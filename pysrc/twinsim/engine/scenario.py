@@ -4,7 +4,8 @@ import time
 from bisect import bisect_left
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -16,7 +17,14 @@ from twinsim.engine import keys
 from twinsim.engine.design import Design, Variant, as_argument
 from twinsim.engine.functions.base import Calls, Function
 from twinsim.engine.functions.batch import Batch, Problems, same
-from twinsim.engine.functions.returns import Malformed, Truths, as_truths, stack
+from twinsim.engine.functions.returns import (
+    Malformed,
+    Truths,
+    as_truths,
+    by_component,
+    part_of,
+    stack,
+)
 from twinsim.engine.functions.seeding import SeedGuard, not_repeatable
 from twinsim.engine.outputs import Outputs, join, read_outputs, rows_of
 from twinsim.engine.random.streams import (
@@ -77,6 +85,7 @@ class Scenario:
         self._identity = identity(point)
         self._name = design.name + (f" at {describe(point)}" if point else "")
         self._streams: dict[str, Stream] = {}
+        self._latest_calls: dict[str, tuple[tuple[Any, ...], Calls, set[str]]] = {}
         self._guards: dict[str, SeedGuard] = {}
         self._whole: tuple[Drawn, dict[tuple[str, bool], Outputs]] | None = None
 
@@ -146,7 +155,14 @@ class Scenario:
 
     @cached_property
     def truths(self) -> Truths:
-        """The true values, unless they depend on the data."""
+        """The true value of each target, unless they depend on the data."""
+        if not self.design.config.per_component:
+            return self._truths
+        targets = by_component({target: {"truth": v} for target, v in self._truths.items()})
+        return {target: columns["truth"].reshape(()) for target, columns in targets.items()}
+
+    @cached_property
+    def _truths(self) -> Truths:
         truth = self.design.roles.get("truth")
         return {} if not truth or truth.asks_for("data") else self.truths_by(truth)
 
@@ -264,7 +280,7 @@ class Scenario:
             drawn.truths = self._truths_from_data(truth, drawn)
         else:
             count = len(drawn.numbers)
-            for target, value in self.truths.items():
+            for target, value in self._truths.items():
                 shape = (count, value.shape[1]) if value.ndim else ()
                 drawn.truths[target] = np.broadcast_to(value, shape) if shape else value
         return drawn
@@ -284,6 +300,20 @@ class Scenario:
         with self._watched(variant.stream, variant.function):
             return variant.function.apply(values, seeds, data)
 
+    def _shared_call(self, variant: Variant, seeds: Seeds, data: Batch | None) -> Calls:
+        """A function that returns several methods' results is called once for all of them."""
+        blocks = [(len(block), seed.digest) for block, seed in seeds.blocks]
+        name, call = f"{variant.stream} {variant.tuning}", (variant.function, data, blocks)
+        known, calls, served = self._latest_calls.get(name, ((), Calls(), set()))
+        if known != call or variant.label in served:
+            calls, served = self._call(variant, seeds, data), set()
+            self._guard(variant, calls)
+        if not variant.home:
+            return calls
+        self._latest_calls[name] = call, calls, served | {variant.label}
+        parts = [(count, part_of(tree, variant.method)) for count, tree in calls.parts]
+        return replace(calls, parts=parts, problems=deepcopy(calls.problems))
+
     def apply(
         self, variant: Variant, drawn: Drawn, seeds: Seeds | None = None
     ) -> tuple[Outputs, Calls]:
@@ -292,9 +322,8 @@ class Scenario:
         calls = Calls()
         if len(numbers):
             seeds = seeds or self.seeds_of(variant, drawn)
-            calls = self._call(variant, seeds, drawn.batch)
-            self._guard(variant, calls)
-        outputs = read_outputs(calls, span, numbers, drawn.truths)
+            calls = self._shared_call(variant, seeds, drawn.batch)
+        outputs = read_outputs(calls, span, numbers, drawn.truths, self.design.config.per_component)
         outputs.problems.update(drawn.problems)
         return outputs, calls
 

@@ -98,7 +98,8 @@ def _always_fails(variant: Variant, scenarios: list[Scenario], tries: int) -> st
             failures += sum(_CRASH_WEIGHT if never_returned(message) else 1 for message in messages)
         if failures >= tries:
             break
-    return f"{why}\n`{variant.label}` failed in every replicate tried, so the run stops."
+    verdict = f"`{variant.label}` failed in every replicate tried, so the run stops."
+    return f"{why}\n{verdict}{function.advice}"
 
 
 def _results(outputs: Outputs) -> dict[str, Any]:

@@ -61,7 +61,7 @@ class Replay:
             yield f"truth{f' of {target}' if target else ''}: {_shown(truth)}"
         for variant in self.variants:
             yield from self._method_lines(variant)
-            if variant.function.language == "python" and self.twins.code.in_r(variant.method):
+            if variant.function.language == "python" and self.twins.in_r(variant.method):
                 if variant.function.asks_for("rng"):
                     alone = Scenario(self.scenario.design, self.scenario.point, (variant.label,))
                     found = compare_drawing(self.twins, alone, 1e-3)

@@ -65,9 +65,9 @@ def kept_replicates(
 
 
 def _about(twins: Twins) -> About:
-    code, study, methods = twins.code, twins.code.study, {}
+    study, methods = twins.code.study, {}
     for name in twins.method_names:
-        functions = [f for f in (code.python_methods.get(name), code.in_r(name)) if f]
+        functions = [f for f in (twins.in_python(name), twins.in_r(name)) if f]
         methods[name] = {
             "languages": [function.language for function in functions],
             "doc": functions[0].doc,

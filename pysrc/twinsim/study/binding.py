@@ -13,6 +13,10 @@ from twinsim.store.watch import Reading
 from twinsim.study.code import Code
 
 ROLES = ("setup", "draw", "truth", "exact")
+_IF_A_HELPER = (
+    " It is taken for a method, since it has a `data` argument. If it is a helper, list the "
+    "study's methods under `methods` in the config."
+)
 
 
 class Twins:
@@ -28,12 +32,30 @@ class Twins:
 
     def twin_of(self, variant: Variant) -> Variant:
         """A Python method's twin in R."""
-        function = self.code.in_r(variant.method)
+        function = self.in_r(variant.method)
         assert function
         return replace(variant, function=function)
 
+    def home(self, method: str) -> str:
+        """The name of the function that gives a method's results."""
+        homes = (name for name, options in self.config.methods.items() if method in options.returns)
+        return next(homes, method)
+
+    def in_python(self, method: str) -> Function | None:
+        return self.code.python_methods.get(python_name(self.home(method)))
+
+    def in_r(self, method: str) -> Function | None:
+        return self.code.in_r(self.home(method))
+
     @cached_property
     def method_names(self) -> list[str]:
+        names = [m for name in self._function_names for m in self.options(name).returns or [name]]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise self.error("methods", f"gives two methods the name `{twice[0]}`. Rename one.")
+        return names
+
+    @cached_property
+    def _function_names(self) -> list[str]:
         """Python's methods in the file's order, then those that only R has."""
         named = [m for m in self.config.methods if python_name(m) not in self.code.python_methods]
         for name in named:
@@ -42,7 +64,10 @@ class Twins:
                 raise self.error(f"methods.{name}", f"is not a method. {nearest(name, known)}")
         if not named and not self.code.python_methods and self.config.r:
             functions = self.code.r_functions.values()
-            named = [f.name for f in functions if f.asks_for("data") and f.name not in ROLES]
+            found = [f for f in functions if f.asks_for("data") and f.name not in ROLES]
+            for function in found:
+                function.advice = _IF_A_HELPER
+            named = [function.name for function in found]
         if not named and not self.code.python_methods and not self.config.routines:
             raise InputError(
                 f"The study `{self.source.name}` has no method. Mark Python functions with "
@@ -52,7 +77,7 @@ class Twins:
 
     def options(self, method: str) -> MethodConfig:
         spelt = {python_name(name): options for name, options in self.config.methods.items()}
-        return spelt.get(python_name(method)) or MethodConfig()
+        return spelt.get(python_name(self.home(method))) or MethodConfig()
 
     @property
     def languages(self) -> list[str]:
@@ -68,14 +93,15 @@ class Twins:
 
     def _design(self, language: str, with_r: bool) -> Design:
         config, independent = self.config, language == "r" and bool(self.code.python_methods)
-        names = list(self.code.python_methods) if independent else self.method_names
         variants = []
-        for name in names:
-            own = self.code.python_methods.get(name) if language == "python" else None
-            if function := own or self.code.in_r(name):
-                options = self.options(name)
+        for name in self.method_names:
+            own, options = self.in_python(name), self.options(name)
+            if independent and not own:
+                continue  # It has its place in Python's run.
+            if function := (language == "python" and own) or self.in_r(name):
+                home = self.home(name) if options.returns else ""
                 tunings = combinations(options.vary)
-                variants += [Variant(name, function, tuning, options.only) for tuning in tunings]
+                variants += [Variant(name, function, each, options.only, home) for each in tunings]
         roles: dict[str, Function | None] = dict(self.code.python_roles)
         for role in ROLES if with_r else ():
             if role not in roles or (role, language) == ("draw", "r"):
@@ -98,7 +124,7 @@ class Twins:
     def reference(self) -> str:
         wanted = self.config.reference
         if wanted is None:
-            return next(iter(self.code.python_methods or self.method_names), "")
+            return next(iter(self.method_names), "")
         for name in self.method_names:
             if python_name(name) == python_name(wanted):
                 return name

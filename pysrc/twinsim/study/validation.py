@@ -85,4 +85,5 @@ def _check_arguments(function: Function, supplied: list[str], rng: str = "") -> 
             "reps": "Only functions marked `vectorized=True` get it.",
             "rng": "Only Python's setup, data and methods get it.",
         }.get(name, f"Add it to `grid` or `params`. {nearest(name, [*supplied, *extras])}")
-        raise InputError(f"{function.place} asks for `{name}`, which nothing supplies. {mend}")
+        problem = f"{function.place} asks for `{name}`, which nothing supplies."
+        raise InputError(f"{problem} {mend}{function.advice}")

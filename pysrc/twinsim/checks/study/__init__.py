@@ -36,11 +36,9 @@ def crosscheck(
 
 
 def _why_unpaired(twins: Twins, method: str) -> str:
-    if method not in twins.code.python_methods:
+    if not twins.in_python(method):
         return "it exists only in R"
-    return (
-        twins.options(method).unchecked if twins.code.in_r(method) else "it exists only in Python"
-    )
+    return twins.options(method).unchecked if twins.in_r(method) else "it exists only in Python"
 
 
 def _unpaired(twins: Twins) -> Iterator[Row]:

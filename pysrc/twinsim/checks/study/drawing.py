@@ -1,7 +1,7 @@
 """A method that draws for itself, compared by recording R's draws and replaying them in Python."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from numpy.random import Generator
 
@@ -11,7 +11,7 @@ from twinsim.checks.study.rows import row
 from twinsim.checks.verdict import Finding
 from twinsim.config import identity
 from twinsim.engine import Scenario, Variant
-from twinsim.engine.functions import Batch
+from twinsim.engine.functions import Batch, PythonFunction
 from twinsim.errors import CodeError
 from twinsim.results.summary import Row, replay_command
 from twinsim.study.binding import Twins
@@ -38,7 +38,7 @@ def _data(scenario: Scenario, replicate: int) -> Batch | None:
 def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
     """On the data of the scenario's first replicate in which the method gives a result."""
     [variant], code = scenario.variants, twins.code
-    function, twin = code.python_methods[variant.method], twins.twin_of(variant).function
+    function, twin = cast(PythonFunction, variant.function), twins.twin_of(variant).function
     values = scenario.values | variant.tuning
     replicate = _first_sound(scenario, variant)
     batch = _data(scenario, replicate)

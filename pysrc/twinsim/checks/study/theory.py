@@ -88,7 +88,7 @@ def _with_longer_run(
     rows: list[Row], tests: list[Test], accused: set[int], level: float, twins: Twins
 ) -> list[Test]:
     first, tests = rows[0], list(tests)
-    in_r = first["method"] in twins.code.python_methods or not twins.code.python_methods
+    in_r = twins.in_python(first["method"]) or not twins.code.python_methods
     design = twins.design(first["language"] if in_r else "python")
     point = {name: first[name] for name in twins.config.columns}
     for found in longer_runs(design, point, first[LABEL], first["reps"]):
@@ -123,9 +123,7 @@ def _verdict(twins: Twins, measures: list[Row], results: list[Test]) -> Row:
     if verdict == "differs":
         found.sort(key=lambda each: -each[1].z)
         tuning = {name: first[name] for name in twins.config.tuning if name in first}
-        run = (
-            "r" if first["language"] == "r" and first["method"] in twins.code.python_methods else ""
-        )
+        run = "r" if first["language"] == "r" and twins.in_python(first["method"]) else ""
         command = replay_command(twins.source.name, point | tuning, first["method"], 0, run)
         note = " ".join(f"{name} {test.note}." for name, test in found) + f" See: {command}"
     else:

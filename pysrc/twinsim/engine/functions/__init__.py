@@ -2,6 +2,7 @@
 
 from twinsim.engine.functions.base import Calls, Function, Values
 from twinsim.engine.functions.batch import Batch, Listed, Problems, Stacked
+from twinsim.engine.functions.python import PythonFunction
 from twinsim.engine.functions.returns import Malformed, Named, Tree, Truths, names_in
 from twinsim.engine.functions.vectorized import from_python
 from twinsim.engine.random.generators import Seeding, Site, seeded
@@ -17,6 +18,7 @@ __all__ = [
     "Malformed",
     "Named",
     "Problems",
+    "PythonFunction",
     "Seed",
     "Seeding",
     "Seeds",

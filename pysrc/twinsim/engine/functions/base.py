@@ -16,6 +16,7 @@ from twinsim.store.inputs import Surroundings
 from twinsim.store.watch import LOAD, Watch
 
 Values = Mapping[str, Any]
+_NO_VALUES = {"data", "reps", "method", "target", "results"}  # of a scenario, though passed alike
 _left_by_calls: dict[tuple[str, str], str] = {}  # what each such part of a fingerprint was before
 
 
@@ -41,19 +42,26 @@ class Function(ABC):
     doc = ""
     vectorized = False
     takes_any = False
+    advice = ""  # for an error that says it cannot be called
 
     def asks_for(self, name: str) -> bool:
         return name in self.arguments
 
+    @property
+    def _wants_scenario(self) -> bool:
+        return self.arguments.get("scenario") is False  # With a default, it is the user's own.
+
     def select(self, values: Values) -> dict[str, Any]:
         """The values that the function asks for, under its own spelling of their names."""
         spelt = {python_name(name): value for name, value in values.items()}
+        if self._wants_scenario and "scenario" not in spelt:
+            spelt["scenario"] = {k: v for k, v in values.items() if k not in _NO_VALUES}
         if self.takes_any:
             return spelt
         return {a: spelt[python_name(a)] for a in self.arguments if python_name(a) in spelt}
 
     def lacks(self, supplied: Iterable[str]) -> list[str]:
-        names = set(map(python_name, supplied))
+        names = {"scenario", *map(python_name, supplied)}
         return [
             a
             for a, default in self.arguments.items()

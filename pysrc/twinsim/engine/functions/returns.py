@@ -29,6 +29,7 @@ Truths = dict[str, np.ndarray]
 Layout = dict[str, "Layout"]
 
 _NUMBERS = {float, int, bool, type(None), np.float64, np.int64, np.bool_}
+_MOST_COMPONENTS = 1000
 _TAKEN = {*MEASURES, *SCORES, *REPLICATE_COLUMNS}
 
 
@@ -143,6 +144,38 @@ def interpret(tree: Tree, truths: Truths) -> dict[str, Columns]:
         for target in set(targets) - {""}:
             targets[target].setdefault("df", shared)
     return {t: checked for t in targets if (checked := _checked(targets[t], t, truths))}
+
+
+def part_of(tree: Tree | Malformed, method: str) -> Tree | Malformed:
+    """One method's results, from a function that returns those of several."""
+    if tree is None or isinstance(tree, Malformed):
+        return tree
+    parts = _by_name(tree) if isinstance(tree, dict | Named) else {}
+    for name, part in parts.items():
+        if python_name(name) == python_name(method):
+            return part
+    return Malformed(
+        f"nothing under `{method}`, which `returns` names. {nearest(method, parts)}".strip()
+    )
+
+
+def by_component(targets: dict[str, Columns]) -> dict[str, Columns]:
+    """Each component of a vector as a target of its own, counted from 1: `beta[1]`, `beta[2]`."""
+    split: dict[str, Columns] = {}
+    for target, columns in targets.items():
+        for key, column in columns.items():
+            if column.ndim < 2:
+                split.setdefault(target, {})[key] = column
+                continue
+            if column.shape[1] > _MOST_COMPONENTS:
+                raise Malformed(
+                    f"over {_MOST_COMPONENTS:,} components, the limit of `per_component`"
+                )
+            is_constant = key == "truth" and column.strides[0] == 0
+            for i, values in enumerate(column.T, 1):
+                own = np.array(values[0]) if is_constant else values.copy()
+                split.setdefault(f"{target}[{i}]", {})[key] = own
+    return split
 
 
 def _targets_are(named: list[str]) -> str:
