@@ -215,6 +215,7 @@ def test_what_r_prints_reaches_the_log_and_its_messages_are_counted(project):
     log = "".join(path.read_text() for path in (project / "logs/simulate_r").iterdir())
     assert "printed by R" in log
     assert "singular" in log
+    assert "\0" not in log
     u = pd.read_parquet(project / "results/s/replicates").estimate[:100]
     messages = project.table("s", "messages").set_index("problem")
     assert messages.occurrences.to_dict() == {"warned": sum(u < 0.2), "message": sum(u < 0.5)}

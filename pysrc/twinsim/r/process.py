@@ -111,6 +111,7 @@ class RProcess:
 
     def forget_printed(self) -> None:
         self._log.truncate(0)
+        self._log.seek(0)  # R shares this position.
         self._passed_on = 0
 
 
