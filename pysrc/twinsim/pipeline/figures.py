@@ -9,10 +9,10 @@ from typing import Any
 
 from twinsim.engine.functions import from_python
 from twinsim.errors import TwinsimError, blamed_on
-from twinsim.figures.standard import write_figures
 from twinsim.names import printable
 from twinsim.pipeline.opened import OpenStudy
 from twinsim.results.schema import Results
+from twinsim.store.inputs import Inputs, source_hash
 from twinsim.study.definition import FRAMES, Registered, Study
 
 
@@ -23,7 +23,27 @@ class Drawings:
     faults: list[str]  # of figures and findings that failed
 
 
-def draw(study: OpenStudy, results: Results, folder: Path) -> Drawings:
+def draw(study: OpenStudy, results: Results, folder: Path, tables: list[str]) -> Drawings:
+    """`tables` are hashes of the results. Nothing is drawn again while they and the code hold."""
+    watch = study.watch
+
+    def afresh() -> tuple[tuple[Drawings, dict[str, bytes]], Inputs | None]:
+        done = _draw(study, results, folder)
+        watch.note_libraries()
+        inputs = watch.all_but_comments()
+        files = {file.name: file.read_bytes() for file in folder.glob("[!.]*")}
+        return (done, files), None if done.faults else inputs
+
+    key = tables, study.config, source_hash()
+    done, files = study.source.shelf.remembered("figures", key, watch, afresh)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    return done
+
+
+def _draw(study: OpenStudy, results: Results, folder: Path) -> Drawings:
+    from twinsim.figures.standard import write_figures
+
     def call(registered: Registered, then: Callable[[Any], Any] = lambda x: x) -> Any:
         function = from_python(*registered)
         frames = {name: getattr(results, name).copy() for name in FRAMES if function.asks_for(name)}

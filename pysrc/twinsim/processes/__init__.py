@@ -28,8 +28,17 @@ def collect_rarely() -> None:
     atexit.register(gc.freeze)
 
 
+_unused: list[int] = []
+
+
+def is_unused_job() -> bool:
+    """True once at most: afterwards, the user's code may have run in this process."""
+    return bool(_unused) and _unused.pop() == os.getpid()
+
+
 def become_job() -> None:
     """Call before NumPy is imported."""
+    _unused[:] = [os.getpid()]
     os.environ.update(ONE_THREAD)
     collect_rarely()
     die_with_parent(os.getppid())

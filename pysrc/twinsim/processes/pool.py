@@ -16,12 +16,12 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from mmap import mmap
 from multiprocessing.connection import Pipe, wait
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from twinsim.errors import CodeError
-from twinsim.processes import ONE_THREAD
+from twinsim.processes import ONE_THREAD, is_unused_job
 from twinsim.processes.pickling import dumps
 from twinsim.processes.pulse import CRASHED, SIZE, TIMED_OUT, Call, Pulse
 from twinsim.processes.worker import serve
@@ -34,25 +34,30 @@ _WORTH_A_WORKER = 0.3  # seconds that the present workers have been busy
 _LOOK_EVERY = 0.05  # seconds
 
 
+class Place(NamedTuple):
+    folder: str
+    variables: dict[str, str]
+    path: list[str]
+
+
 class _Worker:
     """The pool's end of a worker process."""
 
-    def __init__(
-        self, load: bytes | Callable[[], Any], folder: str, variables: dict[str, str]
-    ) -> None:
+    def __init__(self, load: Callable[[], Any] | bytes, place: Place | None) -> None:
+        """With a place, it is a new interpreter there. With none, it is a fork of this process."""
         self.pipe, theirs = Pipe()
         with theirs, tempfile.TemporaryFile() as file:
             file.truncate(SIZE)
             memory, parent = mmap(file.fileno(), SIZE), os.getpid()
-            if isinstance(load, bytes):
+            if place:
                 numbers = theirs.fileno(), file.fileno()
                 command = [sys.executable, "-P", "-m", serve.__module__, *numbers, parent]
                 self._process = subprocess.Popen(
                     list(map(str, command)),
                     stdin=subprocess.DEVNULL,
                     pass_fds=numbers,
-                    cwd=folder,
-                    env=variables | ONE_THREAD | {"PYTHONHASHSEED": "0"},
+                    cwd=place.folder,
+                    env=place.variables | ONE_THREAD | {"PYTHONHASHSEED": "0"},
                     start_new_session=True,
                 )
                 self.pid = self._process.pid
@@ -62,11 +67,7 @@ class _Worker:
                 os.setsid()
                 serve(theirs, memory, parent, load)
         self.stop = weakref.finalize(self, _stop, parent, self.pid)
-        self._introduction = (
-            ([os.path.abspath(entry) for entry in sys.path], load)
-            if isinstance(load, bytes)
-            else None
-        )
+        self._introduction = place and (place.path, load)
         self.pulse = Pulse(memory)
         self.task: Task[Any] | None = None
         self.seen: tuple[int, Call | None] = (0, None)
@@ -112,13 +113,21 @@ class Pool(Generic[T]):
     ) -> None:
         """After each task, `on_news` gets what the `news` method of what was loaded returns."""
         # As they are now, before the user's code can change them.
-        self._place = folder or os.getcwd(), dict(os.environ)
+        path = list(map(os.path.abspath, sys.path))
+        self._place = Place(folder or os.getcwd(), dict(os.environ), path)
         self._on_news = on_news
         self._load, self.cores, self._time_limit = load, cores, time_limit
         self._workers: list[_Worker] = []
         self._lost: dict[Call, str] = {}
         self._killed: set[Call | None] = set()
         self._silence = SILENCE
+        # A job has run no code of the user's yet, so its forks are as good as new interpreters.
+        forks = cores * (isinstance(load, bytes) and is_unused_job() and sys.platform == "linux")
+        self._spare = [_Worker(load, None) for _ in range(forks)]
+
+    def _new_worker(self) -> _Worker:
+        place = self._place if isinstance(self._load, bytes) else None
+        return self._spare.pop() if self._spare else _Worker(self._load, place)
 
     def __enter__(self) -> Self:
         return self
@@ -128,13 +137,13 @@ class Pool(Generic[T]):
 
     def close(self) -> None:
         """Later tasks get new workers."""
-        while self._workers:
-            self._workers.pop().stop()
+        while self._workers or self._spare:
+            (self._workers or self._spare).pop().stop()
 
     def warm_up(self) -> None:
         """Have a first worker load, while this process does something else."""
         if self.cores and not self._workers:
-            self._workers.append(_Worker(self._load, *self._place))
+            self._workers.append(self._new_worker())
             self._workers[0].give(_nothing, {}, False)
 
     def do(self, task: Task[T]) -> Any:
@@ -183,7 +192,7 @@ class Pool(Generic[T]):
         idle = [worker for worker in self._workers if not worker.task]
         while (idle or len(self._workers) < workers) and (task := next_task()):
             if not idle:
-                idle.append(_Worker(self._load, *self._place))
+                idle.append(self._new_worker())
                 self._workers += idle
             idle.pop().give(task, self._lost, bool(self._time_limit))
 
@@ -238,7 +247,7 @@ class Pool(Generic[T]):
         assert worker.task
         worker.stop()
         self._workers.remove(worker)
-        self._workers.append(_Worker(self._load, *self._place))
+        self._workers.append(self._new_worker())
         self._workers[-1].give(worker.task, self._lost, bool(self._time_limit))
 
 

@@ -19,13 +19,14 @@ from twinsim.processes.pickling import dumps
 from twinsim.processes.pulse import BEAT, SIZE, pulse
 
 
-def serve(pipe: Connection, memory: mmap, parent: int, load: Callable[[], Any]) -> None:
+def serve(pipe: Connection, memory: mmap, parent: int, load: Callable[[], Any] | bytes) -> None:
     """It must lead a process group, so that what the user's code starts ends with it."""
 
     def leave() -> None:
         os.killpg(os.getpid(), signal.SIGKILL)
 
     die_with_parent(parent, leave)
+    faulthandler.enable(1)  # A crash leaves its traceback in the log.
     pulse.use(memory)
     sys.addaudithook(_excuse_imports)
     loaded: list[Any] = []
@@ -52,22 +53,22 @@ def _excuse_imports(event: str, _: Any) -> None:
         pulse.numbers[BEAT] += 1
 
 
-def _without_collecting(load: Callable[[], Any]) -> Any:
+def _without_collecting(load: Callable[[], Any] | bytes) -> Any:
     """What libraries make on import is never garbage. What model fits leave behind is."""
     gc.disable()
     try:
-        return load()
+        return pickle.loads(load)() if isinstance(load, bytes) else load()
     finally:
         gc.freeze()
+        gc.set_threshold(2000)
         gc.enable()
 
 
 def main(pipe_number: int, memory_number: int, parent: int) -> None:
     os.set_inheritable(pipe_number, False)
-    faulthandler.enable(sys.stdout)  # A crash leaves its traceback in the log.
     pipe = Connection(pipe_number)
     sys.path[:], load = pipe.recv()
-    serve(pipe, mmap(memory_number, SIZE), parent, lambda: pickle.loads(load)())
+    serve(pipe, mmap(memory_number, SIZE), parent, load)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ An input has a name, such as `file:data/x.csv`, and a state, which is a hash. Pa
 project are relative, so that its folder can be moved.
 """
 
+import ast
 import hashlib
 import os
 import stat
@@ -78,7 +79,7 @@ class Surroundings:
         if name not in self._states:
             try:
                 self._states[name] = self._state(name)
-            except (OSError, ValueError):
+            except (OSError, ValueError, SyntaxError):
                 self._states[name] = MISSING
         return self._states[name]
 
@@ -108,6 +109,8 @@ class Surroundings:
         match kind:
             case "file" | "code":
                 return _file_state(path, _LARGEST_HASHED)
+            case "syntax":
+                return digest(ast.dump(ast.parse(Path(path).read_bytes())))
             case "installed":  # A quick look at a library, where a false alarm costs little.
                 return str(os.stat(path).st_mtime_ns)
             case "list":

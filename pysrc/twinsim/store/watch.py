@@ -164,7 +164,9 @@ class Watch:
 
     def sources(self) -> list[str]:
         """The paths of the user's code and data that have been read."""
-        names = {name for name in self.everything() if name.startswith(("file:", "code:"))}
+        names = {
+            name for name in self.everything() if name.startswith(("file:", "code:", "syntax:"))
+        }
         paths = map(self.surroundings.path, names | self._relied_on - self._written)
         return sorted({path for path in paths if os.path.isfile(path)})
 
@@ -202,6 +204,16 @@ class Watch:
         """What no second call has read. It may have been kept, and served any later call."""
         once = {name: state for (reader, name), state in self._once.items() if reader in readers}
         return self._settled(once)
+
+    def all_but_comments(self) -> Inputs:
+        """Everything, but of Python code only its syntax, and nothing of R's."""
+        found = self.everything()
+        for name in [name for name in found if name.startswith("code:")]:
+            del found[name]
+            if name.lower().endswith(".py"):
+                syntax = name.replace("code", "syntax", 1)
+                found[syntax] = self.surroundings.state(syntax)
+        return found
 
     def everything(self) -> Inputs:
         return self._settled(self._all)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from twinsim.engine import Shard
-from twinsim.files import before_replacing, replacing, write_text
+from twinsim.files import before_replacing, replacing, sha256, write_text
 from twinsim.pipeline import stages
 from twinsim.pipeline.opened import OpenStudy
 from twinsim.pipeline.publishing import Publisher
@@ -151,7 +151,8 @@ class Job:
         # Snakemake empties a folder that a rule declares, so that one is not where users may save.
         drawn, folder = self.outputs["folder"], self.build.results / self.told["study"] / "figures"
         drawn.mkdir(parents=True, exist_ok=True)
-        done = draw(self.study, self.results(), drawn)
+        tables = [sha256(path) for name in self._files["input"] for path in self._paths(name)]
+        done = draw(self.study, self.results(), drawn, tables)
         for file in sorted(drawn.glob("[!.]*")):
             with replacing(folder / file.name) as scratch:
                 shutil.copyfile(file, scratch)

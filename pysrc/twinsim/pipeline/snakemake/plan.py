@@ -170,7 +170,10 @@ class Plan:
         return [job for job in found if job["run"] == str(self._run_file)]
 
     def _preflight(self, forecast: bool) -> int:
-        if not (due := [job for job in self._due() if "study" in job]):
+        due = [job for job in self._due() if "study" in job]
+        # A lone study's first job finds its faults as soon.
+        is_lone = len({job["study"] for job in due}) == 1 and not (forecast or self._on_cluster)
+        if not due or is_lone:
             return 0
         command = [sys.executable, "-P", "-m", "twinsim.pipeline.snakemake.preflight"]
         text = "\n".join([self._run(), json.dumps([due, forecast])])
