@@ -209,6 +209,7 @@ def test_verify_rebuilds_and_names_what_changed(built):
     assert "twin/summary.csv has been edited" in output
     assert "solo/summary.csv differs" in output
     assert "offset.txt has changed" in output
+    (built / "results/twin/summary.csv").unlink()
 
 
 def test_snakemakes_own_report(shared):

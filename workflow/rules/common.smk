@@ -13,7 +13,7 @@ REPLICATES = "results/{study}/replicates/replicates.parquet"
 # Snakemake does.
 STAGE = (
     "PYTHONHASHSEED=0 exec {params.python:q} -P -m twinsim.pipeline.snakemake"
-    " {params.job:q} {params.files:q} {rule:q} {threads} > {log:q}"
+    " {params.job:q} {params.files:q} {threads} > {log:q}"
 )
 
 

@@ -1,4 +1,4 @@
-"""The command behind every rule: `python -m twinsim.pipeline.snakemake JOB FILES RULE THREADS`."""
+"""The command behind every rule: `python -m twinsim.pipeline.snakemake JOB FILES THREADS`."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ from twinsim.errors import TwinsimError
 from twinsim.processes import become_job
 
 
-def main(told: str, files: str, rule: str, threads: str) -> int:
+def main(told: str, files: str, threads: str) -> int:
     become_job()
     began, job = time.monotonic(), json.loads(told)
     stage = " ".join(filter(None, (job["stage"], job.get("language"))))
@@ -17,7 +17,7 @@ def main(told: str, files: str, rule: str, threads: str) -> int:
     try:
         from twinsim.pipeline.snakemake.jobs import Job
 
-        Job(job | {"rule": rule}, json.loads(files), int(threads)).carry_out()
+        Job(job, json.loads(files), int(threads)).carry_out()
     except KeyboardInterrupt:
         status, message = 130, "interrupted. Run again to resume."
     except (TwinsimError, OSError) as error:

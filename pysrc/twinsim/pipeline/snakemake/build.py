@@ -1,7 +1,7 @@
 """The build that a job is part of, as the plan has left it."""
 
 import json
-import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,8 +33,8 @@ class Build:
         from twinsim.store.shelf import Shelf
         from twinsim.study.source import Source
 
-        names = {"*", job["rule"], *job["output"]} if job and job["stage"] != "summarize" else set()
-        forced = bool(names & set(map(os.path.normpath, self.forced)))
+        outputs = job["output"] if job and job["stage"] != "summarize" else ()
+        forced = any(re.fullmatch(pattern, path) for path in outputs for pattern in self.forced)
         shelf = Shelf(self.results / ".work" / study / "store", self.id, forced)
         return Source.of(self.config, study, shelf, str(self.folder))
 

@@ -120,6 +120,8 @@ class Job:
 
     def summarize(self) -> Summarized:
         study, shards = self.study, self.build.shards
+        for path in self._paths("simulated"):  # for the modules that only a method imports
+            self._sources.update(f for f in pickle.loads(path.read_bytes())[1] if f.endswith(".py"))
         study.start()
         done = stages.summarize(study, lambda: study.finished(shards, prune=True))
         table, blocks = kept_replicates(study.config, done, study.finished(shards))

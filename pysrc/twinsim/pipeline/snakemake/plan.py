@@ -7,6 +7,7 @@ for them to read.
 import atexit
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -148,10 +149,16 @@ class Plan:
         ]
 
     def _forced(self) -> list[str]:
-        """The rules and files whose jobs must not use the store; "*" stands for all."""
-        settings = self._workflow.dag_settings
-        forced = [*settings.forcerun, *(settings.targets if settings.forcetargets else ())]
-        return ["*"] if settings.forceall else sorted(map(str, forced))
+        """Patterns for the outputs of the jobs that must not use the store."""
+        workflow, settings = self._workflow, self._workflow.dag_settings
+        patterns = [".*"] * settings.forceall
+        targets = settings.targets if settings.forcetargets else ()
+        for name in map(str, [*settings.forcerun, *targets]):
+            if workflow.is_rule(name):
+                patterns += [output.regex().pattern for output in workflow.get_rule(name).output]
+            else:
+                patterns.append(re.escape(os.path.normpath(name)))
+        return patterns
 
     def _run(self) -> str:
         run = {"id": uuid.uuid4().hex, "forced": self._forced(), "shards": self.shards}
@@ -164,9 +171,7 @@ class Plan:
         workflow = self._workflow
         needed = workflow.dag.needrun_jobs(exclude_finished=not workflow.dryrun)
         jobs = [job for job in needed if hasattr(job.params, "job")]
-        found = [
-            json.loads(job.params.job) | {"rule": job.name, "output": job.output} for job in jobs
-        ]
+        found = [json.loads(job.params.job) | {"output": job.output} for job in jobs]
         return [job for job in found if job["run"] == str(self._run_file)]
 
     def _preflight(self, forecast: bool) -> int:
