@@ -7,6 +7,9 @@ reach_anything <- c("get", "get0", "mget", "eval", "evalq", "parse", "ls", "exis
 # in the project's `folders` count as the same wherever those are.
 fingerprint <- function(path, name, texts, folders) {
   script(path)
+  # Compiling this file's functions would take far longer than running them.
+  level <- compiler::enableJIT(0)
+  on.exit(compiler::enableJIT(level))
   walk <- list2env(list(parts = list(), within = list(), folders = unlist(folders)))
   flags <- c("hides_state", "sets_globals", "reads_clock")
   for (flag in flags) walk[[flag]] <- FALSE
@@ -28,7 +31,8 @@ is_method <- function(name) {
     generic <- get0(substr(name, 1, dot - 1), globalenv(), mode = "function")
     is.primitive(generic) || (is.function(generic) && "UseMethod" %in% all.names(body(generic)))
   }
-  is.function(globalenv()[[name]]) && (startsWith(name, "Ops.") || any(vapply(dots, dispatches, NA)))
+  is_group <- grepl("^(Ops|Math|Summary)[.]", name)
+  is.function(globalenv()[[name]]) && (is_group || any(vapply(dots, dispatches, NA)))
 }
 
 is_setting <- function(statement) {
@@ -48,7 +52,7 @@ follow <- function(name, walk, where = globalenv()) {
     homes <- Filter(function(home) exists(name, home, inherits = FALSE), search())
     if (startsWith(c(homes, "")[1], "package:")) {
       follow_package(sub("package:", "", homes[1]), walk)
-    } else if (length(homes)) { # attach()
+    } else if (length(homes)) { # The user has attached a list.
       walk$parts[[words]] <- list(canonical(get(name, homes[1]), walk))
     }
   }
@@ -84,7 +88,7 @@ follow_code <- function(code, arguments, walk) {
   visit <- function(node) {
     if (is.name(node)) found$read <- c(found$read, as.character(node))
     if (is.character(node)) follow_texts(node, walk)
-    if (is.call(node) || is.pairlist(node)) for (part in visited_parts(node, found, walk)) visit(part)
+    if (is.call(node) || is.pairlist(node)) lapply(visited_parts(node, found, walk), visit)
   }
   visit(code)
   found$anything <- found$anything || ".GlobalEnv" %in% found$read
@@ -125,7 +129,7 @@ canonical <- function(x, walk) {
     lapply(unname(unclass(x)), canonical, walk)
   } else if (is.character(x)) {
     if (length(x) <= 1000) follow_texts(x, walk)
-    relative <- function(texts, folder) gsub(folder, "<project>", texts, fixed = TRUE, useBytes = TRUE)
+    relative <- function(x, folder) gsub(folder, "<project>", x, fixed = TRUE, useBytes = TRUE)
     Reduce(relative, walk$folders, as.vector(unclass(x)))
   } else if (is.atomic(x) || is.null(x)) {
     as.vector(unclass(x))

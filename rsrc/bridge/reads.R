@@ -16,7 +16,8 @@ watch_reads <- function() {
   watch("dir.exists", note_read, quote(paths))
   watch("dir.create", note_read, quote(path), "w")
   watch(c("list.files", "dir", "list.dirs"), note_listed, quote(path), quote(recursive))
-  watch("Sys.glob", note_listed, quote(sub("[^/]*[*?[].*", "", paths)), quote(grepl("[*].*/", paths)))
+  before_pattern <- quote(sub("[^/]*[*?[].*", "", paths))
+  watch("Sys.glob", note_listed, before_pattern, quote(grepl("[*].*/", paths)))
   watch("Sys.getenv", note_variables, quote(x), quote(parent.frame()))
   watch("system", note, "program", quote(command))
   watch("system2", note, "program", quote(paste(c(command, args), collapse = " ")))
@@ -52,6 +53,6 @@ note_listed <- function(paths, recursive) note_paths(if (any(recursive)) "tree" 
 
 note_variables <- function(names, caller) {
   if (identical(topenv(caller), globalenv())) {
-    note("env", if (length(names)) names else sub("=.*", "", .Internal(Sys.getenv(character(), ""))))
+    note("env", if (length(names)) names else names(Sys.getenv()))
   }
 }

@@ -196,7 +196,7 @@ as_parts <- function(results) {
   if (is.character(whole[[2]])) lapply(results, function(one) attempt(list(one))) else list(whole)
 }
 
-# A data frame such as broom::tidy() gives, without its text. Several rows are named by their `term`.
+# A data frame such as broom::tidy() gives, less its text. Several rows are named by their `term`.
 untidy <- function(frame) {
   columns <- Filter(function(x) is.numeric(x) || is.logical(x), as.list(frame))
   if (nrow(frame) < 2 || is.null(frame[["term"]])) {

@@ -341,3 +341,11 @@ def test_a_link_that_comes_to_lead_elsewhere_is_a_change(here):
 
     code = R_PLACES["draw"].replace("READ", R["text"][0]) + "\nm <- function(data) data"
     assert_follows(here, here.write("s.R", code), relink, 150)
+
+
+def test_a_slow_setup_that_asks_a_program_asks_again_in_each_run(here):
+    setup = "@study.setup\ndef s(): return {'c': float(os.popen('sleep 0.1; printenv STUDY_SHIFT').read())}"
+    file = here.study("s.py", f"import os\n{setup}\n@study.method\ndef m(c): return c")
+    for value in (1, 2):
+        set_variable(here, value)
+        assert twinsim.run(file, reps=2, store="store").summary.value[0] == value

@@ -26,7 +26,9 @@ wildcard_constraints:
 
 def files(wildcards, input, output):
     named = dict(input.items())
-    return json.dumps({"listed": named.pop("read", []), "input": named, "output": dict(output.items())})
+    return json.dumps(
+        {"listed": named.pop("read", []), "input": named, "output": dict(output.items())}
+    )
 
 
 def r_environments(studies):

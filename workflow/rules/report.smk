@@ -10,7 +10,9 @@ rule report:
     output:
         made=REPORTED,
         page=report(update("results/report.html"), caption="../report/page.rst", category="Report"),
-        manifest=report(update("results/manifest.json"), caption="../report/manifest.rst", category="Report"),
+        manifest=report(
+            update("results/manifest.json"), caption="../report/manifest.rst", category="Report"
+        ),
         closing="results/.work/closing.txt",
         verdict="results/.work/verdict",
     log:

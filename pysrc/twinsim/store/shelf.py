@@ -1,6 +1,7 @@
 """Values on disk, by name. Anything here may be deleted at any time."""
 
 import pickle
+import uuid
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 
 from twinsim.files import replacing, write_text
 from twinsim.processes.pickling import dumps
-from twinsim.store.inputs import Inputs, digest, source_hash
+from twinsim.store.inputs import ALWAYS, Inputs, digest, source_hash
 from twinsim.store.watch import Watch
 
 T = TypeVar("T")
@@ -30,7 +31,7 @@ class Shelf:
     def made(folder: Path) -> "Shelf":
         """With a mark, so that its files are not taken for the project's data."""
         write_text(folder / "twinsim-store", "This folder is a cache, and may be deleted.\n")
-        return Shelf(folder)
+        return Shelf(folder, uuid.uuid4().hex)
 
     def read_only(self) -> "Shelf":
         return replace(self, writable=False)
@@ -76,13 +77,15 @@ class Shelf:
         """A value as it was last computed, if its `key` and its inputs are the same as then."""
         stored = self.load(name)
         if stored and stored[0] == digest(key) and not watch.surroundings.changed(stored[1]):
-            watch.adopt(stored[1])
-            return stored[2]
+            _, inputs, value, run = stored
+            if ALWAYS not in inputs or run == self.run:  # A program may answer otherwise now.
+                watch.adopt(inputs)
+                return value
         value, inputs = compute()
         if inputs is not None:  # Otherwise it is not worth keeping.
             watch.adopt(inputs)
             with suppress(pickle.PicklingError, TypeError):  # such as an open file in it
-                self.save(name, (digest(key), inputs, value))
+                self.save(name, (digest(key), inputs, value, self.run))
         return value
 
 

@@ -216,7 +216,10 @@ class Watch:
         return found
 
     def everything(self) -> Inputs:
-        return self._settled(self._all)
+        # A file that the top level made, and then read, is data that the user may yet replace.
+        early = (own for (who, _), own in self._by_reader.items() if who in (LOAD, "setup"))
+        made = map(self.surroundings.path, self._written & set[str]().union(*early))
+        return self._settled(self._all) | self.surroundings.now(filter(os.path.isfile, made))
 
     def _settled(self, inputs: Inputs) -> Inputs:
         """Without the files that the code wrote itself, and with all data for what went unseen."""
