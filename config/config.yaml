@@ -21,6 +21,8 @@ studies:
       - {function: run_experiment, args: {N: 50}}
     # Standard figures to draw beside the study's own. Remove the key to get all that suit.
     figures: [agreement]
+    # The names that the report and the standard figures show. They may hold $formulas$.
+    labels: {mle: Maximum likelihood, james_stein: James-Stein, positive_part: Positive part}
 
   poisson:
     python: ../pysrc/studies/poisson.py
@@ -46,6 +48,12 @@ studies:
     # Replicates stored per scenario. The measures use all of them, and no figure needs any.
     keep: 1000
     figures: [agreement]
+    labels:
+      theta: θ
+      mle: MLE
+      bayes: Bayes
+      n_mse: n × MSE
+      n_mse_difference: n × MSE difference
 
   stopped_bernoulli:
     python: ../pysrc/studies/stopped_bernoulli.py
@@ -63,6 +71,13 @@ studies:
       r: 3
       m: 20
     figures: [agreement]
+    labels:
+      fixed_n: Fixed n
+      geometric_naive: Naive geometric
+      geometric_unbiased: Unbiased geometric
+      negative_binomial: Negative binomial
+      capped: Capped
+      cost: Draws used
 
   event_probability:
     python: ../pysrc/studies/event_probability.py
@@ -75,3 +90,6 @@ studies:
       # P(A1, A2, A3) at 000, 001, 010, 011, 100, 101, 110, 111. It must sum to 1.
       table: [0.05, 0.07, 0.20, 0.15, 0.12, 0.06, 0.10, 0.25]
     figures: [agreement]
+    # The measures in tables and findings, with the leading one first.
+    show: [mse, bias, variance]
+    labels: {sample_share: All N draws, first_draw: First draw, always_zero: Constant 0}

@@ -24,3 +24,12 @@ studies:
       # Only in R. It is a test of location only when the spreads are equal.
       wilcoxon:
         only: {sd2: 1}
+    x: shift
+    labels:
+      n1: $n_1$
+      n2: $n_2$
+      sd2: $\sigma_2$
+      student: Student
+      welch: Welch
+      yuen: Yuen
+      wilcoxon: Wilcoxon

@@ -67,8 +67,8 @@ def rate_and_undefined_share(summary: DataFrame) -> list[str]:
             for method in ("sample_share", "first_draw")
         }
         sentences.append(
-            f"For the marginal probability, the slope of log variance on $\\log N$ is "
-            f"{slopes['sample_share']} with all draws (a rate of $1/N$ has -1), and "
+            f"For the marginal probability, the slope of log variance on $\\log\\,N$ is "
+            f"{slopes['sample_share']} with all draws (a rate of $1/N$ has −1), and "
             f"{slopes['first_draw']} with the first draw alone."
         )
     shares = rows(summary, "undefined", method="sample_share", target="conditional")

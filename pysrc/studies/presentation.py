@@ -5,7 +5,6 @@ Simulation workers import these modules too, so plotnine and pandas are imported
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -33,19 +32,24 @@ def rows(summary: DataFrame, measure: str, **where: Any) -> DataFrame:
     for column, value in {"language": "python", "measure": measure, **where}.items():
         summary = summary[summary[column] == value]
     half = Z * summary["mcse"].fillna(0)
-    return summary.assign(low=summary["value"] - half, high=summary["value"] + half)
+    low = summary["value"] - half
+    return summary.assign(
+        low=low if "bias" in measure or "difference" in measure else low.clip(lower=0),
+        high=summary["value"] + half,
+    )
 
 
 def by_method(methods: Mapping[str, str]) -> list[Any]:
-    """Scales that tell methods apart by colour and, for print, by shape."""
+    """Scales that tell methods apart by colour and, in print or where they coincide, by form."""
     import plotnine as p9
 
-    from twinsim.figures.style import PALETTE
+    from twinsim.figures.style import DASHES, PALETTE
 
     names = list(methods.values())
     return [
         p9.scale_color_manual(dict(zip(names, PALETTE, strict=False)), name=" "),
-        p9.scale_shape_manual(dict(zip(names, "os^Dv", strict=False)), name=" "),
+        p9.scale_shape_manual(dict(zip(names, "o^sDv", strict=False)), name=" "),
+        p9.scale_linetype_manual(dict(zip(names, DASHES, strict=False)), name=" "),
     ]
 
 
@@ -57,7 +61,7 @@ def over_exact(points: DataFrame, x: str, methods: Mapping[str, str], under: Any
     return (
         p9.ggplot(points, p9.aes(x, "value", color="method"))
         + under
-        + p9.geom_line(p9.aes(y="exact"), size=0.5)
+        + p9.geom_line(p9.aes(y="exact", linetype="method"), size=0.6)
         + p9.geom_linerange(p9.aes(ymin="low", ymax="high"), size=0.4, show_legend=False)
         + p9.geom_point(p9.aes(shape="method"), fill="none", size=2.2, stroke=0.6)
         + by_method(methods)
@@ -76,12 +80,14 @@ def plain(breaks: Iterable[float]) -> list[str]:
 
 
 def with_error(value: float, mcse: float, exact: float | None = None) -> str:
-    """Such as "0.412 ± 0.003": a 95% interval, to the digits that it supports."""
-    digits = max(0, -math.floor(math.log10(Z * mcse / 2))) if mcse > 0 else 2
-    text = f"{value:z.{digits}f}" + (f" ± {Z * mcse:.{digits}f}" if mcse > 0 else "")
-    return text if exact is None else f"{text} (exact: {exact:z.{digits}f})"
+    """Such as "0.412 (0.003)", with the standard error in parentheses as in the report's tables."""
+    from twinsim.report.numbers import beside, rounded
+
+    text, error = rounded(value, mcse)
+    text += f"\N{NO-BREAK SPACE}({error})" if error else ""
+    return text if exact is None else f"{text} [exact: {beside(exact, mcse)}]"
 
 
 def stated(row: Any, scale: float = 1) -> str:
-    """A row's simulated value with its interval, and the exact value."""
+    """A row's simulated value with its standard error, and the exact value."""
     return with_error(scale * row["value"], abs(scale) * row["mcse"], scale * row["exact"])

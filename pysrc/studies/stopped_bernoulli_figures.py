@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 METHODS = {
     "fixed_n": "Fixed n",
-    "geometric_naive": "Geometric, naive",
-    "geometric_unbiased": "Geometric, unbiased",
+    "geometric_unbiased": "Unbiased geometric",
+    "geometric_naive": "Naive geometric",
     "negative_binomial": "Negative binomial",
     "capped": "Capped",
 }
@@ -94,19 +94,16 @@ def _on_log_scale(points: DataFrame, label: str) -> ggplot:
 
 
 def bias_and_cost(summary: DataFrame) -> list[str]:
-    biases = rows(summary, "bias")
-    naive = biases[biases["method"] == "geometric_naive"]
-    others = biases.drop(naive.index)
-    worst = naive.loc[naive["value"].idxmax()]
-    covered = ((others["low"] <= 0) & (others["high"] >= 0)).sum()
+    naive = rows(summary, "bias", method="geometric_naive")
+    # Chosen by theory: the largest of the simulated values would be too large.
+    worst = naive.loc[naive["exact"].idxmax()]
     low, high = summary["p"].min(), summary["p"].max()
     costs = rows(summary, "cost").set_index(["p", "method"])
     return [
-        f"The naive geometric estimate is clearly too high at {(naive['low'] > 0).sum()} of "
-        f"{len(naive)} values of $p$. Its bias peaks at $p = {worst['p']:g}$: {stated(worst)}. "
-        f"For the other rules, the 95% interval includes 0 in {covered} of {len(others)} cases.",
-        f"At $p = {low:g}$ the capped rule's mean cost is {stated(costs.loc[low, 'capped'])}, "
-        f"against {stated(costs.loc[low, 'negative_binomial'])} for the negative binomial.",
-        f"At $p = {high:g}$ it is {stated(costs.loc[high, 'capped'])}, against "
+        f"The naive geometric estimate is too high, and its bias peaks at $p = {worst['p']:g}$: "
+        f"{stated(worst)}. At $p = {low:g}$ the capped rule's mean cost is "
+        f"{stated(costs.loc[low, 'capped'])}, against "
+        f"{stated(costs.loc[low, 'negative_binomial'])} for the negative binomial.",
+        f"At $p = {high:g}$ the capped rule costs {stated(costs.loc[high, 'capped'])}, against "
         f"{costs.loc[high, 'fixed_n']['value']:g} for the fixed sample.",
     ]

@@ -1,11 +1,14 @@
 """The numbers that each figure draws."""
 
 import numpy as np
+import plotnine as p9
 import pytest
 from matplotlib.cbook import boxplot_stats
+from PIL import Image, ImageColor
 
 from twinsim.figures import agreement, boxplot, heatmap, lollipop, nested_loop, performance
 from twinsim.figures import zip as zip_plot
+from twinsim.figures.style import PALETTE, save
 from twinsim.figures.view import View
 
 
@@ -53,6 +56,44 @@ def test_zip_changes_colour_at_the_coverage(study):
     covers = lines["outcome"] == "covers the truth"
     assert lines.loc[covers, "rank"].max() <= coverage <= lines.loc[~covers, "rank"].min()
     assert (covers == ((lines["low"] <= 0) & (lines["high"] >= 0))).all()
+
+
+@pytest.mark.parametrize("far", [3, 8, -1e6, np.inf])
+@pytest.mark.parametrize("reps", [5, 5000])
+def test_zip_shows_the_only_miss_however_far(study, far, reps):
+    def one_miss(rng, method, scenario, reps):
+        estimate = np.append(rng.uniform(-0.2, 0.2, reps - 1), far)
+        return {"estimate": estimate, "se": np.full(reps, 0.2), "truth": np.zeros(reps)}
+
+    figure = zip_plot.draw(View(study({}, ["a"], one_miss, reps=reps)))
+    [miss] = figure.plot.data.query("outcome == 'misses it'").itertuples()
+    assert np.sign(miss.low) == np.sign(far)
+    assert miss.high - miss.low == pytest.approx(0.784, abs=0.001) or miss.side == np.sign(far)
+    assert ("Arrowheads" in figure.caption) == (miss.side != 0)
+
+
+@pytest.mark.parametrize("figure", [performance, lollipop, agreement])
+def test_bars_for_proportions_stay_within_0_and_1(study, figure):
+    def extreme(rng, method, scenario, reps):
+        rare = 1.0 * (np.arange(reps) < scenario["n"])
+        return {"p_value": rare, "stopped": rare, "change": rare - 0.01}
+
+    results = study({"n": [0, 1, 59]}, ["a"], extreme, ["python", "r"])
+    results.about.show = ["rejection", "stopped", "change"]
+    ends = (
+        figure.draw(View(results)).plot.data.groupby("measure").agg({"low": "min", "high": "max"})
+    )
+    assert ends.loc[["rejection", "stopped"]].to_numpy().tolist() == [[0, 1], [0, 1]]
+    assert ends.loc["change", "low"] < -0.01
+
+
+@pytest.mark.parametrize("figure", [performance, nested_loop])
+def test_each_of_three_coinciding_lines_shows_its_colour(study, figure, tmp_path):
+    results = study({"n": range(1, 11), "k": [1, 2]}, list("abc"), coded, reps=2)
+    save(figure.draw(View(results)).plot + p9.theme(legend_position="none"), tmp_path / "a.png")
+    pixels = np.asarray(Image.open(tmp_path / "a.png"))
+    counts = [(pixels == ImageColor.getrgb(colour)).all(axis=2).sum() for colour in PALETTE[:3]]
+    assert min(counts) > 0.1 * max(counts) > 0
 
 
 def test_lollipop_stems_start_at_nominal_values(study):

@@ -80,6 +80,11 @@ def test_an_own_figure_comes_first_and_replaces_a_standard_one(study, tmp_path):
     assert written[0]["caption"] == "Mine."
 
 
+def test_an_own_figure_with_no_docstring_is_described_by_its_axes(study, tmp_path):
+    own = {"mine": (lambda: dots() + p9.labs(y="Risk"), "")}
+    assert write_figures(study({}), tmp_path, own, [])[0]["caption"] == "A plot of Risk against x."
+
+
 def test_two_cores_draw_the_same_bytes(study, tmp_path):
     drawn = []
     for cores in (1, 2):

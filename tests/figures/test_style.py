@@ -6,6 +6,7 @@ import matplotlib as mpl
 import pandas as pd
 import plotnine as p9
 import pytest
+from PIL import Image
 
 from twinsim.errors import InputError
 from twinsim.figures.style import save, theme
@@ -59,6 +60,15 @@ def test_saving_changes_neither_the_plot_nor_matplotlib(tmp_path):
     save(plot, tmp_path / "b.png")
     assert (tmp_path / "a.png").read_bytes() == (tmp_path / "b.png").read_bytes()
     assert {key for key in before if before[key] != mpl.rcParams[key]} <= {"backend"}
+
+
+@pytest.mark.parametrize(
+    ("look", "dpi"), [(theme(), 300), (p9.theme_gray(), 300), (theme() + p9.theme(dpi=400), 400)]
+)
+def test_a_png_has_at_least_300_dpi(tmp_path, look, dpi):
+    save(titled("a") + look + p9.theme(figure_size=(2, 1.5)), tmp_path / "a.png")
+    with Image.open(tmp_path / "a.png") as image:
+        assert (image.width, round(image.info["dpi"][0])) == (2 * dpi, dpi)
 
 
 def test_an_unknown_format_is_refused(tmp_path):

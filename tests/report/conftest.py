@@ -1,3 +1,10 @@
+import json
+import os
+import select
+import shutil
+import subprocess
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,7 +33,7 @@ MESSAGES = {
 MANIFEST = {"format": 1, "twinsim": "1", "seed": 7, "config": {}, "code": {}, "versions": {}}
 
 
-def _results(summary, crosscheck=(), messages=(), **about):
+def _results(summary, crosscheck=(), messages=(), replicates=None, **about):
     """Results from rows that give only what differs from the defaults; other keys are the grid."""
     grid = [name for name in summary[0] if name not in [*SUMMARY, *about.get("tuning", ())]]
 
@@ -38,6 +45,7 @@ def _results(summary, crosscheck=(), messages=(), **about):
         "summary": frame(summary, SUMMARY),
         "crosscheck": frame(crosscheck, CROSSCHECK),
         "messages": frame(messages, MESSAGES),
+        "replicates": pd.DataFrame(replicates),
     }
     return Results(About(**{"name": "trial", "grid": grid, "reference": "a"} | about), tables.get)
 
@@ -52,7 +60,10 @@ def build():
     def write(folder, results, caption="", **chapter):
         figures = folder / results.about.name / "figures"
         figures.mkdir(parents=True)
-        Image.new("RGB", (40, 30), "teal").save(figures / "plot.png")
+        # More colours than a palette holds.
+        pixels = np.random.default_rng(1).integers(0, 256, (30, 40, 3), np.uint8)
+        Image.fromarray(pixels).save(figures / "plot.png")
+        Image.fromarray(pixels).save(figures / "plot.pdf", creationDate=None, modDate=None)
         chapters = [Chapter(results, [{"name": "plot", "caption": caption}], **chapter)]
         return write_report(folder, chapters, MANIFEST)
 
@@ -79,3 +90,115 @@ def odd_results(odd_text):
         title=odd_text,
         aim=r"<script>alert(2)</script> $\text{<script>alert(3)</script>}$ ![](missing.png)",
     )
+
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+FLAGS = [
+    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe"),
+    *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+]
+
+
+class Tab:
+    def __init__(self, process):
+        self.process, self.events, self.unread, self.session = process, [], b"", {}
+        target = self.call("Target.createTarget", url="about:blank")
+        self.session = self.call("Target.attachToTarget", flatten=True, **target)
+        for domain in ("Page", "Network", "Runtime", "Log"):
+            self.call(f"{domain}.enable")
+
+    def receive(self):
+        while b"\0" not in self.unread:
+            assert select.select([self.process.stdout], [], [], 120)[0], "Chromium hangs"
+            data = self.process.stdout.read(1 << 16)
+            assert data, "Chromium has quit"
+            self.unread += data
+        message, self.unread = self.unread.split(b"\0", 1)
+        self.events.append(json.loads(message))
+        return self.events[-1]
+
+    def call(self, method, **params):
+        message = {"id": 1, "method": method, "params": params, **self.session}
+        self.process.stdin.write(json.dumps(message).encode() + b"\0")
+        while "id" not in (reply := self.receive()):
+            pass
+        return reply["result"]
+
+    def seen(self, method):
+        return [event["params"] for event in self.events if event.get("method") == method]
+
+    def open(self, path, width=1280, height=800):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 600}
+        self.call("Emulation.setDeviceMetricsOverride", **size)
+        self.run("window.stale = true")
+        self.events.clear()
+        self.call("Page.navigate", url=path.as_uri())
+        while not self.run("!window.stale && document.readyState == 'complete'"):
+            pass
+        return self
+
+    def run(self, script):
+        options = {"returnByValue": True, "awaitPromise": True, "userGesture": True}
+        reply = self.call("Runtime.evaluate", expression=script, **options)
+        assert "exceptionDetails" not in reply
+        return reply["result"].get("value")
+
+    def on(self, selector, script):
+        """Run a script in which `it` is the first element that the selector finds."""
+        return self.run(f"(it => {script})(document.querySelector({json.dumps(selector)}))")
+
+    def press(self, selector, text):
+        self.on(
+            selector,
+            f"[...it.querySelectorAll('button')].find(b => b.textContent == '{text}').click()",
+        )
+
+    def enter(self, selector, value):
+        event = "new Event('input', {bubbles: true})"
+        self.on(selector, f"(it.value = {json.dumps(value)}, it.dispatchEvent({event}))")
+
+    def column(self, number):
+        return self.on(".table tbody", f"[...it.rows].map(row => textOf(row, {number}))")
+
+    def download(self, selector, text, path):
+        """The bytes of the file that a button saves, which must have the name of `path`."""
+        self.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(path.parent))
+        self.press(selector, text)
+        deadline = time.monotonic() + 60
+        while not (path.exists() and path.stat().st_size):
+            assert time.monotonic() < deadline, f"{path.name} was not saved"
+            time.sleep(0.02)
+        return path.read_bytes()
+
+    def key(self, command):
+        self.call("Input.dispatchKeyEvent", type="keyDown", commands=[command])
+
+    def paste(self):
+        """What another program would get from the clipboard, as text and as HTML."""
+        self.run("""
+            window.field = document.body.appendChild(document.createElement('textarea'));
+            field.onpaste = ({ clipboardData }) =>
+              (window.pasted = ['text/plain', 'text/html'].map(t => clipboardData.getData(t)));
+            field.focus()""")
+        self.key("paste")
+        return self.run("field.remove(), pasted")
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    """Headless Chromium, driven over its debugging pipe. Only local files are opened."""
+    if not CHROMIUM:
+        pytest.skip("needs chromium on PATH")
+    # Chromium reads commands from descriptor 3 and answers on 4.
+    command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", CHROMIUM]
+    with subprocess.Popen(
+        [*command, *FLAGS, f"--user-data-dir={tmp_path_factory.mktemp('profile')}"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        bufsize=0,
+    ) as process:
+        try:
+            yield Tab(process)
+        finally:
+            process.terminate()

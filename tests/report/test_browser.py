@@ -1,91 +1,60 @@
-"""The page in headless Chromium, driven over its debugging pipe. Only the local file is opened."""
+"""The page as a reader meets it: on a screen, on a phone, on paper, and taking things out."""
 
-import json
-import os
-import select
+import base64
+import csv
+import io
+import re
 import shutil
 import subprocess
 
 import pytest
+from bs4 import BeautifulSoup
 
 from twinsim.figures.words import code, escaped
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
-FLAGS = [
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe"),
-    *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
-]
-MAIN = "document.querySelector('.table')"
-
-
-class Tab:
-    def __init__(self, process):
-        self.process, self.events, self.unread, self.session = process, [], b"", {}
-        target = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", flatten=True, **target)
-        for domain in ("Page", "Network", "Runtime", "Log"):
-            self.call(f"{domain}.enable")
-
-    def receive(self):
-        while b"\0" not in self.unread:
-            assert select.select([self.process.stdout], [], [], 120)[0], "Chromium hangs"
-            data = self.process.stdout.read(1 << 16)
-            assert data, "Chromium has quit"
-            self.unread += data
-        message, self.unread = self.unread.split(b"\0", 1)
-        self.events.append(json.loads(message))
-        return self.events[-1]
-
-    def call(self, method, **params):
-        message = {"id": 1, "method": method, "params": params, **self.session}
-        self.process.stdin.write(json.dumps(message).encode() + b"\0")
-        while "id" not in (reply := self.receive()):
-            pass
-        return reply["result"]
-
-    def seen(self, method):
-        return [event["params"] for event in self.events if event.get("method") == method]
-
-    def open(self, path):
-        self.call("Page.navigate", url=path.as_uri())
-        while not self.run("location.protocol == 'file:' && document.readyState == 'complete'"):
-            pass
-
-    def run(self, script):
-        reply = self.call("Runtime.evaluate", expression=script, returnByValue=True)
-        assert "exceptionDetails" not in reply
-        return reply["result"].get("value")
-
-    def column(self, number):
-        rows = f"[...{MAIN}.querySelector('tbody').rows]"
-        return self.run(f"{rows}.map(row => row.cells[{number}].firstChild.textContent)")
+PHONE = {"width": 360, "height": 700}
+MEASURES = [f"measure_{letter}" for letter in "abcdefghijklmn"]
 
 
 @pytest.fixture(scope="module")
-def tab(build, odd_results, odd_text, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("page")
+def odd_page(build, odd_results, odd_text, tmp_path_factory):
     text = {"findings": [escaped(odd_text)], "caption": code(odd_text), "code": {"a.R": odd_text}}
-    page = build(folder, odd_results, config={"params": {odd_text: [odd_text]}}, **text)[0]
-    # Chromium reads commands from descriptor 3 and answers on 4.
-    command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", CHROMIUM]
-    with subprocess.Popen(
-        [*command, *FLAGS, f"--user-data-dir={folder / 'profile'}"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        bufsize=0,
-    ) as process:
-        try:
-            tab = Tab(process)
-            tab.open(page)
-            yield tab
-        finally:
-            process.terminate()
+    config = {"params": {odd_text: [odd_text]}}
+    return build(tmp_path_factory.mktemp("page"), odd_results, config=config, **text)[0]
+
+
+@pytest.fixture(scope="module")
+def wide_page(build, results, tmp_path_factory):
+    """Each value spells out its place: 1,000 times its column, plus n."""
+    rows = [
+        {"n": n, "sigma": sigma, "method": method, "measure": measure}
+        | {"value": -(1000 * i + n), "note": "a remark" * (i == 1)}
+        for n in (5, 15, 50)
+        for sigma in range(1, 5)
+        for method in ("a", "b")
+        for i, measure in enumerate(MEASURES, 1)
+    ]
+    checks = [{"n": 5, "verdict": "differs", "note": "1 and 2. Reproduce with: twinsim replay t"}]
+    study = results(rows, checks, show=MEASURES, labels={"sigma": r"Noise $\sigma^2$"})
+    return build(tmp_path_factory.mktemp("page"), study, caption="Risk against $n$.")[0]
+
+
+@pytest.fixture
+def tab(browser, odd_page):
+    return browser.open(odd_page)
+
+
+@pytest.fixture
+def wide(browser, wide_page):
+    return browser.open(wide_page)
+
+
+def unfold(tab):
+    tab.run("document.querySelectorAll('details').forEach(details => details.open = true)")
 
 
 def test_the_page_opens_with_no_error_and_no_request(tab):
-    tab.run("document.querySelectorAll('details').forEach(details => details.open = true)")
+    unfold(tab)
     urls = [event["request"]["url"] for event in tab.seen("Network.requestWillBeSent")]
     assert [url.rsplit("/")[-1] for url in urls if not url.startswith("data:")] == ["report.html"]
     for kind in ("Log.entryAdded", "Runtime.exceptionThrown", "Runtime.consoleAPICalled"):
@@ -95,36 +64,146 @@ def test_the_page_opens_with_no_error_and_no_request(tab):
 
 def test_users_text_stays_text(tab, odd_text):
     assert tab.run("[document.scripts.length, document.images.length]") == [1, 1]
-    for selector in ("h1", ".alarm pre", ".answers p", "figcaption code", ".source", "td.code"):
-        assert tab.run(f"document.querySelector('{selector}').textContent.trim()") == odd_text
+    for selector in ("h1", ".answers p", "figcaption code", ".source", "td.code"):
+        assert tab.on(selector, "it.textContent.trim()") == odd_text
+    assert tab.on(".evidence", "it.textContent").endswith(odd_text)
+    assert tab.on("img", "it.alt") == odd_text
 
 
 def test_a_table_sorts_filters_and_pages_over_all_its_rows(tab):
     assert tab.column(0)[:3] == ["1", "1", "2"]
-    sort = f"{MAIN}.querySelectorAll('th button')[2].click()"
-    tab.run(sort)
+    tab.press(".table", "MSE")
     assert tab.column(2)[:2] == ["−30.000", "−29.000"]
-    tab.run(sort)
+    tab.press(".table", "MSE")
     assert tab.column(2)[:2] == ["30.000", "29.000"]
     assert len(tab.column(0)) == 20
-    tab.run(f"{MAIN}.querySelector('.paging button').click()")
+    tab.press(".table", "Show more")
     assert len(tab.column(0)) == 60
-
-    def enter(selector, value):
-        field = f"{MAIN}.querySelector('{selector}')"
-        tab.run(f"{field}.value = '{value}'")
-        tab.run(f"{field}.dispatchEvent(new Event('input', {{bubbles: true}}))")
-
-    enter("select", "3")
+    tab.enter(".table select", "3")
     assert tab.column(2) == ["3.000", "−3.000"]
-    enter("input", "SCRIPT")
+    tab.enter(".table input", "SCRIPT")
     assert tab.column(2) == ["−3.000"]
-    assert (
-        tab.run(f"{MAIN}.querySelector('.status').textContent") == "1 of 1 rows, filtered from 60"
+    assert tab.on(".status", "it.textContent") == "1 of 1 rows, filtered from 60"
+
+
+def test_blank_cells_in_the_last_column_sort_last(browser, build, results, tmp_path):
+    rows = [{"n": n, "exact": exact} for n, exact in enumerate([float("nan"), 2, -1])]
+    tab = browser.open(build(tmp_path, results(rows))[0])
+    for expected in (["2", "1", "0"], ["1", "2", "0"]):
+        tab.press(".table", "Exact MSE")
+        assert tab.column(0) == expected
+
+
+def test_a_search_can_name_a_column(wide):
+    for query, sizes in {
+        "n=5": ["5"] * 8,
+        "N = 5.0, sigma=2": ["5"] * 2,
+        "noise σ^2=2 method=b n>5": ["15", "50"],
+        "measure_a < -1020 sigma=1": ["50"] * 2,
+        "n=6": [],
+    }.items():
+        wide.enter(".table input", query)
+        assert wide.column(0) == sizes, query
+
+
+def expected_row(n, sigma, method):
+    numbers = [text for i in range(1, 15) for text in (f"-{1000 * i + n}.000", "0.010")]
+    return [str(n), str(sigma), method, *numbers, "measure_a: a remark."]
+
+
+def test_a_table_downloads_whole_as_csv_and_latex(wide, wide_page, tmp_path):
+    wide.enter(".table input", "n=5")
+    text = wide.download(".table", "CSV", tmp_path / "trial-performance.csv").decode("utf-8-sig")
+    head, *rows = csv.reader(io.StringIO(text))
+    assert head[:5] == ["n", "Noise σ^2", "Method", "measure_a", "measure_a MCSE"]
+    assert rows == [expected_row(n, s, m) for n in (5, 15, 50) for s in range(1, 5) for m in "ab"]
+    latex = wide.download(".table", "LaTeX", tmp_path / "trial-performance.tex")
+    assert latex == (wide_page.parent / "trial/tables/performance.tex").read_bytes()
+
+
+def test_a_spreadsheet_will_not_run_a_users_text(tab, odd_text, tmp_path):
+    text = tab.download(".table", "CSV", tmp_path / "trial-performance.csv").decode("utf-8-sig")
+    assert list(csv.reader(io.StringIO(text)))[1] == ["1", f"'{odd_text}", "-1.000", "0.010"]
+
+
+def test_a_table_pastes_whole_with_one_thing_in_each_cell(wide):
+    wide.press(".table", "Copy")
+    text, html = wide.paste()
+    lines = [line.split("\t") for line in text.splitlines()]
+    assert len(lines) == 25
+    assert lines[-1] == expected_row(50, 4, "b")
+    cells = [[cell.text for cell in row] for row in BeautifulSoup(html, "html.parser")("tr")]
+    assert cells == lines
+
+
+def test_rows_selected_by_hand_paste_as_cleanly(wide):
+    wide.on(
+        ".table tbody", "getSelection().setBaseAndExtent(it.rows[0], 0, it.rows[1].lastChild, 1)"
     )
+    wide.key("copy")
+    lines = [line.split("\t") for line in wide.paste()[0].splitlines()]
+    assert lines[1:] == [expected_row(5, 1, "a"), expected_row(5, 1, "b")]
 
 
-def test_nothing_overflows_a_phone(tab):
-    phone = {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": True}
-    tab.call("Emulation.setDeviceMetricsOverride", **phone)
-    assert tab.run("document.documentElement.scrollWidth") == 360
+def test_a_command_can_be_copied(wide):
+    wide.press("#disagreements", "Copy")
+    assert wide.paste()[0] == "twinsim replay t"
+
+
+@pytest.mark.parametrize("kind", ["png", "pdf"])
+def test_a_figure_downloads_as_the_file_that_was_drawn(wide, wide_page, tmp_path, kind):
+    saved = wide.download("figure", kind.upper(), tmp_path / f"trial-plot.{kind}")
+    assert saved == (wide_page.parent / f"trial/figures/plot.{kind}").read_bytes()
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler")
+def test_every_column_is_printed_on_a4_at_a_size_that_can_be_read(wide):
+    pdf = base64.b64decode(wide.call("Page.printToPDF", paperWidth=8.27, paperHeight=11.69)["data"])
+    boxes = subprocess.run(["pdftotext", "-bbox", "-", "-"], input=pdf, capture_output=True).stdout
+    words = BeautifulSoup(boxes, "html.parser")("word")
+    values = [word for word in words if re.fullmatch(r"−\d+\.000", word.text)]
+    texts = [word.text for word in values]
+    # The findings quote a few of the values too.
+    assert all(texts.count(f"−{1000 * i + n}.000") >= 8 for i in range(1, 15) for n in (5, 15, 50))
+    assert max(float(word["xmax"]) for word in values) < 595 - 44
+    assert min(float(word["ymax"]) - float(word["ymin"]) for word in values) > 7
+    assert wide.run("document.querySelectorAll('.paper').length") == 0
+
+
+def test_nothing_overflows_a_phone(browser, odd_page, wide_page):
+    for page in (odd_page, wide_page):
+        unfold(tab := browser.open(page, **PHONE))
+        assert tab.run("document.documentElement.scrollWidth") == 360
+
+
+def test_a_phone_has_a_menu_and_enlarges_figures(browser, wide_page):
+    tab = browser.open(wide_page, **PHONE)
+    assert not tab.on("nav", "it.checkVisibility()")
+    tab.press("body", "Contents")
+    assert tab.on("nav", "it.checkVisibility()")
+    tab.on("nav a[href$=figures]", "it.click()")
+    assert not tab.on("nav", "it.checkVisibility()")
+    assert tab.on("figure", "it.getBoundingClientRect().top") < 700
+    tab.on("figure img", "it.click()")
+    assert tab.on("dialog img", "it.clientWidth") > 2 * 360
+
+
+def test_the_names_of_rows_stay_in_sight_as_a_table_scrolls(browser, wide_page):
+    tab = browser.open(wide_page, **PHONE)
+    tab.on(".scroll", "(it.scrollIntoView(), it.scrollLeft = 10000)")
+    on_top = """[...it.cells].filter(cell => {
+        const box = cell.getBoundingClientRect();
+        return document.elementFromPoint(box.x + 3, box.y + 3) == cell
+    }).map(cell => cell.firstChild.textContent)"""
+    seen = tab.on(".table tbody tr", on_top)
+    assert (seen[:3], seen[-1]) == (["5", "1", "a"], "−14005.000")
+
+
+def test_the_verdict_and_the_first_finding_are_on_the_first_screen(
+    browser, build, results, tmp_path
+):
+    study = results([{}, {"method": "b", "value": 2}], [{}], aim="A long aim. " * 500)
+    tab = browser.open(build(tmp_path, study)[0], **PHONE)
+    assert tab.on(".verdict", "it.textContent").startswith("Python and R agree")
+    assert "a is lowest" in tab.on(".brief", "it.textContent")
+    assert tab.on(".brief", "it.getBoundingClientRect().bottom") < 700

@@ -45,7 +45,7 @@ def test_a_fault_in_a_general_finding_is_named(results, build, tmp_path, monkeyp
 
 
 def test_warnings_and_messages_show_beside_many_failures(results, build, tmp_path):
-    messages = [{"message": f"failure {i}"} for i in range(300)]
+    messages = [{"message": f"failure in x{i}"} for i in range(300)]
     messages += [{"problem": "warned", "message": "a fixed seed"}]
     messages += [{"problem": "message", "message": "a singular fit"}]
     study = results([{}], messages=messages)

@@ -1,21 +1,26 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.stats import binom
+from scipy.stats import binom, binomtest
 
+from twinsim.figures.evidence import critical, side_of_rate
 from twinsim.figures.view import View
 from twinsim.measures import NULL_HOLDS
+from twinsim.report import tables
 from twinsim.report.findings import general
-from twinsim.report.findings.evidence import critical, side_of_rate
+from twinsim.report.findings.pairing import clearly_worse
 from twinsim.report.findings.prose import where
 
 
 @pytest.fixture
 def said(results):
-    return lambda rows, **about: "\n".join(general(View(results(rows, **about)))).replace(
-        "\xa0", " "
-    )
+    def text(rows, **about):
+        found = general(View(results(rows, **about)))
+        return "\n".join(finding.text for finding in found).replace("\xa0", " ")
+
+    return text
 
 
 def test_a_paired_difference_settles_what_separate_errors_cannot(said):
@@ -121,6 +126,62 @@ def test_a_liberal_test_does_not_win_on_power(said):
     assert "taking shift = 0 as the null" in text
     assert "`liberal` rejects too often" in text
     assert "`good` is most powerful at shift = 1: 0.800 (0.004) against 0.600 (0.005)" in text
+
+
+def test_the_power_of_a_liberal_test_is_marked_only_where_it_is_liberal(results):
+    rows = [
+        row | {"n": n, "note": NULL_HOLDS * (row["shift"] == 0)}
+        for n, size in ((5, 0.2), (50, 0.05))
+        for row in rejection_rates("shift", [0, 1], {"a": [size, 0.9], "b": [0.05, 0.8]})
+    ]
+    table = tables.performance(View(results(rows)), 1000)
+    marked = [[cell.text for cell in row[:3]] for row in table.rows if "†" in row[3].mark]
+    assert marked == [["0", "5", "a"], ["1", "5", "a"]]
+
+
+def kept(values, column, **grid):
+    key = grid | {"language": "python", "target": "", "status": "ok"}
+    return pd.concat(
+        pd.DataFrame(key | {"method": method, "replicate": range(len(each)), column: each})
+        for method, each in values.items()
+    )
+
+
+def test_kept_replicates_separate_two_methods_of_which_neither_is_the_reference(said):
+    rng = np.random.default_rng(1)
+    shared = rng.exponential(size=10_000)
+    losses = {"a": 2 * shared, "b": shared + 0.005 * rng.random(10_000), "c": shared}
+    rows = [{"method": name, "value": each.mean()} for name, each in losses.items()]
+    assert "`b` and `c` lead, too close" in said(rows)
+    assert "`c` is lowest" in said(rows, replicates=kept(losses, "squared_error"))
+    # The same values, but no longer on the same data.
+    losses["b"] = rng.permutation(losses["b"])
+    assert "`b` and `c` lead, too close" in said(rows, replicates=kept(losses, "squared_error"))
+
+
+def test_kept_replicates_separate_two_tests(said):
+    rows = rejection_rates("shift", [0, 1], {"a": [0.05, 0.8], "b": [0.05, 0.803]})
+    rows = [row | {"note": NULL_HOLDS * (row["shift"] == 0)} for row in rows]
+    p_values = {name: 1.0 * (np.arange(10_000) >= n) for name, n in (("a", 8000), ("b", 8030))}
+    assert "too close to separate" in said(rows)
+    assert "`b` is most powerful" in said(rows, replicates=kept(p_values, "p_value", shift=1))
+
+
+def test_paired_rejections_against_scipy():
+    one = np.repeat([0.0, 1, np.nan], [60, 5, 9])
+    others = np.array([np.repeat([1.0, 0], [k, 74 - k]) for k in range(60)])
+    expected = [k > 5 and binomtest(5, k + 5).pvalue < 0.01 / 7 for k in range(60)]
+    assert clearly_worse(others, one, 7, binary=True).tolist() == expected
+    assert 0 < sum(expected) < 60
+
+
+def test_the_ranking_and_the_comparison_with_the_reference_never_disagree(said):
+    for z in (2.6, 3, 3.3, 3.6):
+        rows = [{"method": "a"}, {"method": "b", "value": 1 - z / 1000}]
+        rows += [{"method": name, "value": 2} for name in "cde"]
+        rows += [{"method": "b", "measure": "mse_difference", "value": -z / 1000, "mcse": 0.001}]
+        text = said(rows)
+        assert ("`b` is lowest" in text) == ("`b` is lower" in text)
 
 
 def test_tests_are_not_ranked_without_a_null(said):

@@ -3,12 +3,20 @@ import subprocess
 
 import pytest
 
+from twinsim.figures.formulas import marked
 from twinsim.figures.view import View
 from twinsim.report import latex
 
 
 def test_special_characters_are_escaped():
     assert latex.text("[5%] $a_b$ & θ--") == r"{}[5\%] \$a\_b\$ \& \ensuremath{\theta}-{}-"
+
+
+@pytest.mark.parametrize(
+    "label", [r"$\input{a}$", r"$\text{\write1{a}}$", "$^^5cinput{a}$", "$a}{$", r"$a\\b$"]
+)
+def test_a_formula_that_is_not_mathematics_stays_text(label):
+    assert latex.text(marked(label)) == latex.text(label)
 
 
 def test_values_stand_under_their_methods(results):
@@ -24,19 +32,40 @@ def test_values_stand_under_their_methods(results):
     assert r"\textsuperscript{a}infinite variance." in text
 
 
-@pytest.mark.skipif(
+needs_tex = pytest.mark.skipif(
     not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs TeX and Poppler"
 )
-def test_tables_compile_and_print_users_text(build, odd_results, tmp_path):
-    tables = build(tmp_path, odd_results)[1:]
-    inputs = "".join(rf"\input{{{path.relative_to(tmp_path)}}}" for path in tables)
-    (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage[T1]{fontenc}"
+
+
+def printed(folder, tables):
+    inputs = "".join(rf"\input{{{path.relative_to(folder)}}}" for path in tables)
+    (folder / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage[a4paper,margin=25mm]{geometry}"
         rf"\usepackage{{lmodern,booktabs,graphicx,longtable}}\begin{{document}}{inputs}"
         r"\end{document}"
     )
-    run = {"cwd": tmp_path, "check": True, "capture_output": True}
+    run = {"cwd": folder, "check": True, "capture_output": True}
     subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper.tex"], **run)
-    printed = subprocess.run(["pdftotext", "paper.pdf", "-"], **run).stdout.decode()
+    return subprocess.run(["pdftotext", "paper.pdf", "-"], **run).stdout.decode()
+
+
+@needs_tex
+def test_tables_compile_and_print_users_text(build, odd_results, tmp_path):
+    tables = build(tmp_path, odd_results)[1:]
     assert len(tables) == 3
-    assert '=<script>alert(1)</script> $a$ 5% a_b "q"' in printed
+    assert '=<script>alert(1)</script> $a$ 5% a_b "q"' in " ".join(
+        printed(tmp_path, tables).split()
+    )
+
+
+@needs_tex
+def test_a_wide_table_with_formulas_fits_the_page(build, results, tmp_path):
+    names = [f"m{i}" for i in range(20)]
+    rows = [
+        {"n": n, "measure": m, "value": 100 + i} for n in range(40) for i, m in enumerate(names)
+    ]
+    labels = {"n": r"$\hat\theta_1 \le θ$, in %", "m0": "A heading that needs several lines"}
+    text = printed(tmp_path, build(tmp_path, results(rows, show=names, labels=labels))[1:])
+    assert [text.count(f"{100 + i}.000") for i in range(20)] == [40] * 20
+    assert "≤ θ, in %" in text
+    assert "Overfull \\hbox" not in (tmp_path / "paper.log").read_text(errors="replace")

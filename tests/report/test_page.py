@@ -2,6 +2,7 @@ import html
 import re
 
 import pytest
+from bs4 import BeautifulSoup
 
 from twinsim.report import markup, page
 
@@ -13,25 +14,94 @@ def text_of(paths):
 def test_the_same_results_give_the_same_bytes_in_any_folder(build, odd_results, tmp_path):
     first, second = (build(tmp_path / name, odd_results) for name in ("one", "two"))
     assert [path.read_bytes() for path in first] == [path.read_bytes() for path in second]
-    written = {path for path in (tmp_path / "one").rglob("*.*") if path.suffix != ".png"}
+    written = {path for path in (tmp_path / "one").rglob("*.*") if path.stem != "plot"}
     assert set(first) == written
 
 
 def test_a_disagreement_comes_before_all_else(build, results, tmp_path):
     checks = [{"n": 1}] * 999 + [{"n": 2, "verdict": "differs", "note": "R gave 3, Python 4"}]
     text = text_of(build(tmp_path, results([{"n": 1}, {"n": 2}], checks)))
-    assert text.index("R gave 3, Python 4") < text.index("<h2>At a glance")
+    assert text.index("R gave 3, Python 4") < text.index('id="glance"')
     assert text.count("R gave 3, Python 4") == 2  # the evidence is cut, but never of this row
     assert "Only 400 of the 1,000 rows" in text
 
 
-def test_what_was_not_checked_is_never_a_pass(build, results, tmp_path):
-    checks = [{}, {"subject": "b", "verdict": "not checked", "note": "only in R"}]
-    text = text_of(build(tmp_path, results([{}], checks)))
-    glance = text[text.index('id="glance"') : text.index("</section>")]
-    badges = re.findall(r'class="badge[^>]*>([^<]*)', glance)
-    assert badges == ["matches, in part", "not checked", "not checked"]
-    assert "same draws for b: only in R" in glance
+@pytest.fixture
+def read(build, results, tmp_path):
+    """The texts of what a selector finds in the page of a study."""
+
+    def page_of(*rows, **about):
+        soup = BeautifulSoup(text_of(build(tmp_path, results(*rows, **about))), "html.parser")
+        return lambda selector: [" ".join(each.text.split()) for each in soup.select(selector)]
+
+    return page_of
+
+
+def unpaired(subject, note):
+    row = {"subject": subject, "verdict": "not checked", "note": note}
+    return [row | {"check": check} for check in ("same_draws", "independent")]
+
+
+def test_what_was_not_checked_is_never_a_pass(read):
+    texts = read([{}], [{}, *unpaired("b", "it exists only in R")])
+    assert texts("#glance .verdict")[0].startswith("Python and R agree on a:")
+    assert texts("#glance .gap") == ["Not compared between languages: b (it exists only in R)."]
+
+
+@pytest.mark.parametrize(
+    ("checks", "start"),
+    [
+        ([{"verdict": "inconclusive"}], "Whether Python and R agree is not known"),
+        (unpaired("a", "another algorithm"), "Whether Python and R agree is not known"),
+        ([{"check": "theory", "verdict": "consistent"}], "Whether Python and R agree is not known"),
+        ([{"verdict": "consistent"}], "No difference between Python and R was found, by stat"),
+        ([{}, {"check": "theory", "verdict": "differs"}], "Do not rely on these results"),
+        # The estimand is no method: its match says nothing of whether the methods agree.
+        ([{"subject": "truth"}, *unpaired("a", "slow")], "Whether Python and R agree is not known"),
+    ],
+)
+def test_agreement_is_claimed_only_after_a_match(read, checks, start):
+    assert read([{}], checks)("#glance .verdict")[0].startswith(start)
+
+
+def test_a_study_in_one_language_says_so_once(read):
+    theory = {"check": "theory", "verdict": "not checked", "note": "no exact value is given"}
+    [card] = read([{}], [*unpaired("a", "it exists only in Python"), theory])(".card")
+    assert card.startswith("Written in Python alone")
+    assert "not checked" not in card.lower()
+
+
+def test_an_inconclusive_comparison_shows_its_reason_and_is_not_green(read):
+    passed = {"check": "theory", "subject": "a (r)", "verdict": "consistent", "n": 1}
+    note = "mse: its variance is infinite. No difference found; would have found 0.1 in bias."
+    texts = read(
+        [{"n": 1}, {"n": 3}], [passed, passed | {"n": 3, "verdict": "inconclusive", "note": note}]
+    )
+    assert texts("[data-file$=crosscheck] .badge") == ["partly inconclusive"]
+    assert texts("#glance .gap") == [
+        "Inconclusive against theory: a at n = 3 (mse: its variance is infinite)."
+    ]
+
+
+def test_a_slip_names_its_method_once_with_one_command(read):
+    checks = [
+        {"n": n, "check": check, "subject": subject, "verdict": "differs"}
+        | {"note": f"Off. See: twinsim replay {check} --at n={n}"}
+        for check, subject in (("theory", "a(k=1) (r)"), ("same_draws", "a(k=2)"))
+        for n in (1, 2)
+    ]
+    texts = read([{"n": 1}, {"n": 2}], checks)
+    assert texts("#disagreements strong") == ["a differs"]
+    assert texts("pre.command") == ["twinsim replay same_draws --at n=1"]
+
+
+def test_messages_that_differ_only_in_a_number_are_one(read):
+    said = ["x1: gradient 0.5 over 2", "x1: gradient 1e-03 over 2", "x2: gradient 7 over 2"]
+    texts = read([{}], (), [{"message": text, "occurrences": 2} for text in said])
+    assert [text.split(", ")[1] for text in texts(".finding li")] == [
+        "4 times: x1: gradient [1e-03 to 0.5] over 2",
+        "2 times: x2: gradient 7 over 2",
+    ]
 
 
 def test_a_large_study_is_cut_and_says_so(build, results, tmp_path, monkeypatch):

@@ -67,8 +67,8 @@ def test_every_figure_draws_all_its_data(name, recwarn):
     [
         ("james_stein", ["$N = 2$ James-Stein ties", "no standard error", "50$ James-Stein saves"]),
         ("poisson", [r"0.2534 < \theta < 3.9466", r"0.2664 < \theta < 3.7536"]),
-        ("stopped_bernoulli", ["peaks at $p = 0.3$", "(exact: 300)"]),
-        ("event_probability", ["slope", "(exact: 0.343) at $N = 3$"]),
+        ("stopped_bernoulli", ["peaks at $p = 0.3$", "[exact: 300]"]),
+        ("event_probability", ["slope", "[exact: 0.343] at $N = 3$"]),
     ],
 )
 def test_findings_answer_the_questions(name, phrases):
@@ -76,6 +76,7 @@ def test_findings_answer_the_questions(name, phrases):
     text = " ".join(called(name, finding))
     assert [phrase for phrase in phrases if phrase not in text] == []
     assert "nan" not in text
+    assert "±" not in text
 
 
 @pytest.mark.parametrize(

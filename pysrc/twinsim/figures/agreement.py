@@ -4,7 +4,6 @@ import numpy as np
 import plotnine as p9
 
 from twinsim.figures import sketch as s
-from twinsim.figures.style import theme
 from twinsim.figures.view import View
 
 _POINTS = 1000  # in a panel
@@ -23,11 +22,8 @@ def draw(view: View) -> s.Figure:
     rows = sketch.first(rows, "variant", s.MAX_VARIANTS)
     each = rows.groupby(["measure", "scenario"]).size().max()
     rows = rows[rows["scenario"].isin(sketch.some_scenarios(rows, _POINTS // each))]
-    rows = rows.assign(
-        panel=s.measure_panels(view, rows.assign(target=""), measures),
-        low=rows["value"] - rows["margin"],
-        high=rows["value"] + rows["margin"],
-    )
+    rows = s.with_interval(rows, rows["margin"])
+    rows = rows.assign(panel=s.measure_panels(sketch, rows.assign(target=""), measures))
 
     plot = p9.ggplot(rows, p9.aes("value_python", "value", color="variant", **s.AT_ONCE))
     # Both axes of a panel get the same range, so the line of equality is its diagonal.
@@ -40,8 +36,9 @@ def draw(view: View) -> s.Figure:
     if len(known):
         bar = p9.aes(xend="value_python", y="low", yend="high")
         plot += p9.geom_segment(bar, known, size=0.4, alpha=1 if few else 0.3, show_legend=False)
+    # Open marks, so that methods with the same results all show.
     plot += p9.geom_point(
-        p9.aes(shape="variant", fill="variant"), size=2.6 if few else 1.8, stroke=0
+        p9.aes(shape="variant"), fill="none", size=2.2 if few else 1.4, stroke=0.5
     )
     panels = rows["panel"].nunique()
     across = 2 if panels == 4 else min(panels, 3)
@@ -50,11 +47,12 @@ def draw(view: View) -> s.Figure:
     plot += p9.scale_y_continuous(labels=s.numbers, breaks=s.few_breaks)
     plot += [*sketch.by_variant(plot), p9.labs(x="Python", y="R")]
     height = 0.5 + -(-panels // across) * min(3.4, 6.4 / across) + s.height_of_legend(rows)
-    plot += theme(height=height) + p9.theme(aspect_ratio=1 if panels == 1 else None)
+    plot += sketch.theme(height=height) + p9.theme(aspect_ratio=1 if panels == 1 else None)
     return sketch.figure(
         plot,
-        f"{s.named(view, rows, measures)} in R against Python, each on its own random numbers; "
-        "a point is one method in one scenario. Bars are 95% Monte Carlo intervals of the "
-        f"difference, so about 1 in 20 misses the line of equality by chance."
+        f"{s.named(view, rows, measures)} in R against Python, each on its own random numbers, "
+        f"for {s.of_methods(view, rows)}; a point is one method in one scenario. Bars are 95% "
+        "Monte Carlo intervals of the difference, so about 1 in 20 misses the line of equality "
+        "by chance."
         f"{s.no_error_note(rows)}",
     )

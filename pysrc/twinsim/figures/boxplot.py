@@ -5,9 +5,8 @@ import pandas as pd
 import plotnine as p9
 
 from twinsim.figures import sketch as s
-from twinsim.figures.style import theme
 from twinsim.figures.view import View, spread
-from twinsim.figures.words import code, counted
+from twinsim.figures.words import counted
 
 _OUTLIERS = 30  # drawn for each box
 
@@ -24,7 +23,7 @@ def draw(view: View) -> s.Figure:
     what, values = _quantity(kept)
     kept = sketch.drawable(kept[["scenario", "target", "variant"]].assign(x=values), "x")
     if absent := [name for name in targets if name not in set(kept["target"].unique())]:
-        sketch.omitted.append(f"{', '.join(map(code, absent))}, with no such values")
+        sketch.omitted.append(f"{sketch.names(absent)}, with no such values")
     names = [name for name in view.variants if name in set(kept["variant"].unique())]
     boxes, outliers = _boxes(sketch, kept, names)
 
@@ -49,17 +48,18 @@ def draw(view: View) -> s.Figure:
     plot += sketch.by_variant(plot)
     plot += p9.scale_x_continuous(labels=s.numbers, breaks=s.few_breaks)
     plot += p9.scale_y_continuous(
-        breaks=[-i for i in range(len(names))], labels=[s.wrapped(name, 32) for name in names]
+        breaks=[-i for i in range(len(names))], labels=[sketch.text(name, 32) for name in names]
     )
     strip = 0.15 * max(name.count("\n") for name in boxes["panel"])
     plot += p9.labs(x=what, y="")
-    plot += theme(height=0.6 + -(-panels // across) * (0.7 + strip + 0.26 * len(names)))
+    plot += sketch.theme(height=0.6 + -(-panels // across) * (0.7 + strip + 0.26 * len(names)))
     plot += p9.theme(legend_position="none", panel_grid_major_y=p9.element_blank())
     low, high = boxes["count"].min(), boxes["count"].max()
     count = counted(high, "replicate") if low == high else f"{low:,} to {high:,} replicates"
     return sketch.figure(
         plot,
-        f"{what}, over {count} a box. Boxes span the quartiles, whiskers reach up to 1.5 times "
+        f"Box plots of the {what.lower()} for {s.of_methods(view, boxes)}, over {count} a box. "
+        "Boxes span the quartiles, whiskers reach up to 1.5 times "
         f"as far again, and diamonds are means. At most {_OUTLIERS} outliers are drawn for a box.",
     )
 
@@ -95,7 +95,7 @@ def _boxes(
         most = max(box["most"] for box in stats.values())
         room = 0.5 * (most - least) or np.inf
         for name, box in stats.items():
-            key = {"panel": s.wrapped(heading, 22), "variant": name, "y": -names.index(name)}
+            key = {"panel": sketch.text(heading, 22), "variant": name, "y": -names.index(name)}
             x = values[name]
             beyond = x[(x < box["least"]) | (x > box["most"])]
             near = beyond[(beyond >= least - room) & (beyond <= most + room)]

@@ -8,9 +8,7 @@ import pandas as pd
 import plotnine as p9
 
 from twinsim.figures import sketch as s
-from twinsim.figures.style import theme
 from twinsim.figures.view import View, spread
-from twinsim.figures.words import code, label, listed
 
 
 def draw(view: View) -> s.Figure:
@@ -32,8 +30,8 @@ def draw(view: View) -> s.Figure:
     if rows.empty:
         raise s.UnsuitedError("the scenarios do not form a grid")
     rows["panel"] = s.ordered(
-        [s.wrapped(name, 60 // across) for name in rows["variant"]],
-        [s.wrapped(name, 60 // across) for name in view.variants],
+        [sketch.text(name, 60 // across) for name in rows["variant"]],
+        [sketch.text(name, 60 // across) for name in view.variants],
     )
 
     log = s.needs_log(view, rows)
@@ -44,11 +42,12 @@ def draw(view: View) -> s.Figure:
     x_scale, y_scale = (_is_scale(view, side) for side in sides)
     plot += p9.scale_x_continuous(**_ticks(x_names, 12 // across + 1 if x_scale else len(x_names)))
     plot += p9.scale_y_continuous(**_ticks(y_names, 10 if y_scale else len(y_names)))
-    plot += p9.labs(x=", ".join(sides[0]), y=", ".join(sides[1]), fill=view.title(view.lead[0]))
+    x_title, y_title = (sketch.text(", ".join(map(view.labels, side)), 60) for side in sides)
+    plot += p9.labs(x=x_title, y=y_title, fill=sketch.text(view.title(view.lead[0]), 16))
     tall = min(2.4, 0.3 * len(y_names)) if y_scale else 0.13 * len(y_names)
     under = 0 if x_scale else 0.06 * max(map(len, x_names))
     width = 6.5 + 2 * crowded + 0.05 * max(10, *map(len, y_names))
-    plot += theme(width, max(2.8, 0.8 + under + down * (0.4 + max(tall, 1))))
+    plot += sketch.theme(width, max(2.8, 0.8 + under + down * (0.4 + max(tall, 1))))
     plot += p9.theme(
         legend_position="right", panel_grid_major=p9.element_blank(), panel_spacing_x=0.025
     )
@@ -57,10 +56,11 @@ def draw(view: View) -> s.Figure:
     if not y_scale:
         plot += p9.theme(axis_text_y=p9.element_text(size=7.5))
     largest = rows["mcse"].max()
-    caption = f"{s.named(view, rows, view.lead)} over the grid{', on a log scale' if log else ''}."
+    caption = f"{s.named(view, rows, view.lead)} over {sketch.columns([*sides[0], *sides[1]])}, "
+    caption += f"as a heat map for {s.of_methods(view, rows)}{', on a log scale' * log}."
     caption += f" Monte Carlo standard errors are at most {largest:.2g}." if largest > 0 else ""
     caption += " White cells have no value." * (len(rows) < panels * len(x_names) * len(y_names))
-    return sketch.figure(plot, caption + s.no_error_note(rows))
+    return sketch.figure(plot, caption + s.liberal_note(view, rows) + s.no_error_note(rows))
 
 
 def _is_scale(view: View, factors: list[str]) -> bool:
@@ -72,11 +72,11 @@ def _side(sketch: s.Sketch, factors: list[str], room: int) -> tuple[np.ndarray, 
     """Each scenario's place along an axis (-1 if left out), and the names of the places."""
     view = sketch.view
     values = zip(*(view.scenarios[name].tolist() for name in factors), strict=True)
-    texts = pd.Series([", ".join(map(label, each)) for each in values])
+    texts = pd.Series([", ".join(map(view.labels.value, each)) for each in values])
     order = np.lexsort([view.ranks(name) for name in reversed(factors)])
     limit = 100 if _is_scale(view, factors) else room
-    names = sketch.some(texts[order].unique(), limit, f"values of {listed(map(code, factors))}")
-    return pd.Index(names).get_indexer(texts), [s.wrapped(name, 50) for name in names]
+    names = sketch.some(texts[order].unique(), limit, f"values of {sketch.columns(factors)}")
+    return pd.Index(names).get_indexer(texts), [sketch.text(name, 50) for name in names]
 
 
 def _ticks(names: list[str], limit: int) -> dict[str, Any]:

@@ -4,15 +4,16 @@ import numpy as np
 import plotnine as p9
 
 from twinsim.figures import sketch as s
-from twinsim.figures.style import theme
 from twinsim.figures.view import View
 
 _STEMS = 48  # in a panel
+_MEASURES = 5
 
 
 def draw(view: View) -> s.Figure:
     sketch = s.Sketch(view)
-    measures = view.headline[:4]
+    measures = view.headline[:_MEASURES]
+    sketch.omitted += map(view.said, view.headline[_MEASURES:])
     rows = sketch.first(sketch.values(measures), "variant", s.MAX_VARIANTS)
     variants = rows["variant"].nunique()
     rows = sketch.first(rows, "target", min(6, _STEMS // variants))
@@ -32,10 +33,10 @@ def draw(view: View) -> s.Figure:
         )
     rows = rows.assign(
         y=y,
-        panel=s.measure_panels(view, rows.assign(target=""), measures),
+        panel=s.measure_panels(sketch, rows.assign(target=""), measures),
         base=rows["measure"].map(view.nominal).fillna(0),
     )
-    labels = [s.wrapped(name, 30) for name in names]
+    labels = [sketch.text(name, 30) for name in names]
 
     plot = p9.ggplot(rows, p9.aes("value", "y", color="variant", **s.AT_ONCE))
     bases = rows[["panel", "base"]].drop_duplicates()
@@ -46,7 +47,8 @@ def draw(view: View) -> s.Figure:
     if len(known := rows.dropna(subset="low")):
         interval = p9.aes(x="low", xend="high", yend="y")
         plot += p9.geom_segment(interval, known, size=2.6, alpha=0.35, show_legend=False)
-    plot += p9.geom_point(p9.aes(shape="variant", fill="variant"), size=1.5)
+    points, liberal = s.points(view, rows, 1.5)
+    plot += points
     plot += p9.facet_wrap("panel", nrow=1, scales="free_x")
     plot += p9.scale_x_continuous(labels=s.numbers, breaks=s.few_breaks, expand=(0.1, 0))
     plot += p9.scale_y_continuous(
@@ -58,12 +60,15 @@ def draw(view: View) -> s.Figure:
     plot += [*sketch.by_variant(plot), p9.labs(x="", y="")]
     lines = 1 + max(name.count("\n") for name in labels)
     each = max(0.15 * lines + 0.12, 0.13 * variants + 0.08 if len(groups.categories) > 1 else 0)
-    plot += theme(height=1 + each * len(names) + s.height_of_legend(rows))
+    plot += sketch.theme(height=1 + each * len(names) + s.height_of_legend(rows))
     plot += p9.theme(panel_grid_major_y=p9.element_blank())
+    if rows["panel"].nunique() > 3:
+        plot += p9.theme(axis_text_x=p9.element_text(size=7), strip_text=p9.element_text(size=7.5))
     if len(groups.categories) == 1:
         plot += p9.theme(legend_position="none")
     return sketch.figure(
         plot,
-        f"{s.named(view, rows, measures)}. Stems start at the nominal value, or else at zero; "
-        f"shaded bars are 95% Monte Carlo intervals, each on its own.{s.no_error_note(rows)}",
+        f"{s.named(view, rows, measures)} of {s.of_methods(view, rows)}. Stems start at the "
+        "nominal value, or else at zero; shaded bars are 95% Monte Carlo intervals, each on its "
+        f"own.{liberal}{s.no_error_note(rows)}",
     )

@@ -7,9 +7,9 @@ import pandas as pd
 import plotnine as p9
 
 from twinsim.figures import sketch as s
-from twinsim.figures.style import theme
+from twinsim.figures.formulas import length
+from twinsim.figures.overlap import line_widths
 from twinsim.figures.view import View, spread
-from twinsim.figures.words import code, label
 
 _ROWS, _COLUMNS = 6, 4  # of panels
 
@@ -29,7 +29,9 @@ def draw(view: View) -> s.Figure:
     nominal = nominal.assign(at=nominal["measure"].map(view.nominal)).dropna()
     if len(nominal):
         plot += p9.geom_hline(p9.aes(yintercept="at"), nominal, color=s.GREY, linetype="dotted")
-    plot += _bands(rows) if banded else _bars(rows, joined=view.is_numeric(view.axis))
+    plot += _bands(view, rows) if banded else _bars(rows, joined=view.is_numeric(view.axis))
+    points, liberal = s.points(view, _staggered(view, rows) if banded else rows, 1.6)
+    plot += points
     exact = rows[rows["exact"].abs() < s.HUGE]
     if len(exact):
         marks = exact[exact["x"].isin(spread(np.unique(exact["x"]), 15))] if banded else exact
@@ -44,19 +46,24 @@ def draw(view: View) -> s.Figure:
         across, down = columns, rows["row"].nunique()
         facets = p9.facet_grid("row", "column" if columns > 1 else None, scales="free_y")
     plot += [facets, x_scale, p9.scale_y_continuous(labels=s.numbers), *sketch.by_variant(plot)]
-    plot += p9.labs(x=view.axis, y=rows["row"].iloc[0] if one_row else "")
-    longest = max(len(label(level)) for level in view.levels(view.axis))
+    plot += p9.labs(
+        x=sketch.text(view.labels(view.axis), 70),
+        y=rows["row"].iloc[0].replace("\n", " ") if one_row else "",
+    )
+    longest = max(length(view.labels.value(level)) for level in view.levels(view.axis))
     slanted = not view.is_numeric(view.axis) and (longest + 2) * len(x_scale.breaks) * across > 80
-    under = s.height_of_legend(rows) + 0.05 * min(longest, 24) * slanted
-    plot += theme(height=max(3.2, 1.6 * down + 0.7) + under)
+    plot += sketch.look(rows, max(3.2, 1.6 * down + 0.7) + 0.05 * min(longest, 24) * slanted)
     if slanted:
         plot += p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right"))
 
-    caption = f"{s.named(view, rows, view.headline)} against {code(view.axis)}. "
+    caption = f"{s.named(view, rows, view.headline)} of {s.of_methods(view, rows)}, "
+    caption += f"against {sketch.columns([view.axis])}"
+    others = [name for name in view.factors if name != view.axis]
+    caption += f", in panels by {sketch.columns(others)}. " if others else ". "
     caption += f"{'Bands' if banded else 'Bars'} are 95% Monte Carlo intervals, each on its own."
     caption += " Crosses are exact values." if len(exact) else ""
     caption += " Dotted lines are nominal values." if len(nominal) else ""
-    return sketch.figure(plot, caption + s.no_error_note(rows))
+    return sketch.figure(plot, caption + liberal + s.no_error_note(rows))
 
 
 def _is_banded(view: View) -> bool:
@@ -73,14 +80,16 @@ def _in_panels(sketch: s.Sketch, rows: pd.DataFrame) -> pd.DataFrame:
     others = [name for name in view.factors if name != view.axis]
     settings = view.describe(others, "\n")
     if 1 < len(view.targets) <= _COLUMNS // settings.nunique():
-        row = s.measure_panels(view, rows.assign(target=""), view.headline)
+        row = s.measure_panels(sketch, rows.assign(target=""), view.headline)
         column = (rows["scenario"].map(settings) + "\n" + rows["target"]).str.strip()
     else:
         rows = sketch.first(rows, "target", max(1, _ROWS // len(view.headline)))
-        row, column = s.measure_panels(view, rows, view.headline), rows["scenario"].map(settings)
+        row, column = s.measure_panels(sketch, rows, view.headline), rows["scenario"].map(settings)
     limit = _COLUMNS * (3 if len(row.categories) == 1 else 1)
-    kept = sketch.some(column.unique(), limit, f"settings of {', '.join(map(code, others))}")
-    column = column.map({name: s.wrapped(name, 20) for name in kept})
+    kept = sketch.some(
+        column.unique(), limit, f"settings of {sketch.columns(others or view.factors)}"
+    )
+    column = column.map({name: sketch.text(name, 20) for name in kept})
     rows = rows.assign(row=row, column=column).dropna(subset="column")
     return rows.assign(column=s.ordered(rows["column"]))
 
@@ -92,7 +101,7 @@ def _along_axis(sketch: s.Sketch, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any
     levels = view.levels(view.axis)
     rank = view.ranks(view.axis)[rows["scenario"]]
     most = 500 if numeric else max(4, 36 // rows["column"].nunique())
-    kept = sketch.some(np.unique(rank), most, f"values of {code(view.axis)}")
+    kept = sketch.some(np.unique(rank), most, f"values of {sketch.columns([view.axis])}")
     rows, rank = rows[np.isin(rank, kept)], rank[np.isin(rank, kept)]
 
     at = np.array([levels[i] for i in kept] if numeric else range(len(kept)), dtype=float)
@@ -117,7 +126,7 @@ def _along_axis(sketch: s.Sketch, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any
     ticks = _apart(placed, 0.05 * rows["column"].nunique() ** 0.8) if numeric else range(len(at))
     return rows.assign(x=x * np.exp(shift) if log else x + shift), scale(
         breaks=[at[i] for i in ticks],
-        labels=[s.wrapped(label(levels[kept[i]]), 24) for i in ticks],
+        labels=[sketch.text(view.labels.value(levels[kept[i]]), 24) for i in ticks],
         expand=(0.08, 0),
     )
 
@@ -131,19 +140,30 @@ def _apart(places: np.ndarray, share: float) -> list[int]:
     return kept
 
 
-def _bands(rows: pd.DataFrame) -> list[Any]:
+def _staggered(view: View, rows: pd.DataFrame) -> pd.DataFrame:
+    """A few points of each line to mark, at other places for each method."""
+    variants = s.ordered(rows["variant"], view.variants)
+    places, count = pd.factorize(rows["x"], sort=True)[0], len(variants.categories)
+    period = max(count, (places.max() + 1) // 5)
+    marked = places % period == variants.codes.astype(int) * period // count
+    return rows[marked | ~rows.duplicated(["row", "column", "variant"], keep=False)]
+
+
+def _bands(view: View, rows: pd.DataFrame) -> list[Any]:
     # A band is broken where there is no standard error, not drawn across the gap.
     rows = rows.sort_values(["row", "column", "variant", "x"])
     gaps = rows["low"].isna().groupby([rows["row"], rows["column"], rows["variant"]]).cumsum()
     known = rows.assign(piece=rows["variant"] + gaps.map(" {}".format)).dropna(subset="low")
     band = p9.aes(ymin="low", ymax="high", fill="variant", group="piece")
-    lines, alone = _joined(rows)
+    order = s.ordered(rows["variant"], view.variants).codes
+    widths = line_widths(view, rows, "value", ["row", "column"], 0.6)
+    lines, alone = _joined(rows.assign(order=order, width=widths))
     layers = [
         (known, p9.geom_ribbon(band, known, alpha=0.2, color="none", show_legend=False)),
-        (lines, p9.geom_line(p9.aes(linetype="variant"), lines, size=0.6)),
-        (alone, p9.geom_pointrange(p9.aes(ymin="low", ymax="high"), _closed(alone), size=0.3)),
+        (lines, p9.geom_line(p9.aes(linetype="variant", size="width", group="order"), lines)),
+        (alone, p9.geom_linerange(p9.aes(ymin="low", ymax="high"), _closed(alone))),
     ]
-    return [layer for data, layer in layers if len(data)]
+    return [p9.scale_size_identity(), *(layer for data, layer in layers if len(data))]
 
 
 def _bars(rows: pd.DataFrame, joined: bool) -> list[Any]:
@@ -152,7 +172,6 @@ def _bars(rows: pd.DataFrame, joined: bool) -> list[Any]:
     return [
         *(layers if joined and len(lines) else []),
         p9.geom_linerange(p9.aes(ymin="low", ymax="high"), _closed(rows), show_legend=False),
-        p9.geom_point(p9.aes(shape="variant", fill="variant"), size=1.6),
     ]
 
 

@@ -1,7 +1,5 @@
 """What the standard figures share: choosing what fits, saying what did not, and colours."""
 
-import re
-import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,9 +9,12 @@ import pandas as pd
 import plotnine as p9
 from matplotlib.ticker import MaxNLocator
 
-from twinsim.figures.style import PALETTE
+from twinsim.figures import formulas
+from twinsim.figures.size import is_liberal
+from twinsim.figures.style import DASHES, PALETTE, theme
 from twinsim.figures.view import View, spread
-from twinsim.figures.words import code, counted, listed, title
+from twinsim.figures.words import MEASURES, counted, listed
+from twinsim.figures.wrapping import wrapped
 
 Z = 1.96
 HUGE = 1e100  # a diverged fit can give more, and choosing axis breaks then overflows
@@ -22,7 +23,9 @@ GREY = "#555555"
 AT_ONCE: dict[str, Any] = {"group": 0}
 _COLOURS = PALETTE[:7]  # the eighth, yellow, is too faint for a line
 _SHAPES = "o^sDvP"
-MAX_VARIANTS = 2 * len(_COLOURS)  # each colour serves a solid and a dashed line
+MAX_VARIANTS = 2 * len(_COLOURS)  # each colour serves twice, with another line and shape
+_SHARES = ("coverage", "bias_eliminated_coverage", "rejection", "undefined")
+_NEVER_NEGATIVE = ("mse", "rmse", "variance", "empirical_se", "model_se", "width")
 
 
 class UnsuitedError(Exception):
@@ -50,12 +53,23 @@ class Sketch:
         if rows.empty:
             raise UnsuitedError("no measure has a value")
         margin = Z * rows["mcse"].where(rows["mcse"] < HUGE)
-        low, high = rows["value"] - margin, rows["value"] + margin
-        share = rows["measure"].isin(["coverage", "rejection"])
-        return rows.assign(
-            low=low.mask(share | (rows["measure"] == "mse"), low.clip(lower=0)),
-            high=high.mask(share, high.clip(upper=1)),
+        rows = rows.assign(share=_is_share(rows))
+        positive = rows["measure"].map(self.view.base).isin(_NEVER_NEGATIVE) & (rows["value"] >= 0)
+        rows = rows.assign(
+            floor=np.where(rows["share"] | positive, 0, -np.inf),
+            ceiling=np.where(rows["share"], 1, np.inf),
         )
+        return with_interval(rows, margin)
+
+    def text(self, words: str, width: int = 1000) -> str:
+        """Any name as a figure can print it, in lines of about `width` characters."""
+        lines = wrapped(words, width)
+        if not self.view.labels.has_formulas:
+            return lines
+        return formulas.converted(lines, lambda text: text.replace("$", r"\$"), formulas.mathtext)
+
+    def theme(self, width: float = 7, height: float = 4.2) -> p9.theme:
+        return theme(width, height, math=self.view.labels.has_formulas)
 
     def drawable(self, rows: pd.DataFrame, column: str) -> pd.DataFrame:
         if huge := int((rows[column].abs() >= HUGE).sum()):
@@ -71,8 +85,15 @@ class Sketch:
         if dropped := names[limit:]:
             noun = "method" if column == "variant" else "target"
             many = f"{len(dropped)} of {counted(len(names), noun)}"
-            self.omitted.append(listed(map(code, dropped)) if len(dropped) <= 3 else many)
+            self.omitted.append(self.names(dropped) if len(dropped) <= 3 else many)
         return rows[rows[column].isin(names[:limit])]
+
+    def names(self, shown: Iterable[str]) -> str:
+        return listed(map(self.view.labels.said, shown))
+
+    def columns(self, factors: Iterable[str]) -> str:
+        """Grid columns, for a caption."""
+        return self.names(map(self.view.labels, factors))
 
     def some(self, items: Iterable[Any], limit: int, noun: str = "scenarios") -> list[Any]:
         """At most `limit` of the items, evenly spaced."""
@@ -93,15 +114,15 @@ class Sketch:
         names = [name for name in self.view.variants if name in present]
         everyone = self.view.variants if len(self.view.variants) <= MAX_VARIANTS else names
         looks = {name: everyone.index(name) for name in names}
-        longest = max(len(line) for name in names for line in wrapped(name, 36).splitlines() or " ")
-        columns = min(len(names), max(1, 80 // (longest + 6)))
+        longest = min(36, max(map(formulas.length, names)))
+        columns = min(len(names), max(1, 80 // (longest + 8)))
         common: dict[str, Any] = {
             "name": "Method",
             "limits": names,
-            "labels": [wrapped(name, 36) for name in names],
+            "labels": [self.text(name, 36) for name in names],
         }
         colours = {name: _COLOURS[i % len(_COLOURS)] for name, i in looks.items()}
-        lines = {name: "solid" if i < len(_COLOURS) else "dashed" for name, i in looks.items()}
+        lines = {name: DASHES[i % len(DASHES)] for name, i in looks.items()}
         shapes = {name: _SHAPES[i % len(_SHAPES)] for name, i in looks.items()}
         used = {"color", *(name for layer in plot.layers for name in layer.geom.mapping)}
         mapped = [name for name in ("color", "linetype", "shape") if name in used]
@@ -112,6 +133,10 @@ class Sketch:
             p9.scale_shape_manual(shapes, **common),
             p9.guides(**{name: p9.guide_legend(ncol=columns) for name in mapped}),
         ]
+
+    def look(self, rows: pd.DataFrame, height: float, width: float = 7) -> p9.theme:
+        """The theme of a figure with a legend of methods, whose keys are long enough for dashes."""
+        return self.theme(width, height + height_of_legend(rows)) + p9.theme(legend_key_width=24)
 
     def figure(self, plot: p9.ggplot, caption: str) -> Figure:
         left_out = f" Left out: {'; '.join(self.omitted)}." if self.omitted else ""
@@ -125,24 +150,38 @@ def ordered(values: Any, order: Iterable[str] | None = None) -> pd.Categorical:
     return pd.Categorical(values, list(names))
 
 
-def wrapped(text: str, width: int) -> str:
-    """Wrapped and never cut, so that different labels stay different."""
-    lines = []
-    for line in text.splitlines():
-        # Break between settings such as "n = 5" before breaking inside one.
-        parts = re.split(r"(?<=,) | (?=\()", line)
-        parts = [part.replace(" ", "\0") if len(part) <= width else part for part in parts]
-        lines.append(textwrap.fill(" ".join(parts), width, break_on_hyphens=False))
-    return "\n".join(lines).replace("\0", " ")
+def with_interval(rows: pd.DataFrame, margin: pd.Series) -> pd.DataFrame:
+    """With `low` and `high`, which stay within what the measure can be."""
+    return rows.assign(
+        low=np.maximum(rows["value"] - margin, rows["floor"]),
+        high=np.minimum(rows["value"] + margin, rows["ceiling"]),
+    )
 
 
-def measure_panels(view: View, rows: pd.DataFrame, measures: Sequence[str]) -> pd.Categorical:
+def _is_share(rows: pd.DataFrame) -> pd.Series:
+    """The known proportions, and any measure whose errors show it to be a mean of 0s and 1s."""
+    value, count = rows["value"], rows["usable"]
+    variance = value * (1 - value)
+    implied = variance / rows["mcse"] ** 2
+    binomial = (variance == 0) | ((variance > 0) & ((implied - count).abs() < 1.001))
+    is_own = ~rows["measure"].isin(MEASURES)
+    return rows["measure"].isin(_SHARES) | (binomial & is_own).groupby(rows["measure"]).transform(
+        "all"
+    )
+
+
+def measure_panels(sketch: Sketch, rows: pd.DataFrame, measures: Sequence[str]) -> pd.Categorical:
     """A panel's name for each row: its measure, over its target if there are several."""
-    targets = rows["target"].unique()
+    view, targets = sketch.view, rows["target"].unique()
     logs = set(rows.loc[rows["log"], "measure"]) if "log" in rows else ()
+
+    def title(measure: str) -> str:
+        name = view.title(measure)
+        return name if measure not in logs else f"log₁₀({name})" if " " in name else f"log₁₀ {name}"
+
     names = {
-        (measure, target): wrapped(
-            "log₁₀ " * (measure in logs) + view.title(measure) + f"\n{target}" * (len(targets) > 1),
+        (measure, target): sketch.text(
+            title(measure) + f"\n{target}" * (len(targets) > 1),
             18,
         )
         for measure in measures
@@ -156,13 +195,42 @@ def named(view: View, rows: pd.DataFrame, measures: Sequence[str]) -> str:
     """The measures in a figure, and its target if it has one, as the start of a caption."""
     present = set(rows["measure"])
     words = [
-        code(name) if title(name) == name else view.title(name)
-        for name in measures
-        if name in present
+        view.said(name, first=i == 0)
+        for i, name in enumerate(filter(present.__contains__, measures))
     ]
-    words[1:] = [word[0].lower() + word[1:] if word[1].islower() else word for word in words[1:]]
     targets = rows["target"].unique()
-    return listed(words) + (f" for {code(targets[0])}" if len(targets) == 1 and targets[0] else "")
+    target = f" for {view.labels.said(targets[0])}" if len(targets) == 1 and targets[0] else ""
+    return listed(words) + target
+
+
+def of_methods(view: View, rows: pd.DataFrame) -> str:
+    """The methods in a figure, for its caption."""
+    names = [name for name in view.variants if name in set(rows["variant"].unique())]
+    return listed(map(view.labels.said, names)) if len(names) <= 4 else f"{len(names)} methods"
+
+
+def points(view: View, rows: pd.DataFrame, size: float) -> tuple[list[Any], str]:
+    """The layers that mark each value, and what the caption must say of them."""
+    liberal = is_liberal(view, rows)
+    layers = [p9.geom_point(p9.aes(shape="variant", fill="variant"), rows, size=size)]
+    if not liberal.any():
+        return layers, ""
+    open_marks = p9.geom_point(
+        p9.aes(shape="variant"), rows[liberal], fill="white", size=1.3 * size, show_legend=False
+    )
+    return [*layers, open_marks], (
+        " Open marks are tests that reject a true null too often at those settings, "
+        "so that their power is not comparable."
+    )
+
+
+def liberal_note(view: View, rows: pd.DataFrame) -> str:
+    """For a figure with no marks to leave open."""
+    names = rows.loc[is_liberal(view, rows), "variant"].unique()
+    if not len(names):
+        return ""
+    who = listed(map(view.labels.said, names))
+    return f" In places, the power of {who} comes of rejecting a true null too often."
 
 
 def no_error_note(rows: pd.DataFrame) -> str:
@@ -198,13 +266,14 @@ def logged(view: View, rows: pd.DataFrame) -> pd.DataFrame:
     value = np.log10(rows["value"].where(log))
     mcse = (rows["mcse"] / rows["value"] / np.log(10)).where(rows["low"].notna())
     exact = np.log10(rows["exact"].where(rows["exact"] > 0))
-    columns = {"value": value, "mcse": mcse, "exact": exact}
-    columns |= {"low": value - Z * mcse, "high": value + Z * mcse}
-    return rows.assign(
+    columns: dict[str, Any] = {"value": value, "mcse": mcse, "exact": exact}
+    columns |= {"floor": -np.inf, "ceiling": np.log10(rows["ceiling"])}
+    rows = rows.assign(
         log=log, **{name: rows[name].mask(log, new) for name, new in columns.items()}
     )
+    return with_interval(rows, Z * rows["mcse"].where(rows["low"].notna()))
 
 
 def height_of_legend(rows: pd.DataFrame) -> float:
     names = rows["variant"].unique()
-    return 0.3 + 0.2 * (sum(len(name) + 7 for name in names) // 70)
+    return 0.3 + 0.2 * (sum(formulas.length(name) + 9 for name in names) // 70)

@@ -14,6 +14,7 @@ from twinsim.errors import InputError, TwinsimError, blamed_on
 from twinsim.figures.sketch import Figure, UnsuitedError
 from twinsim.figures.style import save
 from twinsim.figures.view import View
+from twinsim.figures.words import escaped
 from twinsim.names import STANDARD_FIGURES
 from twinsim.processes.pool import forked_map
 from twinsim.results.schema import Results
@@ -67,7 +68,7 @@ def write_figures(
                 f"Figure `{name}` of study `{study}` returned {type(plot).__name__}. "
                 "End its function with `return` and a plotnine plot."
             )
-        return write(name, plot, caption)
+        return write(name, plot, caption or _described(plot))
 
     def attempt(name: str) -> dict[str, str] | str | None:
         try:
@@ -88,6 +89,22 @@ def write_figures(
     if faults is not None:
         faults += [each for each in outcomes if isinstance(each, str)]
     return [each for each in outcomes if isinstance(each, dict)]
+
+
+def _described(plot: Any) -> str:
+    """A caption for a figure whose function has no docstring, from its title and axes."""
+    last = getattr(plot, "last_plot", plot)
+
+    def name(part: str) -> str:
+        mappings = [last.mapping, *(layer.mapping for layer in last.layers)]
+        mapped = (each.get(part) for each in mappings)
+        found = [getattr(last.labels, part, None), *mapped]
+        return next((escaped(each) for each in found if isinstance(each, str) and each.strip()), "")
+
+    axes = " against ".join(filter(None, [name("y"), name("x")]))
+    groups = name("color") or name("fill")
+    parts = [name("title"), axes and f"A plot of {axes}" + f", by {groups}" * bool(groups)]
+    return " ".join(f"{part.rstrip('.')}." for part in parts if part)
 
 
 def _draw(view: View, name: str) -> Figure:

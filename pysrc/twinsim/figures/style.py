@@ -1,18 +1,30 @@
 """The look of every figure, and saving one to the same bytes every time."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import matplotlib.style
+import numpy as np
 import plotnine as p9
+from fontTools import subset
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
 
 from twinsim.errors import InputError
 from twinsim.files import replacing
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; the faintest come last.
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442"]
+# Kinds of line with different periods, so that one shows through another that it coincides with.
+DASHES: list[Any] = ["solid", (0, (4, 2)), (0, (1.5, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (2.2, 3))]
+DPI = 300
 
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # or a pair of $ in a user's label would start a formula
@@ -20,7 +32,7 @@ _SETTINGS: dict[Any, Any] = {
     "svg.hashsalt": "twinsim",
 }
 _UNDATED: dict[str, dict[str, None]] = {
-    "png": {"Software": None},
+    "png": {},
     "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
     "svg": {"Date": None, "Creator": None},
 }
@@ -37,7 +49,7 @@ def theme(width: float = 7, height: float = 4.2, math: bool = False) -> p9.theme
     """A theme for print, sized in inches. With `math`, labels may hold $formulas$."""
     return _Theme(math) + p9.theme(
         figure_size=(width, height),
-        dpi=180,
+        dpi=DPI,
         axis_text=p9.element_text(size=8.5, color="#333333"),
         axis_ticks_major=p9.element_line(color="#999999", size=0.5),
         legend_key=p9.element_rect(fill="none", color="none"),
@@ -61,14 +73,48 @@ def save(plot: Any, *paths: str | Path) -> None:
     for path, kind in kinds.items():
         if kind not in _UNDATED:
             raise InputError(f"{path}: a figure's name must end in .png, .pdf or .svg.")
-    plot = deepcopy(plot)  # drawing changes a plot
-    themed = getattr(plot, "last_plot", plot).theme  # plots composed with | or / have several
-    with matplotlib.style.context(["default", _SETTINGS]):
+    with matplotlib.style.context(["default", _SETTINGS]), _briskly():
+        plot = deepcopy(plot)  # drawing changes a plot
+        last = getattr(plot, "last_plot", plot)  # plots composed with | or / have several themes
+        # A plot in one of plotnine's own themes is raised to the resolution of print too.
+        last += p9.theme(dpi=max(DPI, last.theme.getp("dpi") or 0))
         figure = plot.draw()
-        with mpl.rc_context(themed.rcParams):
+        with mpl.rc_context(last.theme.rcParams):
             # Laid out here, once: `savefig` would repeat it, with a dry run, for each file.
-            figure.get_layout_engine().execute(figure)
+            engine = figure.get_layout_engine()
+            engine.execute(figure)
             figure.set_layout_engine(None)
             for path, kind in kinds.items():
                 with replacing(path) as scratch:
-                    figure.savefig(scratch, format=kind, metadata=_UNDATED[kind])
+                    if kind == "png":
+                        _write_png(figure, scratch)
+                    else:
+                        figure.savefig(scratch, format=kind, metadata=_UNDATED[kind])
+
+
+def _write_png(figure: Figure, path: Path) -> None:
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
+    # Without a channel that says nothing, the file is smaller and sooner written.
+    is_opaque = figure.get_facecolor()[3:] == (1,) and figure.patch.get_visible()
+    (image.convert("RGB") if is_opaque else image).save(path, "png", dpi=(figure.dpi,) * 2)
+
+
+@contextmanager
+def _briskly() -> Iterator[None]:
+    """Without two costs that buy nothing, and would take a third of a figure's time.
+
+    The garbage collector would walk all of pandas and matplotlib several times. And for each PDF,
+    matplotlib has the font's rules of layout cut down, though a PDF places each glyph itself.
+    """
+    options, collecting = subset.Options, gc.isenabled()
+    unused = [*options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
+    subset.Options = partial(options, drop_tables=unused)
+    gc.disable()
+    try:
+        yield
+    finally:
+        subset.Options = options
+        if collecting:
+            gc.enable()

@@ -5,21 +5,25 @@ Grid and tuning columns can have any name, so they are kept apart from the colum
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from twinsim.figures.words import LANGUAGES, MEASURES, label, listed, settings, title, variant
+from twinsim.figures.labels import Labels
+from twinsim.figures.words import LANGUAGES, MEASURES, code, escaped, label, listed, lowered, title
 from twinsim.measures import NO_P_VALUE
 from twinsim.results.schema import Results
+
+_AIM_AT_ZERO = ("bias", "relative_bias", "median_bias", "model_se_error")
 
 
 class View:
     def __init__(self, results: Results) -> None:
         self.results = results
         self.about = results.about
+        self.labels = Labels(self.about.labels)
         summary = results.summary
         keys = pd.Index(_per_group(summary, self.about.grid, _key))
         first = ~keys.duplicated()
@@ -30,6 +34,7 @@ class View:
         stored = _per_group(self.scenarios.astype(dict.fromkeys(mixed, str)), self.about.grid, _key)
         self._numbers = {key: i for each in (stored, keys[first]) for i, key in enumerate(each)}
         #: The summary, with `scenario` and `variant` in place of grid and tuning columns.
+        #: Variants and targets are under their labels.
         self.both = self._numbered(summary)
         self.both["defined"] = self.both["reps"] - self.both["undefined"] - self.both["failed"]
         # A measure rests on fewer replicates where some results lack an output that it needs.
@@ -56,21 +61,28 @@ class View:
         # A table made elsewhere may use `language` for something else, which must be kept apart.
         foreign = ["language"] * bool(set(frame["language"].unique()) - {"", *LANGUAGES})
         variants = _per_group(
-            frame, ["method", *tuning, *foreign], lambda row: variant(row.pop("method"), row)
+            frame,
+            ["method", *tuning, *foreign],
+            lambda row: self.labels.variant(str(row.pop("method")), row),
         )
         rest = frame.drop(columns=[*self.about.grid, *tuning]).reset_index(drop=True)
         text = [name for name in ("language", "method", "target", "measure") if name in rest]
-        return rest.astype(dict.fromkeys(text, str)).assign(
-            scenario=self._scenario_numbers(frame), variant=variants
-        )
+        rest = rest.astype(dict.fromkeys(text, str))
+        if self.about.labels:
+            rest["target"] = rest["target"].map(self.labels)
+        return rest.assign(scenario=self._scenario_numbers(frame), variant=variants)
 
     def _in_one_language(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame[(frame["language"] == "python") | ~frame["variant"].isin(self._in_python)]
 
+    @cached_property
+    def _scenario_of_replicate(self) -> np.ndarray:
+        return self._scenario_numbers(self.results.replicates)
+
     def replicates(self, scenarios: Sequence[int]) -> pd.DataFrame:
         """The kept replicates of a few scenarios that gave a result, each method once."""
         frame = self.results.replicates
-        wanted = np.isin(self._scenario_numbers(frame), scenarios) & (frame["status"] == "ok")
+        wanted = np.isin(self._scenario_of_replicate, scenarios) & (frame["status"] == "ok")
         return self._in_one_language(self._numbered(frame[wanted]))
 
     def levels(self, name: str) -> list[Any]:
@@ -97,11 +109,14 @@ class View:
     def describe(self, names: Sequence[str] | None = None, separator: str = ", ") -> pd.Series:
         """For each scenario, its values of the grid columns `names`; by default, of all factors."""
         columns = list(self.factors if names is None else names)
-        return pd.Series(_per_group(self.scenarios, columns, lambda r: settings(r, separator)))
+        settings = partial(self.labels.settings, separator=separator)
+        return pd.Series(_per_group(self.scenarios, columns, settings))
 
     @cached_property
     def axis(self) -> str:
-        """The factor to plot along: the one with most values, numbers before text."""
+        """The factor to plot along: by default the one with most values, numbers before text."""
+        if self.about.x in self.factors:
+            return self.about.x
         return max(self.factors, key=lambda name: len(self.levels(name)) + self.is_numeric(name))
 
     @cached_property
@@ -117,21 +132,24 @@ class View:
     @cached_property
     def headline(self) -> list[str]:
         """The few measures that sum the study up. A rescaled one stands in for its base."""
+        if chosen := [name for name in dict.fromkeys(self.about.show) if name in self.measures]:
+            return chosen
         wanted = ["bias", "mse"] if "mse" in self.measures else ["mean", "empirical_se"]
         wanted += ["coverage"] if "mse" in self.measures else ["coverage", "width"]
         wanted += ["rejection"] * self.has_tests + self.own_measures[:2]
-        return [self._rescaled(name) for name in wanted if name in self.measures]
+        return [self.rescaled(name) for name in wanted if name in self.measures]
 
     @cached_property
     def lead(self) -> list[str]:
         """The one measure for a figure or table with room for only one; empty if there is none."""
-        best = [self._rescaled("mse"), self._rescaled("rejection")]
+        best = self.about.show or [self.rescaled("mse"), self.rescaled("rejection")]
         return ([name for name in best if name in self.headline] or self.headline)[:1]
 
     @cached_property
     def has_tests(self) -> bool:
-        """Whether a method gives p-values or the config a null; any interval yields a rate."""
+        """Whether a method gives p-values or the config asks; any interval yields a rate."""
         declared = bool(self.about.null_when) or self.about.null_value is not None
+        declared |= "rejection" in map(self.base, self.about.show)
         return not self._from_intervals.all() or (declared and not self._from_intervals.empty)
 
     @cached_property
@@ -147,26 +165,53 @@ class View:
     def null(self) -> str:
         """Where the null holds, such as "shift = 0"."""
         rules = [
-            settings({name: listed(map(label, values), "or") for name, values in rule.items()})
+            ", ".join(
+                f"{self.labels(name)} = {listed(map(self.labels.value, values), 'or')}"
+                for name, values in rule.items()
+            )
             for rule in self.about.null_when
         ]
         by_estimand = f"estimand = {label(self.about.null_value or 0)}"
         return "; ".join(rule or "every scenario" for rule in rules) or by_estimand
 
+    @property
+    def study_title(self) -> str:
+        """A study with no title of its own, such as one in R alone, can get one as a label."""
+        name = self.about.name
+        return self.labels(name) if self.about.title in ("", name) else self.about.title
+
     def title(self, measure: str) -> str:
         tested = self.tested_value if measure == "rejection" else ""
-        return title(measure) + f" (test of {tested})" * bool(tested)
+        return self.labels(measure, title(measure) + f" (test of {tested})" * bool(tested))
 
-    def _rescaled(self, base: str) -> str:
+    def said(self, measure: str, first: bool = False) -> str:
+        """A measure's name in Markdown, for the middle of a sentence unless it comes `first`."""
+        if measure in self.about.labels:
+            return escaped(self.title(measure))
+        if measure not in MEASURES:
+            return code(measure)
+        return self.title(measure) if first else lowered(self.title(measure))
+
+    def base(self, measure: str) -> str:
+        """The measure that a derived one rescales, or else itself."""
+        return self.about.derived.get(measure, measure)
+
+    def shows(self, *measures: str) -> bool:
+        """Whether findings may speak of any of these: of all, unless the config chooses."""
+        shown = {*self.about.show, *map(self.base, self.about.show)}
+        return not shown or not shown.isdisjoint(measures)
+
+    def rescaled(self, base: str) -> str:
         derived = (name for name, of in self.about.derived.items() if of == base)
         return next((name for name in derived if name in self.measures), base)
 
     def nominal(self, measure: str) -> float:
         """The value that a sound method aims at, or NaN."""
-        if self.about.derived.get(measure, measure) == "bias":
+        if self.base(measure) in _AIM_AT_ZERO:
             return 0.0
         alpha = self.about.alpha
-        return {"coverage": 1 - alpha, "rejection": alpha}.get(measure, np.nan)
+        rates = {"coverage": 1 - alpha, "bias_eliminated_coverage": 1 - alpha, "rejection": alpha}
+        return rates.get(measure, np.nan)
 
     def of(self, *measures: str) -> pd.DataFrame:
         return self.rows[self.rows["measure"].isin(measures)]

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from twinsim.figures.formulas import converted
 
 LANGUAGES = {"python": "Python", "r": "R"}
 MEASURES = {
@@ -30,6 +33,11 @@ MEASURES = {
 
 def title(measure: str) -> str:
     return MEASURES.get(measure, measure)
+
+
+def lowered(name: str) -> str:
+    """One of the titles above, for the middle of a sentence."""
+    return name[0].lower() + name[1:] if name[1:2].islower() else name
 
 
 def label(value: Any) -> str:
@@ -64,7 +72,8 @@ def listed(items: Iterable[str], link: str = "and") -> str:
 
 def escaped(text: str) -> str:
     """A user's text in Markdown, where it must stay text."""
-    return re.sub(r"([\\`*_\[\]<>&$~|#])", r"\\\1", " ".join(text.split()))
+    special = partial(re.sub, r"([\\`*_\[\]<>&$~|#])", r"\\\1")
+    return converted(" ".join(text.split()), special, "${}$".format)
 
 
 def code(text: str) -> str:

@@ -5,13 +5,14 @@ import pandas as pd
 import plotnine as p9
 
 from twinsim.figures import sketch as s
-from twinsim.figures.style import PALETTE, theme
-from twinsim.figures.view import View
-from twinsim.figures.words import code
+from twinsim.figures.style import PALETTE
+from twinsim.figures.view import View, spread
 from twinsim.measures.tallies import OUTPUTS, interval
 
-_INTERVALS = 200  # drawn in a panel
-_COLOURS = {"covers the truth": PALETTE[5], "misses it": PALETTE[1]}
+_COVERING = 200  # intervals drawn in a panel
+_MISSING = 2000  # more than this fill their part of a panel several times over
+_COVERS, _MISSES = "covers the truth", "misses it"
+_COLOURS = {_COVERS: PALETTE[5], _MISSES: PALETTE[1]}
 
 
 def draw(view: View) -> s.Figure:
@@ -27,26 +28,46 @@ def draw(view: View) -> s.Figure:
     if kept.empty:
         raise s.UnsuitedError("no intervals were kept")
     lines = pd.concat(_ranked(panel) for _, panel in kept.groupby(["scenario", "variant"]))
+    lines = lines.reset_index(drop=True)
 
     # A few huge or endless intervals would hide the rest, so they run off the panel.
     ends = lines[["low", "high"]].abs().where(lambda end: end < s.HUGE).max(axis=1)
     usual = ends.groupby([lines["scenario"], lines["variant"]]).transform("median")
-    reach = ends.clip(upper=4 * usual).groupby(lines["scenario"]).transform("max").fillna(1)
+    for_misses = 20 if lines["scenario"].nunique() == 1 else 6  # times a usual interval's reach
+    room = usual * np.where(lines["outcome"] == _MISSES, for_misses, 4)
+    reach = ends.clip(upper=room).groupby(lines["scenario"]).transform("max").fillna(1)
     cut = bool(((lines["low"] < -reach) | (lines["high"] > reach)).any())
+    # An interval wholly past the edge would shrink to nothing there, so an arrowhead stands for it.
+    side = (lines["low"] > 0.97 * reach).astype(int) - (lines["high"] < -0.97 * reach)
     scenario_names = view.describe(separator="\n")
     lines = lines.assign(
+        side=side,
+        nearest=[f"  {end:.3g}  " for end in lines["low"].where(side > 0, lines["high"])],
         low=lines["low"].clip(-reach, reach),
         high=lines["high"].clip(-reach, reach),
-        column=s.ordered([s.wrapped(scenario_names[i], 20) for i in lines["scenario"]]),
+        column=s.ordered([sketch.text(scenario_names[i], 20) for i in lines["scenario"]]),
         row=s.ordered(
-            [s.wrapped(name, 18) for name in lines["variant"]],
-            [s.wrapped(name, 18) for name in view.variants],
+            [sketch.text(name, 18) for name in lines["variant"]],
+            [sketch.text(name, 18) for name in view.variants],
         ),
     )
 
     level = 100 * (1 - view.about.alpha)
     plot = p9.ggplot(lines, p9.aes(x="low", xend="high", y="rank", yend="rank", color="outcome"))
-    plot += p9.geom_segment(size=0.35)
+    plot += [p9.geom_segment(p9.aes(size="width")), p9.scale_size_identity()]
+    for direction, shape, end in ((1, ">", "high"), (-1, "<", "low")):
+        if len(far := lines[lines["side"] == direction]):
+            plot += p9.geom_point(p9.aes(x=end), far, shape=shape, size=2, show_legend=False)
+            alone = far[~far.duplicated(["scenario", "variant"], keep=False)]
+            words = {"ha": "right" if direction > 0 else "left", "size": 7, "show_legend": False}
+            plot += (
+                p9.geom_text(p9.aes(x=end, label="nearest"), alone, **words) if len(alone) else None
+            )
+    # A miss can also be too short to see.
+    if len(
+        dots := lines[(lines["outcome"] == _MISSES) & (lines["high"] - lines["low"] < reach / 50)]
+    ):
+        plot += p9.geom_point(data=dots, size=0.4, show_legend=False)
     plot += p9.geom_vline(xintercept=0, color="black", size=0.3)
     plot += p9.geom_hline(yintercept=level, color="black", size=0.4, linetype="dashed")
     if lines["scenario"].nunique() > 1:
@@ -58,15 +79,23 @@ def draw(view: View) -> s.Figure:
     plot += p9.scale_color_manual(_COLOURS, limits=list(_COLOURS), name="Interval")
     plot += p9.guides(color=p9.guide_legend(override_aes={"size": 2}))
     plot += p9.scale_x_continuous(labels=s.numbers, breaks=s.few_breaks)
+    plot += p9.expand_limits(y=[0, 100])
     plot += p9.labs(x="Interval − truth", y="Centile of distance from the truth")
-    plot += theme(height=max(3.8, 1.3 + 1.5 * down))
-    return sketch.figure(
-        plot,
-        f"Intervals{f' for {code(target)}' if target else ''}, ranked by their distance from the "
-        f"truth relative to their width. At nominal coverage the colour changes at the dashed "
-        f"line, {level:g}%. A panel shows up to {_INTERVALS} intervals, at evenly spaced ranks "
-        f"among the kept replicates.{' The widest are cut at the edge.' if cut else ''}",
+    plot += sketch.theme(height=max(3.8, 1.3 + 1.5 * down))
+    misses = int(((kept["low"] > 0) | (kept["high"] < 0)).sum())
+    drawn = int((lines["outcome"] == _MISSES).sum())
+    caption = (
+        f"Zip plot of the intervals{f' for {sketch.names([target])}' if target else ''} from "
+        f"{s.of_methods(view, lines)}, ranked by their distance from the truth relative to their "
+        f"width. At nominal coverage the colour changes at the dashed line, {level:g}%. Of the "
+        f"kept replicates, a panel shows up to {_COVERING} intervals that cover, and "
     )
+    caption += "every miss." if drawn == misses else f"{_MISSING:,} misses, with the farthest."
+    caption += " The widest are cut at the edge." * cut
+    caption += " Arrowheads stand for misses at or beyond the edge; a number is how far." * bool(
+        side.any()
+    )
+    return sketch.figure(plot, caption)
 
 
 def _intervals(kept: pd.DataFrame, alpha: float) -> pd.DataFrame:
@@ -83,9 +112,13 @@ def _ranked(panel: pd.DataFrame) -> pd.DataFrame:
     distance = ((low + high) / (high - low)).abs()
     one_sided = np.maximum(low, -high)  # orders the intervals that have an infinite end
     order = np.lexsort((one_sided, distance.fillna(0), misses))
-    count = min(len(panel), _INTERVALS)
-    centiles = (np.arange(count) + 0.5) / count
-    chosen = order[(centiles * len(panel)).astype(int)]
-    covers, fails = _COLOURS
-    outcome = np.where(misses.iloc[chosen], fails, covers)
-    return panel.iloc[chosen].assign(rank=100 * centiles, outcome=outcome)
+    ranked = panel.iloc[order].assign(
+        rank=100 * (np.arange(len(panel)) + 0.5) / len(panel),
+        outcome=np.where(misses.iloc[order], _MISSES, _COVERS),
+        # A rare miss must not be a hairline.
+        width=np.where(misses.iloc[order] & (misses.sum() <= 10), 0.9, 0.35),
+    )
+    covering = int((~misses).sum())
+    farthest = np.argsort(one_sided.to_numpy()[order])[len(panel) - min(misses.sum(), 20) :]
+    chosen = [*spread(range(covering), _COVERING), *spread(range(covering, len(panel)), _MISSING)]
+    return ranked.iloc[np.union1d(chosen, farthest).astype(int)]

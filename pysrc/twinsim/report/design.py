@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from twinsim.figures.view import View
-from twinsim.figures.words import LANGUAGES, label, listed, settings
+from twinsim.figures.words import LANGUAGES, label, listed
 from twinsim.measures import NULL_HOLDS
-from twinsim.report.tables import shortened
+from twinsim.report.messages import shortened
 
 _VALUES = 12  # of a longer list, only the ends are shown
 
@@ -16,7 +16,7 @@ def grid(view: View) -> dict[str, str]:
     """Each grid column's values, read from the results, as they are what was run."""
     terms = {}
     for name in view.about.grid:
-        values = [label(value) for value in view.scenarios[name].drop_duplicates().tolist()]
+        values = list(map(view.labels.value, view.scenarios[name].drop_duplicates().tolist()))
         if len(values) > _VALUES:
             values = [*values[:4], "…", values[-2], f"{values[-1]} ({len(values):,} values)"]
         terms[name] = ", ".join(values)
@@ -26,23 +26,25 @@ def grid(view: View) -> dict[str, str]:
 def terms(view: View, config: Mapping[str, Any]) -> dict[str, str]:
     found = {"Scenarios": f"{len(view.scenarios):,}"}
     if excluded := config.get("exclude"):
-        found["Left out"] = shortened("; ".join(settings(_texts(rule)) for rule in excluded))
+        found["Left out"] = shortened("; ".join(_choices(view, rule, "or") for rule in excluded))
     if params := config.get("params"):
-        found["Constants"] = settings(_texts(params), "; ")
+        found["Constants"] = view.labels.settings(_texts(params), "; ")
     found["Replicates"] = replicates(view)
     if precision := config.get("target_mcse"):
-        found["Run until"] = "the Monte Carlo SE is at most: " + settings(precision)
+        found["Run until"] = "the Monte Carlo SE is at most: " + view.labels.settings(precision)
     if any(view.targets):
         found["Targets"] = shortened(", ".join(view.targets))
     for name, how in (config.get("derived") or {}).items():
-        found[f"Measure {name}"] = f"{how['measure']} × {label(how['times'])}"
+        found[view.title(name)] = (
+            f"{view.title(how['measure'])} × {view.labels.value(how['times'])}"
+        )
     if not view.of("mse_difference", "precision_gain").empty:
-        found["Reference method"] = view.about.reference
+        found["Reference method"] = view.labels(view.about.reference)
     if "coverage" in view.measures or view.has_tests:
         found["Level"] = f"α = {view.about.alpha:g}"
     if view.has_tests and view.of("rejection")["note"].str.contains(NULL_HOLDS).any():
         found["The null holds at"] = shortened(view.null)
-    if view.tested_value:
+    if view.has_tests and view.tested_value:
         found["Value tested"] = f"{view.tested_value}, where a method gives no p value"
     return found
 
@@ -64,8 +66,8 @@ def methods(view: View, config: Mapping[str, Any]) -> list[dict[str, str]]:
         options = (config.get("methods") or {}).get(name) or {}
         languages = about.get("languages") or rows["language"].unique()
         remarks = [
-            f"{words} {settings(_texts(options[key]), '; ')}."
-            for key, words in (("vary", "Run at"), ("only", "Only where"))
+            f"{words} {_choices(view, options[key], link)}."
+            for key, words, link in (("vary", "Run at", "and"), ("only", "Only where", "or"))
             if options.get(key)
         ]
         remarks += [f"Not checked: {about['unchecked']}"] if about.get("unchecked") else []
@@ -78,6 +80,15 @@ def methods(view: View, config: Mapping[str, Any]) -> list[dict[str, str]]:
             }
         )
     return found
+
+
+def _choices(view: View, values: Mapping[str, Any], link: str) -> str:
+    """Such as "n = 5 or 10, errors = normal"."""
+    lists = {name: each if isinstance(each, list) else [each] for name, each in values.items()}
+    return ", ".join(
+        f"{view.labels(name)} = {shortened(listed(map(view.labels.value, each), link))}"
+        for name, each in lists.items()
+    )
 
 
 def _texts(values: Mapping[str, Any]) -> dict[str, str]:

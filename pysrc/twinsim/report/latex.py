@@ -2,10 +2,14 @@
 
 import re
 from functools import lru_cache
+from itertools import accumulate, takewhile
 
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
+from twinsim.figures import formulas
 from twinsim.figures.view import View
+from twinsim.figures.wrapping import wrapped
+from twinsim.report import evidence
 from twinsim.report import tables as source
 from twinsim.report.tables import Cell, Column, Table
 
@@ -13,33 +17,113 @@ _CELLS = 30_000
 _FLOAT_ROWS = 36  # a longer table has to break across pages
 # The characters that fit a line of about 15 cm, in each size of type.
 _SIZES = {r"\small": 92, r"\footnotesize": 100, r"\scriptsize": 112}
+_WIDEST = max(_SIZES.values())
+_HEAD = 14  # characters in a line of a heading, unless its column is wider
+_PARAGRAPH = 36  # a wider column of text is wrapped
+_SUBJECTS = {
+    "performance": "performance",
+    "measures": "every measure",
+    "crosscheck": "agreement of Python, R and theory",
+    "evidence": "the evidence of the cross-check",
+    "messages": "failures, warnings and messages",
+}
+# What a formula may use beside the names of symbols.
+_COMMANDS = re.compile(
+    r"d?frac|binom|sqrt|(wide)?(hat|tilde)|bar|overline|d?dot|vec|left|right|text|boldsymbol"
+    r"|math(rm|bf|it|sf|tt|cal|bb|frak)|operatorname|le|ge|quad|log|ln|exp|min|max|sup|inf|lim"
+    r"|det|dim|arg|Pr|sin|cos|tanh?|[ ,;:!|{}%_#]"
+)
 _ENCODER = UnicodeToLatexEncoder(unknown_char_policy="keep", unknown_char_warning=False)
 _LITERAL = {'"': r"\texttt{\char34}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
 
 
 def tables(view: View) -> dict[str, str]:
     """The text of each file, by its name."""
-    study = view.about.title or view.about.name
-    errors = "Monte Carlo standard errors are in parentheses."
     chosen = {}
     if view.lead:
-        chosen["performance"] = source.performance(view, _CELLS), f"performance. {errors}"
+        chosen["performance"] = source.performance(view, _CELLS)
         if 2 <= len(view.variants) <= 8:
-            caption = f"{view.title(view.lead[0])} by method. {errors}"
-            chosen["comparison"] = source.comparison(view, _CELLS), caption
-    if len(view.results.crosscheck):
-        chosen["crosscheck"] = source.checks(view.results), "agreement of Python, R and theory."
-    prefix = re.sub(r"[^A-Za-z0-9]+", "-", view.about.name)
-    return {
-        name: _table(table, f"{study}: {caption} {table.omitted}", f"tab:{prefix}-{name}")
-        for name, (table, caption) in chosen.items()
-    }
+            chosen["comparison"] = source.comparison(view, _CELLS)
+    if (checks := evidence.checks(view)).rows:
+        chosen["crosscheck"] = checks
+    return {name: file(view, name, table) for name, table in chosen.items()}
+
+
+def file(view: View, name: str, table: Table) -> str:
+    """One table of a study. If it is too wide to be read, in parts that repeat its keys."""
+    subject = _SUBJECTS.get(name) or f"{view.title(view.lead[0])} by method"
+    caption = f"{view.study_title}: {subject}."
+    if any(cell.error for row in table.rows for cell in row):
+        caption += " Monte Carlo standard errors are in parentheses."
+    label = f"tab:{re.sub(r'[^A-Za-z0-9]+', '-', view.about.name)}-{name}"
+    parts = _parts(table)
+    latex = "".join(
+        _table(
+            part,
+            f"{caption} {table.omitted}" + f" Part {i} of {len(parts)}." * (len(parts) > 1),
+            label + f"-{i}" * (i > 1),
+        )
+        for i, part in enumerate(parts, 1)
+    )
+    return "% Formulas may need \\usepackage{amsmath,amssymb}\n" * view.labels.has_formulas + latex
+
+
+def _widths(table: Table) -> list[int]:
+    """Of the columns, in characters."""
+    widths = []
+    for i, column in enumerate(table.columns):
+        cells = {row[i] for row in table.rows}
+        longest = max(
+            (formulas.length(c.text) + len(c.error) + 3 * bool(c.error) for c in cells), default=0
+        )
+        # A long heading is set on several lines.
+        head = max(map(formulas.length, wrapped(column.name, max(longest, _HEAD)).split("\n")))
+        width = max(head, longest) + 2
+        widths.append(min(width, _PARAGRAPH) if column.kind != "number" else width)
+    return widths
+
+
+def _parts(table: Table) -> list[Table]:
+    widths = _widths(table)
+    keys = list(
+        takewhile(lambda i: table.columns[i].kind in ("key", "verdict"), range(len(widths)))
+    )
+    groups = [list(keys)]
+    for i in range(len(keys), len(widths)):
+        if len(groups[-1]) > len(keys) and sum(widths[j] for j in [*groups[-1], i]) > _WIDEST:
+            groups.append(list(keys))
+        groups[-1].append(i)
+    parts = []
+    for group in groups:
+        rows = [[row[i] for i in group] for row in table.rows]
+        used = {mark for row in rows for cell in row if cell.mark for mark in cell.mark.split(",")}
+        notes = {mark: note for mark, note in table.notes.items() if mark in used}
+        parts.append(Table([table.columns[i] for i in group], rows, notes))
+    return parts
 
 
 @lru_cache(maxsize=4096)
 def text(words: str) -> str:
     """Any text, as LaTeX that prints it."""
     words = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", words).split())
+    return formulas.converted(words, _literal, _formula)
+
+
+def _formula(latex: str) -> str:
+    """A label's formula. One with any command that is not mathematics is printed as text."""
+    from matplotlib._mathtext_data import tex2uni
+
+    commands = set(re.findall(r"\\([A-Za-z]+|.|$)", latex))
+    depths = list(accumulate({"{": 1, "}": -1}.get(c, 0) for c in re.sub(r"\\.", "", latex) + " "))
+    is_math = all(name in tex2uni or _COMMANDS.fullmatch(name) for name in commands)
+    is_math &= min(depths) == depths[-1] == 0
+    if not is_math or "^^" in latex or "$" in latex:
+        return _literal(f"${latex}$")
+    latex = re.sub(r"(?<!\\)([%#&])", r"\\\1", latex)
+    return "$" + re.sub(r"[^\x00-\x7f]", lambda c: rf"\mbox{{{_literal(c[0])}}}", latex) + "$"
+
+
+def _literal(words: str) -> str:
     pieces = re.split(r'(["|`])', words)
     latex = "".join(_LITERAL.get(piece) or _ENCODER.unicode_to_latex(piece) for piece in pieces)
     latex = re.sub(r"([-',])(?=\1)", r"\1{}", latex)  # no dashes or quotation marks from ligatures
@@ -47,6 +131,7 @@ def text(words: str) -> str:
     return "{}" + latex if latex.startswith(("[", "*")) else latex
 
 
+@lru_cache(maxsize=4096)
 def _number(digits: str) -> str:
     if digits in ("", "–"):
         return "--" * bool(digits)
@@ -58,7 +143,7 @@ def _cell(cell: Cell, column: Column, paired: bool) -> str:
     if column.kind != "number":
         return text(cell.text)
     after = f"({_number(cell.error)})" if cell.error else ""
-    after += rf"\textsuperscript{{{cell.mark}}}" if cell.mark else ""
+    after += rf"\textsuperscript{{{text(cell.mark)}}}" if cell.mark else ""
     return f"{_number(cell.text)} & {after}" if paired else _number(cell.text) + after
 
 
@@ -66,17 +151,22 @@ def _table(table: Table, caption: str, label: str) -> str:
     by_column = [[row[i] for row in table.rows] for i in range(len(table.columns))]
     # A value and its error get a column each, so that both line up.
     paired = [any(cell.error for cell in cells) for cells in by_column]
-    spec, heads, width = "", [], 0
-    for column, cells, pair in zip(table.columns, by_column, paired, strict=True):
-        spec += r"r@{\,}l" if pair else "r" if column.kind == "number" else "l"
-        heads.append(
-            rf"\multicolumn{{2}}{{c}}{{{text(column.name)}}}" if pair else text(column.name)
-        )
-        widths = (len(cell.text + cell.error) + 3 * pair for cell in cells)
-        width += max(len(column.name), *widths) + 2
+    widths = _widths(table)
+    spec, heads, width = "", [], sum(widths)
+    for column, room, pair in zip(table.columns, widths, paired, strict=True):
+        align = "c" if pair else "r" if column.kind == "number" else "l"
+        is_long = align == "l" and room == _PARAGRAPH
+        spec += r"r@{\,}l" if pair else f"p{{{_PARAGRAPH // 2 - 2}em}}" if is_long else align
+        lines = list(map(text, wrapped(column.name, max(room - 2, _HEAD)).split("\n")))
+        name = r" \\ ".join(lines)
+        if len(lines) > 1:
+            name = rf"\begin{{tabular}}[b]{{@{{}}{align}@{{}}}}{name}\end{{tabular}}"
+        heads.append(rf"\multicolumn{{2}}{{c}}{{{name}}}" if pair else name)
     head = [r"\toprule", " & ".join(heads) + r" \\", r"\midrule"]
     body = [" & ".join(map(_cell, row, table.columns, paired)) + r" \\" for row in table.rows]
-    notes = "".join(rf" \textsuperscript{{{m}}}{text(note)}." for m, note in table.notes.items())
+    notes = "".join(
+        rf" \textsuperscript{{{text(m)}}}{text(note)}." for m, note in table.notes.items()
+    )
     heading = rf"\caption{{{text(caption)}}}\label{{{label}}}"
     size = next((size for size, room in _SIZES.items() if width <= room), r"\tiny")
     foot = [rf"\par\smallskip\noindent{{\footnotesize{notes}\par}}"] if notes else []

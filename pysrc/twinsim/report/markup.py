@@ -1,8 +1,10 @@
 """Markdown, formulas and source code as HTML in which users' text stays text."""
 
 import html
+import re
 import unicodedata
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 from xml.etree.ElementTree import tostring
 
@@ -13,6 +15,8 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer, SLexer, TextLexer
+
+from twinsim.figures import formulas
 
 _LEXERS = {"py": PythonLexer, "r": SLexer}
 _ACTIVE = ("href", "style", "class", "id", "src")  # attributes that a formula may not set
@@ -63,6 +67,24 @@ def markdown(text: str) -> Markup:
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
 
 
-def source(text: str, name: str) -> Markup:
-    lexer = _LEXERS.get(name.rpartition(".")[2].lower(), TextLexer)
+def inline(text: str) -> Markup:
+    """Markdown with no paragraph around it."""
+    return Markup(_MARKDOWN.renderInline(text))
+
+
+@lru_cache(maxsize=4096)
+def name(text: str) -> Markup:
+    """Plain text, which may hold the formulas of labels."""
+    return Markup(
+        formulas.converted(text, html.escape, lambda latex: _mathml(latex, {"display_mode": False}))
+    )
+
+
+def spoken(text: str) -> str:
+    """Markdown as plain text, for a picture's alternative text."""
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", markdown(text))).split())
+
+
+def source(text: str, file: str) -> Markup:
+    lexer = _LEXERS.get(file.rpartition(".")[2].lower(), TextLexer)
     return Markup(highlight(text, lexer(), HtmlFormatter(nowrap=True)))

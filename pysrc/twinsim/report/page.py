@@ -3,19 +3,21 @@
 import base64
 import hashlib
 import io
+import zlib
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from PIL import Image
 from ruamel.yaml import YAML
 
 from twinsim.figures.view import View
-from twinsim.report import design, findings, markup, tables, verdicts
+from twinsim.names import printable
+from twinsim.report import agreement, design, evidence, findings, latex, markup, tables, verdicts
 from twinsim.report.chapter import Chapter
+from twinsim.report.messages import shortened
 
 _TEMPLATES = Path(__file__).with_name("templates")
 # These bound the page whatever the size of a study; the CSV files hold the rest.
@@ -23,8 +25,8 @@ _MAIN_CELLS = 40_000
 _ALL_CELLS = 80_000
 _EVIDENCE_ROWS = 400
 _MESSAGE_ROWS = 200
-_DISAGREEMENTS = 5
-_PIXELS = 1600  # the widest that an embedded figure need be
+_PDF_BYTES = 1_000_000  # a larger figure is left in its folder
+_SCRIPTS = ("cells.js", "export.js", "tables.js", "paper.js", "page.js")
 
 
 def render(
@@ -39,14 +41,20 @@ def render(
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        markdown=markup.markdown, source=markup.source, row=_row, commas="{:,}".format
+        markdown=markup.markdown,
+        inline=markup.inline,
+        name=markup.name,
+        source=markup.source,
+        row=_row,
+        commas="{:,}".format,
     )
-    script = (_TEMPLATES / "tables.js").read_text(encoding="utf-8")
-    with ThreadPoolExecutor(2) as threads:
-        studies = [_study(folder, *pair, threads) for pair in zip(chapters, views, strict=True)]
+    script = "\n".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    # With several studies, each gets less of the first screen.
+    briefs = 5 if len(chapters) == 1 else 2
+    studies = [_study(folder, *pair, briefs) for pair in zip(chapters, views, strict=True)]
     return environment.get_template("report.html").render(
         studies=studies,
-        checks=verdicts.CHECKS,
+        overall=agreement.overall([study["agreement"] for study in studies]),
         manifest=manifest,
         config=_yaml(manifest["config"]),
         script=Markup(script),
@@ -54,34 +62,41 @@ def render(
     )
 
 
-def _study(folder: Path, chapter: Chapter, view: View, threads: Executor) -> dict[str, Any]:
-    results, about = chapter.results, view.about
-    first, total = verdicts.disagreements(results, _DISAGREEMENTS)
-    files = [folder / about.name / "figures" / f"{each['name']}.png" for each in chapter.figures]
-    images = threads.map(_image, files)  # Pillow works beside Python, while the tables are made
+def _study(folder: Path, chapter: Chapter, view: View, briefs: int) -> dict[str, Any]:
+    about = view.about
+    found = findings.general(view, chapter.faults)
+    own = chapter.findings[:1]
+    shown = {
+        "performance": tables.performance(view, _MAIN_CELLS, exact=True),
+        "measures": tables.everything(view, _ALL_CELLS),
+        "messages": evidence.messages(view, _MESSAGE_ROWS),
+        "crosscheck": evidence.checks(view),
+        "evidence": evidence.evidence(view, _EVIDENCE_ROWS),
+    }
     return {
         "name": about.name,
-        "title": about.title or about.name,
+        "title": view.study_title,
         "aim": about.aim,
+        "labels": view.labels,
+        "labelled": about.labels,
         "scenarios": len(view.scenarios),
-        "standings": verdicts.standings(results),
-        "unchecked": verdicts.few(verdicts.unchecked(results), 8),
-        "disagreements": [row | {"note": tables.shortened(row["note"])} for row in first],
-        "differing": total,
-        "losses": verdicts.losses(results),
+        "agreement": agreement.Agreement(view),
+        "briefs": own + findings.in_brief(found, briefs - 2 * len(own)),
+        "losses": verdicts.losses(view.results),
         "grid": design.grid(view),
         "design": design.terms(view, chapter.config),
         "methods": design.methods(view, chapter.config),
         "own_findings": chapter.findings,
-        "findings": findings.general(view, chapter.faults),
-        "faults": [tables.shortened(fault) for fault in chapter.faults],
-        "main": tables.performance(view, _MAIN_CELLS),
-        "everything": tables.everything(view, _ALL_CELLS),
-        "messages": tables.messages(results, _MESSAGE_ROWS),
-        "checks": tables.checks(results),
-        "evidence": tables.evidence(view, _EVIDENCE_ROWS),
+        "findings": [finding.text for finding in found],
+        "faults": [shortened(fault) for fault in chapter.faults],
+        "tables": shown,
+        "latex": {
+            name: _packed(latex.file(view, name, table))
+            for name, table in shown.items()
+            if table.rows
+        },
         "code": _listings(chapter.code),
-        "figures": [each | image for each, image in zip(chapter.figures, images, strict=True)],
+        "figures": [_figure(folder / about.name / "figures", **each) for each in chapter.figures],
     }
 
 
@@ -101,28 +116,42 @@ def _listings(code: Mapping[str, str]) -> list[dict[str, Any]]:
     ]
 
 
-def _image(path: Path) -> dict[str, Any]:
-    """A figure as a PNG of 256 colours, which looks the same at a third of the size."""
-    with Image.open(path) as original:
-        image = original.convert("RGB")
-    image.thumbnail((_PIXELS, 3 * _PIXELS))
-    buffer = io.BytesIO()
-    image.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(buffer, "png")
-    data = base64.b64encode(buffer.getvalue()).decode()
-    return {"data": data, "width": image.width, "height": image.height}
+def _base64(data: bytes) -> Markup:
+    return Markup(base64.b64encode(data).decode())
+
+
+def _packed(text: str) -> Markup:
+    return _base64(zlib.compress(printable(text).encode()))
+
+
+def _figure(folder: Path, name: str, caption: str) -> dict[str, Any]:
+    """The files themselves, so that what is shown and what is saved lose nothing."""
+    png, pdf = folder / f"{name}.png", folder / f"{name}.pdf"
+    with Image.open(png) as image:
+        width, height = image.size
+    fits = pdf.is_file() and pdf.stat().st_size <= _PDF_BYTES
+    return {
+        "name": name,
+        "caption": caption,
+        "alt": markup.spoken(caption) or name.replace("_", " "),
+        "png": _base64(png.read_bytes()),
+        "pdf": _base64(pdf.read_bytes()) if fits else "",
+        "width": width,
+        "height": height,
+    }
 
 
 def _row(cells: list[tables.Cell], columns: list[tables.Column]) -> Markup:
     """In Python, without the end tags that HTML lets go: there can be 100,000 cells."""
     parts = ["<tr>"]
-    for (text, error, exact, mark), (_, kind) in zip(cells, columns, strict=True):
+    for (text, error, mark), (_, kind, _) in zip(cells, columns, strict=True):
         if kind == "number":  # made of digits by `numbers`, so there is nothing to escape
-            parts.append(f"<td>{text}")
+            parts.append(f"<td{' class=liberal' * (tables.LIBERAL_MARK in mark)}>{text}")
             parts.append(f"<i> ({error})</i>" if error else "")
             parts.append(f"<sup>{mark}</sup>" if mark else "")
-            parts.append(f"<small>{exact}</small>" if exact else "")
         elif kind == "verdict":
-            parts.append(f'<td class=key><span class="badge {escape(text)}">{escape(text)}</span>')
+            word = markup.name(text)
+            parts.append(f'<td class=key><span class="badge {word}">{word}</span>')
         else:
-            parts.append(f"<td class={kind}>{escape(text)}")
+            parts.append(f"<td class={kind}>{markup.name(text)}")
     return Markup("".join(parts))

@@ -4,9 +4,11 @@ import re
 import textwrap
 from collections.abc import Mapping, Sequence
 
+from twinsim.figures.labels import Labels
 from twinsim.figures.words import counted
 from twinsim.names import printable
 from twinsim.report import verdicts
+from twinsim.report.messages import messages
 from twinsim.results.schema import Results
 
 _SHOWN = 3  # of each kind of line, for a study
@@ -51,9 +53,9 @@ def _failures(results: Results) -> list[str]:
     counts = verdicts.losses(results)
     kinds = [f"{counts[kind]:,} {kind}" for kind in verdicts.KINDS if counts[kind]]
     lines = [f"{', '.join(kinds)}, of {counted(counts['reps'], 'method call')}"] if kinds else []
-    messages = verdicts.messages(results)
+    said = messages(results, Labels({}))
     for kind, verb, noun in _SAID:
-        rows = [row for row in messages if row["kind"] == kind]
+        rows = [row for row in said if row["kind"] == kind]
         for row in rows[:_SHOWN]:
             language = f" in {row['language']}" if row["language"] else ""
             times = counted(row["count"], "time")

@@ -1,11 +1,10 @@
 """A study's cross-check and failures in brief, the same on the page and in the terminal."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
-from twinsim.figures.words import LANGUAGES, listed, settings, variant
+from twinsim.figures.words import LANGUAGES, listed, settings
 from twinsim.results.schema import Results
 
 CHECKS = {
@@ -16,9 +15,8 @@ CHECKS = {
 NOT_CHECKED = "not checked"
 # From the most to the least alarming.
 VERDICTS = ("differs", "inconclusive", NOT_CHECKED, "consistent", "matches")
-_PASSES = ("consistent", "matches")
+PASSES = ("consistent", "matches")
 KINDS = ("failed", "undefined", "warned")  # the counts in a summary
-_PROBLEMS = ("failed", "undefined", "missing", "warned", "message")
 
 
 @dataclass(frozen=True)
@@ -35,13 +33,15 @@ class Standing:
     @property
     def verdict(self) -> str:
         """One disagreement decides; else the weakest pass; else why there is no pass."""
-        order = ("differs", *_PASSES, "inconclusive")
+        order = ("differs", *PASSES, "inconclusive")
         return next((name for name in order if name in self.counts), NOT_CHECKED)
 
     @property
-    def partial(self) -> bool:
-        """Whether a pass leaves something out."""
-        return self.verdict in _PASSES and any(name not in _PASSES for name in self.counts)
+    def word(self) -> str:
+        """For a badge: a pass that leaves something out does not look like a pass."""
+        if self.verdict not in PASSES or self.counts.keys() <= set(PASSES):
+            return self.verdict
+        return "partly inconclusive" if "inconclusive" in self.counts else "partly unchecked"
 
     @property
     def detail(self) -> str:
@@ -50,6 +50,14 @@ class Standing:
             return ""
         names = sorted(self.counts, key=lambda name: name != self.verdict)
         return ", ".join(f"{self.counts[name]:,} {name}" for name in names)
+
+
+def only_language(results: Results) -> str:
+    """The study's language, if it has only one; else ""."""
+    rows, found = results.crosscheck, set(results.summary["language"].unique())
+    notes = rows.loc[rows["check"] != "theory", "note"].unique()
+    alone = len(found) == 1 and all(note.startswith("it exists only in ") for note in notes)
+    return LANGUAGES.get(found.pop(), "") if alone and len(notes) else ""
 
 
 def standings(results: Results) -> dict[str, Standing]:
@@ -116,27 +124,3 @@ def losses(results: Results) -> dict[str, int]:
     key = [name for name in (*about.grid, *about.tuning, "language", "method") if name in summary]
     calls = summary.groupby(key, dropna=False, observed=True, sort=False)[["reps", *KINDS]].max()
     return {name: int(total) for name, total in calls.sum().items()}
-
-
-def messages(results: Results) -> list[dict[str, Any]]:
-    """Each distinct message of a method with its total count and first case; failures first."""
-    rows, about = results.messages, results.about
-    if rows.empty:
-        return []
-    tuning = [name for name in about.tuning if name in rows]
-    key = ["problem", "language", "method", *tuning, "message"]
-    total = rows.groupby(key, dropna=False, observed=True)["occurrences"].transform("sum")
-    firsts = rows.assign(occurrences=total).drop_duplicates(key).to_dict("records")
-    firsts.sort(key=lambda row: (_PROBLEMS.index(row["problem"]), -row["occurrences"]))
-    return [
-        {
-            "kind": row["problem"],
-            "method": variant(row["method"], {name: row[name] for name in tuning}),
-            "language": LANGUAGES.get(row["language"], ""),
-            "count": int(row["occurrences"]),
-            "message": row["message"],
-            "scenario": settings({name: row[name] for name in about.grid}),
-            "replay": row["replay"],
-        }
-        for row in firsts
-    ]

@@ -31,6 +31,9 @@ class About:
     derived: dict[str, str] = field(default_factory=dict)  # derived measure -> its base measure
     values: list[str] = field(default_factory=list)  # names of params and setup values
     routines: list[str] = field(default_factory=list)
+    show: list[str] = field(default_factory=list)  # this and the next two are as in the config
+    x: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)
 
     def columns(self, table: str) -> list[str]:
         return {
@@ -52,6 +55,9 @@ def from_config(config: "StudyConfig") -> dict[str, Any]:
         "null_when": config.null_when,
         "derived": {name: derived.measure for name, derived in config.derived.items()},
         "routines": [routine.function for routine in config.routines],
+        "show": config.show,
+        "x": config.x,
+        "labels": config.labels,
     }
 
 

@@ -254,9 +254,10 @@ def check_measure_names(design: Design, given: set[str], exact_names: set[str]) 
     known = sorted({*given, *MEASURES})
     for key, name in design.config.wanted_measures().items():
         if name not in given:
+            meant = "rejection" if name in ("size", "power") else name
             raise InputError(
                 f"In the config of `{design.name}`, `{key}` needs the measure `{name}`, which no "
-                f"method gives. {nearest(name, sorted(given))}"
+                f"method gives. {nearest(meant, sorted(given))}"
             )
     for name in sorted(exact_names - set(known)):
         raise InputError(

@@ -144,9 +144,8 @@ def _test(each: Row, measure: Measure, level: float) -> Test:
     if measure.n < FEWEST:
         return Test("inconclusive", f"only {measure.n} replicates gave a value")
     digits = 6 if f"{measure.value:.5g}" != f"{exact:.5g}" else 15
-    shown = (
-        f"is {measure.value:.{digits}g} ± {measure.mcse:.2g}, but theory gives {exact:.{digits}g}"
-    )
+    shown = f"is {measure.value:.{digits}g} (SE {measure.mcse:.2g})"
+    shown += f", but theory gives {exact:.{digits}g}"
     if math.isnan(measure.mcse):
         return Test("inconclusive", measure.note)
     gap = abs(measure.value - exact)

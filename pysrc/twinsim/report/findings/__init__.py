@@ -1,9 +1,11 @@
 """Findings that hold for any study, computed from its summary. docs/report.md gives the rules."""
 
 import traceback
+from collections import Counter
 
 from twinsim.figures.view import View
 from twinsim.report.findings import calibration, caveats, error, power
+from twinsim.report.findings.prose import Finding
 
 _FINDINGS = (
     error.lowest,
@@ -17,10 +19,12 @@ _FINDINGS = (
     caveats.remarks,
     caveats.weak_errors,
 )
+# Showing the one brings the finding on the other.
+_STANDS_FOR = {"rmse": "mse", "relative_bias": "bias", "model_se": "model_se_error"}
 
 
-def general(view: View, faults: list[str] | None = None) -> list[str]:
-    """Each finding as Markdown. Given a list of `faults`, one that fails is noted there."""
+def general(view: View, faults: list[str] | None = None) -> list[Finding]:
+    """In the order of `show`, if given. Given a list of `faults`, one that fails is noted there."""
     found = []
     for finding in _FINDINGS:
         try:
@@ -30,4 +34,25 @@ def general(view: View, faults: list[str] | None = None) -> list[str]:
                 raise
             print(traceback.format_exc())  # for the log
             faults.append(f"twinsim's own finding `{finding.__name__}` failed: {fault!r}")
-    return found
+    order = [_STANDS_FOR.get(view.base(name), view.base(name)) for name in view.about.show]
+
+    def place(finding: Finding) -> int:
+        lists = (each for each in (view.about.show, order) if finding.measure in each)
+        return next((each.index(finding.measure) for each in lists), len(order))
+
+    return sorted(found, key=place)
+
+
+def in_brief(found: list[Finding], limit: int) -> list[str]:
+    """The first few in a sentence each.
+
+    Every measure gets its turn before a second target does, and a test comes before a mere range.
+    """
+    briefs = [finding for finding in found if finding.brief]
+    seen, ranks = Counter[str](), []
+    for i, each in enumerate(briefs):
+        # Size and power are two findings of one measure.
+        turn = seen[each.measure] // (2 if each.measure == "rejection" else 1)
+        ranks.append((turn, i > 0 and not each.tested, i))
+        seen[each.measure] += 1
+    return [briefs[i].brief for i in sorted(rank[-1] for rank in sorted(ranks)[:limit])]

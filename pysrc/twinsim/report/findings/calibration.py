@@ -2,14 +2,16 @@
 
 import pandas as pd
 
+from twinsim.figures.evidence import aligned, critical, side_of_rate, side_of_zero
 from twinsim.figures.view import View
-from twinsim.figures.words import code, counted, listed
+from twinsim.figures.words import counted, escaped, listed
 from twinsim.report.findings import prose
-from twinsim.report.findings.evidence import aligned, critical, side_of_rate, side_of_zero
-from twinsim.report.numbers import plain
+from twinsim.report.numbers import plain, with_error
 
 
-def bias(view: View) -> list[str]:
+def bias(view: View) -> list[prose.Finding]:
+    if not view.shows("bias", "relative_bias"):
+        return []
     rows = view.of("bias").dropna(subset="value")
     # Only the last digits of the mean are rounding, or a large offset would hide a bias.
     side = side_of_zero(rows, 1e-3 * aligned(rows, view.of("mean"), "value").abs().fillna(0))
@@ -17,27 +19,39 @@ def bias(view: View) -> list[str]:
     # the cross-check, which runs on to look for such a value, has found against it.
     if not (view.results.crosscheck["verdict"] == "differs").any():
         side = side.mask((rows["exact"] == 0) & side.notna(), 0)
-    return departures(view, "Bias", rows.assign(side=side), 0, ("is biased down", "is biased up"))
+    verbs = ("is biased down", "is biased up")
+    return departures(view, view.said("bias", first=True), rows.assign(side=side), 0, verbs)
 
 
-def coverage(view: View) -> list[str]:
+def coverage(view: View) -> list[prose.Finding]:
+    if not view.shows("coverage"):
+        return []
     rows = view.of("coverage").dropna(subset="value")
     nominal = view.nominal("coverage")
     rows = rows.assign(side=side_of_rate(rows, nominal))
     verbs = ("covers too seldom", "covers too often")
-    return departures(view, f"Coverage of {100 * nominal:g}% intervals", rows, nominal, verbs)
+    heading = escaped(view.labels("coverage", f"Coverage of {100 * nominal:g}% intervals"))
+    return departures(view, heading, rows, nominal, verbs)
 
 
-def standard_errors(view: View) -> list[str]:
+def standard_errors(view: View) -> list[prose.Finding]:
+    if not view.shows("model_se", "model_se_error"):
+        return []
     rows = view.of("model_se_error").dropna(subset="value")
     rows = rows.assign(side=side_of_zero(rows, 1))
     verbs = ("understates its spread", "overstates its spread")
-    return departures(view, "Relative error of the model SE", rows, 0, verbs)
+    heading = escaped(view.labels("model_se_error", "Relative error of the model SE"))
+    return departures(view, heading, rows, 0, verbs)
 
 
 def departures(
-    view: View, heading: str, rows: pd.DataFrame, nominal: float, verbs: tuple[str, str]
-) -> list[str]:
+    view: View,
+    heading: str,
+    rows: pd.DataFrame,
+    nominal: float,
+    verbs: tuple[str, str],
+    short: str = "",
+) -> list[prose.Finding]:
     """Where each method is below or above a nominal value; `side` says which, for each row."""
     # No evidence of a departure is not evidence of none, so say how large one could be.
     distance = (rows["value"] - nominal).abs()
@@ -45,7 +59,7 @@ def departures(
     reach = reach.clip(upper=max(nominal, 1 - nominal) if nominal else None)  # for a rate
     rows = rows.assign(distance=distance, reach=reach)
     found = []
-    for words, own in prose.by_target(rows):
+    for words, own in prose.by_target(view, rows):
         bullets, clear, untested = [], [], []
         for name, each in own.groupby("variant", sort=False):
             clauses = [
@@ -58,7 +72,7 @@ def departures(
                 worst = off.loc[off["distance"].idxmax()]
                 end = f"; at worst {prose.value_at(view, worst)}"
                 end = end if len(off) > 1 else f": {prose.extent(view, off)}"
-                bullets.append(f"{code(name)} {listed(clauses)}{end}.")
+                bullets.append(f"{view.labels.said(name)} {listed(clauses)}{end}.")
             elif each["side"].notna().any():
                 clear.append(name)
             if each["side"].isna().any():
@@ -66,11 +80,34 @@ def departures(
         if clear:
             tested = own[own["variant"].isin(clear) & own["side"].notna()]
             bullets.append(
-                f"No departure from {nominal:g} is detected for {prose.names(clear)}, though one "
+                f"No departure from {nominal:g} is detected for {prose.names(view, clear)}, though one "
                 f"of up to {plain(tested['reach'].max(), 2)} is not ruled out."
             )
         if untested:
             count = counted(int(own["side"].isna().sum()), "value")
-            bullets.append(f"Not tested, for want of an error: {count} of {prose.names(untested)}.")
-        found += prose.finding(heading + words, bullets, prose.incomplete(view, own))
+            bullets.append(
+                f"Not tested, for want of an error: {count} of {prose.names(view, untested)}."
+            )
+        brief = f"**{short or heading}{words}:** {_brief(view, own, nominal, verbs)}."
+        intro = prose.incomplete(view, own)
+        found += prose.finding(heading + words, bullets, intro, brief, own["measure"].iloc[0])
     return found
+
+
+def _brief(view: View, rows: pd.DataFrame, nominal: float, verbs: tuple[str, str]) -> str:
+    """The largest departure, and who else departs."""
+    off = rows[rows["side"].abs() == 1]
+    if off.empty:
+        if rows["side"].isna().all():
+            return "not tested, for want of a standard error"
+        return f"no departure from {nominal:g} is detected"
+    worst = off.loc[off["distance"].idxmax()]
+    own = rows[rows["variant"] == worst["variant"]]
+    count = int((own["side"] == worst["side"]).sum())
+    text = f"{prose.names(view, [worst['variant']])} {verbs[int(worst['side'] > 0)]}"
+    text += prose.share(view, count, len(own)) + (", at worst " if count > 1 else ", with ")
+    text += with_error(worst["value"], worst["mcse"])
+    if others := [name for name in off["variant"].unique() if name != worst["variant"]]:
+        verb = "departs" if len(others) == 1 else "depart"
+        text += f"; {prose.names(view, others)} also {verb} from {nominal:g}"
+    return text

@@ -1,30 +1,32 @@
 """What a reader must weigh beside the rankings: costs, lost replicates and weak errors."""
 
 from twinsim.figures.view import View
-from twinsim.figures.words import code, counted, escaped
-from twinsim.report import verdicts
+from twinsim.figures.words import counted, escaped
 from twinsim.report.findings import prose
+from twinsim.report.messages import messages, shortened
 from twinsim.report.numbers import percent
-from twinsim.report.tables import shortened
+
+_TESTED = ("mse", "bias", "coverage", "rejection", "model_se_error")
 
 
-def own_numbers(view: View) -> list[str]:
-    """The range of each number that the methods return, such as a cost."""
+def own_numbers(view: View) -> list[prose.Finding]:
+    """The range of each shown measure that has no finding of its own, such as a cost."""
     # With no truth and no test, the mean estimate is all there is to report.
     descriptive = "mean" in view.headline and not view.has_tests
+    measures = ["mean"] * descriptive + view.own_measures[:3]
+    if view.about.show:
+        measures = [name for name in view.headline if view.base(name) not in _TESTED]
     found = []
-    for measure in ["mean"] * descriptive + view.own_measures[:3]:
-        for words, rows in prose.by_target(view.of(measure).dropna(subset="value")):
-            bullets = [
-                f"{code(name)}: {prose.extent(view, each)}."
-                for name, each in rows.groupby("variant", sort=False)
-            ]
-            what = "estimate" if measure == "mean" else code(measure)
-            found += prose.finding(f"Mean {what}{words}", bullets)
+    for measure in measures:
+        heading = view.said(measure, first=True)
+        if measure == "mean" and measure not in view.about.labels:
+            heading = "Mean estimate"
+        for words, rows in prose.by_target(view, view.of(measure).dropna(subset="value")):
+            found += prose.ranges(view, rows, heading + words)
     return found
 
 
-def lost_replicates(view: View) -> list[str]:
+def lost_replicates(view: View) -> list[prose.Finding]:
     rows = view.rows.drop_duplicates(["scenario", "variant", "target"])
     rows = rows.assign(share=1 - rows["defined"] / rows["reps"])
     # A method that loses the same replicates for every target needs one sentence.
@@ -41,14 +43,14 @@ def lost_replicates(view: View) -> list[str]:
         amount += f" ({percent(worst['share'])})"
         if len(lost) > 1:
             amount = f"at worst {amount}{prose.where(view, [worst['scenario']], each['scenario'])}"
-        what = f" for {code(target)}" if target else ""
+        what = f" for {view.labels.said(target)}" if target else ""
         place = prose.where(view, lost["scenario"], each["scenario"])
-        bullets.append(f"{code(name)} loses replicates{what}{place}: {amount}.")
+        bullets.append(f"{view.labels.said(name)} loses replicates{what}{place}: {amount}.")
     intro = "Measures describe only the replicates that gave a result, which need not be typical."
     return prose.finding("Failed and undefined replicates", bullets, intro)
 
 
-def remarks(view: View) -> list[str]:
+def remarks(view: View) -> list[prose.Finding]:
     """What the methods said, each kind of it with the commonest first."""
     headings = {
         "failed": "Why replicates failed",
@@ -56,10 +58,10 @@ def remarks(view: View) -> list[str]:
         "warned": "Warnings",
         "message": "Messages",
     }
-    rows, found = verdicts.messages(view.results), []
+    rows, found = messages(view.results, view.labels), []
     for kind, heading in headings.items():
         bullets = [
-            f"{code(row['method'])}{' in R' * (row['language'] == 'R')}, "
+            f"{view.labels.said(row['method'])}{' in R' * (row['language'] == 'R')}, "
             f"{counted(row['count'], 'time')}: {escaped(shortened(row['message']))}"
             for row in rows
             if row["kind"] == kind
@@ -68,7 +70,7 @@ def remarks(view: View) -> list[str]:
     return found
 
 
-def weak_errors(view: View) -> list[str]:
+def weak_errors(view: View) -> list[prose.Finding]:
     rows = view.of(*view.headline).dropna(subset="value")
     kinds = {
         "No standard error exists for": rows["mcse"].isna(),
@@ -78,7 +80,7 @@ def weak_errors(view: View) -> list[str]:
     }
     bullets = [
         f"{words} {counted(int(which.sum()), 'value')} of "
-        f"{prose.names(rows.loc[which, 'variant'].unique())}"
+        f"{prose.names(view, rows.loc[which, 'variant'].unique())}"
         f"{prose.where(view, rows.loc[which, 'scenario'], rows['scenario'])}."
         for words, which in kinds.items()
         if which.any()

@@ -3,33 +3,56 @@
 import numpy as np
 import pandas as pd
 
+from twinsim.figures.evidence import ROUNDING, aligned, side_of_zero
 from twinsim.figures.view import View
-from twinsim.figures.words import code, listed
-from twinsim.report.findings import prose, ranking
-from twinsim.report.findings.evidence import ROUNDING, aligned, side_of_zero
+from twinsim.figures.words import listed
+from twinsim.report.findings import contest, prose, ranking
+from twinsim.report.verdicts import few
+
+_OF_ERROR = ("mse", "rmse", "mse_difference")
 
 
-def lowest(view: View) -> list[str]:
+def lowest(view: View) -> list[prose.Finding]:
+    if not view.shows(*_OF_ERROR):
+        return []
     rows = _paired(view)
     intro = ""
-    if view.own_measures:
-        intro = f"This ranks by error alone, without regard to {prose.names(view.own_measures)}."
-    found: list[str] = []
-    for words, own in prose.by_target(rows):
-        outcomes = ranking.outcomes(own, ranking.pairs(rows))
-        bullets = ranking.sentences(view, outcomes, own, "lowest")
-        found += prose.finding(f"Mean squared error{words}", bullets, "" if found else intro)
+    if own_numbers := few([view.said(name) for name in view.own_measures], 4):
+        intro = f"This ranks by error alone, without regard to {listed(own_numbers)}."
+    # The numbers quoted are those of the main table, which may be rescaled.
+    quoted = next((name for name in view.headline if view.base(name) in ("mse", "rmse")), "mse")
+    quoted = "mse" if (view.of(quoted)["value"] < 0).any() else quoted
+    title = view.said(quoted, first=True)
+    if quoted == "mse" and quoted not in view.about.labels:
+        title = "Mean squared error"
+    found: list[prose.Finding] = []
+    for words, own in prose.by_target(view, rows):
+        outcomes = contest.outcomes(view, own, contest.pairs(rows))
+        shown = own.assign(**{n: aligned(own, view.of(quoted), n) for n in ("value", "mcse")})
+        bullets = ranking.sentences(view, outcomes, shown, "lowest")
+        if not bullets:  # there is no second method to compare with
+            found += prose.ranges(view, shown.dropna(subset="value"), title + words)
+            continue
+        brief = ranking.brief(view, outcomes, "lowest", own["scenario"].nunique())
+        brief = f"**{title}{words}:** {brief}"
+        found += prose.finding(title + words, bullets, "" if found else intro, brief, quoted)
     return found
 
 
-def against_reference(view: View) -> list[str]:
+def against_reference(view: View) -> list[prose.Finding]:
+    if not view.shows(*_OF_ERROR):
+        return []
     rows = _paired(view)
+    comparisons = contest.pairs(rows)  # as in `lowest`, so that the two cannot disagree
     if rows["variant"].nunique() < 3 and (rows["usable"] == rows["reps"]).all():
         return []  # `lowest` has said it all
-    reference = " or ".join(map(code, rows.loc[rows["is_reference"], "variant"].unique()))
+    reference = " or ".join(
+        map(view.labels.said, rows.loc[rows["is_reference"], "variant"].unique())
+    )
+    reference = reference or view.labels.said(view.labels(view.about.reference))
     rows = rows[rows["paired"].notna() & ~rows["is_reference"]]
     differences = rows.assign(value=rows["paired"], mcse=rows["paired_mcse"])
-    side = side_of_zero(differences, rows["value"].abs())
+    side = side_of_zero(differences, rows["value"].abs(), comparisons)
     tied = differences[["value", "mcse"]].abs().max(axis=1) <= ROUNDING * rows["value"].abs()
     states = {
         "lower": side < 0,
@@ -40,8 +63,8 @@ def against_reference(view: View) -> list[str]:
     }
     rows = rows.assign(state=np.select(list(states.values()), list(states), ""))
     intro = "Differences are paired, on the replicates where both methods gave a value."
-    found: list[str] = []
-    for words, own in prose.by_target(rows):
+    found: list[prose.Finding] = []
+    for words, own in prose.by_target(view, rows):
         bullets = []
         for name, each in own.groupby("variant", sort=False):
             clauses = [
@@ -49,9 +72,9 @@ def against_reference(view: View) -> list[str]:
                 for state in states
                 if len(scenarios := each.loc[each["state"] == state, "scenario"])
             ]
-            bullets.append(f"{code(name)} is {listed(clauses)}.")
-        heading = f"MSE against {reference or code(view.about.reference)}{words}"
-        found += prose.finding(heading, bullets, "" if found else intro)
+            bullets.append(f"{view.labels.said(name)} is {listed(clauses)}.")
+        heading = f"{view.said('mse', first=True)} against {reference}{words}"
+        found += prose.finding(heading, bullets, "" if found else intro, measure="mse")
     return found
 
 

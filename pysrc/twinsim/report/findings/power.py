@@ -3,83 +3,78 @@
 import numpy as np
 import pandas as pd
 
+from twinsim.figures.size import LIBERAL, judged
 from twinsim.figures.view import View
-from twinsim.figures.words import code, escaped
-from twinsim.measures import NULL_HOLDS
-from twinsim.report.findings import calibration, prose, ranking
-from twinsim.report.findings.evidence import side_of_rate
-
-_LIBERAL = 1.5  # Bradley's (1978) limit on size, as a multiple of the nominal level
+from twinsim.figures.words import escaped
+from twinsim.report.findings import calibration, contest, prose, ranking
 
 
-def size_and_power(view: View) -> list[str]:
-    if not view.has_tests:
+def size_and_power(view: View) -> list[prose.Finding]:
+    if not (view.has_tests and view.shows("rejection")):
         return []
-    rows = view.of("rejection").dropna(subset="value")
+    rows = judged(view)
     found = []
-    for words, own in prose.by_target(rows):
-        words += f" (intervals test {view.tested_value})" * bool(view.tested_value)
-        is_null = own["note"].str.contains(NULL_HOLDS)
-        if is_null.any():
-            found += _given_null(view, own.assign(null=is_null), words, ranking.pairs(rows))
+    for words, own in prose.by_target(view, rows):
+        if own["null"].any():
+            found += _size(view, own[own["null"]], words)
+            found += _power(view, own[~own["null"]], words, contest.pairs(rows))
             continue
-        bullets = [
-            f"{code(name)}: {prose.extent(view, each)}."
-            for name, each in own.groupby("variant", sort=False)
-        ]
         intro = (
             "No scenario is known to be the null, so size cannot be told from power, and the "
             "tests are not ranked. Name it with `null_when` or `null_value` in the config. "
         )
-        intro += prose.incomplete(view, own)
-        found += prose.finding(f"Rejection rate{words}", bullets, intro)
+        heading = view.said("rejection", first=True) + words
+        found += prose.ranges(view, own, heading, intro + prose.incomplete(view, own))
     return found
 
 
-def _settings(view: View, rows: pd.DataFrame) -> np.ndarray:
-    """For each row, its values of the grid columns that have no say in whether the null holds."""
-
-    def values_of(names: list[str]) -> np.ndarray:
-        return view.describe(names).to_numpy()[rows["scenario"]]
-
-    def decides(factor: str) -> bool:
-        rest = values_of([name for name in view.factors if name != factor])
-        return rows["null"].groupby(rest).nunique().max() > 1
-
-    named = {name for rule in view.about.null_when for name in rule}
-    return values_of([name for name in view.factors if name not in named and not decides(name)])
+def _tested(view: View) -> str:
+    return f" (intervals test {view.tested_value})" * bool(view.tested_value)
 
 
-def _given_null(view: View, rows: pd.DataFrame, words: str, comparisons: int) -> list[str]:
+def _size(view: View, rows: pd.DataFrame, words: str) -> list[prose.Finding]:
     alpha = view.about.alpha
-    rows = rows.assign(setting=_settings(view, rows))
-    sizes, powers = rows[rows["null"]], rows[~rows["null"]]
-    sizes = sizes.assign(side=side_of_rate(sizes, alpha))
-    heading = f"Size at level {alpha:g}, taking {escaped(view.null)} as the null{words}"
+    heading = f"Size at level {alpha:g}, taking {escaped(view.null)} as the null"
+    heading += words + _tested(view)
     verbs = ("is conservative", "rejects too often")
-    found = calibration.departures(view, heading, sizes.assign(target=""), alpha, verbs)
+    return calibration.departures(
+        view, heading, rows.assign(target=""), alpha, verbs, f"Size{words}"
+    )
 
-    # Where a setting has several null scenarios, a test must hold its size in them all.
-    is_sound = (sizes["side"] <= 0) & (sizes["value"] <= _LIBERAL * alpha)
-    sound = sizes[is_sound.groupby([sizes["setting"], sizes["variant"]]).transform("all")]
-    key = ["setting", "variant"]
-    holds = pd.MultiIndex.from_frame(powers[key]).isin(pd.MultiIndex.from_frame(sound[key]))
-    ranked = powers[holds]
-    outcomes = ranking.outcomes(ranked.assign(value=-ranked["value"]), comparisons)
+
+def _power(view: View, rows: pd.DataFrame, words: str, comparisons: int) -> list[prose.Finding]:
+    alpha, heading = view.about.alpha, f"Power{words}{_tested(view)}"
+    liberal = rows.loc[rows["liberal"], "variant"].unique()
+    if rows["variant"].nunique() < 2:
+        warning = "The test rejects a true null too often, which inflates its power. " * len(
+            liberal
+        )
+        return prose.ranges(view, rows, heading, warning + prose.incomplete(view, rows))
+    ranked = rows[rows["holds"]]
+    outcomes = contest.outcomes(view, ranked.assign(value=-ranked["value"]), comparisons)
     bullets = ranking.sentences(view, outcomes, ranked, "most powerful")
-    scenarios = np.unique(powers["scenario"])
+    scenarios = np.unique(rows["scenario"])
     unranked = np.setdiff1d(scenarios, [each for group in outcomes.values() for each in group])
     if len(unranked):
         place = prose.where(view, unranked, scenarios)
         bullets.append(f"Fewer than two tests are seen to hold their size{place}: no ranking.")
+        sound = ranked[ranked["scenario"].isin(unranked)]
+        bullets += [
+            f"Of those, {prose.names(view, [name])} alone does"
+            f"{prose.where(view, each['scenario'], unranked)}. Its power is "
+            f"{prose.extent(view, each)}."
+            for name, each in sound.groupby("variant", sort=False)
+        ]
     intro = (
         "A test is ranked only where, at the same other grid values, its size is neither clearly "
-        f"above {alpha:g} nor estimated above {_LIBERAL * alpha:g}."
+        f"above {alpha:g} nor estimated above {LIBERAL * alpha:g}."
     )
-    if not holds.all():
-        intro += (
-            f" That leaves out {prose.names(powers.loc[~holds, 'variant'].unique())} in places."
-        )
-    return found + prose.finding(
-        f"Power{words}", bullets, f"{intro} {prose.incomplete(view, powers)}"
-    )
+    if not rows["holds"].all():
+        left_out = prose.names(view, rows.loc[~rows["holds"], "variant"].unique())
+        intro += f" That leaves out {left_out} in places."
+    start = f"**Power{words}**, among tests that hold their size:"
+    brief = f"{start} {ranking.brief(view, outcomes, 'highest', len(scenarios))}"
+    if not outcomes and len(ranked):
+        brief = f"{start} {prose.span(view, ranked)}."
+    intro += f" {prose.incomplete(view, rows)}"
+    return prose.finding(heading, bullets, intro, brief, "rejection")

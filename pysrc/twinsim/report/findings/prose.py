@@ -1,13 +1,13 @@
 """Findings in words: where in the grid something holds, and lists of bounded length."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from twinsim.figures.view import View
-from twinsim.figures.words import code, counted, escaped, label, listed
+from twinsim.figures.words import counted, escaped, label, listed
 from twinsim.report.numbers import percent, with_error
 from twinsim.report.verdicts import few
 
@@ -16,30 +16,82 @@ _TARGETS = 4
 _LONGEST_REGION = 150  # characters; a longer description is no help
 
 
-def finding(heading: str, bullets: list[str], intro: str = "") -> list[str]:
+class Finding(NamedTuple):
+    """Both parts are Markdown."""
+
+    text: str
+    brief: str = ""  # one sentence, for the top of the page
+    measure: str = ""
+    tested: bool = True  # or else it only describes
+
+
+def finding(
+    heading: str, bullets: list[str], intro: str = "", brief: str = "", measure: str = ""
+) -> list[Finding]:
     """One finding, or none if there is nothing to say."""
     if not bullets:
         return []
     start = f"**{heading}.** {intro}".strip()
-    if len(bullets) == 1:
-        return [f"{start} {bullets[0]}"]
     if len(bullets) > _BULLETS + 1:
         bullets = [*bullets[:_BULLETS], f"The tables show {len(bullets) - _BULLETS:,} more."]
-    return ["\n".join([start, "", *(f"- {bullet}" for bullet in bullets)])]
+    lines = [start, "", *(f"- {bullet}" for bullet in bullets)]
+    text = f"{start} {bullets[0]}" if len(bullets) == 1 else "\n".join(lines)
+    return [Finding(text, brief, measure)]
 
 
-def by_target(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+def share(view: View, some: int, total: int) -> str:
+    """Such as " in 3 of 12 scenarios"."""
+    if len(view.scenarios) == 1:
+        return ""
+    if some < total:
+        return f" in {some:,} of {total:,} scenarios"
+    return {1: " in its one scenario", 2: " in both scenarios"}.get(
+        total, f" in all {total:,} scenarios"
+    )
+
+
+def ranges(view: View, rows: pd.DataFrame, heading: str, intro: str = "") -> list[Finding]:
+    """Each method's least and greatest value of one measure, with no test."""
+    if rows.empty:
+        return []
+    bullets = [
+        f"{view.labels.said(name)}: {extent(view, each)}."
+        for name, each in rows.groupby("variant", sort=False)
+    ]
+    brief = f"**{heading}:** {span(view, rows)}."
+    [found] = finding(heading, bullets, intro, brief, rows["measure"].iloc[0])
+    return [found._replace(tested=False)]
+
+
+def span(view: View, rows: pd.DataFrame) -> str:
+    """Such as "from 0.10 (0.01) for `a` to 0.92 (0.01) for `b`"."""
+    if rows["variant"].nunique() == 1:
+        return f"{names(view, rows['variant'].unique())} has {extent(view, rows)}"
+    ends = [rows.loc[i] for i in (rows["value"].idxmin(), rows["value"].idxmax())]
+    if ends[0]["value"] == ends[1]["value"]:
+        return f"{extent(view, rows)}, for every method"
+    if ends[0]["variant"] == ends[1]["variant"]:
+        least, most = (with_error(row["value"], row["mcse"]) for row in ends)
+        return f"from {least} to {most} over all methods and scenarios"
+    low, high = (
+        f"{with_error(row['value'], row['mcse'])} for {names(view, [row['variant']])}"
+        for row in ends
+    )
+    return f"from {low} to {high}"
+
+
+def by_target(view: View, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """The rows of each of the first targets, with words to end a heading."""
     targets = rows["target"].unique()
     for i, target in enumerate(targets[:_TARGETS]):
-        words = f" for {code(target)}" if target else ""
+        words = f" for {view.labels.said(target)}" if target else ""
         if i == _TARGETS - 1 and len(targets) > _TARGETS:
             words += f" (the tables have {counted(len(targets) - _TARGETS, 'more target')})"
         yield words, rows[rows["target"] == target]
 
 
-def names(variants: Iterable[str]) -> str:
-    return listed(few([code(name) for name in variants], 4))
+def names(view: View, variants: Iterable[str]) -> str:
+    return listed(few([view.labels.said(name) for name in variants], 4))
 
 
 def incomplete(view: View, rows: pd.DataFrame) -> str:
@@ -50,7 +102,7 @@ def incomplete(view: View, rows: pd.DataFrame) -> str:
     worst = short.loc[short["share"].idxmax()]
     count = f"{int(worst['defined'] - worst['usable']):,} of {int(worst['defined']):,}"
     return (
-        f"This leaves out results of {names(short['variant'].unique())} with a missing se, "
+        f"This leaves out results of {names(view, short['variant'].unique())} with a missing se, "
         "interval, p value or truth: "
         f"{'up to ' * (len(short) > 1)}{count} ({percent(worst['share'])})"
         f"{where(view, [worst['scenario']], rows['scenario'])}. The rest need not be typical."
@@ -131,6 +183,6 @@ def _block(view: View, scenarios: np.ndarray, factors: list[str]) -> str:
             if len(run) > 2 and view.is_numeric(name):
                 parts.append(f"{label(levels[run[0]])} to {label(levels[run[-1]])}")
             else:
-                parts += [label(levels[rank]) for rank in run]
-        clauses.append(f"{name} = {listed(parts, 'or')}")
+                parts += [view.labels.value(levels[rank]) for rank in run]
+        clauses.append(f"{view.labels(name)} = {listed(parts, 'or')}")
     return ", ".join(clauses)

@@ -1,26 +1,11 @@
-"use strict";
 // Sorting, filtering and paging. Only the rows on show are in the document, so size costs little.
 
 const FILTER_FROM = 9; // rows
 const PRINTED_WHOLE = 100; // rows; of a longer table, paper gets those on show
 const MOST_CHOICES = 200; // in a column's menu
+const KEY_SHARE = 0.66; // of a table's visible width, the most that its pinned columns may take
+const enhanced = new Map();
 const words = new Intl.Collator("en", { numeric: true });
-
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
-}
-
-// A cell's value, without its error, footnote or exact value.
-function textOf(row, column) {
-  return row.cells[column].firstChild?.textContent ?? "";
-}
-
-function numberOf(text) {
-  const plain = text.replaceAll("−", "-").replace("∞", "Infinity").replace(/,(?=\d{3})/g, "");
-  return plain === "" ? NaN : Number(plain);
-}
 
 // Numbers by size, then words; empty cells come last in either direction.
 function sorted(items, text, direction) {
@@ -35,38 +20,113 @@ function sorted(items, text, direction) {
   return keyed.map((entry) => entry.item);
 }
 
+function normal(text) {
+  return text.toLowerCase().replaceAll("−", "-").replace(/\s*(<=|>=|==?|<|>)\s*/g, "$1");
+}
+
+function literally(text) {
+  return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+}
+
+const RELATIONS = {
+  "=": (a, b) => a === b,
+  "<": (a, b) => a < b,
+  ">": (a, b) => a > b,
+  "<=": (a, b) => a <= b,
+  ">=": (a, b) => a >= b,
+};
+
+// A test of a row for each part of a search. "n=5" and "bias<0" ask about the column of that name.
+function searchTests(query, heads) {
+  const names = heads.flatMap((head, column) =>
+    [plainText(head), head.textContent, head.dataset.alias].filter(Boolean).map((n) => [normal(n.trim()), column]));
+  const tests = [];
+  let rest = normal(query).replaceAll("==", "=");
+  for (const [name, column] of names.sort((a, b) => b[0].length - a[0].length)) {
+    const condition = `(?<![^\\s,;])${literally(name)}(<=|>=|=|<|>)([^\\s,;]*)[,;]?`;
+    rest = rest.replace(new RegExp(condition, "g"), (_, relation, wanted) => {
+      const number = numberOf(wanted);
+      tests.push((row) => {
+        const text = normal(textOf(row, column));
+        if (!Number.isNaN(number)) return RELATIONS[relation](numberOf(text), number);
+        return !wanted || (relation === "=" && `${text} `.startsWith(`${wanted} `));
+      });
+      return " ";
+    });
+  }
+  for (const term of rest.split(/[,;]?\s+/).filter(Boolean)) {
+    // Within a cell too, "trim=0.1" is not the start of "trim=0.15".
+    const whole = /.=.*\d$/.test(term);
+    const found = new RegExp(whole ? `(?<!\\w)${literally(term)}(?!\\.?\\d)` : literally(term));
+    tests.push((row) => {
+      row.searched ??= normal([...row.cells].map((cell) => cell.textContent).join(" "));
+      return found.test(row.searched);
+    });
+  }
+  return tests;
+}
+
+// The columns that name a row stay in sight while the rest scroll. If they would leave too little
+// room, the last of them speaks for all.
+function pinKeys(box, heads) {
+  const table = box.querySelector("table");
+  const room = table.parentNode.clientWidth;
+  const keys = heads.slice(0, keyCount(heads));
+  table.className = "";
+  if (box.matches(".wordy") || !keys.length || table.offsetWidth <= room) return;
+  table.className = "pinned";
+  const widths = keys.map((head) => head.getBoundingClientRect().width);
+  const stacked = keys.length > 1 && widths.reduce((a, b) => a + b) > KEY_SHARE * room;
+  table.classList.toggle("stacked", stacked);
+  for (const row of table.rows) {
+    let left = 0;
+    widths.forEach((width, i) => {
+      row.cells[i].style.left = `${stacked ? 0 : left}px`;
+      left += width;
+    });
+    const others = keys.slice(0, -1).map((head, i) =>
+      plainText(head) + (row.rowIndex ? ` = ${textOf(row, i)}` : ""));
+    row.cells[keys.length - 1].dataset.others = others.join(", ");
+  }
+}
+
 function enhance(box) {
+  if (enhanced.has(box)) return enhanced.get(box);
   const body = box.querySelector("tbody");
   const heads = [...box.querySelectorAll("th")];
   const waiting = box.querySelector("template")?.content.children ?? [];
   const page = body.rows.length;
-  let rows = [...body.rows, ...waiting];
+  const all = [...body.rows, ...waiting];
+  let rows = all;
+  let matching = all;
   let limit = page;
   const menus = new Map();
   const search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search" });
   const status = element("span", { className: "status", role: "status" });
-  const more = element("button", { type: "button" }, "Show more");
+  const more = button("Show more", "Show more rows", () => show(limit * 3));
 
-  function show() {
-    const terms = search.value.toLowerCase().replaceAll("−", "-").split(/\s+/).filter(Boolean);
-    const chosen = [...menus].filter(([, menu]) => menu.selectedIndex > 0);
-    const matching = rows.filter((row) => {
-      if (!chosen.every(([column, menu]) => textOf(row, column) === menu.value)) return false;
-      if (!terms.length) return true;
-      row.searched ??= [...row.cells].map((cell) => cell.textContent).join(" ")
-        .toLowerCase().replaceAll("−", "-");
-      return terms.every((term) => row.searched.includes(term));
-    });
+  function show(most = limit) {
+    limit = most;
+    const tests = searchTests(search.value, heads);
+    for (const [column, menu] of menus) {
+      if (menu.selectedIndex > 0) tests.push((row) => textOf(row, column) === menu.value);
+    }
+    matching = rows.filter((row) => tests.every((test) => test(row)));
     body.replaceChildren(...matching.slice(0, limit));
+    // On a phone a row of words is a list, whose cells must name themselves.
+    for (const cell of box.matches(".wordy") ? body.querySelectorAll("td") : []) {
+      if (cell.textContent.trim()) cell.dataset.name = plainText(heads[cell.cellIndex]);
+    }
     const count = (number) => number.toLocaleString("en");
     const filtered = matching.length < rows.length ? `, filtered from ${count(rows.length)}` : "";
     status.textContent = `${count(body.rows.length)} of ${count(matching.length)} rows${filtered}`;
     more.hidden = matching.length <= limit;
+    pinKeys(box, heads);
   }
 
   heads.forEach((head, column) => {
-    const name = head.textContent;
-    head.replaceChildren(element("button", { type: "button" }, name));
+    const name = plainText(head);
+    head.replaceChildren(element("button", { type: "button" }, ...head.childNodes));
     head.onclick = () => {
       const direction = head.ariaSort === "ascending" ? -1 : 1;
       heads.forEach((other) => other.removeAttribute("aria-sort"));
@@ -81,34 +141,20 @@ function enhance(box) {
     menus.set(column, element("select", { ariaLabel: name }, new Option(`${name}: all`), ...options));
   });
 
-  if (rows.length < FILTER_FROM) return;
-  const filters = element("div", { className: "filters" }, ...menus.values(), search);
-  filters.oninput = () => {
-    limit = page;
-    show();
-  };
-  more.onclick = () => {
-    limit *= 3;
-    show();
-  };
-  addEventListener("beforeprint", () => {
-    if (rows.length <= PRINTED_WHOLE) limit = rows.length;
-    show();
-  });
-  box.prepend(filters);
-  box.querySelector(".scroll").after(element("p", { className: "paging" }, status, more));
+  const foot = element("p", { className: "paging" });
+  if (rows.length >= FILTER_FROM) {
+    const filters = element("div", { className: "filters" }, ...menus.values(), search);
+    filters.oninput = () => show(page);
+    box.prepend(filters);
+    foot.append(status, more);
+  }
+  foot.append(exportButtons(box, heads, () => matching, all));
+  box.querySelector(".scroll").after(foot);
   show();
+  addEventListener("resize", () => pinKeys(box, heads));
+  box.closest("details")?.addEventListener("toggle", () => pinKeys(box, heads));
+  const showForPaper = () =>
+    show(matching.length <= PRINTED_WHOLE ? Math.max(limit, matching.length) : limit);
+  enhanced.set(box, { showForPaper });
+  return enhanced.get(box);
 }
-
-for (const box of document.querySelectorAll(".table")) {
-  const folded = box.closest("details:not([open])");
-  if (folded) folded.addEventListener("toggle", () => enhance(box), { once: true });
-  else enhance(box);
-}
-
-// Paper cannot be clicked, so the code is unfolded for printing.
-addEventListener("beforeprint", () => {
-  const folded = [...document.querySelectorAll("details.printed:not([open])")];
-  folded.forEach((details) => (details.open = true));
-  addEventListener("afterprint", () => folded.forEach((d) => (d.open = false)), { once: true });
-});

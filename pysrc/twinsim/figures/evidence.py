@@ -20,9 +20,9 @@ def critical(comparisons: int, replicates: np.ndarray | pd.Series) -> np.ndarray
     return (t + _SKEWNESS * (2 * t**2 + 1) / (6 * np.sqrt(degrees + 1)))[where]
 
 
-def side_of_zero(rows: pd.DataFrame, scale: pd.Series | float) -> pd.Series:
+def side_of_zero(rows: pd.DataFrame, scale: pd.Series | float, comparisons: int = 0) -> pd.Series:
     """1 or -1 where a value is clearly above or below zero, 0 where not, NaN with no error."""
-    margin = critical(len(rows), rows["usable"]) * rows["mcse"] + ROUNDING * scale
+    margin = critical(comparisons or len(rows), rows["usable"]) * rows["mcse"] + ROUNDING * scale
     clear = rows["value"].abs() > margin
     return (np.sign(rows["value"]) * clear).where(np.isfinite(margin + rows["value"]))
 

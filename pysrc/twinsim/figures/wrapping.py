@@ -1,0 +1,24 @@
+"""Breaking a figure's labels into lines."""
+
+import re
+import textwrap
+
+from twinsim.figures import formulas
+
+
+def wrapped(text: str, width: int) -> str:
+    """Wrapped and never cut, so that different labels stay different."""
+    # A formula cannot be broken, so a word of its width stands in for it.
+    hidden = (found[0] for found in formulas.MARKED.finditer(text))
+    stand_in = formulas.MARKED.sub(
+        lambda found: "\1".ljust(min(formulas.length(found[0]), width), "\2"),
+        re.sub("[\0-\2]", " ", text),
+    )
+    lines = []
+    for line in stand_in.splitlines():
+        # Break between settings such as "n = 5" before breaking inside one.
+        parts = re.split(r"(?<=,) | (?=\()", line)
+        parts = [part.replace(" ", "\0") if len(part) <= width else part for part in parts]
+        lines.append(textwrap.fill(" ".join(parts), width, break_on_hyphens=False))
+    filled = "\n".join(lines).replace("\0", " ").replace("\2", "")
+    return re.sub("\1", lambda _: next(hidden), filled)

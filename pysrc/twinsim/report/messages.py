@@ -1,0 +1,64 @@
+"""What the methods said, with messages that differ only in their numbers told as one."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from twinsim.figures.labels import Labels
+from twinsim.figures.words import LANGUAGES
+from twinsim.results.schema import Results
+
+_PROBLEMS = ("failed", "undefined", "missing", "warned", "message")
+_NAME_TARGETS = ("undefined", "missing")  # twinsim's own messages, whose numbers are in names
+# Not the digits in a name, such as x1.
+_NUMBER = re.compile(r"((?<![\w.])-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)")
+_KEPT = 600  # characters at each end of a long message
+
+
+def pattern(text: str) -> str:
+    """The same for all texts that differ only in their numbers."""
+    return _NUMBER.sub("0", text)
+
+
+def merged(texts: Sequence[str]) -> str:
+    """Texts of one pattern as one, such as "stopped after [12 to 48] steps"."""
+    parts = []
+    for versions in zip(*map(_NUMBER.split, dict.fromkeys(texts)), strict=True):
+        if len(set(versions)) == 1:
+            parts.append(versions[0])
+        else:
+            parts.append(f"[{min(versions, key=float)} to {max(versions, key=float)}]")
+    return "".join(parts)
+
+
+def shortened(text: str) -> str:
+    """Without its middle if it is very long; the end may be a command to copy."""
+    return text if len(text) <= 2 * _KEPT else f"{text[:_KEPT]} … {text[-_KEPT:]}"
+
+
+def messages(results: Results, labels: Labels) -> list[dict[str, Any]]:
+    """Each kind of message of a method with its total count and first case; failures first."""
+    rows, about = results.messages, results.about
+    if rows.empty:
+        return []
+    patterns = {text: pattern(text) for text in rows["message"].unique()}
+    alike = rows["message"].map(patterns).mask(rows["problem"].isin(_NAME_TARGETS), rows["message"])
+    tuning = [name for name in about.tuning if name in rows]
+    key = [*(rows[name] for name in ("problem", "language", "method", *tuning)), alike]
+    numbers = rows.groupby(key, dropna=False, observed=True, sort=False).ngroup()
+    groups = rows.groupby(numbers.to_numpy())
+    counts, texts = groups["occurrences"].sum(), groups["message"].agg(list)
+    first = ~numbers.duplicated()
+    found = [
+        {
+            "kind": row["problem"],
+            "method": labels.variant(row["method"], {name: row[name] for name in tuning}),
+            "language": LANGUAGES.get(row["language"], ""),
+            "count": int(counts[number]),
+            "message": merged(texts[number]),
+            "scenario": labels.settings({name: row[name] for name in about.grid}),
+            "replay": row["replay"],
+        }
+        for number, row in zip(numbers[first], rows[first].to_dict("records"), strict=True)
+    ]
+    return sorted(found, key=lambda row: (_PROBLEMS.index(row["kind"]), -row["count"]))
