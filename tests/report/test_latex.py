@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from twinsim.figures.formulas import marked
+from twinsim.config.formulas import marked
 from twinsim.figures.view import View
 from twinsim.report import latex
 

@@ -126,3 +126,9 @@ def test_formulas_become_mathml():
 @pytest.mark.parametrize("formula", [r"$\frac{a$", r"$\left( a$", "$a_b_c$"])
 def test_a_faulty_formula_does_not_stop_the_report(formula):
     assert "a" in html.unescape(re.sub("<[^>]*>", "", markup.markdown(formula)))
+
+
+def test_texts_that_were_not_kept_are_counted_with_the_only_kind_that_was(read):
+    said = [{"message": text} for text in ("step 1", "step 2", "(other messages)")]
+    [finding] = [text for text in read([{}], (), said)(".finding") if "step" in text]
+    assert "3 times: step [1 to 2] (with 1 whose texts were not kept" in finding

@@ -1,14 +1,10 @@
 """The names under which a study's columns, values, methods, targets and measures are shown."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
-from twinsim.errors import InputError, nearest
-from twinsim.figures import formulas
-from twinsim.figures.words import MEASURES, code, escaped, label, settings, variant
-
-if TYPE_CHECKING:
-    from twinsim.config import StudyConfig
+from twinsim.config import formulas
+from twinsim.figures.words import code, escaped, label, settings, variant
 
 
 class Labels:
@@ -40,41 +36,3 @@ class Labels:
     def said(self, shown: str) -> str:
         """A shown name in Markdown: a label is prose, and a name from the code is set as code."""
         return escaped(shown) if shown in self._prose else code(shown)
-
-
-def check_labels(
-    study: str, config: "StudyConfig", summary: Sequence[Mapping[Any, Any]], methods: Iterable[str]
-) -> None:
-    """Refuse a label that names nothing, cannot be drawn, or makes two things look like one."""
-    given, columns = config.labels, config.column_values()
-    kinds: list[Iterable[str]] = [
-        [study],
-        [*columns, *config.params],
-        *([value for value in values if isinstance(value, str)] for values in columns.values()),
-        [*methods, *(row["method"] for row in summary)],
-        (row["target"] for row in summary),
-        [*(row["measure"] for row in summary), *MEASURES],
-    ]
-    start = f"In the config of `{study}`, `labels`"
-    labels, known = Labels(given), list[str]()
-    for names in kinds:
-        first: dict[str, str] = {}
-        for name in dict.fromkeys(names):
-            known.append(name)
-            if (other := first.setdefault(labels(name), name)) != name:
-                raise InputError(
-                    f"{start} would show both `{other}` and `{name}` as "
-                    f'"{formulas.written(labels(name))}". Give them different labels.'
-                )
-    for name in given:
-        if name not in known:
-            raise InputError(
-                f"{start} has `{name}`, which is no grid column, text value, parameter, method, "
-                f"target or measure. {nearest(name, filter(None, known))}"
-            )
-        for formula in formulas.pieces(labels(name))[1::2]:
-            if not formulas.is_drawable(formula):
-                raise InputError(
-                    f"{start} gives `{name}` the formula ${formula}$, which figures cannot draw. "
-                    r"Check its braces and commands, or write \$ for a dollar sign."
-                )

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
+from twinsim.config.formulas import length
 from twinsim.figures import sketch as s
-from twinsim.figures.formulas import length
 from twinsim.figures.overlap import line_widths
 from twinsim.figures.view import View, spread
 
@@ -35,7 +35,9 @@ def draw(view: View) -> s.Figure:
     exact = rows[rows["exact"].abs() < s.HUGE]
     if len(exact):
         marks = exact[exact["x"].isin(spread(np.unique(exact["x"]), 15))] if banded else exact
-        plot += p9.geom_point(p9.aes(y="exact"), marks, shape="x", color="black", stroke=0.4)
+        plot += p9.geom_point(
+            p9.aes(y="exact", **s.AT_ONCE), marks, shape="x", color="black", stroke=0.4
+        )
 
     columns = rows["column"].nunique()
     if one_row:
@@ -171,7 +173,9 @@ def _bars(rows: pd.DataFrame, joined: bool) -> list[Any]:
     layers = [p9.geom_line(p9.aes(linetype="variant"), lines, size=0.5)]
     return [
         *(layers if joined and len(lines) else []),
-        p9.geom_linerange(p9.aes(ymin="low", ymax="high"), _closed(rows), show_legend=False),
+        p9.geom_linerange(
+            p9.aes(ymin="low", ymax="high", **s.AT_ONCE), _closed(rows), show_legend=False
+        ),
     ]
 
 

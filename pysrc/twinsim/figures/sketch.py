@@ -9,7 +9,7 @@ import pandas as pd
 import plotnine as p9
 from matplotlib.ticker import MaxNLocator
 
-from twinsim.figures import formulas
+from twinsim.config import formulas
 from twinsim.figures.size import is_liberal
 from twinsim.figures.style import DASHES, PALETTE, theme
 from twinsim.figures.view import View, spread
@@ -212,7 +212,7 @@ def of_methods(view: View, rows: pd.DataFrame) -> str:
 def points(view: View, rows: pd.DataFrame, size: float) -> tuple[list[Any], str]:
     """The layers that mark each value, and what the caption must say of them."""
     liberal = is_liberal(view, rows)
-    layers = [p9.geom_point(p9.aes(shape="variant", fill="variant"), rows, size=size)]
+    layers = [p9.geom_point(p9.aes(shape="variant", fill="variant", **AT_ONCE), rows, size=size)]
     if not liberal.any():
         return layers, ""
     open_marks = p9.geom_point(

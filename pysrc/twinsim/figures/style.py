@@ -1,6 +1,7 @@
 """The look of every figure, and saving one to the same bytes every time."""
 
 import gc
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -78,6 +79,8 @@ def save(plot: Any, *paths: str | Path) -> None:
         last = getattr(plot, "last_plot", plot)  # plots composed with | or / have several themes
         # A plot in one of plotnine's own themes is raised to the resolution of print too.
         last += p9.theme(dpi=max(DPI, last.theme.getp("dpi") or 0))
+        if isinstance(last.theme, _Theme):
+            _drop_hidden_ticks(last)
         figure = plot.draw()
         with mpl.rc_context(last.theme.rcParams):
             # Laid out here, once: `savefig` would repeat it, with a dry run, for each file.
@@ -92,13 +95,25 @@ def save(plot: Any, *paths: str | Path) -> None:
                         figure.savefig(scratch, format=kind, metadata=_UNDATED[kind])
 
 
+def _drop_hidden_ticks(plot: p9.ggplot) -> None:
+    """Matplotlib builds and styles every minor tick, even if the theme then hides it."""
+    parts = plot.theme.themeables
+    minor = [name for name in parts if name.startswith(("panel_grid_minor", "axis_ticks_minor"))]
+    if all(parts[name].is_blank() for name in minor):
+        for scale in plot.scales:
+            if hasattr(scale, "minor_breaks"):
+                scale.minor_breaks = []
+
+
 def _write_png(figure: Figure, path: Path) -> None:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
     # Without a channel that says nothing, the file is smaller and sooner written.
     is_opaque = figure.get_facecolor()[3:] == (1,) and figure.patch.get_visible()
-    (image.convert("RGB") if is_opaque else image).save(path, "png", dpi=(figure.dpi,) * 2)
+    image = image.convert("RGB") if is_opaque else image
+    # A plot is mostly runs of one colour, which this packs nearly as well in half the time.
+    image.save(path, "png", dpi=(figure.dpi,) * 2, compress_type=zlib.Z_RLE)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twinsim.figures.formulas import converted
+from twinsim.config.formulas import converted
 
 LANGUAGES = {"python": "Python", "r": "R"}
 MEASURES = {

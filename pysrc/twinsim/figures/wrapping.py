@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from twinsim.figures import formulas
+from twinsim.config import formulas
 
 
 def wrapped(text: str, width: int) -> str:

@@ -54,7 +54,7 @@ def draw(view: View) -> s.Figure:
 
     level = 100 * (1 - view.about.alpha)
     plot = p9.ggplot(lines, p9.aes(x="low", xend="high", y="rank", yend="rank", color="outcome"))
-    plot += [p9.geom_segment(p9.aes(size="width")), p9.scale_size_identity()]
+    plot += [p9.geom_segment(p9.aes(size="width", **s.AT_ONCE)), p9.scale_size_identity()]
     for direction, shape, end in ((1, ">", "high"), (-1, "<", "low")):
         if len(far := lines[lines["side"] == direction]):
             plot += p9.geom_point(p9.aes(x=end), far, shape=shape, size=2, show_legend=False)

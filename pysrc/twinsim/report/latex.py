@@ -6,7 +6,7 @@ from itertools import accumulate, takewhile
 
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
-from twinsim.figures import formulas
+from twinsim.config import formulas
 from twinsim.figures.view import View
 from twinsim.figures.wrapping import wrapped
 from twinsim.report import evidence

@@ -16,7 +16,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer, SLexer, TextLexer
 
-from twinsim.figures import formulas
+from twinsim.config import formulas
 
 _LEXERS = {"py": PythonLexer, "r": SLexer}
 _ACTIVE = ("href", "style", "class", "id", "src")  # attributes that a formula may not set

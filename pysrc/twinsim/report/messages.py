@@ -12,6 +12,7 @@ _PROBLEMS = ("failed", "undefined", "missing", "warned", "message")
 _NAME_TARGETS = ("undefined", "missing")  # twinsim's own messages, whose numbers are in names
 # Not the digits in a name, such as x1.
 _NUMBER = re.compile(r"((?<![\w.])-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)")
+_UNKEPT = "(other messages)"
 _KEPT = 600  # characters at each end of a long message
 
 
@@ -34,6 +35,19 @@ def merged(texts: Sequence[str]) -> str:
 def shortened(text: str) -> str:
     """Without its middle if it is very long; the end may be a command to copy."""
     return text if len(text) <= 2 * _KEPT else f"{text[:_KEPT]} … {text[-_KEPT:]}"
+
+
+def _with_unkept(found: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A scenario keeps only so many texts. If all of those are alike, one line can tell of both."""
+    groups: dict[tuple[str, str, str], list[dict[str, Any]]] = {}
+    for row in found:
+        groups.setdefault((row["kind"], row["method"], row["language"]), []).append(row)
+    for rows in groups.values():
+        if len(rows) == 2 and rows[1]["message"] == _UNKEPT:
+            count = rows.pop()["count"]
+            rows[0]["count"] += count
+            rows[0]["message"] += f" (with {count:,} whose texts were not kept, and may differ)"
+    return [row for rows in groups.values() for row in rows]
 
 
 def messages(results: Results, labels: Labels) -> list[dict[str, Any]]:
@@ -61,4 +75,6 @@ def messages(results: Results, labels: Labels) -> list[dict[str, Any]]:
         }
         for number, row in zip(numbers[first], rows[first].to_dict("records"), strict=True)
     ]
-    return sorted(found, key=lambda row: (_PROBLEMS.index(row["kind"]), -row["count"]))
+    return sorted(
+        _with_unkept(found), key=lambda row: (_PROBLEMS.index(row["kind"]), -row["count"])
+    )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from twinsim.config import StudyConfig
+from twinsim.config.labels import check_after_run
 from twinsim.engine import Finished
 from twinsim.files import read_text
 from twinsim.results.schema import About, from_config
@@ -45,6 +46,7 @@ def collect(twins: Twins, scenarios: Iterable[list[Finished]]) -> Summarized:
     if twins.languages:
         measures = {row["measure"] for row in done.summary}
         check_measure_names(twins.design(twins.languages[0]), measures, exact_names)
+    check_after_run(done.about.name, twins.config, done.summary)
     names = (name for row in done.scenarios for name in row if name not in done.about.grid)
     done.about.values = list(dict.fromkeys(names))
     return done

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from twinsim.config.labels import check_before_run
 from twinsim.engine import Design, Scenario
 from twinsim.engine.functions import Function, from_python
 from twinsim.errors import InputError, nearest
@@ -21,6 +22,7 @@ def validate(twins: Twins) -> None:
             design = twins.design("python")
             _check_design(replace(design, roles=design.roles | {role: twin}))
     _check_measure_spellings(twins)
+    check_before_run(twins.source.name, twins.config, twins.method_names)
     for routine in twins.config.routines:
         found = {
             twins.config.r: twins.code.in_r(routine.function),

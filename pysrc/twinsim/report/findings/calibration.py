@@ -80,8 +80,8 @@ def departures(
         if clear:
             tested = own[own["variant"].isin(clear) & own["side"].notna()]
             bullets.append(
-                f"No departure from {nominal:g} is detected for {prose.names(view, clear)}, though one "
-                f"of up to {plain(tested['reach'].max(), 2)} is not ruled out."
+                f"No departure from {nominal:g} is detected for {prose.names(view, clear)}, "
+                f"though one of up to {plain(tested['reach'].max(), 2)} is not ruled out."
             )
         if untested:
             count = counted(int(own["side"].isna().sum()), "value")

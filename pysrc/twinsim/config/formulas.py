@@ -30,11 +30,6 @@ def converted(text: str, of_text: Callable[[str], str], of_formula: Callable[[st
     return "".join((of_formula if i % 2 else of_text)(p) for i, p in enumerate(pieces(text)))
 
 
-def written(text: str) -> str:
-    """As the config has it."""
-    return converted(text, str, "${}$".format)
-
-
 def _looks(formula: str) -> str:
     return re.sub(r"[{}_^\s]", "", re.sub(r"\\[A-Za-z]+", "x", formula))
 
