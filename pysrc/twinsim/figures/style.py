@@ -1,7 +1,6 @@
 """The look of every figure, and saving one to the same bytes every time."""
 
 import gc
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -112,8 +111,7 @@ def _write_png(figure: Figure, path: Path) -> None:
     # Without a channel that says nothing, the file is smaller and sooner written.
     is_opaque = figure.get_facecolor()[3:] == (1,) and figure.patch.get_visible()
     image = image.convert("RGB") if is_opaque else image
-    # A plot is mostly runs of one colour, which this packs nearly as well in half the time.
-    image.save(path, "png", dpi=(figure.dpi,) * 2, compress_type=zlib.Z_RLE)
+    image.save(path, "png", dpi=(figure.dpi,) * 2)
 
 
 @contextmanager

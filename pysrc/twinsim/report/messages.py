@@ -38,7 +38,7 @@ def shortened(text: str) -> str:
 
 
 def _with_unkept(found: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A scenario keeps only so many texts. If all of those are alike, one line can tell of both."""
+    """A scenario keeps only so many texts. If those are all alike, one line tells of all."""
     groups: dict[tuple[str, str, str], list[dict[str, Any]]] = {}
     for row in found:
         groups.setdefault((row["kind"], row["method"], row["language"]), []).append(row)
@@ -51,7 +51,7 @@ def _with_unkept(found: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def messages(results: Results, labels: Labels) -> list[dict[str, Any]]:
-    """Each kind of message of a method with its total count and first case; failures first."""
+    """Each of a method's messages with its total count and first case; failures first."""
     rows, about = results.messages, results.about
     if rows.empty:
         return []
