@@ -132,3 +132,13 @@ def test_texts_that_were_not_kept_are_counted_with_the_only_kind_that_was(read):
     said = [{"message": text} for text in ("step 1", "step 2", "(other messages)")]
     [finding] = [text for text in read([{}], (), said)(".finding") if "step" in text]
     assert "3 times: step [1 to 2] (with 1 whose texts were not kept" in finding
+
+
+def test_the_first_screen_prefers_a_discovery_to_the_lack_of_one(read):
+    rows = [{"measure": "bias", "value": 0, "target": target} for target in "uvwx"]
+    rows += [{"measure": "model_se_error", "value": 0, "target": target} for target in "uvwx"]
+    rows += [{"measure": "coverage", "value": 0.95, "mcse": 0.0022, "target": t} for t in "uvwx"]
+    rows[-1] |= {"value": 0.7, "mcse": 0.0046}
+    briefs = read(rows)(".brief")
+    assert len(briefs) == 5
+    assert any("for x: a covers too seldom" in brief for brief in briefs)

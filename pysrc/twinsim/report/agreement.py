@@ -21,6 +21,7 @@ _HOW = {
     "theory": "against theory",
 }
 _ROLES = ("truth", "exact", "setup")
+_VISIBLE = 1e-9  # a larger relative difference is too much to call "the same" and no more
 _LINES = 6
 
 
@@ -134,6 +135,8 @@ class Agreement:
         unpaired = (between["verdict"] == "consistent") & (between["check"] == "same_draws")
         by_test = list(owners[unpaired | owners.isin(passed - matched)].unique())
         text = f"**Python and R agree**{scope}: the same draws give the same numbers"
+        if (between.loc[between["verdict"] == "matches", "max_rel_diff"] > _VISIBLE).any():
+            text += " (up to rounding, or the tolerance that the config sets)"
         if by_test:
             text += f", but {self._names(by_test)} passed only a statistical test"
         return f"{text}."

@@ -50,7 +50,7 @@ def render(
     )
     script = "\n".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     # With several studies, each gets less of the first screen.
-    briefs = 5 if len(chapters) == 1 else 2
+    briefs = 5 if len(chapters) == 1 else 3
     studies = [_study(folder, *pair, briefs) for pair in zip(chapters, views, strict=True)]
     return environment.get_template("report.html").render(
         studies=studies,
@@ -81,7 +81,7 @@ def _study(folder: Path, chapter: Chapter, view: View, briefs: int) -> dict[str,
         "labelled": about.labels,
         "scenarios": len(view.scenarios),
         "agreement": agreement.Agreement(view),
-        "briefs": own + findings.in_brief(found, briefs - 2 * len(own)),
+        "briefs": own + findings.in_brief(found, briefs - 3 * len(own)),
         "losses": verdicts.losses(view.results),
         "grid": design.grid(view),
         "design": design.terms(view, chapter.config),

@@ -46,13 +46,13 @@ def general(view: View, faults: list[str] | None = None) -> list[Finding]:
 def in_brief(found: list[Finding], limit: int) -> list[str]:
     """The first few in a sentence each.
 
-    Every measure gets its turn before a second target does, and a test comes before a mere range.
+    Discoveries come first, and every measure gets its turn before a second target does.
     """
     briefs = [finding for finding in found if finding.brief]
     seen, ranks = Counter[str](), []
     for i, each in enumerate(briefs):
         # Size and power are two findings of one measure.
         turn = seen[each.measure] // (2 if each.measure == "rejection" else 1)
-        ranks.append((turn, i > 0 and not each.tested, i))
+        ranks.append((i > 0 and not each.notable, turn, i))
         seen[each.measure] += 1
     return [briefs[i].brief for i in sorted(rank[-1] for rank in sorted(ranks)[:limit])]

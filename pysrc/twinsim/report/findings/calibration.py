@@ -90,7 +90,8 @@ def departures(
             )
         brief = f"**{short or heading}{words}:** {_brief(view, own, nominal, verbs)}."
         intro = prose.incomplete(view, own)
-        found += prose.finding(heading + words, bullets, intro, brief, own["measure"].iloc[0])
+        [said] = prose.finding(heading + words, bullets, intro, brief, own["measure"].iloc[0])
+        found.append(said._replace(notable=bool((own["side"].abs() == 1).any())))
     return found
 
 

@@ -22,7 +22,7 @@ class Finding(NamedTuple):
     text: str
     brief: str = ""  # one sentence, for the top of the page
     measure: str = ""
-    tested: bool = True  # or else it only describes
+    notable: bool = True  # not if it only describes, or has found nothing
 
 
 def finding(
@@ -60,13 +60,13 @@ def ranges(view: View, rows: pd.DataFrame, heading: str, intro: str = "") -> lis
     ]
     brief = f"**{heading}:** {span(view, rows)}."
     [found] = finding(heading, bullets, intro, brief, rows["measure"].iloc[0])
-    return [found._replace(tested=False)]
+    return [found._replace(notable=False)]
 
 
 def span(view: View, rows: pd.DataFrame) -> str:
     """Such as "from 0.10 (0.01) for `a` to 0.92 (0.01) for `b`"."""
     if rows["variant"].nunique() == 1:
-        return f"{names(view, rows['variant'].unique())} has {extent(view, rows)}"
+        return f"{extent(view, rows)}, for {names(view, rows['variant'].unique())}"
     ends = [rows.loc[i] for i in (rows["value"].idxmin(), rows["value"].idxmax())]
     if ends[0]["value"] == ends[1]["value"]:
         return f"{extent(view, rows)}, for every method"
