@@ -18,6 +18,7 @@ _FLOAT_ROWS = 36  # a longer table has to break across pages
 # The characters that fit a line of about 15 cm, in each size of type.
 _SIZES = {r"\small": 92, r"\footnotesize": 100, r"\scriptsize": 112}
 _WIDEST = max(_SIZES.values())
+_WIDEST_FLOAT = 135  # which is then scaled down to the line
 _HEAD = 14  # characters in a line of a heading, unless its column is wider
 _PARAGRAPH = 36  # a wider column of text is wrapped
 _SUBJECTS = {
@@ -62,10 +63,17 @@ def file(view: View, name: str, table: Table) -> str:
             part,
             f"{caption} {table.omitted}" + f" Part {i} of {len(parts)}." * (len(parts) > 1),
             label + f"-{i}" * (i > 1),
+            _floats(table),
         )
         for i, part in enumerate(parts, 1)
     )
     return "% Formulas may need \\usepackage{amsmath,amssymb}\n" * view.labels.has_formulas + latex
+
+
+def _heading(column: Column, width: int) -> list[str]:
+    """The lines of a column's name, with no word broken."""
+    words = map(formulas.length, column.name.split())
+    return wrapped(column.name, max(width, _HEAD, *words)).split("\n")
 
 
 def _widths(table: Table) -> list[int]:
@@ -76,11 +84,16 @@ def _widths(table: Table) -> list[int]:
         longest = max(
             (formulas.length(c.text) + len(c.error) + 3 * bool(c.error) for c in cells), default=0
         )
-        # A long heading is set on several lines.
-        head = max(map(formulas.length, wrapped(column.name, max(longest, _HEAD)).split("\n")))
+        head = max(map(formulas.length, _heading(column, longest)))
         width = max(head, longest) + 2
         widths.append(min(width, _PARAGRAPH) if column.kind != "number" else width)
     return widths
+
+
+def _floats(table: Table) -> bool:
+    """Whether it fits on one page, counting the lines of wrapped text."""
+    lines = (max(len(cell.text) for cell in row) // _PARAGRAPH + 1 for row in table.rows)
+    return len(table.rows) <= _FLOAT_ROWS and sum(lines) <= _FLOAT_ROWS
 
 
 def _parts(table: Table) -> list[Table]:
@@ -89,8 +102,9 @@ def _parts(table: Table) -> list[Table]:
         takewhile(lambda i: table.columns[i].kind in ("key", "verdict"), range(len(widths)))
     )
     groups = [list(keys)]
+    room = _WIDEST_FLOAT if _floats(table) else _WIDEST
     for i in range(len(keys), len(widths)):
-        if len(groups[-1]) > len(keys) and sum(widths[j] for j in [*groups[-1], i]) > _WIDEST:
+        if len(groups[-1]) > len(keys) and sum(widths[j] for j in [*groups[-1], i]) > room:
             groups.append(list(keys))
         groups[-1].append(i)
     parts = []
@@ -147,7 +161,7 @@ def _cell(cell: Cell, column: Column, paired: bool) -> str:
     return f"{_number(cell.text)} & {after}" if paired else _number(cell.text) + after
 
 
-def _table(table: Table, caption: str, label: str) -> str:
+def _table(table: Table, caption: str, label: str, floats: bool) -> str:
     by_column = [[row[i] for row in table.rows] for i in range(len(table.columns))]
     # A value and its error get a column each, so that both line up.
     paired = [any(cell.error for cell in cells) for cells in by_column]
@@ -157,7 +171,7 @@ def _table(table: Table, caption: str, label: str) -> str:
         align = "c" if pair else "r" if column.kind == "number" else "l"
         is_long = align == "l" and room == _PARAGRAPH
         spec += r"r@{\,}l" if pair else f"p{{{_PARAGRAPH // 2 - 2}em}}" if is_long else align
-        lines = list(map(text, wrapped(column.name, max(room - 2, _HEAD)).split("\n")))
+        lines = list(map(text, _heading(column, room - 2)))
         name = r" \\ ".join(lines)
         if len(lines) > 1:
             name = rf"\begin{{tabular}}[b]{{@{{}}{align}@{{}}}}{name}\end{{tabular}}"
@@ -170,7 +184,7 @@ def _table(table: Table, caption: str, label: str) -> str:
     heading = rf"\caption{{{text(caption)}}}\label{{{label}}}"
     size = next((size for size, room in _SIZES.items() if width <= room), r"\tiny")
     foot = [rf"\par\smallskip\noindent{{\footnotesize{notes}\par}}"] if notes else []
-    if len(body) <= _FLOAT_ROWS:
+    if floats:
         lines = [
             r"% Needs \usepackage{booktabs,graphicx}",
             r"\begin{table}[htbp]",
