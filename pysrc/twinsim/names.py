@@ -67,3 +67,12 @@ RESERVED = {
     *(*SUMMARY_COLUMNS, *CROSSCHECK_COLUMNS, *MESSAGE_COLUMNS, *REPLICATE_COLUMNS),
     *("estimate", "data", "rng"),
 }
+
+
+# Not the digits in a name, such as x1.
+NUMBER = re.compile(r"((?<![\w.])-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)")
+
+
+def pattern(message: str) -> str:
+    """The same for all messages that differ only in their numbers."""
+    return NUMBER.sub("#", message)

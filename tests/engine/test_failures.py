@@ -214,3 +214,13 @@ def test_sound_vectorized_code_is_not_accused(project):
     )
     for seed in range(10):
         assert twinsim.run(file, {"p": [0.001, 0.5]}, 1, seed=seed).summary.failed.sum() == 0
+
+
+def test_many_messages_that_differ_in_a_number_hide_no_other(project):
+    method = """@study.method
+def m(data):
+    warnings.warn("singular" if 0.5 < data[0] < 0.505 else f"gradient {data[0]}")
+    return 1"""
+    messages = twinsim.run(project.study("s.py", DRAW + method), reps=2000).messages
+    assert {"UserWarning: singular", "UserWarning: gradient #"} < set(messages.message)
+    assert (len(messages), messages.occurrences.sum()) in [(21, 2000), (22, 2000)]

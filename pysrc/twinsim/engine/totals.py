@@ -12,8 +12,10 @@ from twinsim.engine.functions.returns import Layout, merged
 from twinsim.engine.outputs import Outputs
 from twinsim.errors import InputError
 from twinsim.measures import Columns, Measure, Tally, defined, measures, merge, proportion, tally
+from twinsim.names import pattern
 
-_MOST_MESSAGES = 20  # distinct ones, per kind, method and scenario
+_MOST_MESSAGES = 20  # texts, and then as many patterns, per kind, method and scenario
+_OTHERS = "(other messages)"
 _NOT_COUNTED = ("estimate", "truth", "squared_error", "coverage", "wald_rejection")
 
 
@@ -42,9 +44,10 @@ class Total:
         return total
 
     def note(self, kind: str, message: str, count: int, first: int) -> None:
-        is_new = (kind, message) not in self.messages
-        if is_new and sum(k == kind for k, _ in self.messages) >= _MOST_MESSAGES:
-            message = "(other messages)"
+        for coarser, most in ((pattern(message), _MOST_MESSAGES), (_OTHERS, 2 * _MOST_MESSAGES)):
+            is_new = (kind, message) not in self.messages
+            if is_new and sum(k == kind for k, _ in self.messages) >= most:
+                message = coarser
         before, first = self.messages.get((kind, message), (0, first))
         self.messages[kind, message] = before + count, first
 

@@ -1,30 +1,25 @@
 """What the methods said, with messages that differ only in their numbers told as one."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from twinsim.figures.labels import Labels
 from twinsim.figures.words import LANGUAGES
+from twinsim.names import NUMBER, pattern
 from twinsim.results.schema import Results
 
 _PROBLEMS = ("failed", "undefined", "missing", "warned", "message")
 _NAME_TARGETS = ("undefined", "missing")  # twinsim's own messages, whose numbers are in names
-# Not the digits in a name, such as x1.
-_NUMBER = re.compile(r"((?<![\w.])-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)")
 _UNKEPT = "(other messages)"
 _KEPT = 600  # characters at each end of a long message
-
-
-def pattern(text: str) -> str:
-    """The same for all texts that differ only in their numbers."""
-    return _NUMBER.sub("0", text)
 
 
 def merged(texts: Sequence[str]) -> str:
     """Texts of one pattern as one, such as "stopped after [12 to 48] steps"."""
     parts = []
-    for versions in zip(*map(_NUMBER.split, dict.fromkeys(texts)), strict=True):
+    # Past so many texts, a scenario keeps only their pattern.
+    kept = [text for text in dict.fromkeys(texts) if "#" not in text] or texts[:1]
+    for versions in zip(*map(NUMBER.split, kept), strict=True):
         if len(set(versions)) == 1:
             parts.append(versions[0])
         else:
