@@ -1,7 +1,10 @@
 """Python functions of a block of replicates, and finding the replicates that a fault is due to."""
 
+import warnings
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from twinsim.engine.functions.base import Calls, Values
 from twinsim.engine.functions.batch import Batch, Listed, Stacked, private
@@ -13,7 +16,7 @@ from twinsim.engine.functions.python import (
     message_of,
     snapshot,
 )
-from twinsim.engine.functions.returns import Malformed, stack_vectorized
+from twinsim.engine.functions.returns import Malformed, Tree, stack_vectorized
 from twinsim.engine.random.rng import BlockGenerator
 from twinsim.engine.random.streams import Seeds
 from twinsim.errors import InputError, their_traceback
@@ -31,6 +34,13 @@ class _Attempt(NamedTuple):
     warned: str = ""
     failure: str = ""
     traceback: str = ""
+    located: tuple[Any, ...] = ()  # warnings that name their replicates
+
+
+def _names_its_rows(warning: Warning | str, count: int) -> bool:
+    """As those of `twinsim.fits` do. `problem` is the kind: "failed", "warned" or "message"."""
+    has_all = all(hasattr(warning, name) for name in ("problem", "text", "rows"))
+    return has_all and getattr(warning, "count", None) == count
 
 
 class Vectorized(PythonFunction):
@@ -39,7 +49,7 @@ class Vectorized(PythonFunction):
 
     def draw(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
         block = _Block(self, values, seeds, None)
-        attempt = self.guarded(lambda: block.attempt(block.rows), values)
+        attempt = self.guarded(lambda: block.attempt(block.rows, locate=False), values)
         if attempt.failure:
             block.fail(block.rows, attempt)
             return Listed([]), block.calls
@@ -92,15 +102,24 @@ class _Block:
             arguments["data"] = part.stacked()
         return arguments
 
-    def attempt(self, rows: range) -> _Attempt:
+    def attempt(self, rows: range, locate: bool = True) -> _Attempt:
         function, calls, seed = self.function, self.calls, self._seed_of(rows)
         what = f"{function.place}, in {self.seeds.where}"
         call = Call(what, int(self.replicates[rows.start]), len(rows))
         if lost := pulse.lost.get(call):
             return _Attempt(failure=lost, traceback=lost)
         warned: list[str] = []
+        located: list[Any] = []
+
+        def on_warning(warning: Any, *_: Any, **__: Any) -> None:
+            if locate and _names_its_rows(warning, len(rows)):
+                located.append(warning)
+            else:
+                warned.append(message_of(warning))
+
         arguments = self.arguments(rows)
         with pulse.during(*call), function.running(seed, warned.append) as generators:
+            warnings.showwarning = on_warning  # `running` puts the old one back.
             try:
                 result = function.function(**arguments)
             except (Exception, SystemExit) as error:
@@ -111,7 +130,7 @@ class _Block:
             if calls.private:
                 moved = calls.drew and function.last_bits.random_raw() != bits_of(seed).random_raw()
                 calls.drew = moved or generators.drew()
-        return _Attempt(result, warned[0] if warned else "")
+        return _Attempt(result, warned[0] if warned else "", located=tuple(located))
 
     def solve(self) -> Calls:
         """After an exception, only the replicates that raise it alone have failed."""
@@ -150,9 +169,15 @@ class _Block:
             tree = stack_vectorized(snapshot(attempt.result), len(rows))
         except Malformed as fault:
             raise InputError(f"{self.function.place} returned {fault}.") from None
-        self.calls.parts.append((len(rows), tree))
         if attempt.warned:
             self._attribute(rows, attempt.warned)
+        for warning in attempt.located:
+            texts = getattr(self.calls.problems, warning.problem)
+            for row in warning.rows:
+                texts.setdefault(rows[row], warning.text)
+            if warning.problem == "failed":
+                tree, self.calls.traceback = _blanked(tree, warning.rows), warning.text
+        self.calls.parts.append((len(rows), tree))
 
     def _attribute(self, rows: range, text: str) -> None:
         """Find the replicates that a warning is about, by halving."""
@@ -170,6 +195,16 @@ class _Block:
         self.calls.parts.append((len(rows), None))
         self.calls.problems.failed.update(dict.fromkeys(rows, text))
         self.calls.traceback = attempt.traceback
+
+
+def _blanked(tree: Tree, rows: list[int]) -> Tree:
+    """A failed replicate has no results, even where they were made from NaN, as `p < 0.05` is."""
+    if isinstance(tree, dict):
+        return {name: _blanked(part, rows) for name, part in tree.items()}
+    if tree is not None:
+        tree = tree.copy("K")
+        tree[rows] = np.nan
+    return tree
 
 
 def _halves(rows: range) -> tuple[range, range]:

@@ -1,0 +1,108 @@
+"""Linear algebra on stacks of small matrices. A design is replicates by columns by observations."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+EPSILON = float(np.finfo(float).eps)
+RANK_TOLERANCE = 1e-7  # of R's qr()
+
+
+def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """For each replicate, the product of every row of `a` with every row of `b`."""
+    return np.vecdot(a[..., :, None, :], b[..., None, :, :])
+
+
+def diagonal(matrices: np.ndarray) -> np.ndarray:
+    return matrices.diagonal(axis1=-2, axis2=-1)
+
+
+class LeastSquares(NamedTuple):
+    """Aliased columns have zeros throughout."""
+
+    coefficients: np.ndarray
+    residuals: np.ndarray
+    basis: np.ndarray  # orthonormal rows, equal to `change @ x`
+    change: np.ndarray
+    aliased: np.ndarray
+
+    @property
+    def unscaled(self) -> np.ndarray:
+        """The inverse of the design's cross-product."""
+        return self.change.mT @ self.change
+
+
+def least_squares(x: np.ndarray, y: np.ndarray, tolerance: float = RANK_TOLERANCE) -> LeastSquares:
+    """By modified Gram-Schmidt, which is as accurate as R's QR decomposition.
+
+    As in R, a column is aliased if earlier ones leave less than `tolerance` of its length.
+    """
+    count, p, n = x.shape
+    # An identity matrix rides along behind the observations, and so records every step.
+    work = np.zeros((count, p + 1, n + p))
+    work[:, :p, :n], work[:, p, :n], work[:, :p, n:] = x, y, np.eye(p)
+    least = tolerance * np.sqrt(np.vecdot(x, x))
+    aliased = np.empty((count, p), bool)
+    for j in range(p):
+        column, later = work[:, j], work[:, j + 1 :]
+        length = np.sqrt(np.vecdot(column[:, :n], column[:, :n]))
+        aliased[:, j] = length <= least[:, j]
+        if j >= n:
+            aliased[:, j] |= j - aliased[:, :j].sum(axis=1) >= n
+        column /= np.where(aliased[:, j], np.inf, length)[:, None]
+        later -= np.vecdot(later[:, :, :n], column[:, None, :n])[:, :, None] * column[:, None]
+    change = work[:, :p, n:].copy()
+    return LeastSquares(-work[:, p, n:], work[:, p, :n], work[:, :p, :n], change, aliased)
+
+
+def orthonormal_powers(values: np.ndarray, degree: int) -> tuple[np.ndarray, np.ndarray]:
+    """R's orthogonal polynomials without the constant, and the replicates that lack some."""
+    centred = values - values.mean(axis=1, keepdims=True)
+    powers = np.ones((len(values), degree + 1, values.shape[1]))
+    powers[:, 1:] = centred[:, None]
+    solved = least_squares(powers.cumprod(axis=1), centred)
+    return solved.basis[:, 1:], solved.aliased.any(axis=1)
+
+
+def inverse(matrices: np.ndarray) -> np.ndarray:
+    """With NaN for a singular matrix, where NumPy would give up on them all."""
+    try:
+        return np.linalg.inv(matrices)
+    except np.linalg.LinAlgError:
+        regular = np.linalg.slogdet(matrices).sign != 0
+        result = np.full(matrices.shape, np.nan)
+        result[regular] = np.linalg.inv(matrices[regular])
+        return result
+
+
+def generalized_inverse(matrices: np.ndarray, tolerance: float) -> np.ndarray:
+    """Of symmetric matrices, with zeros where a pivot is under `tolerance` of the largest entry."""
+    work = matrices.copy()
+    least = tolerance * diagonal(work).max(axis=1, initial=0)
+    for j in range(work.shape[1]):
+        pivot = work[:, j, j]
+        reciprocal = np.where((pivot >= least) & (least > 0), 1 / pivot, 0)
+        ratios = work[:, j] * reciprocal[:, None]
+        work -= ratios[:, :, None] * work[:, None, j]
+        work[:, j] = work[:, :, j] = ratios
+        work[:, j, j] = -reciprocal
+    return 0 - work
+
+
+def group_sums(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """The sums along the last axis within groups, which each replicate numbers from 0."""
+    rows = values.shape[:2]
+    sums = np.bincount(flat(rows, count, groups).ravel(), values.ravel(), rows[0] * rows[1] * count)
+    return sums.reshape(*rows, count)
+
+
+def flat(shape: tuple[int, ...], width: int, positions: np.ndarray) -> np.ndarray:
+    """Each replicate's positions in each of its rows, as indices into the flattened rows."""
+    return np.arange(shape[0] * shape[1]).reshape(*shape, 1) * width + positions[:, None]
+
+
+def take(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """`take_along_axis` for the last axis, but several times as fast."""
+    if values.ndim == 2:
+        return take(values[:, None], positions)[:, 0]
+    return values.take(flat(values.shape[:2], values.shape[2], positions))

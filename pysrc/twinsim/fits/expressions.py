@@ -1,0 +1,196 @@
+"""R expressions over columns, such as `log(dose + 1)`: their names in R, and their values.
+
+Python's parser reads them, once R's tokens are swapped for Python's of the same precedence. The
+tree is walked here, so nothing but the functions of `vocabulary` can be called.
+"""
+
+import ast
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+
+from twinsim.errors import InputError, nearest
+from twinsim.fits import vocabulary
+from twinsim.fits.columns import Column, label
+from twinsim.fits.problems import Problems
+
+_TOKEN = re.compile(
+    r"""(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?)
+    |(?P<name>[\w.]+|`[^`]+`)
+    |(?P<text>"[^"]*"|'[^']*')
+    |(?P<sign>%[^%]*%|[<>=!]=|\*\*|\S)""",
+    re.VERBOSE,
+)
+_SPACED = {"+", "-", "*", "<", ">", "<=", ">=", "==", "!=", "&", "|", "=", "%in%"}
+_IN_PYTHON = {"^": "**", "&": "and", "|": "or", "!": "not", ":": "@", "%in%": "in"}
+_CONSTANTS = {"TRUE": True, "FALSE": False, "NA": np.nan, "Inf": np.inf}
+_UNLESS_COLUMNS = {"T": True, "F": False, "pi": np.pi}
+_ARITHMETIC = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: vocabulary.power,
+}
+_COMPARISONS = {
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+}
+
+
+@dataclass(frozen=True)
+class Expression:
+    name: str  # as R writes it in the name of a coefficient
+    tree: ast.expr
+    words: tuple[str, ...]  # In the tree, the name `_2` stands for `words[2]`.
+
+    def word(self, placeholder: str) -> str:
+        return self.words[int(placeholder[1:])]
+
+    @property
+    def function(self) -> str:
+        """The outermost function, if this is a call."""
+        called = getattr(self.tree, "func", None)
+        return self.word(called.id) if isinstance(called, ast.Name) else ""
+
+    def arguments(self) -> list["Expression"]:
+        """Those of a call that marks the role of its arguments, such as `Surv(time, status)`."""
+        assert isinstance(self.tree, ast.Call)
+        named = {self.word(each.arg or ""): each.value for each in self.tree.keywords}
+        trees = list(self.tree.args)
+        if self.function == "Surv":
+            trees = [named.pop("time"), *trees] if "time" in named else trees
+            trees += [named.pop(key) for key in ("time2", "event") if key in named]
+        if named or not trees:
+            raise InputError(f"`{self.name}` must have columns as its arguments, and no options.")
+        return [Expression(self.name, tree, self.words) for tree in trees]
+
+
+def tokens(text: str) -> Iterator[tuple[str, str]]:
+    """The kind of each token, and the token as R would print it."""
+    for found in _TOKEN.finditer(text):
+        kind, token = found.lastgroup or "", found[0]
+        if kind == "number" and not token.endswith("L"):
+            token = label(float(token))
+        elif kind == "text":
+            token = f'"{token[1:-1]}"'
+        elif kind == "name":
+            token = quoted(token.strip("`"))
+        yield kind, "^" if token == "**" else token
+
+
+def quoted(name: str) -> str:
+    return name if re.fullmatch(r"(?![\d_]|\.\d)[\w.]+", name) else f"`{name}`"
+
+
+@lru_cache(maxsize=1024)
+def parse(text: str) -> Expression:
+    name, python, words, after_operand = "", [], list[str](), False
+    for kind, token in tokens(text):
+        spaced = token in _SPACED and after_operand
+        name += f" {token} " if spaced else ", " if token == "," else token
+        after_operand = kind != "sign" or token == ")"
+        if kind == "name":
+            python.append(f"_{len(words)}")
+            words.append(token.strip("`"))
+        elif kind == "text":
+            python.append(repr(token[1:-1]))
+        elif kind == "number":
+            python.append(token.removesuffix("L"))
+        elif token in {*_SPACED, *_IN_PYTHON, *"(),/"}:
+            python.append(_IN_PYTHON.get(token, token))
+        else:
+            raise InputError(f"`{token}`, in `{text}`, is not supported. Compute a column instead.")
+    try:
+        return Expression(name, ast.parse(" ".join(python), mode="eval").body, tuple(words))
+    except SyntaxError:
+        raise InputError(f"`{text}` cannot be read as an R expression.") from None
+
+
+@dataclass
+class Evaluation:
+    """The value of an expression: a Column, a Matrix, a constant or a list of constants."""
+
+    expression: Expression
+    columns: dict[str, Column]
+    problems: Problems
+
+    def of(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Name(id=placeholder):
+                word = self.expression.word(placeholder)
+                return self.columns.get(word) or (_CONSTANTS | _UNLESS_COLUMNS)[word]
+            case ast.Constant(value=value):
+                return value
+            case ast.BinOp(left=left, op=ast.MatMult(), right=right):
+                if not any(isinstance(side, ast.BinOp) for side in (left, right)):
+                    return vocabulary.sequence(self.of(left), self.of(right))
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
+                return vocabulary.compute(_ARITHMETIC[type(op)], self.of(left), self.of(right))
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return vocabulary.compare(np.equal, self.of(operand), 0)
+            case ast.UnaryOp(op=op, operand=operand):
+                sign = np.negative if isinstance(op, ast.USub) else np.positive
+                return vocabulary.compute(sign, self.of(operand))
+            case ast.BoolOp(op=op, values=values):
+                join = vocabulary.both if isinstance(op, ast.And) else vocabulary.either
+                return reduce(join, map(self.of, values))
+            case ast.Compare(left=left, ops=[ast.In()], comparators=[right]):
+                if not isinstance(left, ast.BinOp):  # In R, %in% binds tighter than arithmetic.
+                    return vocabulary.among(self.of(left), self.of(right))
+            case ast.Compare(left=left, ops=[op], comparators=[right]):
+                return vocabulary.compare(_COMPARISONS[type(op)], self.of(left), self.of(right))
+            case ast.Call(func=ast.Name(id=placeholder)):
+                return self._call(self.expression.word(placeholder), node)
+        raise InputError(f"`{self.expression.name}` is not supported. Compute a column instead.")
+
+    def _call(self, name: str, node: ast.Call) -> Any:
+        if name not in vocabulary.FUNCTIONS:
+            raise InputError(
+                f"`{name}()`, in `{self.expression.name}`, is not supported here. Compute a column "
+                f"instead, or use one of R's {', '.join(sorted(vocabulary.FUNCTIONS))}."
+            )
+        function = vocabulary.FUNCTIONS[name]
+        given = [self.of(each) for each in node.args]
+        named = {
+            self.expression.word(each.arg or "").replace(".", "_"): self.of(each.value)
+            for each in node.keywords
+        }
+        signature = _signature(function)
+        if "problems" in signature.parameters:
+            named["problems"] = self.problems
+        try:
+            signature.bind(*given, **named)
+        except TypeError as error:
+            raise InputError(f"`{self.expression.name}` is not supported: {error}.") from None
+        return function(*given, **named)
+
+
+@lru_cache
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    return inspect.signature(function)
+
+
+@lru_cache(maxsize=1024)
+def _variables(expression: Expression) -> list[str]:
+    nodes = list(ast.walk(expression.tree))
+    called = [node.func for node in nodes if isinstance(node, ast.Call)]
+    names = [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]
+    return [word for word in map(expression.word, names) if word not in _CONSTANTS]
+
+
+def columns_in(expression: Expression, data: Any) -> Iterator[str]:
+    for name in _variables(expression):
+        if name in data:
+            yield name
+        elif name not in _UNLESS_COLUMNS:
+            raise InputError(f"The data have no column `{name}`. {nearest(name, map(str, data))}")

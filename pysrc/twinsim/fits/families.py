@@ -1,0 +1,142 @@
+"""The families and links of generalized linear models.
+
+Links hold their values away from the ends of their range just where R's do. Under separation those
+limits, and even the rounding of 1 - mu, decide the result.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri, xlogy
+
+from twinsim.errors import InputError, nearest
+from twinsim.fits.algebra import EPSILON
+
+Pair = tuple[np.ndarray, np.ndarray]
+
+
+class Link(NamedTuple):
+    of_mean: Callable[[np.ndarray], np.ndarray]
+    inverse: Callable[[np.ndarray], Pair]  # the mean, and its slope
+    to_probability: bool = False
+    positive: bool = False  # whether the linear predictor must be
+
+
+def _logistic(eta: np.ndarray) -> Pair:
+    odds = np.exp(eta)
+    far = abs(eta) > 30
+    if any_far := np.count_nonzero(far):
+        odds[far] = np.where(eta[far] > 0, 1 / EPSILON, EPSILON)
+    total = 1 + odds
+    mu = odds / total
+    total *= total
+    odds /= total
+    if any_far:
+        odds[far] = EPSILON
+    return mu, odds
+
+
+def _normal(eta: np.ndarray) -> Pair:
+    limit, density = -ndtri(EPSILON), np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi)
+    return ndtr(eta.clip(-limit, limit)), np.maximum(density, EPSILON)
+
+
+def _cauchy(eta: np.ndarray) -> Pair:
+    tail = np.maximum(np.arctan(1 / abs(eta)) / np.pi, EPSILON)
+    return np.where(eta > 0, 1 - tail, tail), np.maximum(1 / (np.pi * (1 + eta * eta)), EPSILON)
+
+
+def _gumbel(eta: np.ndarray) -> Pair:
+    rate = np.exp(np.minimum(eta, 700))
+    return (-np.expm1(-rate)).clip(EPSILON, 1 - EPSILON), np.maximum(rate * np.exp(-rate), EPSILON)
+
+
+def _exponential(eta: np.ndarray) -> Pair:
+    mu = np.maximum(np.exp(eta), EPSILON)
+    return mu, mu
+
+
+_LINKS = {
+    "logit": Link(lambda mu: np.log(mu / (1 - mu)), _logistic, to_probability=True),
+    "probit": Link(ndtri, _normal, to_probability=True),
+    "cauchit": Link(lambda mu: np.tan(np.pi * (mu - 0.5)), _cauchy, to_probability=True),
+    "cloglog": Link(lambda mu: np.log(-np.log(1 - mu)), _gumbel, to_probability=True),
+    "log": Link(np.log, _exponential),
+    "identity": Link(np.copy, lambda eta: (eta.copy(), np.ones(eta.shape))),
+    "inverse": Link(np.reciprocal, lambda eta: (1 / eta, -1 / (eta * eta))),
+    "sqrt": Link(np.sqrt, lambda eta: (eta * eta, 2 * eta), positive=True),
+}
+
+
+class Family(NamedTuple):
+    name: str  # without "quasi"
+    links: tuple[str, ...]  # the default first
+    variance: Callable[[np.ndarray], Any]
+    deviance: Callable[[np.ndarray, np.ndarray], np.ndarray]  # of each y from its mean
+    means: tuple[float, float]  # an open interval
+    dispersed: bool = True  # whether the dispersion is estimated
+
+
+_BINOMIAL = Family(
+    "binomial",
+    ("logit", "probit", "cloglog", "cauchit", "log", "identity"),
+    lambda mu: mu * (1 - mu),
+    lambda y, mu: 2 * (xlogy(y, y / mu) + xlogy(1 - y, (1 - y) / (1 - mu))),
+    (0, 1),
+)
+_POISSON = Family(
+    "poisson",
+    ("log", "identity", "sqrt"),
+    lambda mu: mu,
+    lambda y, mu: 2 * (xlogy(y, y / mu) - (y - mu)),
+    (0, np.inf),
+)
+_FAMILIES = {
+    "gaussian": Family(
+        "gaussian",
+        ("identity", "log", "inverse"),
+        lambda mu: 1,
+        lambda y, mu: (y - mu) ** 2,
+        (-np.inf, np.inf),
+    ),
+    "binomial": _BINOMIAL._replace(dispersed=False),
+    "quasibinomial": _BINOMIAL,
+    "poisson": _POISSON._replace(dispersed=False),
+    "quasipoisson": _POISSON,
+    "Gamma": Family(
+        "Gamma",
+        ("inverse", "log", "identity"),
+        lambda mu: mu * mu,
+        lambda y, mu: -2 * (np.log(y / mu) - (y - mu) / mu),
+        (0, np.inf),
+    ),
+}
+_CALL = re.compile(r"""([\w.]+)(?:\((?:link=)?["']?([^"']*)["']?\))?""")
+
+
+def choose(family: str, link: str | None) -> tuple[Family, Link]:
+    """The link may also be written as in R: `Gamma(link = "log")`."""
+    if not (found := isinstance(family, str) and _CALL.fullmatch(family.replace(" ", ""))):
+        raise InputError(f'`family` must be a name such as "binomial", not {family!r:.60}.')
+    name = "Gamma" if found[1] == "gamma" else found[1]
+    if name not in _FAMILIES:
+        raise InputError(f"The family `{name}` is not supported. {nearest(name, _FAMILIES)}")
+    if link and found[2] and link != found[2]:
+        raise InputError(f"Two links are given: `{found[2]}` and `{link}`.")
+    links = _FAMILIES[name].links
+    if (link := link or found[2] or links[0]) not in links:
+        raise InputError(f"The {name} family has no link `{link}`. {nearest(str(link), links)}")
+    return _FAMILIES[name], _LINKS[link]
+
+
+def binary_deviance(y: np.ndarray, mu: np.ndarray) -> np.ndarray:
+    """Each replicate's, for outcomes of 0 and 1. It takes one logarithm for 16 observations.
+
+    No probability is below 2e-16, so a product of 16 cannot underflow.
+    """
+    chances = abs(mu - (1 - y))
+    whole = y.shape[1] // 16 * 16
+    products = chances[:, :whole].reshape(len(y), 16, -1).prod(axis=1)
+    return -2 * (np.log(products).sum(axis=1) + np.log(chances[:, whole:].prod(axis=1)))

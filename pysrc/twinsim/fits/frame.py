@@ -1,0 +1,201 @@
+"""R's model frame for a block, and its division into parts that can be fitted together."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from twinsim.errors import InputError
+from twinsim.fits.columns import Column, occurring, ranks, read
+from twinsim.fits.design import Variable, model_matrix
+from twinsim.fits.expressions import Evaluation, Expression, columns_in, parse
+from twinsim.fits.formula import Formula
+from twinsim.fits.problems import Problems
+from twinsim.fits.vocabulary import Matrix, column
+
+# The observations that are fitted at a time. With more, the working arrays leave the cache.
+_CELLS = 1 << 16
+
+# Left to itself, glibc returns the working arrays to the system after each step, and faulting them
+# in again doubles a fit's time. Once a large block has been freed, it keeps that much in hand.
+np.empty(30 << 20, np.uint8)
+
+
+@dataclass
+class Part:
+    """The complete rows of some replicates, which have as many and the same coefficients."""
+
+    names: list[str]
+    x: np.ndarray  # replicates by coefficients by observations
+    values: dict[str, np.ndarray]  # replicates by observations: `y`, `weights` and so on
+    problems: Problems
+
+
+class Frame:
+    """The formula's variables, and further values by their role, such as `weights`.
+
+    Each of those is an expression, its text, an array or None. A row is left out where any is
+    missing, except for the roles that are `tolerated`.
+    """
+
+    def __init__(
+        self, formula: Formula, data: Any, tolerated: tuple[str, ...] = (), **given: Any
+    ) -> None:
+        self.formula, self._tolerated = formula, tolerated
+        given |= {f"offset {i}": each for i, each in enumerate(formula.roles.get("offset", ()))}
+        given = {
+            k: parse(v) if isinstance(v, str) else v for k, v in given.items() if v is not None
+        }
+        expressions = [*formula.variables, *(v for v in given.values() if type(v) is Expression)]
+        names = dict.fromkeys(name for each in expressions for name in columns_in(each, data))
+        sources = {name: data[name] for name in names}
+        sources |= {f"{k}=": v for k, v in given.items() if type(v) is not Expression}
+        self._columns = {name: read(source, name) for name, source in sources.items()}
+        self._measure(sources)
+        self.problems = Problems.of_block(self.shape[0])
+        self.columns = {
+            role: self._column(each) if type(each) is Expression else self._columns[f"{role}="]
+            for role, each in given.items()
+        }
+        self.variables = [self._evaluate(each) for each in formula.variables]
+        if offsets := [role for role in self.columns if role.startswith("offset")]:
+            terms = [self.columns.pop(role).numbers("An offset") for role in offsets]
+            self.columns["offset"] = Column(reduce(np.add, terms))
+        if "weights" in self.columns:
+            self.columns["weights"].numbers("`weights`")
+        self._alike: list[np.ndarray] = []
+        self.find_complete()
+
+    def _measure(self, sources: dict[str, Any]) -> None:
+        """A column with one axis serves every replicate. If all are so, there is one data set."""
+        shapes = {name: each.values.shape for name, each in self._columns.items()}
+        counts = {shapes[name][0] for name, source in sources.items() if np.ndim(source) == 2}
+        lengths = {shape[1] for shape in shapes.values()}
+        if len(counts) > 1 or len(lengths) != 1:
+            found = ", ".join(f"`{name}` {np.shape(each)}" for name, each in sources.items())
+            raise InputError(f"The columns must have one shape, but have: {found or 'none'}.")
+        self.single = not counts
+        self.shape = (max(counts, default=1), *lengths)
+
+    def _evaluate(self, expression: Expression) -> Column | Matrix:
+        value = Evaluation(expression, self._columns, self.problems).of(expression.tree)
+        return value if isinstance(value, Matrix) else column(value)
+
+    def _column(self, expression: Expression) -> Column:
+        return column(self._evaluate(expression))
+
+    def find_complete(self) -> None:
+        """`complete` is None if no row is left out."""
+        arrays = [each.values for role, each in self.columns.items() if role not in self._tolerated]
+        arrays += [array for each in self.variables for array in _arrays(each)]
+        lost = reduce(np.logical_or, map(np.isnan, arrays))
+        if subset := self.columns.get("subset"):
+            if subset.kind != "logical":
+                raise InputError("`subset` must be logical, with a value for each observation.")
+            lost = lost | (subset.values == 0)
+        self.complete = np.broadcast_to(~lost, self.shape) if np.count_nonzero(lost) else None
+
+    def anywhere(self, mask: np.ndarray) -> np.ndarray:
+        """The replicates in which this holds for some complete row."""
+        return (mask if self.complete is None else mask & self.complete).any(axis=1)
+
+    def observed(self, values: np.ndarray) -> np.ndarray:
+        return values if self.complete is None else np.where(self.complete, values, np.nan)
+
+    def keep_apart(self, kinds: np.ndarray) -> None:
+        """Replicates of different kinds will be in different parts."""
+        self._alike.append(kinds[:, None])
+
+    def number_groups(self, role: str) -> np.ndarray:
+        """Numbers the groups of each replicate from 0, and returns how many each has."""
+        codes = ranks(self.observed(self.columns[role].values))
+        self.columns[role] = Column(codes)
+        counts = np.fmax.reduce(codes, axis=1, initial=-1).astype(int) + 1
+        self.keep_apart(counts)
+        return counts
+
+    def possible_names(self) -> list[str]:
+        """Patterns for the names that coefficients could have, if factors had other levels."""
+        patterns = [
+            re.escape(expression.name) + _ending(variable)
+            for expression, variable in zip(self.formula.variables, self.variables, strict=True)
+        ]
+        return [":".join(patterns[i] for i in term) for term in self.formula.terms]
+
+    def parts(self, cox: bool = False) -> Iterator[Part]:
+        """A Cox model has no intercept, and keeps the levels of a factor that do not occur."""
+        count, n = self.shape
+        sizes = np.full(count, n) if self.complete is None else self.complete.sum(axis=1)
+        self.problems.fail(sizes == 0, "no complete observations are left")
+        levels = [self._levels(each, cox) for each in self.variables]
+        for expression, has in zip(self.formula.variables, levels, strict=True):
+            if has is not None:
+                text = f"`{expression.name}` needs 2 or more levels to have contrasts"
+                self.problems.fail(has.sum(axis=1) < 2, text)
+        keys = [sizes[:, None], *self._alike, *(has for has in levels if has is not None)]
+        for group in _grouped(keys, np.flatnonzero(~self.problems.failed)):
+            step = max(_CELLS // sizes[group[0]], 1)
+            for start in range(0, len(group), step):
+                yield self._part(group[start : start + step], sizes[group[0]], levels, cox)
+
+    def _levels(self, variable: Column | Matrix, keep_unused: bool) -> np.ndarray | None:
+        if isinstance(variable, Matrix) or variable.kind == "number":
+            return None
+        if variable.kind == "logical" or (keep_unused and variable.known is not None):
+            return variable.known
+        return occurring(self.observed(variable.values), len(variable.levels))
+
+    def _part(self, rows: np.ndarray, n: int, levels: list[Any], cox: bool) -> Part:
+        shape, whole = (len(rows), n), (len(rows), self.shape[1])
+        kept = self.complete[rows] if self.complete is not None and n < whole[1] else None
+
+        def take(values: np.ndarray) -> np.ndarray:
+            values = values[rows] if len(values) > 1 else values
+            if values.shape != whole:
+                values = np.broadcast_to(values, whole).copy()
+            return values if kept is None else values[kept].reshape(shape)
+
+        variables = []
+        for each, has in zip(self.variables, levels, strict=True):
+            columns = list(map(take, _arrays(each)))
+            if isinstance(each, Matrix) or has is None:
+                variables.append(Variable(columns, {}))
+            else:
+                codes = has[rows[0] if len(has) > 1 else 0].nonzero()[0].tolist()
+                named = {code: each.levels[code] for code in codes}
+                variables.append(Variable(columns, named, each.kind == "ordered"))
+        names, x = model_matrix(self.formula, variables, shape, constant=not cox)
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise InputError(f"Two coefficients would be named `{twice}`. Rename a column.")
+        values = {role: take(each.values) for role, each in self.columns.items()}
+        problems = self.problems.among(rows)
+        problems.fail(~np.isfinite(x).all(axis=(1, 2)), "a predictor has an infinite value")
+        for role, what in (("y", "response"), ("weights", "weights"), ("offset", "offset")):
+            if role in values:
+                problems.fail(np.isinf(values[role]).any(axis=1), f"infinite value in the {what}")
+        return Part(names, x, values, problems)
+
+
+def _arrays(variable: Column | Matrix) -> list[np.ndarray]:
+    return variable.columns if isinstance(variable, Matrix) else [variable.values]
+
+
+def _ending(variable: Column | Matrix) -> str:
+    """A pattern for what may follow a variable's name in the name of a coefficient."""
+    if isinstance(variable, Matrix):
+        return f"(?:{'|'.join(str(k + 1) for k in range(len(variable.columns)))})"
+    return {"number": "", "logical": "TRUE"}.get(variable.kind, r"[^\[:][^:]*")
+
+
+def _grouped(keys: list[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:
+    """Divides the rows into those on which all keys agree."""
+    varying = [key[rows] for key in keys if len(key) > 1 and (key != key[0]).any()]
+    if not varying or not len(rows):
+        return [rows] if len(rows) else []
+    table = np.hstack(varying)
+    order = np.lexsort(table.T)
+    return np.split(rows[order], np.diff(table[order], axis=0).any(axis=1).nonzero()[0] + 1)

@@ -1,0 +1,85 @@
+"""Linear models."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from twinsim.errors import InputError
+from twinsim.fits import sandwich
+from twinsim.fits.algebra import least_squares
+from twinsim.fits.formula import Formula, read_formula
+from twinsim.fits.frame import Frame, Part
+from twinsim.fits.result import Estimates, Fit, fit_each
+
+
+@np.errstate(all="ignore")
+def lm(
+    formula: str,
+    data: Any,
+    *,
+    subset: Any = None,
+    weights: Any = None,
+    offset: Any = None,
+    vcov: str | None = None,
+    cluster: Any = None,
+) -> Fit:
+    """R's `lm`. The fit also has `sigma`, `r_squared`, `deviance` and `df_residual`.
+
+    `subset`, `weights`, `offset` and `cluster` are arrays, or R expressions such as a column's
+    name. `vcov` is a type of sandwich's `vcovHC`, or with `cluster`, of `vcovCL`.
+    """
+    model = read_formula(formula, data, ("offset",))
+    kind = sandwich.chosen_type(vcov, cluster, "HC1")
+    given = {"subset": subset, "weights": weights, "offset": offset}
+    frame = regression_frame(model, data, cluster, y=lone_response(model), **given)
+    frame.columns["y"].numbers("The response")
+    statistics = ("sigma", "r_squared", "deviance", "df_residual")
+    return fit_each(frame, partial(_fit, kind, model.intercept), statistics, t_test=True)
+
+
+def lone_response(model: Formula) -> Any:
+    if model.response.function in ("cbind", "Surv"):
+        raise InputError(f"This model does not support `{model.response.name}` as its response.")
+    return model.response
+
+
+def regression_frame(model: Formula, data: Any, cluster: Any = None, **given: Any) -> Frame:
+    if not model.terms and not model.intercept:
+        raise InputError("The formula has no coefficient to estimate.")
+    frame = Frame(model, data, ("cluster",), cluster=sandwich.cluster_of(cluster), **given)
+    if weights := frame.columns.get("weights"):
+        frame.problems.fail(frame.anywhere(weights.values < 0), "negative weights are not allowed")
+    sandwich.number_clusters(frame)
+    return frame
+
+
+def _fit(kind: str | None, intercept: bool, part: Part) -> Estimates:
+    x, y = part.x, part.values["y"] - part.values.get("offset", 0)
+    weights = part.values.get("weights", np.ones(y.shape))
+    root = np.sqrt(weights)
+    solved = least_squares(x * root[:, None], y * root)
+    nobs = (weights > 0).sum(axis=1)
+    df = nobs - (~solved.aliased).sum(axis=1)
+    residuals = np.where((weights > 0) & (df[:, None] > 0), solved.residuals / root, 0)
+    deviance = np.vecdot(weights * residuals, residuals)
+    variance, fitted = deviance / df, y - residuals
+    centre = np.vecdot(weights, fitted) / weights.sum(axis=1) if intercept else np.zeros(len(y))
+    spread = fitted - centre[:, None]
+    explained = np.vecdot(weights * spread, spread) * (nobs - df > intercept)
+    part.problems.warn(
+        variance < 1e-30 * np.vecdot(fitted, fitted) / y.shape[1],
+        "essentially perfect fit: standard errors are rounding noise",
+    )
+    if kind:
+        vcov = sandwich.robust(part, kind, weights, residuals, solved.aliased)
+    else:
+        vcov = solved.unscaled * variance[:, None, None]
+    statistics = {
+        "nobs": nobs,
+        "sigma": np.sqrt(variance),
+        "r_squared": explained / (explained + deviance),
+        "deviance": deviance,
+        "df_residual": df,
+    }
+    return Estimates(solved.coefficients, vcov, solved.aliased, statistics)

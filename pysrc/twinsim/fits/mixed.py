@@ -1,0 +1,185 @@
+"""Linear models with a random intercept.
+
+With the ratio r of the two variances, a cluster of m observations weighs m / (1 + r m). The data
+enter only through the clusters' means and the cross-products within clusters, so a step of the
+search for r costs nothing for each observation.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from twinsim.errors import InputError
+from twinsim.fits.algebra import diagonal, group_sums, inner, inverse, least_squares, take
+from twinsim.fits.formula import read_formula
+from twinsim.fits.frame import Part
+from twinsim.fits.linear import lone_response, regression_frame
+from twinsim.fits.problems import FitMessage
+from twinsim.fits.result import Estimates, Fit, fit_each
+from twinsim.fits.subsets import picked
+
+_SINGULAR = 1e-4  # lme4's limit for the ratio of the standard deviations
+_LARGEST_RATIO = 1e20
+_MOST_STEPS = 200
+
+
+@np.errstate(all="ignore")
+def lmer(
+    formula: str,
+    data: Any,
+    *,
+    REML: bool = True,
+    subset: Any = None,
+    weights: Any = None,
+    offset: Any = None,
+) -> Fit:
+    """`lmer` of R's package lme4, with one random intercept: "y ~ arm + (1 | cluster)".
+
+    lme4 gives no p-values; those here take the t value as normal. The fit also has the standard
+    deviations `sigma` and `sd_intercept`, and `loglik`, `ngroups` and `singular`.
+    """
+    model = read_formula(formula, data, ("offset", "|"))
+    if len(groups := model.roles.get("|", [])) != 1:
+        raise InputError(
+            f"`{formula}` has {len(groups)} random effects. Just one is supported, as in "
+            "y ~ arm + (1 | cluster)."
+        )
+    given = {"subset": subset, "weights": weights, "offset": offset}
+    frame = regression_frame(model, data, y=lone_response(model), group=groups[0], **given)
+    frame.columns["y"].numbers("The response")
+    if prior := frame.columns.get("weights"):
+        frame.problems.fail(frame.anywhere(prior.values == 0), "weights of 0 are not supported")
+    counts = frame.number_groups("group")
+    frame.problems.fail(counts == 1, "the grouping factor must have more than 1 sampled level")
+    statistics = ("sigma", "sd_intercept", "loglik", "ngroups", "singular")
+    return fit_each(frame, partial(_fit, bool(REML)), statistics)
+
+
+class _Clusters(NamedTuple):
+    """Of an orthonormal basis of the design, followed by the least squares residuals."""
+
+    sizes: np.ndarray
+    means: np.ndarray
+    within: np.ndarray
+    df: np.ndarray  # what the residual sum of squares is divided by
+
+
+class _Solution(NamedTuple):
+    weights: np.ndarray
+    unscaled: np.ndarray
+    beta: np.ndarray
+    gaps: np.ndarray  # the clusters' mean residuals
+    squares: np.ndarray
+
+
+def _solve(clusters: _Clusters, ratio: np.ndarray) -> _Solution:
+    weights = clusters.sizes / (1 + ratio[:, None] * clusters.sizes)
+    products = clusters.within + inner(clusters.means * weights[:, None], clusters.means)
+    unscaled = inverse(products[:, :-1, :-1])
+    beta = np.matvec(unscaled, products[:, -1, :-1])
+    gaps = clusters.means[:, -1] - np.vecmat(beta, clusters.means[:, :-1])
+    squares = products[:, -1, -1] - np.vecdot(beta, products[:, -1, :-1])
+    return _Solution(weights, unscaled, beta, gaps, squares)
+
+
+def _slope(reml: bool, clusters: _Clusters, ratio: np.ndarray) -> np.ndarray:
+    """Of the criterion, times a positive factor that makes it a line in a balanced design."""
+    found = _solve(clusters, ratio)
+    pulls, total = found.weights * found.gaps, found.weights.sum(axis=1)
+    slope = total - clusters.df * np.vecdot(pulls, pulls) / found.squares
+    if reml:
+        weighted = clusters.means[:, :-1] * found.weights[:, None]
+        slope -= np.vecdot(found.unscaled, inner(weighted, weighted)).sum(axis=1)
+    return slope * found.squares / (total * total)
+
+
+def _best_ratio(reml: bool, clusters: _Clusters, start: np.ndarray) -> np.ndarray:
+    """Goes downhill from `start` until the slope turns, then closes in by the Illinois method."""
+    result, live = np.zeros(len(start)), np.arange(len(start))
+    new, at_new = start, _slope(reml, clusters, start)
+    old, at_old = new, at_new
+    for _ in range(_MOST_STEPS):
+        between = np.sign(at_new) * np.sign(at_old) < 0
+        secant = new - at_new * (new - old) / (at_new - at_old)
+        small = new * clusters.sizes.max(axis=1) < 0.1
+        onward = np.where(at_new < 0, 4 * new, np.where(small, 0, new / 4))
+        trial = np.where(between, secant, np.minimum(onward, _LARGEST_RATIO))
+        trial = np.where(abs(at_new) > 0, trial, new)
+        result[live] = trial
+        going = abs(trial - new) > 1e-13 * trial
+        if not (left := np.count_nonzero(going)):
+            break
+        if left < len(live):
+            clusters, live, between = picked(clusters, going), live[going], between[going]
+            trial, new, at_new, old, at_old = (v[going] for v in (trial, new, at_new, old, at_old))
+        at_trial = _slope(reml, clusters, trial)
+        stays = between & (np.sign(at_trial) == np.sign(at_new))
+        old, at_old = np.where(stays, old, new), np.where(stays, at_old / 2, at_new)
+        new, at_new = trial, at_trial
+    return result
+
+
+def _start(y: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """lme4's, which decides the result if the criterion has two minima."""
+    centred = y - y.mean(axis=1, keepdims=True)
+    sums, sizes = group_sums(np.stack([centred, np.ones(y.shape)], 1), groups, count).swapaxes(0, 1)
+    between = np.vecdot(sums, sums / sizes)
+    ratio = between / (np.vecdot(centred, centred) - between)
+    return np.where((ratio > 1e-8) & (ratio < 1e12), ratio, 1)
+
+
+def _warn_of_scales(part: Part, aliased: np.ndarray) -> None:
+    counted = ~((part.x == 0) | (part.x == 1)).all(axis=2) & ~aliased
+    if counted.any():
+        sds = np.where(counted, part.x.std(axis=2, ddof=1), 1)
+        apart = sds.max(axis=1, initial=1) > 1000 * sds.min(axis=1, initial=1)
+        part.problems.warn(apart, "lmer: some predictors are on very different scales")
+
+
+def _fit(reml: bool, part: Part) -> Estimates:
+    x, values, problems = part.x, part.values, part.problems
+    groups, (_, p, n) = values["group"].astype(np.intp), x.shape
+    count, y = groups.max() + 1, values["y"] - values.get("offset", 0)
+    problems.fail(count >= n, "the grouping factor must have fewer levels than observations")
+    prior = values.get("weights", np.ones(y.shape))
+    root = np.sqrt(prior)[:, None]
+    plain = least_squares(x * root, y * root[:, 0])
+    aliased = plain.aliased
+    text = "lmer: the fixed effects are rank deficient, so columns are dropped"
+    problems.warn(aliased.any(axis=1), text, FitMessage)
+    _warn_of_scales(part, aliased)
+
+    columns = np.concatenate([plain.basis, plain.residuals[:, None]], axis=1)
+    sizes = group_sums(prior[:, None], groups, count)
+    means = group_sums(columns * root, groups, count) / sizes
+    columns -= take(means, groups) * root
+    within = inner(columns, columns)
+    within[:, range(p), range(p)] += aliased  # An aliased column is zero, and must stay harmless.
+    df = n - reml * (~aliased).sum(axis=1)
+    clusters = _Clusters(sizes[:, 0], means, within, df)
+    ratio = _best_ratio(reml, clusters, _start(values["y"], groups, count))
+    found = _solve(clusters, ratio)
+    variance = found.squares / df
+    problems.fail(
+        ~(variance > 0) | (ratio >= _LARGEST_RATIO),
+        "lmer: no residual variance is left to estimate",
+    )
+    singular = ratio < _SINGULAR**2
+    problems.warn(singular, "lmer: boundary (singular) fit", FitMessage)
+
+    deviance = np.log1p(ratio[:, None] * clusters.sizes).sum(axis=1) - np.log(prior).sum(axis=1)
+    deviance += df * (1 + np.log(2 * np.pi * variance))
+    if reml:
+        deviance -= np.linalg.slogdet(found.unscaled).logabsdet
+        deviance -= 2 * np.log(diagonal(plain.change) + aliased).sum(axis=1)
+    statistics = {
+        "sigma": np.sqrt(variance),
+        "sd_intercept": np.sqrt(variance * ratio),
+        "loglik": -deviance / 2,
+        "ngroups": count,
+        "singular": singular,
+    }
+    beta = plain.coefficients + np.vecmat(found.beta, plain.change)
+    vcov = plain.change.mT @ found.unscaled @ plain.change * variance[:, None, None]
+    return Estimates(beta, vcov, aliased, statistics)

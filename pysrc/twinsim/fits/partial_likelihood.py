@@ -1,0 +1,110 @@
+"""Maximizing Cox's partial likelihood, with the steps and stopping rule of R's `coxph`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from twinsim.fits.algebra import EPSILON, diagonal, generalized_inverse, inner
+from twinsim.fits.risk_sets import RiskSets
+from twinsim.fits.subsets import gathered, picked
+
+_PIVOT_TOLERANCE = EPSILON**0.75
+
+
+class Sample(NamedTuple):
+    """In the order of the risk sets."""
+
+    x: np.ndarray
+    status: np.ndarray
+    weights: np.ndarray | None
+    offset: np.ndarray | None
+    events: np.ndarray  # the status times the weight
+    shares: np.ndarray  # the same, averaged over tied events
+
+
+class Point(NamedTuple):
+    beta: np.ndarray
+    loglik: np.ndarray
+    score: np.ndarray
+    information: np.ndarray
+    variance: np.ndarray
+
+
+class Maximum(NamedTuple):
+    beta: np.ndarray
+    loglik: np.ndarray
+    score: np.ndarray
+    variance: np.ndarray
+    iter: np.ndarray
+    converged: np.ndarray
+
+
+def _risks(sample: Sample, sets: RiskSets, beta: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The linear predictor, the risk with and without x, and the sums of those over risk sets."""
+    count, p, n = sample.x.shape
+    eta = np.vecmat(beta, sample.x)
+    if sample.offset is not None:
+        eta += sample.offset
+    risks = np.empty((count, p + 1, n))
+    risks[:, 0] = np.exp(eta) if sample.weights is None else np.exp(eta) * sample.weights
+    np.multiply(sample.x, risks[:, :1], out=risks[:, 1:])
+    totals = sets.totals(risks)
+    # The totals of the censored are not used, but must not be 0 where a risk has underflowed.
+    return eta, risks, totals[:, 0] + (1 - sample.status), totals[:, 1:]
+
+
+def evaluate(sample: Sample, sets: RiskSets, beta: np.ndarray) -> Point:
+    eta, risks, at_risk, sums = _risks(sample, sets, beta)
+    loglik = np.vecdot(sample.events, eta) - np.vecdot(sample.shares, np.log(at_risk))
+    means = sums / at_risk[:, None]
+    weighted = means * sample.shares[:, None]
+    score = np.vecdot(sample.x, sample.events[:, None]) - weighted.sum(axis=2)
+    hazard = sets.exposures((sample.shares / at_risk)[:, None])
+    information = inner(risks[:, 1:] * hazard, sample.x) - inner(weighted, means)
+    variance = generalized_inverse(information, _PIVOT_TOLERANCE)
+    return Point(beta, loglik, score, information, variance)
+
+
+def score_residuals(sample: Sample, sets: RiskSets, beta: np.ndarray) -> np.ndarray:
+    """Each observation's weighted part in the score."""
+    _, risks, at_risk, sums = _risks(sample, sets, beta)
+    means, steps = sums / at_risk[:, None], (sample.shares / at_risk)[:, None]
+    expected = risks[:, 1:] * sets.exposures(steps) - risks[:, :1] * sets.exposures(steps * means)
+    return sample.events[:, None] * (sample.x - sets.mean_over_ties(means)) - expected
+
+
+def maximize(sample: Sample, sets: RiskSets, best: Point, eps: float, iter_max: int) -> Maximum:
+    """Newton's method from `best`. After k bad steps in a row, the next is 1/(k + 1) as long."""
+    count = len(best.beta)
+    live, finished, setbacks = np.arange(count), [], np.zeros(count)
+    trial = best.beta + np.matvec(best.variance, best.score)
+    for iteration in range(1, iter_max + 1):
+        point = evaluate(sample, sets, trial)
+        variance = point.variance
+        finite = np.isfinite(point.loglik + point.score.sum(axis=1) + point.information.sum((1, 2)))
+        converged = finite & (abs(1 - best.loglik / point.loglik) <= eps)
+        if ended := np.count_nonzero(converged):
+            found = Maximum(*point[:3], variance, np.full(len(live), iteration), converged)
+            finished.append((live[converged], picked(found, converged)))
+            if ended == len(live):
+                return gathered(finished, count)
+        worse = ~finite | (point.loglik < best.loglik)
+        setbacks = (setbacks + 1) * worse
+        following = trial + np.matvec(variance, point.score)
+        if np.count_nonzero(worse):
+            k = setbacks[worse, None]
+            following[worse] = (trial[worse] + k * best.beta[worse]) / (k + 1)
+            for new, old in zip(point, best, strict=True):
+                new[worse] = old[worse]
+        best, trial = point, following
+        if ended:
+            going = ~converged
+            sample, sets, best = (picked(each, going) for each in (sample, sets, best))
+            live, trial, setbacks = live[going], trial[going], setbacks[going]
+    variance = best.variance
+    if iter_max > 1:
+        # When it runs out of iterations, R inverts only the diagonal of the information.
+        entries = diagonal(best.information)
+        variance = np.where(entries > 0, 1 / entries, entries)[:, None] * np.eye(entries.shape[1])
+    steps, converged = np.full(len(live), iter_max + 1), np.zeros(len(live), bool)
+    return gathered([*finished, (live, Maximum(*best[:3], variance, steps, converged))], count)
