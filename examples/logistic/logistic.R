@@ -1,13 +1,12 @@
 draw <- function(n, intercept, b_age, b_drug) {
   age <- rnorm(n)
-  arm <- factor(rep(c("placebo", "drug"), n / 2), levels = c("placebo", "drug"))
+  arm <- rep(c("control", "drug"), n / 2)
   chance <- plogis(intercept + b_age * age + b_drug * (arm == "drug"))
   data.frame(age, arm, recovered = rbinom(n, 1, chance))
 }
 
 maximum_likelihood <- function(data) {
-  fit <- glm(recovered ~ age + arm, binomial, data, epsilon = 1e-12, maxit = 100)
-  table <- coef(summary(fit))
+  table <- coef(summary(glm(recovered ~ age + arm, binomial, data)))
   if (max(table[, "Std. Error"]) > 100) {
     return(NULL)
   }

@@ -32,7 +32,7 @@ def make_block(kind, count=6, seed=0, n=None):
     data = {
         "y": eta
         + rng.normal(size=shape)
-        + np.take_along_axis(rng.normal(size=shape), site % 14, 1),
+        + np.take_along_axis(rng.normal(size=shape), site % shape[1], 1),
         "event": (rng.logistic(size=shape) < eta).astype(int),
         "count": rng.poisson(np.exp(1 + eta / 2)),
         "cost": rng.gamma(5, np.exp(eta / 3)),

@@ -45,6 +45,13 @@ def label(value: Any) -> str:
     return min(fixed, np.format_float_scientific(rounded, trim="-"), key=len)
 
 
+def lookup(data: Any, name: str) -> Any:
+    """A column, as it is stored. Having pandas make a Series takes a tenth of a fit's time."""
+    if hasattr(type(data), "_get_column_array") and type(at := data.columns.get_loc(name)) is int:
+        return data._get_column_array(at)
+    return data[name]
+
+
 def read(given: Any, name: str) -> Column:
     """One value for each observation, or a row of them for each replicate."""
     dtype = getattr(given, "dtype", None)
@@ -52,7 +59,7 @@ def read(given: Any, name: str) -> Column:
         codes = getattr(given, "array", given).codes[None]
         return _declared(codes, categories.tolist(), dtype.ordered)  # type: ignore[union-attr]
     array = _as_array(given, name)
-    hidden = np.ma.getmaskarray(given) if hasattr(given, "recordmask") else None
+    hidden = np.ma.getmaskarray(given) if isinstance(given, np.ma.MaskedArray) else None
     if declared := array.dtype.metadata:
         codes, found = _distinct(array, hidden)
         positions = np.array([*map(list(declared["levels"]).index, found), -1])
@@ -76,7 +83,7 @@ def read(given: Any, name: str) -> Column:
 
 
 def _alphabetical(text: str) -> tuple[Any, ...]:
-    """R sorts by Unicode's collation: by letters, then by accents, then with small letters first."""
+    """R sorts by Unicode's collation: by letters, then accents, then small letters first."""
     plain = unicodedata.normalize("NFD", text.casefold())
     letters = [c for c in plain if not unicodedata.combining(c)]
     places = [_BEFORE_DIGITS.find(c) if c in _BEFORE_DIGITS else 100 + ord(c) for c in letters]
@@ -85,7 +92,7 @@ def _alphabetical(text: str) -> tuple[Any, ...]:
 
 def _as_array(given: Any, name: str) -> np.ndarray:
     try:
-        array = np.asarray(getattr(given, "_values", given))
+        array = np.asarray(given)
         if isinstance(given, list | tuple) and array.dtype.kind == "U":
             array = np.asarray(given, object)  # Otherwise a NaN among text would become "nan".
     except ValueError:

@@ -136,7 +136,5 @@ def binary_deviance(y: np.ndarray, mu: np.ndarray) -> np.ndarray:
 
     No probability is below 2e-16, so a product of 16 cannot underflow.
     """
-    chances = abs(mu - (1 - y))
-    whole = y.shape[1] // 16 * 16
-    products = chances[:, :whole].reshape(len(y), 16, -1).prod(axis=1)
-    return -2 * (np.log(products).sum(axis=1) + np.log(chances[:, whole:].prod(axis=1)))
+    products = np.multiply.reduceat(abs(mu - (1 - y)), np.arange(0, y.shape[1], 16), axis=1)
+    return -2 * np.log(products).sum(axis=1)

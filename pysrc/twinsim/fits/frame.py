@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from twinsim.errors import InputError
-from twinsim.fits.columns import Column, occurring, ranks, read
+from twinsim.fits.columns import Column, lookup, occurring, ranks, read
 from twinsim.fits.design import Variable, model_matrix
 from twinsim.fits.expressions import Evaluation, Expression, columns_in, parse
 from twinsim.fits.formula import Formula
@@ -51,7 +51,7 @@ class Frame:
         }
         expressions = [*formula.variables, *(v for v in given.values() if type(v) is Expression)]
         names = dict.fromkeys(name for each in expressions for name in columns_in(each, data))
-        sources = {name: data[name] for name in names}
+        sources = {name: lookup(data, name) for name in names}
         sources |= {f"{k}=": v for k, v in given.items() if type(v) is not Expression}
         self._columns = {name: read(source, name) for name, source in sources.items()}
         self._measure(sources)

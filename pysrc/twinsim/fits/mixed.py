@@ -20,7 +20,7 @@ from twinsim.fits.result import Estimates, Fit, fit_each
 from twinsim.fits.subsets import picked
 
 _SINGULAR = 1e-4  # lme4's limit for the ratio of the standard deviations
-_LARGEST_RATIO = 1e20
+_LARGEST_RATIO = 1e12
 _MOST_STEPS = 200
 
 
@@ -91,6 +91,7 @@ def _slope(reml: bool, clusters: _Clusters, ratio: np.ndarray) -> np.ndarray:
     if reml:
         weighted = clusters.means[:, :-1] * found.weights[:, None]
         slope -= np.vecdot(found.unscaled, inner(weighted, weighted)).sum(axis=1)
+    slope[abs(slope) < 1e-13 * total] = 0  # That much is rounding.
     return slope * found.squares / (total * total)
 
 
@@ -158,13 +159,16 @@ def _fit(reml: bool, part: Part) -> Estimates:
     within[:, range(p), range(p)] += aliased  # An aliased column is zero, and must stay harmless.
     df = n - reml * (~aliased).sum(axis=1)
     clusters = _Clusters(sizes[:, 0], means, within, df)
-    ratio = _best_ratio(reml, clusters, _start(values["y"], groups, count))
+    start = _start(values["y"], groups, count)
+    ratio = _best_ratio(reml, clusters, start)
     found = _solve(clusters, ratio)
     variance = found.squares / df
-    problems.fail(
-        ~(variance > 0) | (ratio >= _LARGEST_RATIO),
-        "lmer: no residual variance is left to estimate",
-    )
+    problems.fail(~(variance > 0), "lmer: the fixed effects leave no variance to estimate")
+    text = "lmer: failed to converge, since no variance is left within clusters"
+    problems.warn(ratio >= _LARGEST_RATIO, text)
+    if (unmoved := ratio == start).any():
+        flat = unmoved & (_slope(reml, clusters, ratio / 2) == 0)
+        problems.warn(flat, "lmer: the two variances are not uniquely determined")
     singular = ratio < _SINGULAR**2
     problems.warn(singular, "lmer: boundary (singular) fit", FitMessage)
 

@@ -210,26 +210,12 @@ def _poly(x: Any, degree: Any = 1, *, raw: bool = False, problems: Problems) -> 
     return Matrix(columns) if degree > 1 else Column(columns[0])
 
 
-_ELEMENTWISE = {
-    name: _elementwise(getattr(np, name))
-    for name in [
-        "abs",
-        "cos",
-        "exp",
-        "expm1",
-        "floor",
-        "log10",
-        "log1p",
-        "log2",
-        "round",
-        "sign",
-        "sin",
-        "sqrt",
-        "tan",
-        "tanh",
-    ]
-}
-FUNCTIONS: dict[str, Callable[..., Any]] = _ELEMENTWISE | {
+_AS_IN_NUMPY = (
+    *("abs", "sign", "floor", "round", "sqrt", "exp", "expm1", "log10", "log1p", "log2"),
+    *("sin", "cos", "tan", "tanh"),
+)
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: _elementwise(getattr(np, name)) for name in _AS_IN_NUMPY},
     "I": lambda x: x,
     "c": lambda *values: [each for value in values for each in _constants(value)],
     "log": _log,

@@ -1,0 +1,121 @@
+"""Times `twinsim.fits` beside R and statsmodels, and prints the ratios.
+
+    python benchmarks/fits.py [--full] [logistic] [cox] [mixed] [single]
+
+Each study has 20,000 replicates at each of n = 80, 200 and 500, and is timed as a whole process on
+two cores. It all takes about 3 minutes, because R runs only a share of the replicates: its time is
+extended along the line through that run and one with a tenth as many, so start-up counts once.
+With --full, R runs them all, which takes about half an hour.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+import timeit
+import warnings
+from collections.abc import Callable
+from contextlib import chdir
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from speed import PYTHON, WORK, rscript, seconds
+
+from twinsim import fits
+
+REPS = 20_000
+PACKAGES = ("lme4", "sandwich", "survival")
+# For each study, its peers with the replicates that they run, and the ratio to reach.
+PEERS = {
+    "logistic": [("SimDesign", 2000, 30), ("glm.fit", 6000, 8)],
+    "cox": [("coxph", 2500, 30)],
+    "mixed": [("lmer", 400, 100)],
+}
+
+
+def show(work: str, peer: str, theirs: str, ours: str, ratio: float, target: int) -> None:
+    print(f"| {work} | {peer} | {theirs} | {ours} | {ratio:.1f} | {target} |", flush=True)
+
+
+def study(name: str, full: bool) -> None:
+    grid = {"n": [80, 200, 500]}
+    call = f"twinsim.run({str(WORK / f'fits_{name}.py')!r}, {grid}, {REPS}, cores=2).summary"
+    ours = min(seconds([PYTHON, "-c", f"import twinsim; {call}"]) for _ in range(3))
+    for peer, reps, target in PEERS[name]:
+        r = rscript(peer) if peer == "SimDesign" else rscript(*PACKAGES)
+        command = [*r, WORK / "fits_peers.R", peer]
+        if full:
+            theirs = seconds([*command, REPS])
+        else:
+            few, many = seconds([*command, reps // 10]), seconds([*command, reps])
+            theirs = many + (many - few) * (REPS - reps) / (reps - reps // 10)
+        show(
+            name,
+            peer,
+            f"{'about ' * (not full)}{theirs:.0f} s",
+            f"{ours:.2f} s",
+            theirs / ours,
+            target,
+        )
+
+
+def milliseconds(call: Callable[[], Any], number: int) -> float:
+    call()
+    return 1000 * min(timeit.repeat(call, timer=time.process_time, number=number)) / number
+
+
+def single() -> None:
+    """One data frame of 200 rows, up to the estimates, standard errors and p-values."""
+    import statsmodels.api as sm
+    import statsmodels.formula.api as smf
+
+    rng = np.random.default_rng(1)
+    cluster, age = np.arange(200) // 10, rng.normal(size=200)
+    y = 0.8 * age + cluster % 2 + rng.normal(0, 0.4, 20)[cluster] + rng.logistic(size=200)
+    data = pd.DataFrame({"age": age, "arm": cluster % 2, "cluster": cluster, "y": y})
+    data = data.assign(hit=(y > 1).astype(int), time=np.exp(-y), status=rng.binomial(1, 0.7, 200))
+    models = {
+        "lm": (partial(fits.lm, "y ~ age + arm"), partial(smf.ols, "y ~ age + arm")),
+        "glm": (
+            partial(fits.glm, "hit ~ age + arm", family="binomial"),
+            partial(smf.glm, "hit ~ age + arm", family=sm.families.Binomial()),
+        ),
+        "coxph": (
+            partial(fits.coxph, "Surv(time, status) ~ age + arm"),
+            partial(smf.phreg, "time ~ age + arm", status=data["status"], ties="efron"),
+        ),
+        "lmer": (
+            partial(fits.lmer, "y ~ age + arm + (1 | cluster)"),
+            partial(smf.mixedlm, "y ~ age + arm", groups=data["cluster"]),
+        ),
+    }
+
+    def results(model: Callable[..., Any]) -> Any:
+        fit = model(data).fit()
+        return fit.params, fit.bse, fit.pvalues
+
+    for name, (fit, model) in models.items():
+        with warnings.catch_warnings(action="ignore"):
+            ours, theirs = (
+                milliseconds(partial(fit, data), 200),
+                milliseconds(partial(results, model), 4),
+            )
+        show(f"one {name}", "statsmodels", f"{theirs:.1f} ms", f"{ours:.2f} ms", theirs / ours, 10)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", nargs="*", default=[*PEERS, "single"])
+    parser.add_argument("--full", action="store_true")
+    arguments = parser.parse_args()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # R's workers would otherwise compete for the cores.
+    print("| work | peer | its time | twinsim | times as fast | target |\n" + "| --- " * 6 + "|")
+    for name in arguments.case:
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            single() if name == "single" else study(name, arguments.full)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+seed: 1
+
+studies:
+  cluster_trial:
+    python: cluster_trial.py
+    r: cluster_trial.R
+    # The examples share one R environment, so both name the same packages.
+    r_packages: [lme4, sandwich, survival]
+    reps: 10000
+    r_reps: 200
+    grid:
+      clusters: [6, 12]
+      icc: [0.02, 0.2]
+    params: {effect: 0.5, smallest: 4, largest: 20}
+    methods:
+      least_squares: {}
+      cluster_robust: {}
+      # lme4's search stops a little short of the optimum, which twinsim.fits finds.
+      mixed_model: {tolerance: 1e-4}
