@@ -12,6 +12,7 @@ from twinsim.r.environment import RSpec
 from twinsim.r.session import RSession
 
 REFERENCE = Path(__file__).with_name("reference.R")
+KINDS = ("small", "tied", "unbalanced", "scaled", "shifted", "missing")
 OUTPUTS = ("estimate", "se", "p_value")
 
 
@@ -110,16 +111,14 @@ class Against:
     session: RSession
     problems: list = field(default_factory=list)  # of the latest comparison, for each replicate
 
-    def faults(self, model, formula, data, tolerance=1e-9, polish=True, where=None, **options):
-        frames = data if isinstance(data, list) else frames_of(data)
+    def faults(self, model, formula, data, tolerance=1e-9, polish=True, **options):
+        frames = [data] if isinstance(data, pd.DataFrame) else frames_of(data)
         call, covariance = call_in_r(model, formula, options)
         arguments = [call, covariance, frames, polish and model == "lmer"]
         answers = self.session.call("call_script", REFERENCE, "reference", arguments)
-        block = data[0] if isinstance(data, list) else data
-        self.fit, self.problems = observed(getattr(fits, model), formula, block, **options)
+        self.fit, self.problems = observed(getattr(fits, model), formula, data, **options)
         for row, (answer, said) in enumerate(zip(answers, self.problems, strict=True)):
-            exact = where is None or where(answer)
-            for fault in self._faults(row, answer, said, tolerance if exact else None):
+            for fault in self._faults(row, answer, said, tolerance):
                 yield f"replicate {row}: {fault}", answer
 
     def _faults(self, row, answer, said, tolerance):
@@ -135,9 +134,9 @@ class Against:
         names = [] if "failed" in theirs else answer["names"]
         if not np.isnan([ours[name] for name in ours.keys() - set(names)]).all():
             yield f"Python has {list(ours)}, R has {names}"
-        if len(ours) == len(names) and list(ours) != names and len(self.problems) == 1:
+        if len(ours) == len(names) and list(ours) != names:
             yield f"Python has the order {list(ours)}, R has {names}"
-        if not names or "failed" in said or tolerance is None:
+        if not names or "failed" in said:
             return
         table = np.array([ours.get(name, [np.nan] * 3) for name in names])
         # An estimate of zero is judged beside its standard error, and a p-value by its logarithm.
@@ -145,7 +144,8 @@ class Against:
         size = np.fmax(abs(expected[:, 0]), 1e-2 * expected[:, 1]) + 1e-300
         gaps = [(table[:, 0] - expected[:, 0]) / size]
         gaps.append(table[:, 1] / expected[:, 1] - 1)
-        gaps.append(np.log(table[:, 2] / expected[:, 2]) / np.fmax(1, -np.log(expected[:, 2])))
+        logs = np.log(np.maximum([table[:, 2], expected[:, 2]], 1e-300))
+        gaps.append((logs[0] - logs[1]) / np.fmax(1, -logs[1]))
         if (np.isnan(table) != np.isnan(expected)).any() or (np.abs(gaps) > tolerance).any():
             yield f"gap {np.nanmax(np.abs(gaps), initial=0):.1e}:\n{table}\nR has\n{expected}"
         for name, value in answer["statistics"].items():
@@ -170,3 +170,15 @@ def against_r():
 @pytest.fixture(scope="session")
 def blocks():
     return SimpleNamespace(make=make_block, frames=frames_of, observed=observed)
+
+
+@pytest.fixture(scope="session")
+def mixture():
+    """One block with two replicates of each kind, all filled up to one length."""
+    parts = [make_block(kind, 2, seed) for seed, kind in enumerate(KINDS)]
+
+    def filled(name, values):
+        wide = np.pad(values, [(0, 0), (0, 60 - values.shape[1])], "edge")
+        return np.where(np.arange(60) < values.shape[1], wide, np.nan) if name == "x" else wide
+
+    return {name: np.vstack([filled(name, part[name]) for part in parts]) for name in parts[0]}

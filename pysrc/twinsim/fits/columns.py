@@ -109,7 +109,7 @@ def _as_array(given: Any, name: str) -> np.ndarray:
 
 def _distinct(array: np.ndarray, hidden: np.ndarray | None) -> tuple[np.ndarray, list[Any]]:
     """The distinct values, and the position of each value among them: -1 if it is missing."""
-    from pandas import factorize
+    from pandas import factorize  # Data without text need not wait for pandas to load.
 
     # A design that all replicates share is common, and comparing text is quicker than hashing it.
     shared = array.dtype.kind == "U" and (array == array[:1]).all()

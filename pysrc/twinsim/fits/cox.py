@@ -11,7 +11,7 @@ from twinsim.fits.algebra import diagonal, group_sums, inner, take
 from twinsim.fits.columns import Column, ranks
 from twinsim.fits.formula import Formula, read_formula
 from twinsim.fits.frame import Frame, Part
-from twinsim.fits.generalized import check_control
+from twinsim.fits.iteration import check_control
 from twinsim.fits.partial_likelihood import Maximum, Sample, evaluate, maximize, score_residuals
 from twinsim.fits.problems import Problems
 from twinsim.fits.result import Estimates, Fit, fit_each
@@ -41,7 +41,7 @@ def coxph(
     model = read_formula(formula, data, ("offset", "strata", "cluster"))
     if ties not in ("efron", "breslow"):
         raise InputError(f"ties={ties!r} is not supported. Choose from: efron, breslow.")
-    check_control(eps=eps, iter_max=iter_max)
+    check_control(("eps", eps), ("iter_max", iter_max))
     clusters = [*model.roles.get("cluster", ()), *[cluster_of(cluster)] * (cluster is not None)]
     if len(clusters) > 1:
         raise InputError("A Cox model takes one `cluster`: multi-way clustering is not supported.")

@@ -136,7 +136,9 @@ def _grouping(inner: list[tuple[str, str]]) -> Expression | None:
 
 
 def _expand(skeleton: str, text: str) -> tuple[list[tuple[int, ...]], bool]:
-    # Imported late, since it takes longer to load than thousands of fits take to run.
+    # Loading formulaic takes as long as 20,000 fits, and a plain sum has nothing to expand.
+    if re.fullmatch(r"v\d+( \+ v\d+)*", skeleton):
+        return [(int(i),) for i in dict.fromkeys(re.findall(r"\d+", skeleton))], True
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
 

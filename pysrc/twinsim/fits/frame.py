@@ -173,10 +173,11 @@ class Frame:
             raise InputError(f"Two coefficients would be named `{twice}`. Rename a column.")
         values = {role: take(each.values) for role, each in self.columns.items()}
         problems = self.problems.among(rows)
-        problems.fail(~np.isfinite(x).all(axis=(1, 2)), "a predictor has an infinite value")
-        for role, what in (("y", "response"), ("weights", "weights"), ("offset", "offset")):
-            if role in values:
-                problems.fail(np.isinf(values[role]).any(axis=1), f"infinite value in the {what}")
+        used = {"predictors": x, "response": values.get("y")}
+        for what, array in (used | {k: values.get(k) for k in ("weights", "offset")}).items():
+            if array is not None and np.count_nonzero(finite := np.isfinite(array)) < array.size:
+                text = f"there is an infinite value in the {what}"
+                problems.fail(~finite.reshape(len(rows), -1).all(axis=1), text)
         return Part(names, x, values, problems)
 
 

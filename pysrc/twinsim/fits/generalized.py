@@ -1,6 +1,5 @@
 """Generalized linear models."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from twinsim.fits.columns import Column
 from twinsim.fits.families import Family, choose
 from twinsim.fits.formula import read_formula
 from twinsim.fits.frame import Frame, Part
+from twinsim.fits.iteration import check_control
 from twinsim.fits.linear import lone_response, regression_frame
 from twinsim.fits.result import Estimates, Fit, fit_each
 from twinsim.fits.scoring import Data, Scoring
@@ -40,7 +40,7 @@ def glm(
     model = read_formula(formula, data, ("offset",))
     chosen, function = choose(family, link)
     kind = sandwich.chosen_type(vcov, cluster, "HC0")
-    check_control(epsilon=epsilon, maxit=maxit)
+    check_control(("epsilon", epsilon), ("maxit", maxit))
     given = {"subset": subset, "weights": weights, "offset": offset}
     if chosen.name == "binomial" and model.response.function == "cbind":
         if len(counts := model.response.arguments()) != 2:
@@ -60,14 +60,6 @@ def glm(
 
     statistics = ("deviance", "dispersion", "df_residual", "iter", "converged")
     return fit_each(frame, fit_part, statistics, t_test=chosen.dispersed and not kind)
-
-
-def check_control(**settings: Any) -> None:
-    for name, value in settings.items():
-        least = 1 if "it" in name else np.finfo(float).tiny
-        if not isinstance(value, Real) or not least <= float(value) < np.inf:
-            kind = "at least 1" if least == 1 else "a positive number"
-            raise InputError(f"`{name}` must be {kind}, not {value!r}.")
 
 
 def _check_response(frame: Frame, family: Family) -> None:

@@ -14,10 +14,10 @@ from twinsim.errors import InputError
 from twinsim.fits.algebra import diagonal, group_sums, inner, inverse, least_squares, take
 from twinsim.fits.formula import read_formula
 from twinsim.fits.frame import Part
+from twinsim.fits.iteration import picked
 from twinsim.fits.linear import lone_response, regression_frame
 from twinsim.fits.problems import FitMessage
 from twinsim.fits.result import Estimates, Fit, fit_each
-from twinsim.fits.subsets import picked
 
 _SINGULAR = 1e-4  # lme4's limit for the ratio of the standard deviations
 _LARGEST_RATIO = 1e12

@@ -5,14 +5,15 @@ before the last. Only the same path gives the same numbers.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from twinsim.fits.algebra import diagonal, inner, inverse, least_squares
 from twinsim.fits.families import Family, Link, binary_deviance
+from twinsim.fits.iteration import gathered, picked
 from twinsim.fits.problems import Problems
-from twinsim.fits.subsets import gathered, picked
 
 # The normal equations lose as many digits as a variance inflation factor has.
 _MOST_INFLATION = 1e3
@@ -46,6 +47,12 @@ class Outcome(NamedTuple):
     converged: np.ndarray
 
 
+@cache
+def _binary_starts(link: Link) -> tuple[np.ndarray, ...]:
+    etas = link.of_mean(np.array([0.25, 0.75]))
+    return etas, *link.inverse(etas)
+
+
 @dataclass
 class Scoring:
     family: Family
@@ -55,13 +62,11 @@ class Scoring:
     binary: bool  # whether the link gives probabilities, and outcomes are 0 or 1, without weights
 
     def run(self, data: Data, start: np.ndarray | None, problems: Problems) -> Outcome:
-        count, p, _ = data.x.shape
-        if start is None:
-            point = self._point(data, np.zeros((count, p)), self.link.of_mean(self._guess(data)))
-        else:
-            point = self._at(data, np.tile(start, (count, 1)))
-        unfit = ~self._valid(point) | ~np.isfinite(point.eta).all(axis=1)
-        problems.fail(unfit, "cannot find valid starting values: give `start`")
+        count = len(data.x)
+        point = self._guess(data) if start is None else self._at(data, np.tile(start, (count, 1)))
+        if not self.link.to_probability:
+            unfit = ~self._valid(point) | ~np.isfinite(point.eta).all(axis=1)
+            problems.fail(unfit, "cannot find valid starting values: give `start`")
         live, finished = np.arange(count), []
         for iteration in range(1, self.maxit + 1):
             guessed = iteration == 1 and start is None
@@ -74,7 +79,9 @@ class Scoring:
                 self._shorten(data, point, before.beta, shortened, problems)
             change = abs(point.deviance - before.deviance) / (0.1 + abs(point.deviance))
             converged = change < self.epsilon
-            done = converged | problems.failed[problems.rows] | (iteration == self.maxit)
+            done = converged | problems.failed[problems.rows]
+            if iteration == self.maxit:
+                done[:] = True
             if not (ended := np.count_nonzero(done)):
                 continue
             problems.warn(done & ~converged, "glm: the algorithm did not converge")
@@ -90,11 +97,20 @@ class Scoring:
             problems = problems.among(~done)
         return gathered(finished, count)
 
-    def _guess(self, data: Data) -> np.ndarray:
+    def _guess(self, data: Data) -> Point:
+        """R starts from means close to the data."""
+        (count, p, n), mu = data.x.shape, data.y
+        beta = np.zeros((count, p))
+        if self.binary:  # There are then only two means, which spares a pass through the link.
+            outcomes = data.y.astype(np.intp)
+            eta, mu, slope = (pair.take(outcomes) for pair in _binary_starts(self.link))
+            return Point(beta, eta, mu, slope, np.full(count, -2 * n * np.log(0.75)))
         if self.family.name == "binomial":
             trials = 1 if data.trials is None else data.trials
-            return (trials * data.y + 0.5) / (trials + 1)
-        return data.y + 0.1 if self.family.name == "poisson" else data.y
+            mu = (trials * mu + 0.5) / (trials + 1)
+        elif self.family.name == "poisson":
+            mu = mu + 0.1
+        return self._point(data, beta, self.link.of_mean(mu))
 
     def _at(self, data: Data, beta: np.ndarray) -> Point:
         eta = np.vecmat(beta, data.x)

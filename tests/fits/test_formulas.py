@@ -1,0 +1,153 @@
+"""Formulas give R's columns under R's names, or are refused by name."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from twinsim import fits
+from twinsim.errors import InputError
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y ~ 1",
+        "y ~ g * x + flag",
+        "y ~ x:g + g + x + x",
+        "y ~ 0 + g + h",
+        "y ~ -1 + x + flag",
+        "y ~ x:g + h:flag - 1",
+        "y ~ 0 + x + g:h + x:flag",
+        "y ~ g:h",
+        "y ~ g/x",
+        "y ~ (x + h + flag)^2 - x:h",
+        "y ~ x * h * flag",
+        "y ~ (g + h):(x + z)",
+        "y~log(w,base=2)+I(x**2/2.0)+I((z-.5)^3*1e-3)+sqrt(k)+I(-x^2*z)",
+        "y ~ factor(dose) + as.factor(k > 2) + I(x > 0 & z < -0.5 | !flag)",
+        "y ~ poly(w, 2) * h + poly(x, 2, raw = TRUE) + scale(z) + ordered(k)",
+        "y ~ relevel(factor(g), ref = 'b') + I(h == 'drug'):x + ifelse(flag, z, 0)",
+        "y ~ factor(g, levels = c('c', 'a')) + factor(k, 5:1) + I(site %in% c(1, 2))",
+        "y ~ I(x - mean(x)):I(z / sd(z)) + I(w > median(w)) + pmax(x, 0) + as.numeric(factor(g))",
+        "log(cost) ~ x + offset(z) + offset(log(w))",
+        "I(y > 0) ~ log(x + 1.5)",
+    ],
+)
+def test_model_matrices_against_r(against_r, blocks, formula):
+    against_r("lm", formula, blocks.make("plain", 2))
+
+
+def test_a_dot_and_awkward_names_against_r(against_r, blocks):
+    frame = blocks.frames(blocks.make("missing", 1))[0][["y", "x", "z", "g", "w"]]
+    frame = frame.rename(columns={"x": "blood pressure", "z": "z.1", "w": "lambda"})
+    fit = against_r("lm", "y ~ . - z.1 + log(lambda):`blood pressure`", frame)
+    assert "`blood pressure`:log(lambda)" in fit
+
+
+def test_text_is_sorted_as_in_r(against_r):
+    words = ["b", "B", "a", "Z", "é", "f", "a b", "ab", "a_b", "10", "9", "<5", "-1", "A1"]
+    frame = pd.DataFrame({"word": words * 2, "y": np.sin(np.arange(2 * len(words)))})
+    against_r("lm", "y ~ word", frame)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("call", [("lm", "y ~ g * x"), ("coxph", "Surv(time, status) ~ g + x")])
+def test_declared_levels_against_r(against_r, blocks, call, ordered):
+    frame = blocks.frames(blocks.make("missing", 1))[0]
+    frame["g"] = pd.Categorical(frame["g"], ["c", "unused", "a", "b"], ordered=ordered)
+    against_r(*call, frame)
+
+
+def test_a_block_may_declare_levels_in_its_dtype(blocks):
+    data = blocks.make("plain", 2)
+    declared = np.dtype(object, metadata={"levels": ("c", "a", "b")})
+    fit = fits.lm("y ~ g", data | {"g": data["g"].astype(declared)})
+    frame = pd.DataFrame({"y": data["y"][1], "g": pd.Categorical(data["g"][1], ["c", "a", "b"])})
+    assert list(fit) == ["(Intercept)", "ga", "gb"]
+    assert fit["gb"]["estimate"][1] == fits.lm("y ~ g", frame)["gb"]["estimate"]
+
+
+def test_each_replicate_has_its_own_levels_against_r(against_r, blocks):
+    data = blocks.make("plain", 4)
+    for row, (old, new) in enumerate(["ab", "cb", "ab"]):
+        data["g"][row][data["g"][row] == old] = new
+    data["g"][2] = "b"
+    fit = against_r("lm", "y ~ g + x", data)
+    assert np.isnan(fit["gb"]["estimate"]).tolist() == [True, False, True, False]
+    assert fit.failed.tolist() == [False, False, True, False]
+
+
+def test_a_level_that_a_whole_block_lacks_is_nan_and_a_wrong_name_is_an_error(blocks):
+    fit = fits.lm("y ~ g + x", blocks.make("plain", 2))
+    with pytest.warns(fits.FitWarning, match="no coefficient `gd`"):
+        assert np.isnan(fit["gd"]["estimate"]).all()
+    for name in ("g", "g[T.b]", "z"):
+        with pytest.raises(KeyError, match=r"only: \(Intercept\), gb, gc, x"):
+            fit[name]
+
+
+def test_every_way_to_be_missing_gives_the_same_fit(blocks):
+    frame = blocks.frames(blocks.make("plain", 1))[0][["y", "k", "flag", "g"]]
+    lost = np.arange(len(frame))[:, None] == np.arange(4)
+    masked = {name: np.ma.array(list(frame[name]), mask=lost[:, j]) for j, name in enumerate(frame)}
+    nullable = frame.convert_dtypes().mask(lost)
+    lists = {name: masked[name].tolist() for name in masked}
+    expected = fits.lm("y ~ .", frame[4:])
+    assert "flagTRUE" in expected
+    for data in (masked, nullable, lists):
+        assert fits.lm("y ~ .", data) == expected
+
+
+def test_a_column_with_one_axis_serves_all_replicates(blocks):
+    data = blocks.make("plain", 3)
+    shared = {name: data[name][0] for name in ("x", "g", "site")}
+    tiled = {name: np.tile(values, (3, 1)) for name, values in shared.items()}
+    first, second = (fits.lm("y ~ x + g", data | d, cluster="site") for d in (shared, tiled))
+    np.testing.assert_equal(dict(first), dict(second))
+
+
+@pytest.mark.parametrize(
+    ("model", "formula", "options", "words"),
+    [
+        ("lm", "y ~ xx", {}, "no column `xx`. Did you mean `x`"),
+        ("lm", "y x", {}, "must be text such as"),
+        ("lm", "y ~ x +", {}, "cannot be read"),
+        ("lm", "y ~ log(x", {}, "never closed"),
+        ("lm", "y ~ 0", {}, "no coefficient"),
+        ("lm", "y ~ y + x", {}, "both sides"),
+        ("lm", "y ~ 2 * x", {}, "`2` is not supported"),
+        ("lm", "y ~ ns(x, 3)", {}, r"`ns\(\)`"),
+        ("lm", "y ~ I(k %% 2)", {}, "`%%`"),
+        ("lm", "y ~ I(x + k %in% 1)", {}, "not supported"),
+        ("lm", "y ~ factor(g, labels = 1:3)", {}, "labels"),
+        ("lm", "y ~ log(g)", {}, "must be numeric"),
+        ("lm", "g ~ x", {}, "response must be numeric"),
+        ("lm", "cbind(y, z) ~ x", {}, "cbind"),
+        ("lm", "y ~ x + (1 | site)", {}, "belongs in fits.lmer"),
+        ("lm", "y ~ x", {"weights": np.ones(7)}, "one shape"),
+        ("lm", "y ~ x", {"subset": "k"}, "must be logical"),
+        ("lm", "y ~ x", {"vcov": "HAC"}, "vcov='HAC'"),
+        ("lm", "y ~ x", {"cluster": "~ site + k"}, "multi-way"),
+        ("glm", "y ~ x", {"family": "binomal"}, "Did you mean `binomial`"),
+        ("glm", "y ~ x", {"family": "poisson(logit)"}, "no link `logit`"),
+        ("glm", "y ~ x", {"maxit": 0}, "`maxit`"),
+        ("coxph", "time ~ x", {}, "must be Surv"),
+        ("coxph", "Surv(w, time, status) ~ x", {}, "start, stop"),
+        ("coxph", "Surv(time, g) ~ x", {}, "multi-state"),
+        ("coxph", "Surv(time, status) ~ x * strata(g)", {}, r"interaction with `strata\(g\)`"),
+        ("coxph", "Surv(time, status) ~ x + frailty(site)", {}, "frailty"),
+        ("coxph", "Surv(time, status) ~ x", {"ties": "exact"}, "ties='exact'"),
+        ("lmer", "y ~ x", {}, "0 random effects"),
+        ("lmer", "y ~ x + (1 | site) + (1 | g)", {}, "2 random effects"),
+        ("lmer", "y ~ x + (x | site)", {}, "no slope"),
+        ("lmer", "y ~ x + (1 | site/g)", {}, "nesting"),
+    ],
+)
+def test_what_cannot_be_done_is_refused_by_name(blocks, model, formula, options, words):
+    with pytest.raises(InputError, match=words):
+        getattr(fits, model)(formula, blocks.make("plain", 2), **options)
+
+
+def test_replicates_of_unequal_length_are_told_how_to_fit_in():
+    with pytest.raises(InputError, match="Fill up the shorter ones with NaN"):
+        fits.lm("y ~ 1", {"y": [[1, 2, 3], [1, 2]]})
