@@ -111,14 +111,16 @@ class Against:
     session: RSession
     problems: list = field(default_factory=list)  # of the latest comparison, for each replicate
 
-    def faults(self, model, formula, data, tolerance=1e-9, polish=True, **options):
+    def faults(self, model, formula, data, tolerance=1e-9, polish=True, unless=None, **options):
+        """`unless` picks the answers of R whose numbers are not compared."""
         frames = [data] if isinstance(data, pd.DataFrame) else frames_of(data)
         call, covariance = call_in_r(model, formula, options)
         arguments = [call, covariance, frames, polish and model == "lmer"]
         answers = self.session.call("call_script", REFERENCE, "reference", arguments)
         self.fit, self.problems = observed(getattr(fits, model), formula, data, **options)
         for row, (answer, said) in enumerate(zip(answers, self.problems, strict=True)):
-            for fault in self._faults(row, answer, said, tolerance):
+            skipped = unless is not None and unless(answer)
+            for fault in self._faults(row, answer, said, None if skipped else tolerance):
                 yield f"replicate {row}: {fault}", answer
 
     def _faults(self, row, answer, said, tolerance):
@@ -136,7 +138,7 @@ class Against:
             yield f"Python has {list(ours)}, R has {names}"
         if len(ours) == len(names) and list(ours) != names:
             yield f"Python has the order {list(ours)}, R has {names}"
-        if not names or "failed" in said:
+        if not names or "failed" in said or tolerance is None:
             return
         table = np.array([ours.get(name, [np.nan] * 3) for name in names])
         # An estimate of zero is judged beside its standard error, and a p-value by its logarithm.

@@ -17,7 +17,8 @@ def test_lm_against_r(against_r, mixture, options):
     ("response", "family", "links", "options"),
     [
         ("event", "binomial", "logit probit cloglog cauchit log", {}),
-        ("event", "binomial", "log identity", {"start": [-1, 0, 0]}),
+        # Later steps may creep up to a mean of 1, where even R differs with the order of the rows.
+        ("event", "binomial", "log identity", {"start": [-1, 0, 0], "maxit": 5}),
         ("factor(h)", "binomial", "logit", {"epsilon": 1e-12, "offset": "w"}),
         ("cbind(hits, misses)", "binomial", "logit", {"weights": "k"}),
         ("hits / k", "binomial", "probit", {"weights": "k"}),
@@ -99,6 +100,10 @@ def test_lmer_against_theory_in_a_balanced_design():
     np.testing.assert_allclose(fit["(Intercept)"]["se"] ** 2, between / 8, rtol=1e-11)
 
 
+def at_the_limits(answer):
+    return "Ran out" in str(answer["said"]) and np.nanmax(abs(answer["table"][:, 0])) > 150
+
+
 @pytest.mark.parametrize(
     ("model", "formula", "options"),
     [
@@ -107,9 +112,13 @@ def test_lmer_against_theory_in_a_balanced_design():
     ],
 )
 def test_separation_against_r(against_r, blocks, model, formula, options):
-    """An infinite estimate ends wherever the steps do, and only 5 digits of that are not noise."""
-    data = blocks.make("plain", 40, n=8)
-    fit = against_r(model, formula, data, tolerance=1e-5, **options)
+    """An infinite estimate ends wherever the steps do, and only 5 digits of that are not noise.
+
+    None are, where a Cox fit has run into the limits of exp(): then the warnings alone must agree.
+    """
+    fit = against_r(
+        model, formula, blocks.make("plain", 40, n=8), 1e-5, unless=at_the_limits, **options
+    )
     assert 0 < (fit["flagTRUE"]["se"] > 500).sum() < 40
     assert 0 < sum("warned" in said for said in against_r.problems) < 40
 

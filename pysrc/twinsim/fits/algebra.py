@@ -1,6 +1,6 @@
 """Linear algebra on stacks of small matrices. A design is replicates by columns by observations."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def least_squares(x: np.ndarray, y: np.ndarray, tolerance: float = RANK_TOLERANC
     return LeastSquares(-work[:, p, n:], work[:, p, :n], work[:, :p, :n], change, aliased)
 
 
-def orthonormal_powers(values: np.ndarray, degree: int) -> tuple[np.ndarray, np.ndarray]:
+def orthonormal_powers(values: np.ndarray, degree: int) -> tuple[np.ndarray, Any]:
     """R's orthogonal polynomials without the constant, and the replicates that lack some."""
     centred = values - values.mean(axis=1, keepdims=True)
     powers = np.ones((len(values), degree + 1, values.shape[1]))

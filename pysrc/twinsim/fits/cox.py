@@ -64,7 +64,7 @@ def _frame(model: Formula, data: Any, **given: Any) -> Frame:
     if not model.terms:
         raise InputError("The formula has no coefficient to estimate.")
     strata = {f"strata {i}": each for i, each in enumerate(model.roles.get("strata", ()))}
-    frame = Frame(model, data, time=time, status=next(iter(status), "TRUE"), **strata, **given)
+    frame = Frame(model, data, time=time, status=next(iter(status), "TRUE"), **(given | strata))
     frame.columns["time"].numbers("The time")
     codes = frame.columns["status"].numbers("The status (multi-state models are not supported)")
     if (codes * (1 - codes) != 0).any():

@@ -30,7 +30,7 @@ _SPACED = {"+", "-", "*", "<", ">", "<=", ">=", "==", "!=", "&", "|", "=", "%in%
 _IN_PYTHON = {"^": "**", "&": "and", "|": "or", "!": "not", ":": "@", "%in%": "in"}
 _CONSTANTS = {"TRUE": True, "FALSE": False, "NA": np.nan, "Inf": np.inf}
 _UNLESS_COLUMNS = {"T": True, "F": False, "pi": np.pi}
-_ARITHMETIC = {
+_ARITHMETIC: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
     ast.Mult: np.multiply,

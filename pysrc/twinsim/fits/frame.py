@@ -98,7 +98,7 @@ class Frame:
             lost = lost | (subset.values == 0)
         self.complete = np.broadcast_to(~lost, self.shape) if np.count_nonzero(lost) else None
 
-    def anywhere(self, mask: np.ndarray) -> np.ndarray:
+    def anywhere(self, mask: np.ndarray) -> Any:
         """The replicates in which this holds for some complete row."""
         return (mask if self.complete is None else mask & self.complete).any(axis=1)
 
@@ -199,4 +199,4 @@ def _grouped(keys: list[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:
         return [rows] if len(rows) else []
     table = np.hstack(varying)
     order = np.lexsort(table.T)
-    return np.split(rows[order], np.diff(table[order], axis=0).any(axis=1).nonzero()[0] + 1)
+    return np.split(rows[order], np.flatnonzero(np.diff(table[order], axis=0).any(axis=1)) + 1)

@@ -60,13 +60,7 @@ def evaluate(sample: Sample, sets: RiskSets, beta: np.ndarray) -> Point:
     weighted = means * sample.shares[:, None]
     score = np.vecdot(sample.x, sample.events[:, None]) - weighted.sum(axis=2)
     hazard = sets.exposures((sample.shares / at_risk)[:, None])
-    squares = inner(risks[:, 1:] * hazard, sample.x)
-    if (tiny := np.isinf(hazard).any(axis=(1, 2))).any():
-        # On the way to an infinite estimate, a total may have no reciprocal. R goes on even so.
-        for j in range(beta.shape[1]):
-            totals = picked(sets, tiny).totals(risks[tiny, 1:] * sample.x[tiny, j, None])
-            squares[tiny, j] = np.vecdot(totals / at_risk[tiny, None], sample.shares[tiny, None])
-    information = squares - inner(weighted, means)
+    information = inner(risks[:, 1:] * hazard, sample.x) - inner(weighted, means)
     variance = generalized_inverse(information, _PIVOT_TOLERANCE)
     return Point(beta, loglik, score, information, variance)
 

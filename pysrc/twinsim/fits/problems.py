@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,7 @@ class Problems:
     def among(self, picks: np.ndarray) -> "Problems":
         return Problems(self.rows[picks], self.failed, self.noted)
 
-    def warn(self, mask: np.ndarray | bool, text: str, kind: type[FitWarning] = FitWarning) -> None:
+    def warn(self, mask: Any, text: str, kind: type[FitWarning] = FitWarning) -> None:
         if not np.count_nonzero(mask):
             return
         # Nothing more is said of a replicate that has failed, since R would have stopped there.
@@ -70,7 +71,7 @@ class Problems:
                 self.noted[row].append((kind, text))
             self.failed[row] = kind is FitFailure
 
-    def fail(self, mask: np.ndarray | bool, text: str) -> None:
+    def fail(self, mask: Any, text: str) -> None:
         self.warn(mask, text, FitFailure)
 
     def announce(self, single: bool) -> None:

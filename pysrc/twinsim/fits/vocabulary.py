@@ -175,7 +175,8 @@ def _root_mean_square(values: np.ndarray) -> np.ndarray:
 
 def _median(values: np.ndarray) -> np.ndarray:
     rising, count = np.sort(values, axis=1), _count(values)
-    return sum(np.take_along_axis(rising, i // 2, axis=1) for i in (count - 1, count)) / 2
+    low, high = (np.take_along_axis(rising, i // 2, axis=1) for i in (count - 1, count))
+    return (low + high) / 2
 
 
 def _summary(function: Callable[[np.ndarray], np.ndarray]) -> Callable[..., Column]:

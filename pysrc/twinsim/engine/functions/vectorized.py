@@ -111,11 +111,11 @@ class _Block:
         warned: list[str] = []
         located: list[Any] = []
 
-        def on_warning(warning: Any, *_: Any, **__: Any) -> None:
-            if locate and _names_its_rows(warning, len(rows)):
-                located.append(warning)
+        def on_warning(message: Any, *_: Any, **__: Any) -> None:
+            if locate and _names_its_rows(message, len(rows)):
+                located.append(message)
             else:
-                warned.append(message_of(warning))
+                warned.append(message_of(message))
 
         arguments = self.arguments(rows)
         with pulse.during(*call), function.running(seed, warned.append) as generators:
