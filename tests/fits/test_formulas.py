@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from twinsim import fits
 from twinsim.errors import InputError
@@ -35,6 +37,23 @@ from twinsim.errors import InputError
 )
 def test_model_matrices_against_r(against_r, blocks, formula):
     against_r("lm", formula, blocks.make("plain", 2))
+
+
+SUMS = st.recursive(
+    st.sampled_from(["x", "z", "g", "h", "flag"]),
+    lambda parts: (
+        st.builds("{}{}{}".format, parts, st.sampled_from("++-**::/"), parts)
+        | parts.map("({})".format)
+        | parts.map("({})^2".format)
+    ),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=100)
+@given(st.sampled_from(["", "0 + ", "1 + ", "-1 + "]), SUMS, st.sampled_from(["", "", " - 1"]))
+def test_any_terms_against_r(against_r, blocks, before, terms, after):
+    against_r("lm", f"y ~ {before}{terms} + w{after}", blocks.make("plain", 1, n=300))
 
 
 def test_a_dot_and_awkward_names_against_r(against_r, blocks):
@@ -115,6 +134,8 @@ def test_a_column_with_one_axis_serves_all_replicates(blocks):
         ("lm", "y ~ log(x", {}, "never closed"),
         ("lm", "y ~ 0", {}, "no coefficient"),
         ("lm", "y ~ y + x", {}, "both sides"),
+        ("lm", "y ~ z + (x - 1)", {}, "must stand alone"),
+        ("lm", "y ~ z + x:1", {}, "must stand alone"),
         ("lm", "y ~ 2 * x", {}, "`2` is not supported"),
         ("lm", "y ~ ns(x, 3)", {}, r"`ns\(\)`"),
         ("lm", "y ~ I(k %% 2)", {}, "`%%`"),

@@ -53,7 +53,10 @@ def lookup(data: Any, name: str) -> Any:
 
 
 def read(given: Any, name: str) -> Column:
-    """One value for each observation, or a row of them for each replicate."""
+    """One value for each observation, or a row of them for each replicate.
+
+    A Categorical has one axis. With two, a factor names its `levels` in its dtype's metadata.
+    """
     dtype = getattr(given, "dtype", None)
     if (categories := getattr(dtype, "categories", None)) is not None:
         codes = getattr(given, "array", given).codes[None]
@@ -62,8 +65,10 @@ def read(given: Any, name: str) -> Column:
     hidden = np.ma.getmaskarray(given) if isinstance(given, np.ma.MaskedArray) else None
     if declared := array.dtype.metadata:
         codes, found = _distinct(array, hidden)
-        positions = np.array([*map(list(declared["levels"]).index, found), -1])
-        return _declared(positions[codes], declared["levels"], declared.get("ordered", False))
+        levels = list(declared.get("levels", ()))
+        if levels and set(found) <= set(levels):  # Arithmetic may have carried the metadata along.
+            positions = np.array([*map(levels.index, found), -1])
+            return _declared(positions[codes], levels, declared.get("ordered", False))
     if array.dtype.kind in "biuf":
         values = np.ascontiguousarray(array, float)
         values = values if hidden is None else np.where(hidden, np.nan, values)

@@ -46,6 +46,13 @@ def _parse(text: str, others: tuple[str, ...]) -> Formula:
     response, variables = parse(left), dict[str, Expression]()
     skeleton = _skeleton(list(tokens(right)), others, variables)
     expressions = list(variables.values())
+    # Elsewhere than in the outermost sum, R and formulaic read these numbers differently.
+    outermost = skeleton
+    while "(" in outermost:
+        outermost = re.sub(r"\([^()]*\)", "v", outermost)
+    summands = re.split(r" ?[-+] ", outermost)
+    if len(re.findall(r"(?<!\^ )\b[01]\b", skeleton)) > summands.count("0") + summands.count("1"):
+        raise InputError(f"In `{text}`, 0 and 1 must stand alone, outside any parentheses.")
     terms, intercept = _expand(skeleton, text)
     marked = {i for i, each in enumerate(expressions) if _role(each)}
     roles: dict[str, list[Expression]] = {}
@@ -147,8 +154,6 @@ def _expand(skeleton: str, text: str) -> tuple[list[tuple[int, ...]], bool]:
     except (FormulaicError, TypeError):
         raise InputError(f"`{text}` cannot be read as a formula.") from None
     terms = [[factor.expr for factor in term.factors] for term in expanded]
-    if any("1" in term and len(term) > 1 for term in terms):
-        raise InputError(f"`{text}` has an interaction with a number.")
     # R orders terms by their degree, and the variables of each as they first appear.
     numbered = [tuple(sorted(int(name[1:]) for name in term)) for term in terms if term != ["1"]]
     return sorted(numbered, key=len), ["1"] in terms

@@ -42,7 +42,7 @@ class Frame:
     """
 
     def __init__(
-        self, formula: Formula, data: Any, tolerated: tuple[str, ...] = (), **given: Any
+        self, formula: Formula, data: Any, tolerated: tuple[str, ...] = (), /, **given: Any
     ) -> None:
         self.formula, self._tolerated = formula, tolerated
         given |= {f"offset {i}": each for i, each in enumerate(formula.roles.get("offset", ()))}
