@@ -137,4 +137,4 @@ def binary_deviance(y: np.ndarray, mu: np.ndarray) -> np.ndarray:
     No probability is below 2e-16, so a product of 16 cannot underflow.
     """
     products = np.multiply.reduceat(abs(mu - (1 - y)), np.arange(0, y.shape[1], 16), axis=1)
-    return -2 * np.log(products).sum(axis=1)
+    return -2 * np.add.reduce(np.log(products), axis=1)

@@ -54,7 +54,7 @@ def glm(
     def fit_part(part: Part) -> Estimates:
         y, prior = part.values["y"], part.values.get("weights")
         # All replicates of a part are alike in this.
-        binary = function.to_probability and prior is None and not (y[0] * (1 - y[0])).any()
+        binary = function.to_probability and prior is None and not y[0] @ (1 - y[0])
         scoring = Scoring(chosen, function, epsilon, int(maxit), binary)
         return _fit(part, scoring, None if start is None else np.array(start, float, ndmin=1), kind)
 

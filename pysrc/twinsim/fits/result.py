@@ -70,7 +70,8 @@ def fit_each(
     longest_first = sorted((names for _, names, _ in done), key=len, reverse=True)
     names = list(dict.fromkeys(name for each in longest_first for name in each))
     estimate, vcov = (np.full((count, *[len(names)] * axes), np.nan) for axes in (1, 2))
-    others = {name: np.full(count, np.nan) for name in ("nobs", *statistics)}
+    table = np.full((1 + len(statistics), count), np.nan)
+    others = dict(zip(("nobs", *statistics), table, strict=True))
     for rows, own, found in done:
         places, blank = (
             np.array(list(map(names.index, own)), int),
@@ -82,7 +83,7 @@ def fit_each(
         for name, values in others.items():
             values[rows] = found.statistics[name]
     if np.count_nonzero(failed):
-        for values in (estimate, vcov, *others.values()):
+        for values in (estimate, vcov, table.T):
             values[failed] = np.nan
 
     outputs = {"estimate": estimate, "se": np.sqrt(diagonal(vcov))}
@@ -95,7 +96,8 @@ def fit_each(
     for flag in others.keys() & {"converged", "singular"}:
         others[flag] = others[flag] == 1
     pick: Any = 0 if frame.single else slice(None)
-    fit = Fit({name: {k: v[pick, j] for k, v in outputs.items()} for j, name in enumerate(names)})
+    by_name = zip(names, *(values[pick].T for values in outputs.values()), strict=True)
+    fit = Fit({name: dict(zip(outputs, values, strict=True)) for name, *values in by_name})
     vars(fit).update({k: v[pick] for k, v in (others | {"vcov": vcov, "failed": failed}).items()})
     if not frame.single:
         fit._blank = {key: np.full(count, np.nan) for key in outputs}

@@ -72,7 +72,9 @@ class Scoring:
             guessed = iteration == 1 and start is None
             beta, *solved = self._step(data, point, guessed)
             before, point = point, self._at(data, beta)
-            shortened = ~(np.isfinite(point.deviance) & self._valid(point))
+            shortened = ~np.isfinite(point.deviance)
+            if not self.link.to_probability:
+                shortened |= ~self._valid(point)
             if np.count_nonzero(shortened):
                 if guessed:
                     problems.fail(shortened, "no valid set of coefficients was found: give `start`")
@@ -151,8 +153,8 @@ class Scoring:
         unscaled = inflation / scale
         beta = point.beta + np.matvec(unscaled, np.vecdot(data.x, score[:, None]))
         aliased = np.zeros(beta.shape, bool)
-        hard = ~(abs(inflation).max(axis=(1, 2)) < _MOST_INFLATION)
-        if np.count_nonzero(hard):
+        if np.count_nonzero(mild := abs(inflation) < _MOST_INFLATION) < mild.size:
+            hard = ~mild.all(axis=(1, 2))
             root = np.sqrt(weights[hard])
             working = predictor[hard] + (data.y[hard] - point.mu[hard]) / point.slope[hard]
             tolerance = min(1e-7, self.epsilon / 1000)
