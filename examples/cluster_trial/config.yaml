@@ -11,7 +11,14 @@ studies:
     grid:
       clusters: [6, 12]
       icc: [0.02, 0.2]
-    params: {effect: 0.5, smallest: 4, largest: 20}
+      effect: [0, 0.5]
+    params: {smallest: 4, largest: 20}
+    show: [rejection, coverage, empirical_se, model_se]
+    labels:
+      icc: ICC
+      least_squares: Least squares
+      cluster_robust: Cluster-robust
+      mixed_model: Mixed model
     methods:
       least_squares: {}
       cluster_robust: {}

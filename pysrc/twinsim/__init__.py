@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from twinsim.external.summary import summarize
     from twinsim.ports import assert_port, check
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Study", "assert_port", "check", "run", "summarize"]
 
 # Loaded on first use, so that the Snakefile, `--help` and the estimators start quickly.

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import twinsim
@@ -76,6 +77,23 @@ def test_a_fit_that_always_fails_stops_the_run_with_its_reason():
 
     with pytest.raises(CodeError, match="no non-positive values"):
         twinsim.run(study, reps=20, cores=1)
+
+
+@pytest.mark.parametrize("levels", [["placebo", "low", "high"], [3, 2, 1]])
+def test_a_factor_from_draw_keeps_its_baseline_in_a_block(levels):
+    study = Study("Three arms")
+
+    @study.data
+    def draw(rng):
+        arm = pd.Categorical(levels * 2, levels)
+        return pd.DataFrame({"arm": arm, "y": arm.codes + rng.normal(0, 0.01, 6)})
+
+    @study.method(vectorized=True)
+    def middle(data):
+        return fits.lm("y ~ arm", data)[f"arm{levels[1]}"]
+
+    estimates = twinsim.run(study, reps=8, cores=1).replicates["estimate"]
+    np.testing.assert_allclose(estimates, 1, atol=0.1)
 
 
 def test_alone_a_failure_is_an_ordinary_warning_with_its_rows():

@@ -100,7 +100,7 @@ class Stacked(Batch):
 def private(value: Any) -> Any:
     """A copy that shares nothing that can change."""
     kind = type(value)
-    if kind is np.ndarray and not value.dtype.hasobject:
+    if kind is np.ndarray and (not value.dtype.hasobject or type(next(value.flat, 0)) is str):
         return value.copy("K")
     if kind is dict:
         return {k: v if type(v) in CONSTANTS else private(v) for k, v in value.items()}
@@ -160,12 +160,23 @@ def _stack(items: list[Any]) -> Any:
         return tuple(_stack(list(parts)) for parts in zip(*items, strict=True))
     try:
         masked = any(hasattr(item, "recordmask") for item in items)
-        return np.ma.stack(items) if masked else np.array(items)
+        return np.ma.stack(items) if masked else _with_levels(np.array(items), items)
     except ValueError:
         raise InputError(
             "The data differ in shape between replicates, so a vectorized method cannot take "
             "them. Remove `vectorized=True` from the methods."
         ) from None
+
+
+def _with_levels(array: np.ndarray, items: list[Any]) -> np.ndarray:
+    """A factor's levels go into the dtype's metadata, where `twinsim.fits` looks for them."""
+    dtype = getattr(items[0], "dtype", None)
+    if not hasattr(dtype, "categories"):
+        return array
+    orders = {tuple(item.dtype.categories) for item in items}
+    levels = orders.pop() if len(orders) == 1 else tuple(sorted(set().union(*orders)))
+    metadata = {"levels": levels, "ordered": items[0].dtype.ordered}
+    return array.astype(np.dtype(array.dtype, metadata=metadata))
 
 
 def _size(data: Any) -> int:
