@@ -33,7 +33,7 @@ note <- function(kind, subjects) {
 }
 
 note_paths <- function(kind, paths) {
-  if (!is.character(paths) || anyNA(paths)) {
+  if (!is.character(paths) || !length(paths) || anyNA(paths)) {
     return()
   }
   # Not resolved, in case one is a link and comes to lead elsewhere.
