@@ -1,8 +1,29 @@
-# A table from saveRDS(), for `twinsim summarize`. A column loses its class on the way to Python,
+# A table from saveRDS(), or an object from save(). A column loses its class on the way to Python,
 # so one whose stored numbers are not its values is spelt out as text, or else named in `unread`.
-read_saved_table <- function(path) {
-  table <- spelt_out(readRDS(path))
+read_saved_table <- function(path, object = NULL) {
+  table <- if (is.null(object)) readRDS(path) else saved_objects(path)[[object]]
+  table <- spelt_out(if (is.matrix(table)) as.data.frame(unclass(table)) else table)
   list(table = table, unread = as.list(unread_classes(table)))
+}
+
+# The column names of each table in a file from save().
+saved_tables <- function(path) {
+  lapply(saved_objects(path), function(x) as.list(if (is.matrix(x)) colnames(x) else names(x)))
+}
+
+# Where a script has saved its results as loose vectors, the longest are the columns of one table.
+saved_objects <- function(path) {
+  saved <- new.env()
+  objects <- mget(load(path, saved), saved)
+  objects <- objects[!startsWith(names(objects), ".")]
+  is_column <- function(x) is.atomic(x) && is.null(dim(x)) && length(x) > 1
+  is_table <- function(x) {
+    is.data.frame(x) || (is.matrix(x) && !is.null(colnames(x))) ||
+      (is.list(x) && !is.null(names(x)) && all(vapply(x, is_column, NA)))
+  }
+  loose <- Filter(is_column, objects)
+  longest <- loose[lengths(loose) == max(0, lengths(loose))]
+  c(Filter(is_table, objects), if (length(longest)) list(vectors = lapply(longest, unname)))
 }
 
 spelt_out <- function(x) {

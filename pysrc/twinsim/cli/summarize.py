@@ -20,7 +20,7 @@ def _columns(text: str, metavar: str = "COL") -> Any:
 
 def summarize(
     table: Annotated[
-        Path, typer.Argument(help="CSV, Parquet or RDS, with a row per replicate and method.")
+        Path, typer.Argument(help="A .csv, .parquet, .rds, .rda, .dta or .xlsx file of replicates.")
     ],
     estimate: Annotated[Names, _columns("The estimates; several columns are methods.")] = None,
     true: Annotated[Names, _columns("The true value.", "COL_OR_NUMBER")] = None,
@@ -38,6 +38,11 @@ def summarize(
         str | None, _option("The replicates' numbers, to pair methods. Default: detected.", "COL")
     ] = None,
     alpha: Annotated[float, typer.Option(help="Level of tests and of intervals from --se.")] = 0.05,
+    null_value: Annotated[
+        float | None, _option("The value that --se or an interval tests. Default: 0.", "NUMBER")
+    ] = None,
+    sheet: Annotated[str | None, _option("The sheet of an .xlsx file.", "NAME")] = None,
+    object: Annotated[str | None, _option("The object in an .rda file.", "NAME")] = None,
     figures: Annotated[Path | None, _option("Draw figures into this folder.", "DIR")] = None,
 ) -> None:
     """Print measures with errors for replicates made elsewhere.
@@ -55,7 +60,9 @@ def summarize(
 
     outputs = {"estimate": estimate, "truth": true, "se": se, "df": df}
     outputs |= {"lower": lower, "upper": upper, "p_value": p_value}
-    study = External(table, outputs, method, reference, by, replicate, alpha)
+    study = External(
+        table, outputs, method, reference, by, replicate, alpha, null_value, sheet, object
+    )
     if figures:
         study.draw(figures)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinsim.tables.read import Table
+from twinsim.tables.table import Table
 
 
 class Partners(NamedTuple):

@@ -9,19 +9,36 @@ import numpy as np
 
 from twinsim.errors import InputError, nearest
 from twinsim.external import pairing
-from twinsim.measures import Columns, defined, measures, noted, proportion, scores, tally
+from twinsim.external.options import (
+    SHARED,
+    as_number,
+    check_null_value,
+    check_options,
+    listed,
+    output_sets,
+)
+from twinsim.measures import (
+    NULL_HOLDS,
+    Columns,
+    defined,
+    measures,
+    noted,
+    proportion,
+    scores,
+    tally,
+)
 from twinsim.names import REPLICATE_COLUMNS, SUMMARY_COLUMNS
 from twinsim.results.rows import count_cells, measure_cells, shown
 from twinsim.results.schema import About, Results
-from twinsim.tables.read import Labels, read_table
+from twinsim.tables.read import read_table
 from twinsim.tables.read_text import visible
+from twinsim.tables.table import Labels
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_CELLS = 100_000  # scenarios times methods
 _PAIRED = ("mse_difference", "precision_gain")
-_SHARED = ("truth", "df")  # These may be numbers, and one serves all the estimates.
 _TAKEN = {*SUMMARY_COLUMNS, *REPLICATE_COLUMNS, "estimate"} - {"target"}
 
 Names = str | Sequence[str] | None
@@ -43,17 +60,24 @@ def summarize(
     by: Names = (),
     replicate: str | None = None,
     alpha: float = 0.05,
+    null_value: float | None = None,
+    sheet: str | None = None,
+    object: str | None = None,
     figures: str | Path | None = None,
 ) -> "pd.DataFrame":
-    """The rows of `summary.csv` for a data frame, or a CSV, Parquet or RDS file.
+    """The rows of `summary.csv` for a data frame, or a CSV, Parquet, R, Stata or Excel file.
 
     Arguments name its columns; `true` and `df` may be numbers. `by` columns define the scenarios,
     and `replicate` pairs each method with the `reference`. `figures` is a folder to draw into.
     Several `estimate` columns are methods, and so is each combination of several `method` columns.
+    `null_value` is what an interval or `se` tests, 0 by default. `sheet` or `object` picks one of
+    the tables in an .xlsx or .rda file.
     """
     outputs = {"estimate": estimate, "truth": true, "se": se, "df": df}
     outputs |= {"lower": lower, "upper": upper, "p_value": p_value}
-    study = External(table, outputs, method, reference, by, replicate, alpha)
+    study = External(
+        table, outputs, method, reference, by, replicate, alpha, null_value, sheet, object
+    )
     if figures is not None:
         study.draw(figures)
     return study.summary()
@@ -71,15 +95,21 @@ class External:
         by: Names,
         replicate: str | None,
         alpha: float,
+        null_value: float | None = None,
+        sheet: str | None = None,
+        object: str | None = None,
     ) -> None:
-        outputs = {key: _listed(value) for key, value in outputs.items() if _listed(value)}
-        by, method = _listed(by), _listed(method)
-        sets = _output_sets(outputs)
-        _check_options(outputs, bool(method) or len(sets) > 1, reference, alpha)
-        wanted = [*method, *by, *_listed(replicate)]
+        outputs = {key: listed(value) for key, value in outputs.items() if listed(value)}
+        by, method = listed(by), listed(method)
+        sets = output_sets(outputs)
+        check_options(outputs, bool(method) or len(sets) > 1, reference, alpha)
+        check_null_value(outputs, null_value)
+        self.alpha, self.null_value, self._null = alpha, null_value, null_value or 0.0
+        wanted = [*method, *by, *listed(replicate)]
         for key, values in outputs.items():
-            wanted += [value for value in values if key not in _SHARED or _number(value) is None]
-        self.table, self.alpha = read_table(source, list(map(str, wanted))), alpha
+            wanted += [value for value in values if key not in SHARED or as_number(value) is None]
+        self.table = read_table(source, list(map(str, wanted)), sheet, object)
+        self._name = Path(source).stem if isinstance(source, str | Path) else self.table.name
         if not (size := len(self.table.data)):
             raise InputError(f"{self.table.name} has no rows.")
         self._used: set[str] = set()
@@ -117,7 +147,7 @@ class External:
     def _read_outputs(self, given: dict[str, Any]) -> Columns:
         table, names, found = self.table, {}, {}
         for key, value in given.items():
-            number = _number(value) if key in _SHARED else None
+            number = as_number(value) if key in SHARED else None
             if number is None or value in table.data.column_names:
                 names[key] = self._column(value)
             elif key == "truth" and np.isinf(number):
@@ -189,8 +219,11 @@ class External:
             else:
                 partners, note = np.full(len(rows), -1), "not paired: name the replicate column"
             reference = self._taken(partners)
-        moments = tally(own, self.alpha, reference)
-        found = measures(moments, self.alpha, own)
+        moments = tally(own, self.alpha, reference, self._null)
+        found = measures(moments, self.alpha, own, self._null)
+        at_null = "truth" in own and bool((own["truth"] == self.null_value).all())
+        if at_null and "rejection" in found:
+            found["rejection"] = noted(found["rejection"], NULL_HOLDS)
         undefined = len(rows) - defined(moments)
         for name, measure in shown(found | {"undefined": proportion(undefined, len(rows))}).items():
             if name in _PAIRED:
@@ -219,11 +252,12 @@ class External:
 
         methods = self.methods.values
         about = About(
-            name=Path(self.table.name).stem,
+            name=self._name,
             grid=self.grid,
             methods={name: {"languages": [], "doc": "", "unchecked": ""} for name in methods},
             reference=methods[self.reference],
             alpha=self.alpha,
+            null_value=self.null_value,
         )
         write_figures(Results(about, self._frame), folder)
 
@@ -239,38 +273,10 @@ class External:
             {"language": "", "target": "", "message": "", "replicate": range(len(self._cell))}
             | {key: pd.Series(values).array[codes] for key, (codes, values) in labels.items()}
             | self.outputs
-            | scores(self.outputs, self.alpha)
+            | scores(self.outputs, self.alpha, self._null)
         )
         result = next(key for key in ("estimate", "p_value", "lower") if key in frame)
         return frame.assign(status=np.where(frame[result].isna(), "undefined", "ok"))
-
-
-def _listed(given: Any) -> list[Any]:
-    if given is None:
-        return []
-    return list(given) if np.iterable(given) and not isinstance(given, str) else [given]
-
-
-def _output_sets(outputs: dict[str, list[Any]]) -> dict[str, dict[str, Any]]:
-    """The columns that go together, under the name of their method."""
-    lead = next((key for key in ("estimate", "p_value", "lower") if key in outputs), None)
-    if lead is None:
-        raise InputError("Name the column of estimates with `estimate`, or of p values, `p_value`.")
-    names = list(map(str, outputs[lead]))
-    if len(set(names)) < len(names):
-        raise InputError(f"`{lead}` names a column twice: {', '.join(names)}. Keep one.")
-    for key, values in outputs.items():
-        if len(values) != len(names) and (key not in _SHARED or len(values) > 1):
-            raise InputError(
-                f"`{key.replace('truth', 'true')}` has {', '.join(map(str, values))}, but `{lead}` "
-                f"has {', '.join(names)}. Give one for each, in the same order."
-            )
-    if lead != "estimate" and len(names) == 1:
-        names = ["method"]
-    return {
-        name: {key: values[at % len(values)] for key, values in outputs.items()}
-        for at, name in enumerate(names)
-    }
 
 
 def _stacked(labels: Labels, times: int) -> Labels:
@@ -287,22 +293,3 @@ def _crossed(first: Labels, second: Labels) -> Labels:
             "Joined by `:`, the `method` columns give two methods one name. Rename one."
         )
     return Labels(codes, names)
-
-
-def _check_options(outputs: dict[str, Any], compared: bool, reference: Any, alpha: float) -> None:
-    needs = (("lower", "upper"), ("upper", "lower"), ("df", "se"), ("se", "estimate"))
-    for key, other in needs:
-        if key in outputs and other not in outputs:
-            raise InputError(f"`{key}` needs `{other}` too.")
-    if reference is not None and not compared:
-        raise InputError("`reference` needs `method`, the column that names the methods.")
-    if not 0 < alpha < 1:
-        raise InputError(f"`alpha` is {alpha}, but it must lie between 0 and 1, as 0.05 does.")
-
-
-def _number(value: Any) -> float | None:
-    try:
-        number = float(value)
-    except (ValueError, TypeError):
-        return None
-    return None if np.isnan(number) else number

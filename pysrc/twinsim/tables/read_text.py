@@ -18,7 +18,7 @@ from bs4 import UnicodeDammit
 from twinsim.errors import InputError
 
 _SEPARATORS = ",;\t| "
-_LINES_BEFORE_HEADER = 50
+LINES_BEFORE_HEADER = 50
 
 
 class _Header(NamedTuple):
@@ -46,7 +46,10 @@ def read_delimited(
     """The table, a function from a row to its line, and the separator."""
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text[:4096]:
-        raise InputError(f"{name} is not a text table. Save it as CSV in UTF-8, Parquet or RDS.")
+        raise InputError(
+            f"{name} is not a text table. Save it as CSV in UTF-8, or as a file whose name ends "
+            "in .parquet, .rds, .rda, .dta or .xlsx."
+        )
     content = text.encode()
     if escaped := b"\\" in content and b'\\"' in content:  # One byte is much quicker to find.
         # R's write.table puts a backslash before a quote, where CSV doubles it. If a cell merely
@@ -122,7 +125,7 @@ def _find_header(content: bytes, name: str, wanted: Sequence[str]) -> _Header:
     """The line and separator that give most of the wanted names, so titles are passed over."""
     candidates = []
     lines = re.finditer(rb"([^\r\n]*)(\r\n?|\n|$)", content)
-    for number, line in enumerate(islice(lines, _LINES_BEFORE_HEADER), 1):
+    for number, line in enumerate(islice(lines, LINES_BEFORE_HEADER), 1):
         for separator in _SEPARATORS:
             row = line[1][:100_000].decode(errors="ignore")
             cells = next(csv.reader([row], delimiter=separator, skipinitialspace=separator != " "))
@@ -131,9 +134,15 @@ def _find_header(content: bytes, name: str, wanted: Sequence[str]) -> _Header:
     if not candidates:
         raise InputError(f"{name} is empty.")
 
+    widths = {header.separator: len(header.names) for header in candidates}  # of the last line
+
     def rank(header: _Header) -> tuple[int, bool, int]:
         found = set(map(fold, wanted)) & set(map(fold, header.names))
         words = sum(name[:1].isalpha() for name in header.names)
+        if not wanted:  # Then the header is a line of words that is as wide as the rows.
+            fits = words > 1 and widths[header.separator] - len(header.names) in (0, 1)
+            spaced = header.separator == " "
+            return fits and (not spaced or header.line == candidates[0].line), not spaced, words
         # A title that mentions the columns splits into them only at spaces.
         return len(found), header.separator != " ", words
 
