@@ -17,6 +17,9 @@ fingerprint <- function(path, name, texts, folders) {
   follow_texts(unlist(texts), walk)
   # Any call may dispatch to a method, and no name leads to one.
   for (method in Filter(is_method, sort(global_names(), method = "radix"))) follow(method, walk)
+  # A package that the user is editing counts for every function, however it is reached.
+  edited <- .libPaths()[file.exists(file.path(.libPaths(), "twinsim-ready"))]
+  for (package in basename(list.dirs(edited, recursive = FALSE))) follow_package(package, walk)
   settings <- Filter(is_setting, as.list(in_use$script$statements))
   walk$parts[["a setting at the top of the file"]] <- list(
     lapply(settings, canonical, walk), in_use$script$generator[1], R.version.string

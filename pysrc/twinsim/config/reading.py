@@ -19,9 +19,10 @@ from ruamel.yaml.scalarfloat import ScalarFloat
 
 from twinsim.config.model import Config
 from twinsim.config.rows import read_rows
-from twinsim.config.section import UnknownKey
+from twinsim.config.section import UnknownKey, as_list
 from twinsim.errors import InputError, nearest
 from twinsim.files import read_text
+from twinsim.r.places import names_folder
 
 Location = tuple[str | int, ...]
 Lines = dict[Location, str]  # where each key was written: "config.yaml, line 3"
@@ -222,6 +223,11 @@ def _anchored(given: dict[str, Any], folder: Path) -> dict[str, Any]:
             study if isinstance(study, dict) else ()
         ):
             study[key] = absolute(study[key])
+        if isinstance(study, dict) and study.get("r_packages"):
+            study["r_packages"] = [
+                absolute(name) if isinstance(name, str) and names_folder(name, folder) else name
+                for name in as_list(study["r_packages"])
+            ]
         if isinstance(study, dict) and isinstance(study.get("scenarios"), str):
             study["scenarios"] = read_rows(Path(absolute(study["scenarios"])))
     return given

@@ -5,12 +5,15 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 
 from twinsim.errors import InputError, TwinsimError
-from twinsim.r.places import PINS, cache_folder, ready_marker
+from twinsim.r.local import LocalPackage, install_local
+from twinsim.r.places import PINS, cache_folder, names_folder, ready_marker
 
 BASE_PACKAGES = frozenset(
     {"base", "compiler", "datasets", "graphics", "grDevices", "grid", "methods"}
@@ -20,19 +23,38 @@ BASE_PACKAGES = frozenset(
 
 @dataclass(frozen=True)
 class RSpec:
-    """R packages to have, and optionally the user's own Python with rpy2 to run them in."""
+    """R packages to have, and optionally the user's own Python with rpy2 to run them in.
+
+    A package is a name or a folder. Specs differ if their folders held different sources.
+    """
 
     packages: tuple[str, ...] = ()
     python: str | None = None
+    local: tuple[LocalPackage, ...] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "packages", tuple(sorted(set(self.packages))))
-        for name in self.packages:
+        given = set(map(os.fspath, self.packages))
+        names = {name for name in given if not names_folder(name, Path())}
+        folders = sorted({os.path.abspath(os.path.expanduser(path)) for path in given - names})
+        object.__setattr__(self, "packages", (*folders, *sorted(names)))
+        object.__setattr__(self, "local", tuple(LocalPackage.read(Path(f)) for f in folders))
+        for one, other in combinations(self.local, 2):
+            if one.name == other.name:
+                raise InputError(
+                    f"{one.folder} and {other.folder} both hold the R package `{one.name}`. "
+                    "Keep one."
+                )
+        for name in self.names:
             if not re.fullmatch(r"[A-Za-z][A-Za-z0-9.]*", name):
                 raise InputError(
                     f"`{name}` is not the name of an R package. Write it as in library(), "
-                    "such as MASS or data.table."
+                    "such as MASS or data.table, or name its folder, such as ./mypackage."
                 )
+
+    @property
+    def names(self) -> list[str]:
+        """Of the packages, as in library()."""
+        return sorted({*self.packages[len(self.local) :], *(each.name for each in self.local)})
 
 
 def ensure(spec: RSpec) -> Path:
@@ -48,12 +70,33 @@ def ensure(spec: RSpec) -> Path:
     return prefix / "bin" / "python"
 
 
+def with_local_packages(spec: RSpec, variables: Mapping[str, str]) -> dict[str, str]:
+    """R's `variables`, with a library that has the spec's folders as their sources are now."""
+    if not spec.local:
+        return dict(variables)
+    home = variables.get("R_HOME")
+    if not (r := shutil.which("R", path=os.path.join(home, "bin") if home else variables["PATH"])):
+        raise InputError(f"{spec.python} finds no R. Put R on the PATH, or set R_HOME.")
+    # An update of the user's own R replaces its program, and calls for a new install.
+    parts = [r, str(os.path.getmtime(r)), *(package.state for package in spec.local)]
+    folder = cache_folder() / "libraries" / _digest(*map(os.fsencode, parts))
+    library = _plain_path_to(folder)
+    libraries = filter(None, [str(library), variables.get("R_LIBS")])
+    variables = {**variables, "R_LIBS": os.pathsep.join(libraries)}
+    if not ready_marker(folder).exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        install_local(spec.local, r, library, variables)
+    return variables
+
+
 def is_installed(spec: RSpec) -> bool:
     return spec.python is not None or ready_marker(_environment(spec)[1]).exists()
 
 
 def _environment(spec: RSpec) -> tuple[list[str], Path]:
-    extra = sorted({name.lower() for name in spec.packages if name not in BASE_PACKAGES})
+    needed = set(spec.names).union(*(package.needs for package in spec.local))
+    fetched = needed - BASE_PACKAGES - {package.name for package in spec.local}
+    extra = sorted({name.lower() for name in fetched})
     name = f"r-{_digest(PINS.read_bytes(), *map(str.encode, extra))}"
     return extra, cache_folder() / "envs" / name
 

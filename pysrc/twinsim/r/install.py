@@ -78,7 +78,8 @@ def _create(packages: list[str], folder: Path, prefix: Path) -> None:
         raise InputError(
             f"{mirror or 'conda-forge'} has no build of {', '.join(packages or specs)} for this R:"
             f"\n{str(error).strip()}\n"
-            f"Check {'TWINSIM_CONDA_CHANNEL and ' if mirror else ''}the spelling, or {_OWN_R}."
+            f"Check {'TWINSIM_CONDA_CHANNEL and ' if mirror else ''}the spelling, list the folder "
+            f"of the package's sources, or {_OWN_R}."
         ) from None
     except OSError:
         raise

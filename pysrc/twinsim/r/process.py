@@ -17,7 +17,7 @@ from typing import IO
 
 from twinsim.bundled import ROOT
 from twinsim.processes import ONE_THREAD
-from twinsim.r.environment import RSpec, ensure
+from twinsim.r.environment import RSpec, ensure, with_local_packages
 
 
 class RProcess:
@@ -25,6 +25,7 @@ class RProcess:
 
     def __init__(self, spec: RSpec) -> None:
         python, pinned = ensure(spec), spec.python is None
+        variables = with_local_packages(spec, _variables(python, pinned))
         # R refuses a temporary folder with a space in its path.
         scratch = tempfile.mkdtemp(
             prefix="twinsim-r-", dir="/tmp" if " " in tempfile.gettempdir() else None
@@ -43,7 +44,7 @@ class RProcess:
                 stdout=self._log,
                 stderr=self._log,
                 pass_fds=[theirs.fileno()],
-                env=_variables(python, pinned) | {"TMPDIR": scratch},
+                env=variables | {"TMPDIR": scratch},
                 start_new_session=True,  # One process group to end, R's own children included.
             )
         self.stop = weakref.finalize(

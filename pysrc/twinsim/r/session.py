@@ -114,7 +114,7 @@ class RSession:
     def _greet(self) -> dict[str, str]:
         own = self.spec.python
         try:
-            versions = self._ask("versions", self.spec.packages, {}, timeout=300)
+            versions = self._ask("versions", tuple(self.spec.names), {}, timeout=300)
         except RCrash as crash:
             if own:
                 raise InputError(
@@ -123,14 +123,14 @@ class RSession:
             raise TwinsimError(
                 f"R could not start. To install it anew, delete twinsim's cache folder.\n{crash}"
             ) from None
-        if missing := [name for name in self.spec.packages if versions[name] is None]:
+        if missing := [name for name in self.spec.names if versions[name] is None]:
             mend = (
                 f"twinsim installs nothing into the R of {own}: use install.packages() there."
                 if own
                 else "Letter case matters: write the name as in library()."
             )
             raise InputError(f"R has no package `{missing[0]}`. {mend}")
-        return versions
+        return versions | {p.name: f"{versions[p.name]}+{p.state[:12]}" for p in self.spec.local}
 
     def _ask(
         self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], timeout: float | None

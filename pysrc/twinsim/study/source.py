@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 
 from twinsim.config import Config, StudyConfig
 from twinsim.r.environment import RSpec
@@ -28,7 +29,8 @@ class Source:
         own = config.studies[name]
         return Source(name, config.seed, own, config.base, shelf, config.r_python, study, folder)
 
-    @property
+    # Once, so that every worker gets a local package as it was when the run began.
+    @cached_property
     def r_spec(self) -> RSpec:
         return RSpec(tuple(self.config.r_packages), self.r_python)
 

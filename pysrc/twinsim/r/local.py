@@ -1,0 +1,125 @@
+"""R packages that are installed from a folder of the user's, into a library in the cache."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from email.parser import HeaderParser
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from twinsim.errors import InputError
+from twinsim.files import sha256
+from twinsim.r.places import ready_marker
+from twinsim.store.inputs import digest
+
+# Only these are installed, so a study may lie in the package's own folder.
+_PARTS = {"DESCRIPTION", "NAMESPACE", "R", "src", "data", "inst", "exec", "tools", "configure"}
+_COMPILED = (".o", ".so", ".dll", ".dylib", ".mod")
+
+
+@dataclass(frozen=True)
+class LocalPackage:
+    folder: Path
+    name: str
+    needs: tuple[str, ...]
+    files: tuple[Path, ...]
+    state: str  # a hash of the files, which is the same wherever the folder is
+
+    @staticmethod
+    def read(folder: Path) -> "LocalPackage":
+        if not (folder / "DESCRIPTION").is_file():
+            problem = "has no file DESCRIPTION" if folder.is_dir() else "is not a folder"
+            raise InputError(
+                f"{folder} {problem}. In `r_packages` or --r-package, name a package as in "
+                "library(), or the folder that holds its DESCRIPTION and its unpacked sources."
+            )
+        text = (folder / "DESCRIPTION").read_text(encoding="utf-8-sig", errors="replace")
+        fields = HeaderParser().parsestr(re.sub(r"(?m)^(#.*|\s*)\n", "", text))
+        if not (name := fields.get("Package", "").strip()):
+            raise InputError(f"{folder / 'DESCRIPTION'} has no line `Package: NAME`. Add one.")
+        listed = ",".join(fields.get(key, "") for key in ("Depends", "Imports", "LinkingTo"))
+        needs = set(re.findall(r"(?:^|,)\s*([A-Za-z][A-Za-z0-9.]*)", listed)) - {"R"}
+        files = tuple(sorted(_sources(folder)))
+        state = digest(*((file.relative_to(folder).as_posix(), sha256(file)) for file in files))
+        return LocalPackage(folder, name, tuple(sorted(needs)), files, state)
+
+    def inputs(self) -> Iterator[tuple[str, Path]]:
+        """What to watch for a change: each file, and the list of each folder for a new one."""
+        yield from (("file", file) for file in self.files)
+        folders = {parent for file in self.files for parent in file.parents}
+        folders |= {self.folder / part for part in _PARTS}
+        yield from (("list", f) for f in sorted(folders) if self.folder in f.parents)
+
+
+def _sources(top: Path) -> Iterator[Path]:
+    for folder, folders, files in os.walk(top, followlinks=True):
+        built = {"results", "logs"} if ".snakemake" in folders else set()
+        for names in (folders, files):
+            wanted = _PARTS if folder == str(top) else set(names) - built
+            names[:] = [name for name in names if name in wanted and name[0] != "."]
+        compiles = Path(folder).is_relative_to(top / "src")
+        paths = (Path(folder, f) for f in files if not (compiles and f.endswith(_COMPILED)))
+        yield from filter(Path.is_file, paths)
+
+
+def install_local(
+    packages: Sequence[LocalPackage], r: str, library: Path, variables: Mapping[str, str]
+) -> None:
+    """Fill `library` with the program `r`, unless another process does."""
+    from filelock import FileLock
+
+    library.mkdir(parents=True, exist_ok=True)
+    with FileLock(library / ".lock"):
+        if ready_marker(library).exists():
+            return
+        stamps: dict[str, str] = {}
+        for package in _in_order(packages):
+            stamps[package.name] = digest(package.state, *map(stamps.get, package.needs))
+            _install(package, stamps[package.name], r, library, variables)
+        ready_marker(library).touch()
+
+
+def _in_order(packages: Sequence[LocalPackage]) -> list[LocalPackage]:
+    named = {package.name: package for package in packages}
+    try:
+        order = TopologicalSorter({p.name: p.needs for p in packages}).static_order()
+        return [named[name] for name in order if name in named]
+    except CycleError as error:
+        circle = " and ".join(dict.fromkeys(error.args[1]))
+        raise InputError(f"The R packages {circle} need each other. Mend a DESCRIPTION.") from None
+
+
+def _install(
+    package: LocalPackage, stamp: str, r: str, library: Path, variables: Mapping[str, str]
+) -> None:
+    print(f"twinsim: installing {package.name} from {package.folder}", file=sys.stderr, flush=True)
+    # From a copy, since R compiles in place, and would reuse what an older header gave.
+    with tempfile.TemporaryDirectory(dir=library, prefix=".sources") as scratch:
+        for file in package.files:
+            copy = Path(scratch, package.name, file.relative_to(package.folder))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, copy)
+        if LocalPackage.read(Path(scratch, package.name)).state != package.state:
+            raise InputError(f"{package.folder} changed while it was installed. Run this again.")
+        # Fingerprints take a package's `Built` field, so it holds the sources' hash and no time.
+        options = ["--no-docs", "--no-lock", f"--built-timestamp={stamp}", f"--library={library}"]
+        done = subprocess.run(
+            [r, "--vanilla", "CMD", "INSTALL", *options, package.name],
+            cwd=scratch,
+            env={**variables, "TMPDIR": scratch},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+    if done.returncode:
+        said = done.stdout.decode(errors="replace").replace(f"{scratch}/{package.name}/", "")
+        lines = [line for line in said.splitlines() if not line.startswith("* removing")]
+        raise InputError(
+            f"The R package in {package.folder} cannot be installed. Mend what R says:\n"
+            + "\n".join(lines[-20:])
+        )
