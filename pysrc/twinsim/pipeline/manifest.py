@@ -12,9 +12,9 @@ from typing import Any
 import twinsim
 from twinsim.config import Config
 from twinsim.files import read_text, sha256
+from twinsim.results.saving import FORMAT
 from twinsim.store.inputs import source_hash
 
-FORMAT = 2  # of everything in results/
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "plotnine", "mizani", "matplotlib")
 
 
@@ -29,6 +29,10 @@ def portable(config: Config) -> dict[str, Any]:
         for key in ("python", "r"):
             study[key] = study[key] and relative(study[key], config)
         study["inputs"] = [relative(path, config) for path in study["inputs"]]
+        study["r_packages"] = [
+            f"./{relative(name, config)}" if os.path.isabs(name) else name
+            for name in study["r_packages"]
+        ]
     return values
 
 

@@ -16,18 +16,20 @@ from twinsim.config import Config
 from twinsim.config.reading import as_yaml
 from twinsim.errors import InputError, TwinsimError
 from twinsim.files import read_text, sha256, write_text
-from twinsim.pipeline.manifest import FORMAT
+from twinsim.results.saving import FORMAT
 
 
 def verify(results: Path, base: Path | None, r_python: str | None) -> tuple[bool, list[str]]:
     """Whether the stored results are intact and rebuild to the same bytes, and why not."""
     manifest = _read_manifest(results / "manifest.json")
-    base = base or _find_base(results, manifest)
     lines = [
         f"{name} has been {'edited' if (results / name).is_file() else 'deleted'} since the build."
         for name, digest in manifest["results"].items()
         if _hash(results / name) != digest
     ]
+    if manifest["format"] < FORMAT:
+        return False, _too_old(manifest, lines)
+    base = base or _find_base(results, manifest)
     causes = [
         f"{name} {'has changed' if (base / name).is_file() else 'is missing'}."
         for name, digest in manifest["code"].items()
@@ -62,15 +64,34 @@ def verify(results: Path, base: Path | None, r_python: str | None) -> tuple[bool
     return False, lines
 
 
+def _too_old(manifest: Mapping[str, Any], damage: list[str]) -> list[str]:
+    """A rebuild would take as long as the study, only to list nearly every result."""
+    source = manifest["versions"].get("twinsim source")
+    return [
+        *(damage or [f"All {len(manifest['results'])} stored results match the manifest."]),
+        "They were not rebuilt: they are in format 1, and twinsim's random numbers have changed "
+        "since, so the same seed now gives other replicates.",
+        f"To check their bytes, run `twinsim verify` in twinsim 0.1.0 (source {source}), which "
+        "built them. `twinsim.load` still reads them, and a new run should agree with them within "
+        "Monte Carlo error.",
+    ]
+
+
 def _read_manifest(path: Path) -> dict[str, Any]:
+    if (path.parent / "summary.csv").is_file() and not path.is_file():
+        raise InputError(
+            f"{path.parent} is one study's folder. Name the folder above, which has manifest.json."
+        )
     if not path.is_file():
         raise InputError(f"{path} does not exist. Name a folder of results that twinsim built.")
     try:
         manifest = json.loads(read_text(path))
         if manifest["format"] > FORMAT:
             raise InputError(f"{path} is from twinsim {manifest['twinsim']}. Upgrade to read it.")
-        Config.model_validate(manifest["config"])
-        return {key: dict(manifest[key]) for key in ("config", "code", "versions", "results")}
+        if manifest["format"] == FORMAT:
+            Config.model_validate(manifest["config"])
+        parts = {key: dict(manifest[key]) for key in ("config", "code", "versions", "results")}
+        return parts | {"format": manifest["format"]}
     except InputError:
         raise
     except (ValueError, KeyError, TypeError) as error:

@@ -71,6 +71,16 @@ class Results:
     about: About
     table: Callable[[str], "pd.DataFrame"] = field(repr=False)
 
+    def __repr__(self) -> str:
+        from twinsim.results.display import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from twinsim.results.display import as_html
+
+        return as_html(self)
+
     @cached_property
     def summary(self) -> "pd.DataFrame":
         """Grid and tuning columns, language, method, target, measure, value, mcse, exact, reps,

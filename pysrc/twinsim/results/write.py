@@ -2,15 +2,22 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 from twinsim.names import printable
 
+# Text that looks guarded gets a guard too, so that taking one off always gives the text back.
+_FORMULA = re.compile(r"'*[-=+@\t\r]")
+
 
 def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
     """Missing keys, None and NaN are empty cells."""
-    writer = csv.writer(file, lineterminator="\n")
+    # The writer quotes a carriage return in a cell only if its own lines end with one.
+    lines = SimpleNamespace(write=lambda line: file.write(f"{line[:-2]}\n"))
+    writer = csv.writer(lines, lineterminator="\r\n")
     writer.writerow(map(_cell, columns))
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
 
@@ -19,5 +26,9 @@ def _cell(value: Any) -> Any:
     if isinstance(value, float):
         return "" if math.isnan(value) else float(value)
     if isinstance(value, str):
-        return "'" * value.startswith(("=", "+", "-", "@", "\t", "\r")) + printable(value)
+        return "'" * bool(_FORMULA.match(value)) + printable(value)
     return value
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
