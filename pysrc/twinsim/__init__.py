@@ -9,12 +9,19 @@ if TYPE_CHECKING:
     from twinsim.api import run
     from twinsim.external.summary import summarize
     from twinsim.ports import assert_port, check
+    from twinsim.results.loading import load
 
 __version__ = "0.2.0"
-__all__ = ["Study", "assert_port", "check", "run", "summarize"]
+__all__ = ["Study", "assert_port", "check", "load", "run", "summarize"]
 
 # Loaded on first use, so that the Snakefile, `--help` and the estimators start quickly.
-_HOMES = {"run": "api", "summarize": "external.summary", "check": "ports", "assert_port": "ports"}
+_HOMES = {
+    "run": "api",
+    "summarize": "external.summary",
+    "check": "ports",
+    "assert_port": "ports",
+    "load": "results.loading",
+}
 
 
 def __getattr__(name: str) -> Any:

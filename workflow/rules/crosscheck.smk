@@ -12,6 +12,7 @@ rule crosscheck:
             subcategory="Tables",
             labels={"table": "cross-check"},
         ),
+        checked=update("results/{study}/checked.json"),
     log:
         "logs/crosscheck/{study}.log",
     threads: lambda wildcards: plan.threads(wildcards) if plan[wildcards.study].r else 1

@@ -13,6 +13,7 @@ rule summarize:
             labels={"table": "summary"},
         ),
         messages=update("results/{study}/messages.csv"),
+        study=update("results/{study}/study.json"),
         replicates=update(REPLICATES),
     log:
         "logs/summarize/{study}.log",

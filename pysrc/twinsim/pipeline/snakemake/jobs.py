@@ -17,6 +17,7 @@ from twinsim.pipeline.snakemake.depfile import Depfile
 from twinsim.processes.pickling import dumps
 from twinsim.r.session import RSession
 from twinsim.results.collecting import Summarized, kept_replicates
+from twinsim.results.saving import save_checked, save_study
 from twinsim.results.schema import About, Results
 from twinsim.results.summary import Row
 from twinsim.results.write import write_csv
@@ -104,10 +105,12 @@ class Job:
         config = self.build.config
         name = next(name for name in config.studies if r_name(config, name) == self.told["r"])
         with RSession(spec := self.build.source(name).r_spec) as session:
-            for package in ("base", *spec.packages):  # so that an update is noticed
+            for package in ("base", *spec.names):  # so that an update is noticed
                 self.watch.note(
                     f"installed:{session.call('system.file', 'DESCRIPTION', package=package)}"
                 )
+            for kind, path in (each for local in spec.local for each in local.inputs()):
+                self.watch.note(self.watch.surroundings.name(kind, str(path)))
             print(session.versions())
             return session.versions()
 
@@ -128,6 +131,9 @@ class Job:
         table.write(self.outputs["replicates"], blocks)
         self._write_table(done.about, "summary", done.summary)
         self._write_table(done.about, "messages", done.messages)
+        save_study(
+            self.outputs["study"], done.about, done.summary, done.scenarios, self.publisher.written
+        )
         print(f"{len(done.summary):,} rows.")
         return done
 
@@ -145,6 +151,8 @@ class Job:
             study, lambda: study.finished(self.build.shards), summarized, routines
         )
         self._write_table(summarized.about, "crosscheck", done.rows)
+        frame = routines.table if routines else None
+        save_checked(self.outputs["checked"], self.outputs["crosscheck"], frame)
         return done
 
     def figures(self) -> Any:
