@@ -53,7 +53,7 @@ def _glance(results: "Results") -> tuple[pd.DataFrame, list[str]]:
     if summary.empty:
         return pd.DataFrame(), notes
     present = list(summary["measure"].unique())
-    measures = [name for name in _USUAL if name in present] or present
+    measures = [name for name in about.show or _USUAL if name in present] or present
     measures = measures[:_MOST_MEASURES]
     varying = [name for name in ("target", "language") if summary[name].nunique() > 1]
     keys = [*about.grid, *varying, "method", *about.tuning]
