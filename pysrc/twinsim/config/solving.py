@@ -1,19 +1,141 @@
 """The `solve` section of a study's config."""
 
-from typing import TYPE_CHECKING
+import math
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
-from twinsim.config.section import Section
+from twinsim.config.rows import columns_of
+from twinsim.config.section import Names, Section, UnknownKey
+from twinsim.errors import nearest
+from twinsim.names import python_name
 
 if TYPE_CHECKING:
     from twinsim.config.model import StudyConfig
 
+_KEYS = ("for", "between", "whole", "target")
+_SHARES = ("rejection", "coverage", "bias_eliminated_coverage", "undefined")
+_POSITIVE = ("variance", "empirical_se", "mse", "rmse", "model_se", "width")
+_FEWEST_REPS = 100
+_EXAMPLE = "{for: n, between: [20, 200], rejection: 0.8}"
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < math.inf
+
+
+def _as_range(given: Any) -> Any:
+    if not (isinstance(given, list) and len(given) == 2 and all(map(_is_number, given))):
+        raise ValueError(f"must be two numbers, such as [20, 200], but is {given!r:.80}")
+    if given[0] >= given[1]:
+        raise ValueError(f"is {given}. Give two different numbers, the smaller first")
+    if max(map(abs, given)) > 1e15:
+        raise ValueError("goes beyond 1e15. Narrow it, or rescale the value")
+    return given
+
 
 class Solve(Section):
-    name: str = Field(alias="for")
-    """The value to solve for."""
+    """One further key names a measure and gives its goal, as `rejection: 0.8` does."""
+
+    model_config = ConfigDict(
+        extra="allow", json_schema_extra={"additionalProperties": {"type": "number"}}
+    )
+
+    name: str = Field(alias="for", min_length=1)
+    """The value to solve for. Functions ask for it as they do for a grid value."""
+    between: Annotated[
+        list[int | float],
+        BeforeValidator(_as_range),
+        WithJsonSchema(
+            {"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2}
+        ),
+    ]
+    """The lowest and the highest value to try."""
+    whole: bool | None = None
+    """Whether to try only whole numbers. Default: if `between` looks like a range of counts."""
+    target: Names = []
+    """The targets to solve for. Default: all that have the measure."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            raise ValueError(f"must be a set of keys, such as {_EXAMPLE}")
+        given = {key: value for key, value in given.items() if value is not None}
+        goals = [key for key in given if key not in _KEYS]
+        for key in goals:
+            if key == "power":
+                raise UnknownKey(key, "is not a measure. Write `rejection`, which is the power.")
+            if not _is_number(given[key]):
+                hint = nearest(str(key), _KEYS)
+                mend = hint if hint.startswith("Did") else f"Write it as in {_EXAMPLE}."
+                raise UnknownKey(str(key), f"is neither a key nor a measure with a number. {mend}")
+        if not goals:
+            raise ValueError("has no goal. Add a measure and its value, such as `rejection: 0.8`")
+        if len(goals) > 1:
+            raise ValueError(f"has the goals `{goals[0]}` and `{goals[1]}`. Keep one")
+        return given
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.measure in _SHARES and not 0 < self.goal < 1:
+            raise UnknownKey(self.measure, "is a share. Give a goal between 0 and 1, such as 0.8.")
+        if self.measure in _POSITIVE and self.goal <= 0:
+            raise UnknownKey(self.measure, "is never negative. Give a goal above 0.")
+        if self.whole and any(end % 1 for end in self.between):
+            raise ValueError("has `whole: true`. Give `between` whole numbers, or remove `whole`")
+        return self
+
+    @property
+    def measure(self) -> str:
+        return next(iter(self.model_extra or {}))
+
+    @property
+    def goal(self) -> float:
+        return float((self.model_extra or {})[self.measure])
+
+    @property
+    def is_whole(self) -> bool:
+        """[20, 200] and [2, 6] are counts, but [0, 1], [-2, 2] and [1, 2] are rather effects."""
+        if self.whole is not None:
+            return self.whole
+        low, high = self.between
+        written_whole = isinstance(low, int) and isinstance(high, int)
+        return written_whole and high - low > 1 and (low > 0 or high > 10)
+
+    @property
+    def ends(self) -> list[Any]:
+        return list(map(int if self.is_whole else float, self.between))
 
     def check(self, study: "StudyConfig") -> None:
         """Raise a ValueError if it does not fit the rest of the study's config."""
-        raise ValueError("has `solve`, which this version lacks")
+        named = {"grid": study.grid, "scenarios": columns_of(study.rows), "params": study.params}
+        for key, names in (named | {"vary": dict.fromkeys(study.tuning)}).items():
+            if python_name(self.name) in map(python_name, names):
+                raise ValueError(
+                    f"has `{self.name}` in both `{key}` and `solve.for`. Remove it from `{key}`, "
+                    "since the solver picks its values"
+                )
+            if taken := {"solution", "lower", "upper"} & set(names) - set(study.params):
+                raise ValueError(
+                    f"uses the name `{min(taken)}` in `{key}`, but `solve` has a column of that "
+                    "name. Rename it"
+                )
+        conditions = {"exclude": study.exclude, "null_when": study.null_when}
+        conditions |= {f"methods.{name}.only": [m.only] for name, m in study.methods.items()}
+        for key, rules in conditions.items():
+            if any(self.name in rule for rule in rules):
+                raise ValueError(
+                    f"has `{self.name}` in `{key}`, but the solver picks its values. Remove it "
+                    "there, and set its range with `solve.between`"
+                )
+        if study.target_mcse:
+            raise ValueError(
+                "has both `solve` and `target_mcse`. Remove `target_mcse`: `reps` sets the "
+                "precision of a solution"
+            )
+        if study.reps < _FEWEST_REPS:
+            raise ValueError(
+                f"has `reps: {study.reps}`, which with `solve` is the budget for a whole search. "
+                f"Give at least {_FEWEST_REPS}; 10000 is usual"
+            )
