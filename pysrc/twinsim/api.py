@@ -68,11 +68,13 @@ def _results(study: OpenStudy, quiet: bool) -> Results:
     with study, threadpool_limits(1):
         study.start(worker=True)
         stages.check(study)
+        solved = None
         for language in study.twins.languages:
-            stages.simulate(study, language, Shard(), quiet)
+            solved = stages.simulate(study, language, Shard(), quiet) or solved
+            stages.follow(study, solved)
         # Held here, since a later call may overwrite the store before every table has been used.
         scenarios = list(study.finished(prune=True))
-        summarized = stages.summarize(study, scenarios.copy)
+        summarized = stages.summarize(study, scenarios.copy, solved)
 
     def replicates() -> "pd.DataFrame":
         from twinsim.results.frames import from_batches

@@ -93,7 +93,7 @@ def play(design, rule, random):
         first, *rest = under_way.pop(random.randrange(len(under_way)))
         cut = random.choice([first.span.stop, random.choice(first.span) + 1])
         report = tasks.compute(
-            design, [first._replace(span=range(first.span.start, cut))], rule.chunks, rule.most
+            design, [first._replace(span=range(first.span.start, cut))], rule.chunks
         )
         rest += [first._replace(span=range(cut, first.span.stop))] * (cut < first.span.stop)
         done[first.ledger] += [delivery.claim.span for delivery in report.deliveries]

@@ -39,14 +39,24 @@ def r_environment(wildcards):
     return r_environments([wildcards.study])
 
 
-def simulated(wildcards):
+def runs_of(study, languages):
     runs = {"python": SIMULATED_PYTHON, "r": SIMULATED_R}
-    return expand(
-        [runs[language] for language in plan.languages(wildcards.study)],
-        study=wildcards.study,
-        shard=range(plan.shards),
-        shards=plan.shards,
-    )
+    paths = [runs[language] for language in languages]
+    return expand(paths, study=study, shard=range(plan.shards), shards=plan.shards)
+
+
+def simulated(wildcards):
+    return runs_of(wildcards.study, plan.languages(wildcards.study))
+
+
+# With `solve`, the first run picks the scenarios, and later jobs learn from it which they are.
+def searched(wildcards):
+    return simulated(wildcards) if plan[wildcards.study].solve else []
+
+
+def searched_in_python(wildcards):
+    study = plan[wildcards.study]
+    return runs_of(wildcards.study, ["python"]) if study.solve and study.python else []
 
 
 def routines_of(studies):

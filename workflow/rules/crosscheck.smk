@@ -1,6 +1,7 @@
 rule crosscheck:
     input:
         summarized=SUMMARIZED,
+        searched=searched,
         routines=routines_if_any,
         read=plan.reads(CHECKED),
     output:

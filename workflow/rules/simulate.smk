@@ -21,6 +21,7 @@ rule simulate_python:
 rule simulate_r:
     input:
         r=r_environment,
+        searched=searched_in_python,
         read=plan.reads(SIMULATED_R),
     output:
         made=SIMULATED_R,

@@ -2,6 +2,7 @@
 rule summarize:
     input:
         simulated=simulated,
+        searched=searched,
         read=plan.reads(SUMMARIZED),
     output:
         made=SUMMARIZED,
@@ -25,3 +26,16 @@ rule summarize:
         files=files,
     shell:
         STAGE
+
+
+# Lets the solutions be named as a target. The rule above has already put them in their place.
+rule solved:
+    input:
+        SUMMARIZED,
+    output:
+        update("results/{study}/solved.csv"),
+    log:
+        "logs/solved/{study}.log",
+    localrule: True
+    shell:
+        "ls {output:q} > {log:q} 2>&1 || {{ echo 'The study has no solve in its config.' >&2; exit 1; }}"

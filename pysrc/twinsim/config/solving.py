@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema, model_v
 from twinsim.config.rows import columns_of
 from twinsim.config.section import Names, Section, UnknownKey
 from twinsim.errors import nearest
-from twinsim.names import python_name
+from twinsim.names import RESERVED, python_name
 
 if TYPE_CHECKING:
     from twinsim.config.model import StudyConfig
@@ -107,6 +107,11 @@ class Solve(Section):
     def ends(self) -> list[Any]:
         return list(map(int if self.is_whole else float, self.between))
 
+    @property
+    def column(self) -> dict[str, list[Any]]:
+        """Until a search has picked values, the ends stand for them in checks and trials."""
+        return {self.name: self.ends}
+
     def check(self, study: "StudyConfig") -> None:
         """Raise a ValueError if it does not fit the rest of the study's config."""
         named = {"grid": study.grid, "scenarios": columns_of(study.rows), "params": study.params}
@@ -121,6 +126,11 @@ class Solve(Section):
                     f"uses the name `{min(taken)}` in `{key}`, but `solve` has a column of that "
                     "name. Rename it"
                 )
+        if self.name in RESERVED:
+            raise ValueError(
+                f"solves for `{self.name}`, but twinsim has its own use for that name. "
+                f"Rename it, for example to `{self.name}_value`"
+            )
         conditions = {"exclude": study.exclude, "null_when": study.null_when}
         conditions |= {f"methods.{name}.only": [m.only] for name, m in study.methods.items()}
         for key, rules in conditions.items():

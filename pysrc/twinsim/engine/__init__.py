@@ -4,6 +4,7 @@ Other packages import from here, and what a function is from `twinsim.engine.fun
 """
 
 from twinsim.engine.design import Design, Variant
+from twinsim.engine.execution.archive import Visit
 from twinsim.engine.execution.run import Finished, Run, Shard
 from twinsim.engine.outputs import Outputs, join
 from twinsim.engine.scenario import Drawn, Scenario
@@ -22,6 +23,7 @@ __all__ = [
     "Shard",
     "Totals",
     "Variant",
+    "Visit",
     "factor",
     "join",
     "measures_of",

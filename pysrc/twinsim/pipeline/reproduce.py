@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from twinsim.bundled import ROOT
 from twinsim.checks.study.drawing import compare_drawing
 from twinsim.config import Point, Value, describe, matches, read_config
+from twinsim.config.solving import Solve
 from twinsim.engine import Design, Drawn, Outputs, Scenario, Variant
 from twinsim.errors import InputError, nearest
 from twinsim.pipeline.snakemake.build import Build, run_file
@@ -29,8 +31,9 @@ class Replay:
         if not languages or (language and language not in languages):
             raise InputError(f"The study has no run in `{language}`. {nearest('', languages)}")
         design = twins.design(language or languages[0])
+        tried, at = _tried(twins.config.solve, at)
         chosen = _parse(at, twins.config.column_values())
-        point = _scenario(design, chosen)
+        point = _scenario(design, chosen, tried)
         self.scenario = Scenario(design, point)
         self.variants = [
             variant
@@ -134,6 +137,22 @@ def find_study(name: str, config: Path | None, here: Path | None) -> Source:
     return Source.of(settings, name, shelf, os.getcwd())
 
 
+def _tried(solve: Solve | None, at: list[str]) -> tuple[Point, list[str]]:
+    """The value that is solved for, which may be any in its range, and the rest of `at`."""
+    if not solve:
+        return {}, at
+    (low, high), start = solve.ends, f"{solve.name}="
+    given = [item.removeprefix(start) for item in at if item.startswith(start)]
+    if not given:
+        raise InputError(f"Say which scenario, as in --at {start}{low}.")
+    with suppress(ValueError):
+        value = float(given[-1])
+        if low <= value <= high and (value.is_integer() or not solve.is_whole):
+            return {solve.name: type(low)(value)}, [i for i in at if not i.startswith(start)]
+    kind = "whole number" if solve.is_whole else "number"
+    raise InputError(f"--at {start}{given[-1]}: give a {kind} from {low} to {high}.")
+
+
 def _parse(at: list[str], known: dict[str, list[Value]]) -> Point:
     chosen = {}
     for item in at:
@@ -156,9 +175,9 @@ def _same_value(value: Value, text: str) -> bool:
         return False
 
 
-def _scenario(design: Design, chosen: Point) -> Point:
+def _scenario(design: Design, chosen: Point, tried: Point) -> Point:
     wanted = {name: [value] for name, value in chosen.items() if name in design.config.columns}
-    points = [point for point in design.config.scenarios if matches(point, wanted)]
+    points = [point | tried for point in design.config.scenarios if matches(point, wanted)]
     if not points:
         raise InputError(f"The config excludes the scenario {describe(chosen)}.")
     for name, value in points[0].items():

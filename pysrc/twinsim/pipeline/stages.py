@@ -9,6 +9,7 @@ from twinsim.pipeline.opened import OpenStudy
 from twinsim.results.collecting import Summarized, collect
 from twinsim.results.schema import Results
 from twinsim.results.summary import Row
+from twinsim.solving.rounds import Solved, Solver
 from twinsim.study.validation import validate
 
 if TYPE_CHECKING:
@@ -34,17 +35,35 @@ def check(study: OpenStudy) -> None:
 
 
 def forecast(study: OpenStudy, language: str, shards: int) -> Iterator[str]:
-    if language in study.twins.languages:
+    if language not in study.twins.languages:
+        return
+    if not study.config.solve:
         yield from study.run(language).forecast(shards)
+    elif language == study.twins.languages[0]:
+        yield from Solver(study.twins, study.pool).forecast()
+    else:
+        yield f"{study.run(language).name}: computes what it lacks of the values that are tried."
 
 
-def simulate(study: OpenStudy, language: str, shard: Shard, quiet: bool = False) -> None:
+def simulate(study: OpenStudy, language: str, shard: Shard, quiet: bool = False) -> Solved | None:
+    """With `solve`, the first language searches, and the study must `follow` it from then on."""
+    if language in study.twins.languages[:1] and study.config.solve:
+        return Solver(study.twins, study.pool, quiet).solve(shard)
     if language in study.twins.languages:
         study.run(language).simulate(shard, quiet)
+    return None
 
 
-def summarize(study: OpenStudy, scenarios: Scenarios) -> Summarized:
-    return collect(study.twins, scenarios())
+def follow(study: OpenStudy, solved: Solved | None) -> None:
+    """Have the scenarios that a search has evaluated stand for those of the config."""
+    if solved:
+        study.visits = solved.visits
+
+
+def summarize(study: OpenStudy, scenarios: Scenarios, solved: Solved | None = None) -> Summarized:
+    done = collect(study.twins, scenarios())
+    done.solved = solved.rows if solved else []
+    return done
 
 
 def run_routines(study: OpenStudy) -> Routines:

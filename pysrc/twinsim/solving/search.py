@@ -67,7 +67,11 @@ class Search:
         # The scan grows too, though more slowly, so that a large budget sees a slight turn.
         each = int(0.3 * math.sqrt(total))
         more = Counter({x: each - self.counts[x] for x in self._scanned})
-        more = +more if total < self.budget and each > 1.5 * self.counts[self._scanned[0]] else Counter()
+        more = (
+            +more
+            if total < self.budget and each > 1.5 * self.counts[self._scanned[0]]
+            else Counter()
+        )
         left = total - spent - more.total()
         return more + _shared(left, self._near(curve, left))
 
@@ -99,7 +103,15 @@ class Search:
     def _across(self, low: float, high: float, count: int) -> list[float]:
         axis = Axis(0 if low > 0 else 1)
         values = self._rounded(axis.back(np.linspace(axis.to(low), axis.to(high), count)))
-        return list(dict.fromkeys([*self._rounded(np.array([low]), 0), *values[1:-1], *self._rounded(np.array([high]), 0)]))
+        return list(
+            dict.fromkeys(
+                [
+                    *self._rounded(np.array([low]), 0),
+                    *values[1:-1],
+                    *self._rounded(np.array([high]), 0),
+                ]
+            )
+        )
 
     def _rounded(self, values: np.ndarray, _: int = 0) -> list[float]:
         """With no more digits than tell them apart, since they label rows and seed streams."""
@@ -107,7 +119,9 @@ class Search:
         if self.solve.is_whole:
             return [min(max(round(value), low), high) for value in values.tolist()]
         steps = np.diff(values)
-        step = max(steps[steps > 0].min(initial=math.inf) if steps.any() else 0, 1e-9 * (high - low))
+        step = max(
+            steps[steps > 0].min(initial=math.inf) if steps.any() else 0, 1e-9 * (high - low)
+        )
         digits = -math.floor(math.log10(step / 3))
         return [min(max(round(value, digits) + 0.0, low), high) for value in values.tolist()]
 
@@ -131,7 +145,9 @@ class Search:
     def answer(self) -> Answer:
         solve, whole = self.solve, Curve.of(self.measures)
         if len(whole.x) < 2:
-            return Answer(note=f"no solution: too few values of {solve.name} gave `{solve.measure}` with a standard error")
+            return Answer(
+                note=f"no solution: too few values of {solve.name} gave `{solve.measure}` with a standard error"
+            )
         curve = self._stretch(whole)
         found = self._crossing(curve)
         first, last = found.axis.to(curve.x[[0, -1]])
@@ -144,7 +160,9 @@ class Search:
         at, lower, upper = found.axis.back(np.array([found.at, found.lower, found.upper])).tolist()
         notes = [self._shape(whole, found)]
         if found.lower < first or found.upper > last:
-            notes.append("the interval runs past the values tried. Widen `between`, or raise `reps`")
+            notes.append(
+                "the interval runs past the values tried. Widen `between`, or raise `reps`"
+            )
         return Answer(
             at,
             lower if found.lower >= first else math.nan,

@@ -7,6 +7,7 @@ overwrites old results, and the store does not grow as a study is edited.
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -22,12 +23,24 @@ from twinsim.store.watch import DECLARED, LOAD, UNSEEN
 NOTHING_STORED = "nothing is stored"
 
 
+class Visit(NamedTuple):
+    """What a run wants of one scenario."""
+
+    point: Point
+    reps: int  # at most
+    labels: tuple[str, ...] = ()  # of the methods; by default, all
+
+
 class Share(NamedTuple):
     """A scenario's replicates, or the part of them that falls to one shard."""
 
-    point: Point
+    visit: Visit
     span: range
     part: str = "all"
+
+    @property
+    def point(self) -> Point:
+        return self.visit.point
 
 
 class Archive:
@@ -58,7 +71,7 @@ class Archive:
         ledger, reasons = self._part(share, keys)
         # The scenario may have been split otherwise before.
         for part in (part for part in self.parts_of(share.point) if part != share.part):
-            other, theirs = self._part(Share(share.point, range(self.rule.most), part), keys)
+            other, theirs = self._part(Share(share.visit, range(share.visit.reps), part), keys)
             ledger.absorb(other)
             reasons = {
                 k: theirs[k] if why == NOTHING_STORED else why
@@ -75,15 +88,21 @@ class Archive:
                 record, reasons[label] = Record(key), reason
             self.watch.adopt(record.inputs)
             records[label] = record
-        return Ledger(Scenario(self.design, share.point), self.rule, share.span, records), reasons
+        return Ledger(self.scenario(share), self._rule(share), share.span, records), reasons
+
+    def scenario(self, share: Share) -> Scenario:
+        return Scenario(self.design, share.point, share.visit.labels)
+
+    def _rule(self, share: Share) -> Rule:
+        return replace(self.rule, most=share.visit.reps)
 
     def trusted(self, shares: list[Share]) -> Ledger:
         """A scenario as the jobs that simulated its shares left it, with no look at the code."""
-        scenario, ledgers = Scenario(self.design, shares[0].point), []
-        for point, _, part in shares:
-            names = {v.label: self.name(point, part, v.label) for v in scenario.variants}
+        scenario, rule, ledgers = self.scenario(shares[0]), self._rule(shares[0]), []
+        for visit, _, part in shares:
+            names = {v.label: self.name(visit.point, part, v.label) for v in scenario.variants}
             records = {k: self.shelf.load(name) or Record({}) for k, name in names.items()}
-            ledgers.append(Ledger(scenario, self.rule, range(self.rule.most), records))
+            ledgers.append(Ledger(scenario, rule, range(rule.most), records))
         for other in ledgers[1:]:
             ledgers[0].absorb(other)
         return ledgers[0]
@@ -131,7 +150,7 @@ class Archive:
             ledger.unsaved.clear()
 
     def forget(self, shares: Iterable[Share]) -> None:
-        for point, _, part in shares:
+        for (point, _, _), _, part in shares:
             for each in {part, "all"} if part != "all" else self.parts_of(point):
                 for variant in self.design.variants:
                     self.shelf.forget(self.name(point, each, variant.label))
@@ -140,7 +159,7 @@ class Archive:
     def prune(self, shares: Iterable[Share], shared: set[str]) -> None:
         """Keep these shares, and some of the latest that have left the config."""
         variants = self.design.variants_in
-        wanted = {self.name(p, part, v.label) for p, _, part in shares for v in variants(p)}
+        wanted = {self.name(s.point, s.part, v.label) for s in shares for v in variants(s.point)}
         # A part that is no longer used could be out of date, and yet be taken up again.
         in_use = {name.rpartition(".")[0] for name in wanted}
         scenarios = {name.partition(".")[0] for name in wanted}

@@ -8,10 +8,9 @@ from functools import partial
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from twinsim.config import Point
 from twinsim.engine.design import Design
 from twinsim.engine.execution import tasks
-from twinsim.engine.execution.archive import Archive, Share
+from twinsim.engine.execution.archive import Archive, Share, Visit
 from twinsim.engine.execution.ledger import ALWAYS_HELD, Ledger
 from twinsim.engine.execution.meter import ProgressLines
 from twinsim.engine.execution.record import Key
@@ -36,6 +35,9 @@ class Shard(NamedTuple):
     of: int = 1
 
 
+_WHOLE = Shard()
+
+
 @dataclass
 class Finished:
     """One scenario's results in one language."""
@@ -52,13 +54,17 @@ class Finished:
 
 
 class Run:
-    """`pool` has workers with a `design` method, which makes this design from its `binding`."""
+    """`pool` has workers with a `design` method, which makes this design from its `binding`.
+
+    By default, it visits each of the config's scenarios. No two `visits` may have the same one.
+    """
 
     def __init__(
-        self, design: Design, pool: Pool[Any], rule: Rule, points: Sequence[Point] | None = None
+        self, design: Design, pool: Pool[Any], rule: Rule, visits: Sequence[Visit] | None = None
     ) -> None:
         self.design, self.pool, self.rule = design, pool, rule
-        self.points = design.config.scenarios if points is None else points
+        self._may_split = visits is None and not rule.is_enough
+        self.visits = visits or [Visit(point, rule.most) for point in design.config.scenarios]
         self.name = f"{design.name} in {'R' if design.language == 'r' else 'Python'}"
 
     def task(self, function: Callable[..., Any], *arguments: Any) -> Callable[[Any], Any]:
@@ -66,12 +72,12 @@ class Run:
 
     def shares(self, shards: int) -> list[Share]:
         """Scenarios are split if there are fewer of them than shards, and their count is fixed."""
-        most, parts = self.rule.most, -(-shards // len(self.points))
+        most, parts = self.rule.most, -(-shards // len(self.visits))
         cuts = (loop_blocks(LARGEST_BLOCK).around(most * i // parts).start for i in range(parts))
         spans = [range(a, b) for a, b in pairwise(sorted({*cuts, most}))]
-        if len(spans) == 1 or self.rule.is_enough:
-            return [Share(point, range(most)) for point in self.points]
-        return [Share(p, span, f"{span.start}-{span.stop}") for p in self.points for span in spans]
+        if len(spans) == 1 or not self._may_split:
+            return [Share(visit, range(visit.reps)) for visit in self.visits]
+        return [Share(v, span, f"{span.start}-{span.stop}") for v in self.visits for span in spans]
 
     def forecast(self, shards: int) -> list[str]:
         """What `simulate` would compute, and why. Nothing is written, and no method runs."""
@@ -81,13 +87,13 @@ class Run:
         keys = iter(self._keys(archive, stored))
         survey = Survey(len(shares))
         for share in shares:
-            labels = (variant.label for variant in self.design.variants_in(share.point))
+            labels = (variant.label for variant in archive.scenario(share).variants)
             own = next(keys) if archive.parts_of(share.point) else {k: {} for k in labels}
             survey.look_at(archive, share, own)
         return [f"{self.name}: {line}." for line in survey.lines()]
 
-    def simulate(self, shard: Shard = Shard(), quiet: bool = False) -> None:  # noqa: B008
-        """Compute whatever the store lacks of a shard."""
+    def simulate(self, shard: Shard = _WHOLE, quiet: bool = False, tried: bool = False) -> Survey:
+        """Compute whatever the store lacks of a shard. If `tried`, the methods need no trial."""
         archive, shares = Archive(self.design, self.rule), self.shares(shard.of)
         shares = shares[shard.number :: shard.of]
         keys = self._keys(archive, shares)
@@ -96,16 +102,15 @@ class Run:
         if mismatch := next(filter(None, spot_checks), ""):
             # Whatever has changed may touch other methods and scenarios too, but more rarely.
             archive.forget(shares)
-            survey = self._survey(archive, shares, keys)
-            lines = [f"computes all again, since {mismatch} no longer gives its stored results"]
-        else:
-            lines = list(survey.lines()) if survey.reasons else ["reuses its stored results"]
+            survey = replace(self._survey(archive, shares, keys), mismatch=mismatch)
+        lines = survey.lines() if survey.reasons else ["reuses its stored results"]
         for line in lines if shares and not quiet else ():
             print(f"{self.name}: {line}.", file=sys.stderr)
-        if new := {label for label, _ in survey.reasons} - survey.reused:
+        if not tried and (new := {label for label, _ in survey.reasons} - survey.reused):
             self.pool.do(self.task(trial, new))
             check_loads_agree(self.design, new, self.task, self.pool)
         self._compute(archive, survey)
+        return survey
 
     def _map(self, function: Callable[..., Any], items: Sequence[Any]) -> list[Any]:
         size = len(items) // 50 + 1
@@ -113,7 +118,7 @@ class Run:
         return self.pool.map(self.task(function, batch) for batch in batches)
 
     def _keys(self, archive: Archive, shares: list[Share]) -> list[dict[str, Key]]:
-        batches = self._map(tasks.keys, [share.point for share in shares])
+        batches = self._map(tasks.keys, [share.visit for share in shares])
         found = [each for batch in batches for each in batch]
         archive.hides_state = any(hides for each in found for _, hides in each.values())
         return [{label: key for label, (key, _) in each.items()} for each in found]
@@ -138,7 +143,7 @@ class Run:
 
         def next_task() -> Any:
             claims = schedule.claim()
-            return claims and self.task(tasks.compute, claims, self.rule.chunks, self.rule.most)
+            return claims and self.task(tasks.compute, claims, self.rule.chunks)
 
         def save() -> None:
             nonlocal due

@@ -90,7 +90,7 @@ class Schedule:
         entry.unclaimed[:1] = [Gap(rest, labels)] if rest else []
         entry.under_way += len(span)
         held = ledger.held if len(labels) == len(ledger.records) else None
-        return Claim(number, ledger.scenario.point, span, labels, held)
+        return Claim(number, ledger.scenario.point, span, labels, ledger.rule.most, held)
 
     def receive(self, report: Report) -> None:
         self._pace = report.pace

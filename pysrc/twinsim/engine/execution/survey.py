@@ -23,6 +23,7 @@ class Survey:
     samples: list[tuple[Point, dict[str, Outputs]]] = field(default_factory=list)
     reasons: Counter[tuple[str, str]] = field(default_factory=Counter)  # by method and reason
     reused: set[str] = field(default_factory=set)  # the methods of which anything holds
+    mismatch: str = ""  # the stored result that failed its spot check
 
     def look_at(self, archive: Archive, share: Share, keys: dict[str, Key]) -> None:
         ledger, reasons = archive.open(share, keys)
@@ -47,6 +48,9 @@ class Survey:
                     yield variant.label, sample
 
     def lines(self) -> Iterator[str]:
+        if self.mismatch:
+            yield f"computes all again, since {self.mismatch} no longer gives its stored results"
+            return
         alike = defaultdict(list)
         for (label, reason), count in self.reasons.items():
             alike[reason, count].append(f"`{label}`")

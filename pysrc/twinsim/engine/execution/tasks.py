@@ -8,6 +8,7 @@ import numpy as np
 
 from twinsim.config import Point
 from twinsim.engine.design import Design
+from twinsim.engine.execution.archive import Visit
 from twinsim.engine.execution.record import Key
 from twinsim.engine.outputs import Outputs, join
 from twinsim.engine.random.streams import Blocks
@@ -28,6 +29,7 @@ class Claim(NamedTuple):
     point: Point
     span: range
     labels: tuple[str, ...]
+    most: int  # where the scenario's last chunk ends
     held: int | None  # if the worker may tally whole chunks, the outputs that it must still send
 
 
@@ -47,10 +49,10 @@ class Report(NamedTuple):
     pace: float  # seconds per replicate
 
 
-def keys(design: Design, points: Sequence[Point]) -> list[dict[str, tuple[Key, bool]]]:
+def keys(design: Design, visits: Sequence[Visit]) -> list[dict[str, tuple[Key, bool]]]:
     """For each scenario and method: its key, and whether it has state that the key cannot show."""
     found = []
-    for scenario in (Scenario(design, point) for point in points):
+    for scenario in (Scenario(design, point, labels) for point, _, labels in visits):
         prints = {variant.label: scenario.fingerprint(variant) for variant in scenario.variants}
         found.append({label: (each.parts, each.hides_state) for label, each in prints.items()})
     return found
@@ -83,7 +85,7 @@ def _same_bits(stored: Outputs, fresh: Outputs, timed: bool) -> bool:
     return stored.problems.failed.keys() == fresh.problems.failed.keys()
 
 
-def compute(design: Design, claims: list[Claim], chunks: Blocks, most: int) -> Report:
+def compute(design: Design, claims: list[Claim], chunks: Blocks) -> Report:
     """Work through claims until the time slice is used up twice over, and hand back the rest."""
     # Once it has freed a large block, glibc stops handing smaller ones back to the system, from
     # which each block of replicates would have to fault them in again.
@@ -93,7 +95,7 @@ def compute(design: Design, claims: list[Claim], chunks: Blocks, most: int) -> R
     for claim in claims:
         start, stop = claim.span.start, claim.span.stop
         while start < stop and not (deliveries and time.perf_counter() > deadline):
-            chunk = range(chunks.around(start).start, min(chunks.around(start).stop, most))
+            chunk = range(chunks.around(start).start, min(chunks.around(start).stop, claim.most))
             part = claim._replace(span=range(start, min(stop, chunk.stop)))
             deliveries.append(_deliver(design, part, chunk, deadline))
             start = deliveries[-1].claim.span.stop

@@ -3,6 +3,7 @@
 import os
 import pickle
 import shutil
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,10 +22,17 @@ from twinsim.results.saving import save_checked, save_study
 from twinsim.results.schema import About, Results
 from twinsim.results.summary import Row
 from twinsim.results.write import write_csv
+from twinsim.solving.rounds import Solved
 from twinsim.store.inputs import Surroundings
 from twinsim.store.watch import Watch
 
 T = TypeVar("T")
+
+
+@dataclass
+class Simulated:
+    build: str  # The replicates are in the store, and this tells later jobs that they may be new.
+    solved: Solved | None
 
 
 class Job:
@@ -73,13 +81,21 @@ class Job:
 
     def read(self, name: str, kind: type[T], study: str = "") -> T | None:
         """What an earlier stage has made, if the rule has that input."""
-        for path in self._paths(name):
-            if study in ("", path.parent.name, path.name):
-                value, sources = pickle.loads(path.read_bytes())
-                assert isinstance(value, kind)
-                self._sources.update(sources)
-                return value
-        return None
+        paths = (path for path in self._paths(name) if study in ("", path.parent.name, path.name))
+        return next((self._load(path, kind) for path in paths), None)
+
+    def _load(self, path: Path, kind: type[T]) -> T:
+        value, sources = pickle.loads(path.read_bytes())
+        assert isinstance(value, kind)
+        self._sources.update(sources)
+        return value
+
+    def _follow_search(self) -> Solved | None:
+        """Turn the study to the scenarios that the solver's jobs have evaluated, if it has any."""
+        made = [self._load(path, Simulated) for path in self._paths("searched")]
+        parts = [each.solved for each in made if each.solved]
+        stages.follow(self.study, solved := Solved.joined(parts) if parts else None)
+        return solved
 
     def results(self, study: str = "") -> Results:
         from twinsim.results.frames import from_parquet
@@ -114,23 +130,31 @@ class Job:
             print(session.versions())
             return session.versions()
 
-    def simulate(self) -> str:
+    def simulate(self) -> Simulated:
         language, study = self.told["language"], self.study
         study.start(worker=True)
         stages.check(study)
-        stages.simulate(study, language, Shard(int(self.told["shard"]), int(self.told["shards"])))
-        return self.build.id
+        self._follow_search()
+        shard = Shard(int(self.told["shard"]), int(self.told["shards"]))
+        return Simulated(self.build.id, stages.simulate(study, language, shard))
 
     def summarize(self) -> Summarized:
         study, shards = self.study, self.build.shards
         for path in self._paths("simulated"):  # for the modules that only a method imports
             self._sources.update(f for f in pickle.loads(path.read_bytes())[1] if f.endswith(".py"))
         study.start()
-        done = stages.summarize(study, lambda: study.finished(shards, prune=True))
+        solved = self._follow_search()
+        done = stages.summarize(study, lambda: study.finished(shards, prune=True), solved)
         table, blocks = kept_replicates(study.config, done, study.finished(shards))
         table.write(self.outputs["replicates"], blocks)
         self._write_table(done.about, "summary", done.summary)
         self._write_table(done.about, "messages", done.messages)
+        # Only some studies have this table, so the rule cannot declare it.
+        path = self.outputs["solved"] = self.outputs["summary"].with_name("solved.csv")
+        if solved:
+            self._write_table(done.about, "solved", done.solved)
+        elif self.publisher.set_aside_if_edited(path):
+            path.unlink()
         save_study(
             self.outputs["study"], done.about, done.summary, done.scenarios, self.publisher.written
         )
@@ -146,6 +170,7 @@ class Job:
         study, summarized = self.study, self.read("summarized", Summarized)
         assert summarized
         study.start()
+        self._follow_search()
         routines = self.read("routines", stages.Routines)
         done = stages.crosscheck(
             study, lambda: study.finished(self.build.shards), summarized, routines
