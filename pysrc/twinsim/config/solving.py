@@ -112,6 +112,10 @@ class Solve(Section):
         """Until a search has picked values, the ends stand for them in checks and trials."""
         return {self.name: self.ends}
 
+    def described(self) -> dict[str, Any]:
+        goal = {"measure": self.measure, "goal": self.goal}
+        return {"name": self.name, "whole": self.is_whole} | goal
+
     def check(self, study: "StudyConfig") -> None:
         """Raise a ValueError if it does not fit the rest of the study's config."""
         named = {"grid": study.grid, "scenarios": columns_of(study.rows), "params": study.params}

@@ -71,6 +71,7 @@ class Solver:
         self.design = twins.design(twins.languages[0])
         self.name, self._quiet = self._run([]).name, quiet
         self._has_computed, self._has_restarted = False, False
+        self._checked: set[tuple[str, str]] = set()  # scenarios and methods
         self._due = time.monotonic() + _QUIET_FOR
 
     def _run(self, visits: list[Visit]) -> Run:
@@ -186,7 +187,10 @@ class Solver:
         return list(visits.values())
 
     def _simulate(self, visits: list[Visit]) -> Run:
-        run = self._run(visits)
+        records = [{(identity(visit.point), k) for k in visit.labels} for visit in visits]
+        pairs = zip(visits, records, strict=True)
+        run = self._run([visit._replace(checked=own <= self._checked) for visit, own in pairs])
+        self._checked.update(*records)
         if visits:
             survey = run.simulate(quiet=True, tried=self._has_computed)
             if survey.mismatch and not self._has_restarted:

@@ -29,6 +29,7 @@ class Visit(NamedTuple):
     point: Point
     reps: int  # at most
     labels: tuple[str, ...] = ()  # of the methods; by default, all
+    checked: bool = False  # whether this process has computed or spot-checked them already
 
 
 class Share(NamedTuple):
@@ -150,7 +151,7 @@ class Archive:
             ledger.unsaved.clear()
 
     def forget(self, shares: Iterable[Share]) -> None:
-        for (point, _, _), _, part in shares:
+        for (point, *_), _, part in shares:
             for each in {part, "all"} if part != "all" else self.parts_of(point):
                 for variant in self.design.variants:
                     self.shelf.forget(self.name(point, each, variant.label))

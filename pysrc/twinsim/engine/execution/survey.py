@@ -31,7 +31,7 @@ class Survey:
         self.reused |= keys.keys() - reasons.keys()
         for label in filter(lacking.__contains__, keys):
             self.reasons[label, reasons.get(label) or _why_more(ledger, label, bool(reasons))] += 1
-        if samples := dict(self._samples(ledger)):
+        if not share.visit.checked and (samples := dict(self._samples(ledger))):
             self.samples.append((share.point, samples))
         if lacking or ledger.unsaved:
             self.to_do.append((share, keys))

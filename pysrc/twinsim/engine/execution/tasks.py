@@ -52,7 +52,7 @@ class Report(NamedTuple):
 def keys(design: Design, visits: Sequence[Visit]) -> list[dict[str, tuple[Key, bool]]]:
     """For each scenario and method: its key, and whether it has state that the key cannot show."""
     found = []
-    for scenario in (Scenario(design, point, labels) for point, _, labels in visits):
+    for scenario in (Scenario(design, visit.point, visit.labels) for visit in visits):
         prints = {variant.label: scenario.fingerprint(variant) for variant in scenario.variants}
         found.append({label: (each.parts, each.hides_state) for label, each in prints.items()})
     return found
