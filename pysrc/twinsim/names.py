@@ -57,6 +57,7 @@ SUMMARY_COLUMNS = (
     *("reps", "undefined", "failed", "warned", "note"),
 )
 CROSSCHECK_COLUMNS = ("check", "subject", "verdict", "compared", "max_rel_diff", "note")
+SOLVED_COLUMNS = ("method", "target", "solution", "lower", "upper", "reps", "note")
 MESSAGE_COLUMNS = ("language", "method", "problem", "message", "occurrences", "replicate", "replay")
 REPLICATE_COLUMNS = (
     *("language", "method", "target", "replicate", "status", "message"),

@@ -65,7 +65,7 @@ class StudyConfig(Section):
     simdesign: str | None = None
     """A SimDesign script, in place of `r`, `grid` and `reps`."""
     reps: Annotated[Whole, Field(ge=1, le=MOST_REPS)] = 1000
-    """Replicates per scenario; the cap if `target_mcse` is set."""
+    """Replicates per scenario; the cap with `target_mcse`; with `solve`, for each solution."""
     grid: dict[str, Values] = {}
     """Every combination of these values is a scenario."""
     rows: Rows = Field(default=[], alias="scenarios")
@@ -130,13 +130,17 @@ class StudyConfig(Section):
 
     @cached_property
     def scenarios(self) -> list[Point]:
-        points = (row | rest for row in self.rows or [{}] for rest in combinations(self.grid))
+        points = (row | rest for row in self.rows or [{}] for rest in combinations(self._crossed))
         return [p for p in points if not any(matches(p, rule) for rule in self.exclude)]
 
     @cached_property
     def columns(self) -> dict[str, list[Value]]:
         """The names that tell scenarios apart, with the values of each."""
-        return columns_of(self.rows) | self.grid
+        return columns_of(self.rows) | self._crossed
+
+    @property
+    def _crossed(self) -> dict[str, list[Value]]:
+        return self.grid | (self.solve.column if self.solve else {})
 
     @property
     def files(self) -> list[str]:
@@ -154,6 +158,7 @@ class StudyConfig(Section):
         """The measures that the config refers to, by the key that does so."""
         wanted = {f"derived.{name}": derived.measure for name, derived in self.derived.items()}
         wanted |= {f"show.{name}": name for name in self.show}
+        wanted |= {"solve": self.solve.measure} if self.solve else {}
         return wanted | {f"target_mcse.{name}": name for name in self.target_mcse}
 
     def column_values(self) -> dict[str, list[Value]]:

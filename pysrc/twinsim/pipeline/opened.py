@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
 
-from twinsim.engine import Finished, Rule, Run
+from twinsim.engine import Finished, Rule, Run, Visit
 from twinsim.r.session import RSession
 from twinsim.store.watch import Watch
 from twinsim.study import workers
@@ -21,6 +21,7 @@ class OpenStudy:
         self.watch.note_declared(self.config.inputs)
         self._session = session or RSession(source.r_spec)
         self.pool = workers.pool_for(source, cores, self.watch, lambda: self.twins)
+        self.visits: list[Visit] = []  # a solver's, in place of the config's scenarios
 
     def __enter__(self) -> Self:
         return self
@@ -46,7 +47,8 @@ class OpenStudy:
 
     def run(self, language: str) -> Run:
         design = self.twins.design(language)
-        return Run(design, self.pool, Rule.of(design))
+        visits = [visit._replace(reps=min(visit.reps, design.reps)) for visit in self.visits]
+        return Run(design, self.pool, Rule.of(design), visits or None)
 
     def finished(self, shards: int = 1, prune: bool = False) -> Iterator[list[Finished]]:
         """Each scenario's stored results in turn, in each language."""

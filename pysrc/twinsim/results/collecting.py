@@ -26,6 +26,7 @@ class Summarized:
     summary: list[Row] = field(default_factory=list)
     messages: list[Row] = field(default_factory=list)
     scenarios: list[Row] = field(default_factory=list)
+    solved: list[Row] = field(default_factory=list)
     outputs: dict[str, None] = field(default_factory=dict)  # the keys of kept replicates, in order
 
 

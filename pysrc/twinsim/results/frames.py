@@ -13,7 +13,7 @@ from twinsim.results.replicates import column_type
 from twinsim.results.schema import About
 
 _NUMBERS = {"value", "mcse", "exact", "reps", "undefined", "failed", "warned"}
-_NUMBERS |= {"compared", "max_rel_diff", "occurrences", "replicate"}
+_NUMBERS |= {"compared", "max_rel_diff", "occurrences", "replicate", "solution", "lower", "upper"}
 _TEXT = ["language", "method", "target", "status", "message"]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from twinsim.names import CROSSCHECK_COLUMNS, MESSAGE_COLUMNS, SUMMARY_COLUMNS
+from twinsim.names import CROSSCHECK_COLUMNS, MESSAGE_COLUMNS, SOLVED_COLUMNS, SUMMARY_COLUMNS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +24,8 @@ class About:
     tuning: list[str] = field(default_factory=list)  # columns from `vary`; null where not varied
     # Per method: "languages" (where it is defined), "doc", "unchecked" (a reason, or "").
     methods: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # With `solve`: the "name" solved for, the "measure", its "goal", and whether it is "whole".
+    solve: dict[str, Any] = field(default_factory=dict)
     reference: str = ""
     alpha: float = 0.05
     null_value: float | None = None  # as in the config
@@ -36,7 +38,9 @@ class About:
     labels: dict[str, str] = field(default_factory=dict)
 
     def columns(self, table: str) -> list[str]:
+        others = [name for name in self.grid if name != self.solve.get("name")]
         return {
+            "solved": [*others, *self.tuning, *SOLVED_COLUMNS],
             "summary": [*self.grid, *self.tuning, *SUMMARY_COLUMNS],
             "messages": [*self.grid, *self.tuning, *MESSAGE_COLUMNS],
             "crosscheck": [*self.grid, *CROSSCHECK_COLUMNS],
@@ -50,6 +54,7 @@ def from_config(config: "StudyConfig") -> dict[str, Any]:
     return {
         "grid": list(config.columns),
         "tuning": config.tuning,
+        "solve": config.solve.described() if config.solve else {},
         "alpha": config.alpha,
         "null_value": config.null_value,
         "null_when": config.null_when,
@@ -86,6 +91,12 @@ class Results:
         """Grid and tuning columns, language, method, target, measure, value, mcse, exact, reps,
         undefined, failed, warned, note."""
         return self.table("summary")
+
+    @cached_property
+    def solved(self) -> "pd.DataFrame":
+        """The other grid columns, tuning columns, method, target, solution, lower, upper, reps,
+        note. It has no rows unless the study has `solve`."""
+        return self.table("solved")
 
     @cached_property
     def replicates(self) -> "pd.DataFrame":
