@@ -50,7 +50,7 @@ class Crossing(NamedTuple):
     worth: float  # the replicates at the crossing that would be as good as all evaluations
     width: float  # the distance within which the curve may change its shape
     steepness: float  # the slope, in its standard errors
-    is_jagged: bool  # whether evaluations scatter about the line by more than their errors
+    is_jagged: bool  # whether the curve's scatter about the line has much widened the interval
 
     @property
     def is_sloped(self) -> bool:
@@ -68,8 +68,9 @@ class _Scale:
         root = self.probit and is_power and curve.x[0] >= 0
         self.axis = Axis(0.5 if root else 0 if curve.x[0] > 0 else 1)
         self.goal = float(self.to(np.array(goal)))
+        self.slope_at_goal = float(self.back(np.array(self.goal))[1])
         self.seen = self.of_evaluations(curve.y)
-        self._errors = curve.errors / self._back(self.seen)[1]
+        self._errors = curve.errors / self.back(self.seen)[1]
         if self.probit:
             self._errors = np.sqrt(self._variance(self.seen, curve.n) / curve.n)
 
@@ -80,7 +81,7 @@ class _Scale:
         n = self.curve.n
         return self.to((y * n + 0.5) / (n + 1) if self.probit else y)
 
-    def _back(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def back(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The measure, and its derivative."""
         if self.probit:
             return normal_cdf(z), np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
@@ -89,9 +90,9 @@ class _Scale:
     def _variance(self, z: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Of one replicate. An evaluation's own would give the lucky ones too much weight."""
         if self.probit:
-            share, slope = self._back(z)
+            share, slope = self.back(z)
             return share * (1 - share) / slope**2
-        own = self.curve.n * (self.curve.mcse / self._back(self.seen)[1]) ** 2
+        own = self.curve.n * (self.curve.mcse / self.back(self.seen)[1]) ** 2
         pooled = np.average(own, weights=weights) + (1e-10 * abs(self.seen).max()) ** 2 + 1e-200
         return np.where(own > 4 * pooled, own, pooled)
 
@@ -99,13 +100,16 @@ class _Scale:
         """Each evaluation's distance from the goal and its variance, as in a GLM's scoring step."""
         reach = np.minimum(2 * self._errors, 1)
         z = np.clip(fitted + self.goal, self.seen - reach, self.seen + reach)
-        value, slope = self._back(z)
+        value, slope = self.back(z)
         gaps = z + (self.curve.y - value) / slope - self.goal
         return gaps, self._variance(z, weights) / self.curve.n
 
 
-def find_crossing(curve: Curve, goal: float, is_power: bool) -> Crossing:
-    """It may lie beyond the values tried. The curve needs two evaluations."""
+def find_crossing(curve: Curve, goal: float, is_power: bool, teeth: float = 0) -> Crossing:
+    """It may lie beyond the values tried. The curve needs two evaluations.
+
+    `teeth` is the variance of the measure about its trend, as far as it is known beforehand.
+    """
     scale = _Scale(curve, goal, is_power)
     t, direction = scale.axis.to(curve.x), curve.direction
     rising = np.maximum.accumulate(
@@ -115,7 +119,8 @@ def find_crossing(curve: Curve, goal: float, is_power: bool) -> Crossing:
     low, high = scale.axis.to(np.array(curve.bracket(goal, 3)))
     at = float(np.clip(np.interp(0, rising, t), low, high))
     slope = np.ptp(np.interp([low, high], t, rising)) / (high - low) if high > low else 0.0
-    fitted, weights, scatter = direction * rising, curve.n, 0.0
+    fitted, weights = direction * rising, curve.n
+    scatter = teeth / scale.slope_at_goal**2
 
     for step in range(_STEPS):
         # A steep curve can change its shape within a short distance.
@@ -124,7 +129,7 @@ def find_crossing(curve: Curve, goal: float, is_power: bool) -> Crossing:
         gaps, variances = scale.linearized(fitted, weights)
         doubts = variances + (_STRAY * height * s**3) ** 2
         if step == _STEPS - 2:
-            scatter = _scatter(s, gaps / height, doubts / height**2) * height**2
+            scatter += _scatter(s, gaps / height, (doubts + scatter) / height**2) * height**2
         weights = 1 / (doubts + scatter)
         line, covariance = _regress(s, gaps / height, weights * height**2)
         fitted = height * np.polyval(line[::-1], s)
@@ -144,8 +149,27 @@ def find_crossing(curve: Curve, goal: float, is_power: bool) -> Crossing:
         worth=one * float(weights.sum()),
         width=width,
         steepness=direction * line[1] / math.sqrt(covariance[1, 1]),
-        is_jagged=scatter > 0,
+        is_jagged=scatter / height**2 > covariance[0, 0] / 4,
     )
+
+
+def trend(curve: Curve, goal: float, count: int = 100) -> tuple[np.ndarray, np.ndarray]:
+    """Points of a smooth line through all evaluations, which is monotone unless they clearly turn."""
+    scale = _Scale(curve, goal, is_power=False)
+    t = scale.axis.to(curve.x)
+    knots, height = np.linspace(t[0], t[-1], count), np.ptp(scale.seen) or 1.0
+    between = np.array([np.interp(t, knots, each) for each in np.eye(count)]).T
+    stiffness = np.diff(np.eye(count), 2, axis=0) * count**1.5 / (3 * height)
+    fitted = scale.seen - scale.goal
+    for _ in range(3):
+        gaps, variances = scale.linearized(fitted, curve.n)
+        roots = (variances + (1e-4 * height) ** 2) ** -0.5
+        rows = np.vstack([between * roots[:, None], stiffness])
+        line = np.linalg.lstsq(rows, np.pad(gaps * roots, (0, count - 2)))[0]
+        fitted = between @ line
+    if not curve.turns:
+        line = curve.direction * np.sort(curve.direction * line)
+    return scale.axis.back(knots), scale.back(line + scale.goal)[0]
 
 
 def _regress(s: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,6 +18,7 @@ from twinsim.measures import Measure, proportion
 from twinsim.processes.pool import Pool
 from twinsim.results.summary import ESTIMATE, LABEL, Row, ScenarioSummary
 from twinsim.solving.search import Answer, Search
+from twinsim.solving.teeth import Teeth, teeth_of
 from twinsim.study.binding import Twins
 
 _PAIRED = ("mse_difference", "precision_gain")
@@ -55,6 +56,7 @@ class _Method:
     variant: Variant
     searches: dict[str, Search] = field(default_factory=dict)  # by target
     seen: dict[tuple[float, int], Measures] = field(default_factory=dict)  # by value and count
+    teeth: dict[tuple[float, int, str], Teeth] = field(default_factory=dict)  # and by target
 
 
 _Ask = tuple[_Method, float, int]  # a value, and the replicates there
@@ -130,6 +132,7 @@ class Solver:
             for method, target, search, x, reps in wanted:
                 found = method.seen[x, reps].get(target, {})
                 search.measures[x] = found.get(self.goal.measure, proportion(0, 0))
+                search.teeth[x] = method.teeth.get((x, reps, target), Teeth())
             if time.monotonic() > self._due:
                 spent = max(search.counts.total() for _, _, search in searches)
                 print(f"{self.name}: solving, {spent / self.design.reps:.0%} done", file=sys.stderr)
@@ -157,6 +160,7 @@ class Solver:
         )
 
     def _evaluate(self, asks: list[_Ask]) -> None:
+        config = self.design.config
         # A run has one count for each scenario, so further counts there take further runs.
         counts: dict[str, dict[int, list[_Ask]]] = {}
         for ask in sorted(asks, key=lambda ask: ask[2]):
@@ -168,6 +172,10 @@ class Solver:
                 measures = self._measures(finished)
                 for method, x, reps in group:
                     method.seen[x, reps] = measures[method.variant.label]
+                    for target, columns in finished.first[method.variant.label].targets.items():
+                        method.teeth[x, reps, target] = teeth_of(
+                            self.goal.measure, columns, config.alpha, config.tested_value
+                        )
 
     def _point(self, ask: _Ask) -> Point:
         return ask[0].setting | {self.goal.name: ask[1]}

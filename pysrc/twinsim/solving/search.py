@@ -15,6 +15,7 @@ from twinsim.config.solving import Solve
 from twinsim.measures import Measure
 from twinsim.solving.crossing import Axis, Crossing, find_crossing
 from twinsim.solving.curve import CLEAR, Curve
+from twinsim.solving.teeth import Teeth, pooled
 
 _SCANNED = 7  # values
 _FIRST_REPS = 24  # at each of them
@@ -39,6 +40,7 @@ class Search:
         self.solve, self.budget = solve, budget
         self.counts = Counter[float]()
         self.measures: dict[float, Measure] = {}
+        self.teeth: dict[float, Teeth] = {}
         self._scanned = self._across(*solve.ends, _SCANNED)
 
     def next_round(self) -> dict[float, int]:
@@ -66,17 +68,15 @@ class Search:
             return _shared(total - spent, self._across(*self.solve.ends, 2 * _SCANNED - 1))
         # The scan grows too, though more slowly, so that a large budget sees a slight turn.
         each = int(0.3 * math.sqrt(total))
-        more = Counter({x: each - self.counts[x] for x in self._scanned})
-        more = (
-            +more
-            if total < self.budget and each > 1.5 * self.counts[self._scanned[0]]
-            else Counter()
-        )
+        more = Counter[float]()
+        if total < self.budget and each > 1.5 * self.counts[self._scanned[0]]:
+            more = Counter(dict.fromkeys(self._scanned, each)) - self.counts
         left = total - spent - more.total()
         return more + _shared(left, self._near(curve, left))
 
     def _crossing(self, curve: Curve) -> Crossing:
-        return find_crossing(curve, self.solve.goal, self.solve.measure == "rejection")
+        is_power = self.solve.measure == "rejection"
+        return find_crossing(curve, self.solve.goal, is_power, pooled(self.teeth.values()))
 
     def _near(self, curve: Curve, reps: int) -> list[float]:
         found = self._crossing(curve)
@@ -103,25 +103,17 @@ class Search:
     def _across(self, low: float, high: float, count: int) -> list[float]:
         axis = Axis(0 if low > 0 else 1)
         values = self._rounded(axis.back(np.linspace(axis.to(low), axis.to(high), count)))
-        return list(
-            dict.fromkeys(
-                [
-                    *self._rounded(np.array([low]), 0),
-                    *values[1:-1],
-                    *self._rounded(np.array([high]), 0),
-                ]
-            )
-        )
+        kind = int if self.solve.is_whole else float
+        inner = (value for value in values[1:-1] if low < value < high)
+        return list(dict.fromkeys([kind(low), *inner, kind(high)]))
 
-    def _rounded(self, values: np.ndarray, _: int = 0) -> list[float]:
+    def _rounded(self, values: np.ndarray) -> list[float]:
         """With no more digits than tell them apart, since they label rows and seed streams."""
         low, high = self.solve.ends
         if self.solve.is_whole:
             return [min(max(round(value), low), high) for value in values.tolist()]
         steps = np.diff(values)
-        step = max(
-            steps[steps > 0].min(initial=math.inf) if steps.any() else 0, 1e-9 * (high - low)
-        )
+        step = max(min(steps[steps > 0], default=0), 1e-12 * max(abs(values)), 1e-300)
         digits = -math.floor(math.log10(step / 3))
         return [min(max(round(value, digits) + 0.0, low), high) for value in values.tolist()]
 
