@@ -154,12 +154,12 @@ def find_crossing(curve: Curve, goal: float, is_power: bool, teeth: float = 0) -
 
 
 def trend(curve: Curve, goal: float, count: int = 100) -> tuple[np.ndarray, np.ndarray]:
-    """Points of a smooth line through all evaluations, which is monotone unless they clearly turn."""
+    """A smooth line through all evaluations, which is monotone unless they clearly turn."""
     scale = _Scale(curve, goal, is_power=False)
     t = scale.axis.to(curve.x)
     knots, height = np.linspace(t[0], t[-1], count), np.ptp(scale.seen) or 1.0
     between = np.array([np.interp(t, knots, each) for each in np.eye(count)]).T
-    stiffness = np.diff(np.eye(count), 2, axis=0) * count**1.5 / (3 * height)
+    stiffness = np.diff(np.eye(count), 2, axis=0) * count**1.5 / (2 * height)
     fitted = scale.seen - scale.goal
     for _ in range(3):
         gaps, variances = scale.linearized(fitted, curve.n)

@@ -13,12 +13,12 @@ import numpy as np
 
 from twinsim.config.solving import Solve
 from twinsim.measures import Measure
-from twinsim.solving.crossing import Axis, Crossing, find_crossing
+from twinsim.solving.crossing import Z, Axis, Crossing, find_crossing
 from twinsim.solving.curve import CLEAR, Curve
 from twinsim.solving.teeth import Teeth, pooled
 
 _SCANNED = 7  # values
-_FIRST_REPS = 24  # at each of them
+_FIRST_REPS = 32  # at each of them
 _GROWTH = 2
 _STEEP_ENOUGH = 10  # standard errors of the slope
 _BEFORE_GIVING_UP = 0.1  # of the budget
@@ -137,9 +137,8 @@ class Search:
     def answer(self) -> Answer:
         solve, whole = self.solve, Curve.of(self.measures)
         if len(whole.x) < 2:
-            return Answer(
-                note=f"no solution: too few values of {solve.name} gave `{solve.measure}` with a standard error"
-            )
+            lacking = f"`{solve.measure}` with a standard error"
+            return Answer(note=f"no solution: too few values of {solve.name} gave {lacking}")
         curve = self._stretch(whole)
         found = self._crossing(curve)
         first, last = found.axis.to(curve.x[[0, -1]])
@@ -171,7 +170,7 @@ class Search:
             )
         if found.is_jagged:
             shape = "not monotone" if curve.turns else "not smooth"
-            return f"the curve is {shape}: this is where its trend crosses the goal, and the interval allows for the scatter"
+            return f"the curve is {shape}: this is its trend's crossing, with a wider interval"
         return "the curve is not monotone, but only this crossing was seen" * curve.turns
 
     def _out_of_range(self, curve: Curve, found: Crossing) -> str:
@@ -188,7 +187,7 @@ class Search:
             f"the goal {'is' if is_sure else 'may be just'} out of range"
             + ", and the curve is not monotone" * curve.turns
             + f": `{solve.measure}` comes closest at {solve.name} = {curve.x[nearest]:g}, "
-            f"with {curve.y[nearest]:.3g}. Change `between` or the goal"
+            f"with {curve.y[nearest]:.3g} ± {Z * curve.mcse[nearest]:.2g}. Change `between` or the goal"
         )
 
 
