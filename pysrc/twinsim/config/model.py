@@ -193,7 +193,7 @@ class StudyConfig(Section):
             if math.prod(map(len, method.vary.values())) > 1000:
                 raise ValueError(f"gives `{name}` over 1,000 tunings, which is the limit")
         for name in self.figures or ():
-            if name not in STANDARD_FIGURES:
+            if name not in STANDARD_FIGURES + ("solved",) * bool(self.solve):
                 raise ValueError(f"names the figure `{name}`. {nearest(name, STANDARD_FIGURES)}")
         self._check_display()
         return self

@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 def plots(results: Results) -> dict[str, p9.ggplot]:
     """The standard figures that suit a study, by name, to show in a notebook or to alter."""
     view, found = View(results), {}
-    for name in STANDARD_FIGURES:
+    for name in _usual(view):
         with suppress(UnsuitedError):
             found[name] = _draw(view, name).plot
     return found
@@ -83,7 +83,7 @@ def write_figures(
             return str(error)
 
     wanted = [
-        n for n in dict.fromkeys(STANDARD_FIGURES if standard is None else standard) if n not in own
+        n for n in dict.fromkeys(_usual(view) if standard is None else standard) if n not in own
     ]
     outcomes = [*map(attempt, own), *forked_map(attempt, wanted, cores)]
     if faults is not None:
@@ -105,6 +105,11 @@ def _described(plot: Any) -> str:
     groups = name("color") or name("fill")
     parts = [name("title"), axes and f"A plot of {axes}" + f", by {groups}" * bool(groups)]
     return " ".join(f"{part.rstrip('.')}." for part in parts if part)
+
+
+def _usual(view: View) -> Sequence[str]:
+    """A search's scenarios form no grid, which most figures need."""
+    return ("solved", "agreement") if view.about.solve else STANDARD_FIGURES
 
 
 def _draw(view: View, name: str) -> Figure:

@@ -85,6 +85,14 @@ class View:
         wanted = np.isin(self._scenario_of_replicate, scenarios) & (frame["status"] == "ok")
         return self._in_one_language(self._numbered(frame[wanted]))
 
+    @cached_property
+    def solutions(self) -> pd.DataFrame:
+        """The rows of `solved`, with `setting` and `variant` for its grid and tuning columns."""
+        solved, name = self.results.solved, self.about.solve["name"]
+        others = [factor for factor in self.factors if factor != name]
+        rows = self._numbered(solved.assign(**{name: 0}, language="")).drop(columns="scenario")
+        return rows.assign(setting=_per_group(solved, others, self.labels.settings))
+
     def levels(self, name: str) -> list[Any]:
         """A grid column's values: numbers in rising order, others in the config's."""
         return self._factorized[name][1]

@@ -49,7 +49,8 @@ def publish(config: Config, folder: Path, studies: list[Studied]) -> tuple[str, 
             )
         )
         figures = [f"figures/{f['name']}.{kind}" for f in drawn.figures for kind in ("png", "pdf")]
-        files += [folder / name / file for file in (*_TABLES, *figures)]
+        solved = ["solved.csv"] * bool(study.results.about.solve)
+        files += [folder / name / file for file in (*_TABLES, *solved, *figures)]
     sources = sorted({path for study in studies for path in study.sources})
     versions = {k: v for study in studies for k, v in study.r_versions.items()}
     manifest = describe_build(config, sources, versions)

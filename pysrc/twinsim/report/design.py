@@ -20,6 +20,9 @@ def grid(view: View) -> dict[str, str]:
         if len(values) > _VALUES:
             values = [*values[:4], "…", values[-2], f"{values[-1]} ({len(values):,} values)"]
         terms[name] = ", ".join(values)
+    if solve := view.about.solve:
+        tried = list(map(label, view.levels(solve["name"])))
+        terms[solve["name"]] = f"solved for: {len(tried):,} values from {tried[0]} to {tried[-1]}"
     return terms
 
 

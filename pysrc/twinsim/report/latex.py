@@ -9,7 +9,7 @@ from pylatexenc.latexencode import UnicodeToLatexEncoder
 from twinsim.config import formulas
 from twinsim.figures.view import View
 from twinsim.figures.wrapping import wrapped
-from twinsim.report import evidence
+from twinsim.report import evidence, solutions
 from twinsim.report import tables as source
 from twinsim.report.tables import Cell, Column, Table
 
@@ -22,6 +22,7 @@ _WIDEST_FLOAT = 135  # which is then scaled down to the line
 _HEAD = 14  # characters in a line of a heading, unless its column is wider
 _PARAGRAPH = 36  # a wider column of text is wrapped
 _SUBJECTS = {
+    "solved": "values at which the goal is reached",
     "performance": "performance",
     "measures": "every measure",
     "crosscheck": "agreement of Python, R and theory",
@@ -45,6 +46,8 @@ def tables(view: View) -> dict[str, str]:
         chosen["performance"] = source.performance(view, _CELLS)
         if 2 <= len(view.variants) <= 8:
             chosen["comparison"] = source.comparison(view, _CELLS)
+    if view.about.solve:
+        chosen["solved"] = solutions.table(view)
     if (checks := evidence.checks(view)).rows:
         chosen["crosscheck"] = checks
     return {name: file(view, name, table) for name, table in chosen.items()}

@@ -15,7 +15,17 @@ from ruamel.yaml import YAML
 
 from twinsim.figures.view import View
 from twinsim.names import printable
-from twinsim.report import agreement, design, evidence, findings, latex, markup, tables, verdicts
+from twinsim.report import (
+    agreement,
+    design,
+    evidence,
+    findings,
+    latex,
+    markup,
+    solutions,
+    tables,
+    verdicts,
+)
 from twinsim.report.chapter import Chapter
 from twinsim.report.messages import shortened
 
@@ -64,9 +74,10 @@ def render(
 
 def _study(folder: Path, chapter: Chapter, view: View, briefs: int) -> dict[str, Any]:
     about = view.about
-    found = findings.general(view, chapter.faults)
+    found = solutions.findings(view) + findings.general(view, chapter.faults)
     own = chapter.findings[:1]
     shown = {
+        "solved": solutions.table(view),
         "performance": tables.performance(view, _MAIN_CELLS, exact=True),
         "measures": tables.everything(view, _ALL_CELLS),
         "messages": evidence.messages(view, _MESSAGE_ROWS),

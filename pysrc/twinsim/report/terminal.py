@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from twinsim.figures.labels import Labels
 from twinsim.figures.words import counted
 from twinsim.names import printable
-from twinsim.report import verdicts
+from twinsim.report import solutions, verdicts
 from twinsim.report.messages import messages
 from twinsim.results.schema import Results
 
@@ -32,6 +32,7 @@ def closing_lines(
         ]
         lines.append(f"{results.about.name + ':':{width}} {'; '.join(said)}")
         details = [*_unchecked(results), *_failures(results), *_disagreements(results)]
+        details += solutions.lines(results)
         missing = (faults or {}).get(results.about.name, [])
         details += [f"MISSING from the report: {_brief(fault)}" for fault in missing]
         lines += [f"  {line}".rstrip() for line in details]

@@ -19,6 +19,8 @@ _FINDINGS = (
     caveats.remarks,
     caveats.weak_errors,
 )
+# A search tries each method at values of its own, where there is none to compare it with.
+_OF_A_SEARCH = (calibration.bias, calibration.coverage, caveats.lost_replicates)
 # Showing the one brings the finding on the other.
 _STANDS_FOR = {"rmse": "mse", "relative_bias": "bias", "model_se": "model_se_error"}
 
@@ -26,7 +28,7 @@ _STANDS_FOR = {"rmse": "mse", "relative_bias": "bias", "model_se": "model_se_err
 def general(view: View, faults: list[str] | None = None) -> list[Finding]:
     """In the order of `show`, if given. Given a list of `faults`, one that fails is noted there."""
     found = []
-    for finding in _FINDINGS:
+    for finding in _OF_A_SEARCH if view.about.solve else _FINDINGS:
         try:
             found += finding(view)
         except Exception as fault:

@@ -1,0 +1,91 @@
+"""What `solve` has found, as a finding, a table and closing lines."""
+
+import math
+from typing import Any
+
+from twinsim.figures.view import View
+from twinsim.figures.words import escaped, label, settings, variant
+from twinsim.report.findings.prose import Finding, finding
+from twinsim.report.numbers import plain, rounded
+from twinsim.report.tables import Cell, Column, Table, factor_columns
+from twinsim.results.schema import Results
+
+_IN_BRIEF, _IN_CLOSING = 4, 12
+_HEADINGS = ("Lower 95%", "Upper 95%", "Replicates")
+
+
+def _numbers(row: Any) -> tuple[str, str, str]:
+    """A solution and its limits, with a digit more than their distance supports."""
+    if math.isnan(row["solution"]):
+        return "", "", ""
+    halves = [abs(row[end] - row["solution"]) for end in ("lower", "upper")]
+    error = max((half / 4 for half in halves if half == half), default=math.nan)
+    solution, lower, upper = (
+        rounded(row[key], max(error, 1e-5 * abs(row["solution"])))[0] or "?"
+        for key in ("solution", "lower", "upper")
+    )
+    return solution, lower, upper
+
+
+def _said(row: Any) -> str:
+    solution, lower, upper = _numbers(row)
+    found = solution and f"{solution} (95% interval {lower} to {upper})"
+    return "; ".join(filter(None, [found, row["note"]]))
+
+
+def findings(view: View) -> list[Finding]:
+    if not (solve := view.about.solve):
+        return []
+    name = view.labels.said(view.labels(solve["name"]))
+    heading = f"{view.said(solve['measure'], first=True)} reaches {plain(solve['goal'])} at {name}"
+    bullets, briefs = [], []
+    for row in view.solutions.to_dict("records"):
+        who = view.labels.said(row["variant"])
+        who += f" for {view.labels.said(row['target'])}" * bool(row["target"])
+        who += f" at {escaped(row['setting'])}" * bool(row["setting"])
+        bullets.append(f"{who}: {_said(row)}.")
+        solution, lower, upper = _numbers(row)
+        caveat = ", see its note" * bool(row["note"])
+        value = f"{solution} ({lower} to {upper}{caveat})" if solution else "no solution"
+        briefs.append(f"{who}, {value}")
+    briefs.sort(key=lambda brief: brief.endswith("no solution"))
+    more = f"; and {len(briefs) - _IN_BRIEF:,} more" * (len(briefs) > _IN_BRIEF)
+    brief = f"**{heading}:** {'; '.join(briefs[:_IN_BRIEF])}{more}."
+    intro = "Each interval holds on its own."
+    intro += " Solutions are interpolated between whole values: round a sample size up." * solve["whole"]
+    return finding(heading, bullets, intro, brief, solve["measure"])
+
+
+def table(view: View) -> Table:
+    if not view.about.solve:
+        return Table([], [])
+    name, solved = view.about.solve["name"], view.results.solved
+    others = [factor for factor in view.factors if factor != name]
+    targets = ["target"] * bool(solved["target"].any())
+    columns = [*factor_columns(view, others), Column("Method"), *[Column("Target")] * len(targets)]
+    columns += [Column(each, "number") for each in (view.labels(name), *_HEADINGS)]
+    marks = {note: str(i) for i, note in enumerate(filter(None, solved["note"].unique()), 1)}
+    rows = []
+    for row, shown in zip(solved.to_dict("records"), view.solutions["variant"], strict=True):
+        keys = [*(view.labels.value(row[key]) for key in others), shown]
+        keys += [view.labels(row[key]) for key in targets]
+        solution, lower, upper = _numbers(row)
+        numbers = [Cell(solution or "–", mark=marks.get(row["note"], "")), Cell(lower), Cell(upper)]
+        rows.append([*map(Cell, keys), *numbers, Cell(f"{row['reps']:,}")])
+    return Table(columns, rows, {mark: note for note, mark in marks.items()})
+
+
+def lines(results: Results) -> list[str]:
+    about, found = results.about, []
+    if not about.solve:
+        return []
+    name, rows = about.solve["name"], results.solved.to_dict("records")
+    for row in rows[:_IN_CLOSING]:
+        who = variant(row["method"], {key: row[key] for key in about.tuning})
+        who += f" for {row['target']}" * bool(row["target"])
+        where = settings({key: row[key] for key in about.grid if key != name})
+        value = f"{name} = " * (not math.isnan(row["solution"]))
+        found.append(f"  {who}{f' at {where}' * bool(where)}: {value}{_said(row)}")
+    more = [f"  and {len(rows) - _IN_CLOSING:,} more, in solved.csv"] * (len(rows) > _IN_CLOSING)
+    goal = f"{about.solve['measure']} = {label(about.solve['goal'])}"
+    return [f"solved for {goal}:", *(line.replace("−", "-") for line in found), *more]
