@@ -9,7 +9,7 @@ from twinsim.pipeline.opened import OpenStudy
 from twinsim.results.collecting import Summarized, collect
 from twinsim.results.schema import Results
 from twinsim.results.summary import Row
-from twinsim.solving.rounds import Solved, Solver
+from twinsim.solving.rounds import Solved, Solver, check_is_used
 from twinsim.study.validation import validate
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ class Checked:
 def check(study: OpenStudy) -> None:
     """Raise one clear error if a function asks for something that nothing supplies."""
     validate(study.twins)
+    check_is_used(study.twins)
 
 
 def forecast(study: OpenStudy, language: str, shards: int) -> Iterator[str]:

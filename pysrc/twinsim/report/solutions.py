@@ -52,7 +52,9 @@ def findings(view: View) -> list[Finding]:
     more = f"; and {len(briefs) - _IN_BRIEF:,} more" * (len(briefs) > _IN_BRIEF)
     brief = f"**{heading}:** {'; '.join(briefs[:_IN_BRIEF])}{more}."
     intro = "Each interval holds on its own."
-    intro += " Solutions are interpolated between whole values: round a sample size up." * solve["whole"]
+    intro += (
+        " Solutions are interpolated between whole values: round a sample size up." * solve["whole"]
+    )
     return finding(heading, bullets, intro, brief, solve["measure"])
 
 

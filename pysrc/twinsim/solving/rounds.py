@@ -66,6 +66,21 @@ class _StaleError(Exception):
     """A stored result failed its spot check, so earlier rounds may have rested on stale ones."""
 
 
+def check_is_used(twins: Twins) -> None:
+    """Otherwise the curve would be flat, and the whole budget spent in finding that out."""
+    if not (solve := twins.config.solve):
+        return
+    if not twins.languages:
+        raise twins.error("solve", "needs a method, but the study has none. Remove `solve`.")
+    design = twins.design(twins.languages[0])
+    functions = [*design.roles.values(), *(variant.function for variant in design.variants)]
+    scaled = solve.name in (derived.times for derived in twins.config.derived.values())
+    if not (scaled or any(function.select({solve.name: None}) for function in functions)):
+        asked = dict.fromkeys(name for function in functions for name in function.arguments)
+        hint = nearest(solve.name, [name for name in asked if name not in ("data", "rng", "reps")])
+        raise twins.error("solve.for", f"is `{solve.name}`, which no function asks for. {hint}")
+
+
 class Solver:
     def __init__(self, twins: Twins, pool: Pool[Any], quiet: bool = False) -> None:
         assert twins.config.solve

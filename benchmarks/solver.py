@@ -1,0 +1,147 @@
+"""The solver's coverage and accuracy against exact answers, and its speed beside SimSolve.
+
+    python benchmarks/solver.py [--runs 500] [--api] [CASE ...]
+
+It takes under three minutes. Searches get their replicates directly, unless `--api` sends each run
+through `twinsim.run`, which takes ten times as long. Each run of this script has new seeds.
+"""
+
+import argparse
+import secrets
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import optimize, special, stats
+from speed import PYTHON, WORK, rscript, seconds
+
+import twinsim
+from twinsim.config.solving import Solve
+from twinsim.measures import Columns, measures, tally
+from twinsim.solving.search import Search
+from twinsim.solving.teeth import teeth_of
+
+BUDGET = 13_500
+Method = Callable[[np.random.Generator, int, Any], Columns]
+
+
+class Case(NamedTuple):
+    method: Method
+    exact: Callable[[Any], float]
+    between: list[float]
+    goal: dict[str, float]
+
+
+def t_test(effect: float | None = None) -> tuple[Method, Callable[[float], float]]:
+    """Over the size of each group or, with no `effect`, over the effect for groups of 30."""
+
+    def method(rng: np.random.Generator, reps: int, x: float) -> Columns:
+        n, d = (x, effect) if effect else (30, x)
+        df = 2 * n - 2
+        t = rng.normal(d * np.sqrt(n / 2), 1, reps) / np.sqrt(rng.chisquare(df, reps) / df)
+        return {"p_value": 2 * special.stdtr(df, -abs(t))}
+
+    def power(x: float) -> float:
+        n, d = (x, effect) if effect else (30, x)
+        return 1 - special.ncfdtr(1, 2 * n - 2, d * d * n / 2, special.fdtri(1, 2 * n - 2, 0.95))
+
+    return method, power
+
+
+def proportions(first: float, second: float) -> tuple[Method, Callable[[float], float]]:
+    """Pearson's test. Its power is summed over all tables, and is linear between whole sizes."""
+
+    def p_value(x: np.ndarray, y: np.ndarray, n: int) -> np.ndarray:
+        return 2 * special.ndtr(
+            -abs(x - y) / np.sqrt(np.maximum((x + y) * (1 - (x + y) / (2 * n)), 0.1))
+        )
+
+    def method(rng: np.random.Generator, reps: int, x: int) -> Columns:
+        return {"p_value": p_value(rng.binomial(x, first, reps), rng.binomial(x, second, reps), x)}
+
+    def power(n: int) -> float:
+        k = np.arange(n + 1)
+        rejects = p_value(k[:, None], k, n) <= 0.05
+        return stats.binom.pmf(k, n, first) @ rejects @ stats.binom.pmf(k, n, second)
+
+    return method, lambda x: np.interp(x % 1, [0, 1], [power(int(x)), power(int(x) + 1)])
+
+
+def t_interval(rng: np.random.Generator, reps: int, x: int) -> Columns:
+    half = special.stdtrit(x - 1, 0.975) * np.sqrt(rng.chisquare(x - 1, reps) / (x - 1) / x)
+    return {"lower": -half, "upper": half}
+
+
+def width(n: float) -> float:
+    return 2 * special.stdtrit(n - 1, 0.975) * stats.chi.mean(n - 1) / np.sqrt(n * (n - 1))
+
+
+POWER = {"rejection": 0.8}
+CASES = {
+    "t_test": Case(*t_test(0.5), [20, 200], POWER),
+    "effect": Case(*t_test(), [0.0, 2.0], POWER),
+    "width": Case(t_interval, width, [10, 300], {"width": 0.5}),
+    "proportions_10_20": Case(*proportions(0.1, 0.2), [50, 400], POWER),
+    "proportions_30_50": Case(*proportions(0.3, 0.5), [20, 300], POWER),
+    "proportions_40_60": Case(*proportions(0.4, 0.6), [20, 300], POWER),
+}
+
+
+def directly(case: Case, solve: dict[str, Any]) -> list[float]:
+    search, rng = Search(Solve.model_validate(solve), BUDGET), np.random.default_rng()
+    kept, measure = dict[float, Columns](), search.solve.measure
+    while counts := search.next_round():
+        for x, count in counts.items():
+            old = kept.get(x, {})
+            new = case.method(rng, count - len(next(iter(old.values()), ())), x)
+            kept[x] = {key: np.append(old.get(key, []), column) for key, column in new.items()}
+            search.measures[x] = measures(tally(kept[x], 0.05), 0.05)[measure]
+            search.teeth[x] = teeth_of(measure, kept[x], 0.05, 0)
+    return list(search.answer()[:3])
+
+
+def through_api(case: Case, solve: dict[str, Any]) -> list[float]:
+    study, simulate = twinsim.Study(), case.method
+
+    @study.method(vectorized=True)
+    def method(rng: np.random.Generator, reps: int, x: float) -> Columns:
+        return simulate(rng, reps, x)
+
+    solved = twinsim.run(study, reps=BUDGET, solve=solve, seed=secrets.randbits(32), cores=1).solved
+    return solved.loc[0, ["solution", "lower", "upper"]].tolist()
+
+
+def calibrate(name: str, runs: int, api: bool) -> None:
+    case = CASES[name]
+    [goal], solve = case.goal.values(), {"for": "x", "between": case.between} | case.goal
+    exact = optimize.brentq(lambda x: case.exact(x) - goal, *case.between)
+    found = [(through_api if api else directly)(case, solve) for _ in range(runs)]
+    solution, lower, upper = np.array(found).T
+    covers, error = np.mean((lower <= exact) & (exact <= upper)), np.mean((solution - exact) ** 2)
+    print(f"| {name} | {exact:.4g} | {covers:.1%} | {np.sqrt(error):.3g} |", flush=True)
+
+
+def race() -> None:
+    """Whole processes on one core."""
+    solve = {"for": "n", "between": [20, 200]} | POWER
+    call = f"twinsim.run({str(WORK / 'solver_t.py')!r}, reps={BUDGET}, solve={solve}, cores=1)"
+    theirs = seconds([*rscript("SimDesign"), WORK / "solver_simdesign.R"])
+    ours = seconds([PYTHON, "-c", f"import twinsim; {call}.solved"])
+    print(f"SimSolve {theirs:.1f} s, twinsim.run {ours:.1f} s: {theirs / ours:.1f} times as fast")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog=f"Cases: {', '.join(CASES)}, speed"
+    )
+    parser.add_argument("case", nargs="*", default=[*CASES, "speed"])
+    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--api", action="store_true")
+    arguments = parser.parse_args()
+    print("| case | exact | covered | root mean square error |\n| --- | --- | --- | --- |")
+    for name in arguments.case:
+        race() if name == "speed" else calibrate(name, arguments.runs, arguments.api)
+
+
+if __name__ == "__main__":
+    main()

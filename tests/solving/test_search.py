@@ -1,0 +1,113 @@
+"""Searches on curves that are known exactly, with no engine."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import special
+
+from twinsim.config.solving import Solve
+from twinsim.measures import Measure, proportion
+from twinsim.solving.search import Search
+from twinsim.solving.teeth import pooled, teeth_of
+
+
+def power(n, d=0.5):
+    return special.ndtr(abs(d) * math.sqrt(n / 2) - 1.96)
+
+
+def searched(curve, between, goal, budget=5000, sd=None, rng=None):
+    """A share if `sd` is None, and else a mean."""
+    rng, sums = rng or np.random.default_rng(1), {}
+    solve = {"for": "x", "between": between, "rejection" if sd is None else "mean": goal}
+    search = Search(Solve.model_validate(solve), budget)
+    while counts := search.next_round():
+        for x, count in counts.items():
+            assert between[0] <= x <= between[1]
+            total, done = sums.get(x, (0, 0))
+            new = count - done
+            if sd is None:
+                total += rng.binomial(new, curve(x))
+                search.measures[x] = proportion(total, count)
+            else:
+                total += rng.normal(new * curve(x), sd * new**0.5)
+                search.measures[x] = Measure(total / count, sd / count**0.5, count)
+            sums[x] = total, count
+    assert search.counts.total() <= budget
+    return search
+
+
+N = 8 * (1.96 + special.ndtri(0.8)) ** 2
+
+
+@pytest.mark.parametrize(
+    ("curve", "between", "goal", "sd", "exact", "limit"),
+    [
+        (power, [20, 200], 0.8, None, N, 0.90),
+        (power, [2, 100_000], 0.8, None, N, 0.90),
+        (lambda n: 4 / n**0.5, [10, 300], 0.5, 0.1, 64, 0.362),
+        (lambda x: -math.tanh(x), [-3.0, 5.0], -0.5, 0.5, math.atanh(0.5), 0.0094),
+    ],
+)
+def test_intervals_cover_and_errors_are_near_the_limit_against_theory(
+    curve, between, goal, sd, exact, limit
+):
+    """`limit` is the error if the slope were known, and every replicate were at the crossing."""
+    rng = np.random.default_rng(1)
+    found = [searched(curve, between, goal, sd=sd, rng=rng).answer()[:3] for _ in range(60)]
+    solution, lower, upper = np.array(found).T
+    assert np.mean((lower <= exact) & (exact <= upper)) > 0.85
+    assert np.mean(upper - lower) / 3.92 < 1.3 * limit
+    assert np.sqrt(np.mean((solution - exact) ** 2)) < 1.5 * limit
+
+
+@pytest.mark.parametrize(
+    ("curve", "between", "exact"),
+    [(lambda n: 3.92 / n**0.5, [10, 300], 7.84**2), (lambda x: math.exp(x) - 2, [-1, 3], 0.916291)],
+)
+def test_a_measure_with_no_noise_is_solved_exactly(curve, between, exact):
+    answer = searched(curve, between, 0.5, sd=0).answer()
+    assert answer.solution == pytest.approx(exact, rel=1e-5)
+
+
+@pytest.mark.parametrize(("between", "end"), [([10, 40], 40), ([100, 200], 100)])
+def test_a_goal_out_of_range_is_said_and_spares_the_budget(between, end):
+    search = searched(power, between, 0.8, budget=20_000)
+    answer = search.answer()
+    assert np.isnan(answer[:3]).all()
+    assert "is out of range" in answer.note and f"closest at x = {end}," in answer.note
+    assert search.counts.total() < 5000
+
+
+def test_a_curve_with_two_crossings_gives_the_first_and_says_so():
+    answer = searched(lambda d: power(30, d), [-1.5, 1.5], 0.8).answer()
+    assert answer.solution == pytest.approx(-0.7234, abs=0.025)
+    assert "not monotone" in answer.note and "another" in answer.note
+
+
+def test_a_peak_below_the_goal_is_no_solution():
+    answer = searched(lambda x: 0.6 * math.exp(-x * x), [-3, 3], 0.8).answer()
+    assert math.isnan(answer.solution)
+    assert "out of range, and the curve is not monotone" in answer.note
+
+
+def test_a_flat_curve_seldom_gets_a_solution():
+    rng = np.random.default_rng(1)
+    answers = [searched(lambda n: 0.05, [10, 50], 0.05, rng=rng).answer() for _ in range(20)]
+    assert sum(not answer.note for answer in answers) <= 1
+    assert sum("no solution" in answer.note for answer in answers) >= 15
+
+
+def test_values_with_no_result_are_passed_over():
+    answer = searched(lambda n: 4 / n**0.5 if n > 15 else math.nan, [2, 300], 0.5, sd=0.1).answer()
+    assert answer.solution == pytest.approx(64, abs=1.5)
+
+
+def test_saw_teeth_have_the_size_that_theory_gives():
+    """The sign test's power falls by one outcome's chance at each tooth, which is uniform."""
+    rng, n = np.random.default_rng(1), 70
+    p = [2 * special.bdtrc(rng.binomial(n, 0.67, 1000) - 1, n, 0.5) for _ in range(10)]
+    teeth = pooled([teeth_of("rejection", {"p_value": each}, 0.05, 0) for each in p])
+    step = special.bdtr(44, n, 0.67) - special.bdtr(43, n, 0.67)
+    assert teeth**0.5 == pytest.approx(step / 12**0.5, rel=0.25)
+    assert teeth_of("rejection", {"p_value": rng.random(1000)}, 0.05, 0).weight == 0
