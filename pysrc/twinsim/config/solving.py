@@ -104,13 +104,14 @@ class Solve(Section):
         return written_whole and high - low > 1 and (low > 0 or high > 10)
 
     @property
-    def ends(self) -> list[Any]:
-        return list(map(int if self.is_whole else float, self.between))
+    def ends(self) -> tuple[float, float]:
+        low, high = map(int if self.is_whole else float, self.between)
+        return low, high
 
     @property
     def column(self) -> dict[str, list[Any]]:
         """Until a search has picked values, the ends stand for them in checks and trials."""
-        return {self.name: self.ends}
+        return {self.name: list(self.ends)}
 
     def described(self) -> dict[str, Any]:
         goal = {"measure": self.measure, "goal": self.goal}

@@ -13,7 +13,7 @@ import numpy as np
 
 from twinsim.config.solving import Solve
 from twinsim.measures import Measure
-from twinsim.solving.crossing import Z, Axis, Crossing, find_crossing
+from twinsim.solving.crossing import Axis, Crossing, Z, find_crossing
 from twinsim.solving.curve import CLEAR, Curve
 from twinsim.solving.teeth import Teeth, pooled
 
@@ -187,7 +187,8 @@ class Search:
             f"the goal {'is' if is_sure else 'may be just'} out of range"
             + ", and the curve is not monotone" * curve.turns
             + f": `{solve.measure}` comes closest at {solve.name} = {curve.x[nearest]:g}, "
-            f"with {curve.y[nearest]:.3g} ± {Z * curve.mcse[nearest]:.2g}. Change `between` or the goal"
+            f"with {curve.y[nearest]:.3g} ± {Z * curve.mcse[nearest]:.2g}. "
+            "Change `between` or the goal"
         )
 
 
