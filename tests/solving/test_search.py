@@ -91,6 +91,16 @@ def test_a_peak_below_the_goal_is_no_solution():
     assert "out of range, and the curve is not monotone" in answer.note
 
 
+def test_a_narrow_peak_between_the_values_first_scanned_is_found():
+    answer = searched(lambda x: 0.9 * math.exp(-((x - 2.6) ** 2) * 2), [0.0, 10.0], 0.8).answer()
+    assert answer.solution == pytest.approx(2.6 - math.sqrt(math.log(9 / 8) / 2), abs=0.05)
+
+
+def test_a_jump_across_the_goal_is_bracketed():
+    answer = searched(lambda x: 0.2 if x < 3.3 else 0.95, [0.0, 10.0], 0.8).answer()
+    assert 3 < answer.lower < 3.3 <= answer.upper < 3.6 and "jumps" in answer.note
+
+
 def test_a_flat_curve_seldom_gets_a_solution():
     rng = np.random.default_rng(1)
     answers = [searched(lambda n: 0.05, [10, 50], 0.05, rng=rng).answer() for _ in range(20)]

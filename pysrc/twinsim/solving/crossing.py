@@ -70,9 +70,9 @@ class _Scale:
         self.goal = float(self.to(np.array(goal)))
         self.slope_at_goal = float(self.back(np.array(self.goal))[1])
         self.seen = self.of_evaluations(curve.y)
-        self._errors = curve.errors / self.back(self.seen)[1]
+        self.errors = curve.errors / self.back(self.seen)[1]
         if self.probit:
-            self._errors = np.sqrt(self._variance(self.seen, curve.n) / curve.n)
+            self.errors = np.sqrt(self._variance(self.seen, curve.n) / curve.n)
 
     def to(self, y: np.ndarray) -> np.ndarray:
         return normal_quantile(y) if self.probit else np.log(y) if self.log else y
@@ -98,7 +98,7 @@ class _Scale:
 
     def linearized(self, fitted: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each evaluation's distance from the goal and its variance, as in a GLM's scoring step."""
-        reach = np.minimum(2 * self._errors, 1)
+        reach = np.minimum(2 * self.errors, 1)
         z = np.clip(fitted + self.goal, self.seen - reach, self.seen + reach)
         value, slope = self.back(z)
         gaps = z + (self.curve.y - value) / slope - self.goal
@@ -115,16 +115,16 @@ def find_crossing(curve: Curve, goal: float, is_power: bool, teeth: float = 0) -
     rising = np.maximum.accumulate(
         direction * (scale.of_evaluations(curve.monotone(direction)) - scale.goal)
     )
-    height = max(np.ptp(rising), 1e-9 * abs(scale.seen).max(), 1e-100)
+    span = max(np.ptp(rising), 1e-9 * abs(scale.seen).max(), 1e-100)
     low, high = scale.axis.to(np.array(curve.bracket(goal, 3)))
     at = float(np.clip(np.interp(0, rising, t), low, high))
+    rises = np.maximum([-rising[0], rising[-1]], 0) + scale.errors[[0, -1]] / 2
     slope = np.ptp(np.interp([low, high], t, rising)) / (high - low) if high > low else 0.0
     fitted, weights = direction * rising, curve.n
     scatter = teeth / scale.slope_at_goal**2
 
     for step in range(_STEPS):
-        # A steep curve can change its shape within a short distance.
-        width = height / max(abs(slope), height / np.ptp(t))
+        height, width = _extent(span, np.ptp(t), abs(slope), rises, abs(t[[0, -1]] - at))
         s = (t - at) / width
         gaps, variances = scale.linearized(fitted, weights)
         doubts = variances + (_STRAY * height * s**3) ** 2
@@ -151,6 +151,20 @@ def find_crossing(curve: Curve, goal: float, is_power: bool, teeth: float = 0) -
         steepness=direction * line[1] / math.sqrt(covariance[1, 1]),
         is_jagged=scatter / height**2 > covariance[0, 0] / 4,
     )
+
+
+def _extent(
+    height: float, width: float, slope: float, rises: np.ndarray, runs: np.ndarray
+) -> tuple[float, float]:
+    """The rise and the distance within which the curve may change its shape.
+
+    They are less than the whole range's if it is steep at the crossing, and less again if it levels
+    off soon after. `rises` and `runs` lead from the crossing to each end.
+    """
+    for rise, run in zip(rises.tolist(), runs.tolist(), strict=True):
+        if 0 < rise < slope * run:
+            height = min(height, 2 * rise / (1 - rise / (slope * run)))
+    return height, height / max(slope, height / width)
 
 
 def trend(curve: Curve, goal: float, count: int = 100) -> tuple[np.ndarray, np.ndarray]:

@@ -21,6 +21,7 @@ _SCANNED = 7  # values
 _FIRST_REPS = 32  # at each of them
 _GROWTH = 2
 _STEEP_ENOUGH = 10  # standard errors of the slope
+_OUTSIDE = 2.5  # standard errors from the goal that put a value outside the interval
 _BEFORE_GIVING_UP = 0.1  # of the budget
 
 
@@ -42,6 +43,7 @@ class Search:
         self.measures: dict[float, Measure] = {}
         self.teeth: dict[float, Teeth] = {}
         self._scanned = self._across(*solve.ends, _SCANNED)
+        self._wide = set(self._scanned)  # the values that were tried for the shape's sake
 
     def next_round(self) -> dict[float, int]:
         """The values to evaluate, each with its new count in all. With none, the search is over."""
@@ -60,12 +62,7 @@ class Search:
             return {}
         curve = self._stretch(whole)
         if len(curve.x) < 2 or self._is_out_of_reach(curve):
-            # A closer scan may yet find a peak, or a value at which the method works.
-            if spent >= _BEFORE_GIVING_UP * self.budget and len(self.counts) > len(self._scanned):
-                return {}
-            if spent >= self.budget / 2:
-                return {}
-            return _shared(total - spent, self._across(*self.solve.ends, 2 * _SCANNED - 1))
+            return _shared(total - spent, self._looking_again(curve))
         # The scan grows too, though more slowly, so that a large budget sees a slight turn.
         each = int(0.3 * math.sqrt(total))
         more = Counter[float]()
@@ -73,6 +70,17 @@ class Search:
             more = Counter(dict.fromkeys(self._scanned, each)) - self.counts
         left = total - spent - more.total()
         return more + _shared(left, self._near(curve, left))
+
+    def _looking_again(self, curve: Curve) -> list[float]:
+        """A closer scan may yet find a peak, or a value at which the method works."""
+        share, values = self.counts.total() / self.budget, list[float]()
+        if share < _BEFORE_GIVING_UP or self._wide == set(self._scanned):
+            values = self._across(*self.solve.ends, 2 * _SCANNED - 1)
+        if len(curve.x) > 2 and curve.turns:
+            nearest = int(np.argmin(abs(curve.y - self.solve.goal)))
+            values += self._across(*np.pad(curve.x, 1, "edge")[[nearest, nearest + 2]], _SCANNED)
+        self._wide.update(values)
+        return values if share < 0.5 else []
 
     def _crossing(self, curve: Curve) -> Crossing:
         is_power = self.solve.measure == "rejection"
@@ -119,8 +127,7 @@ class Search:
 
     def _stretches(self, curve: Curve) -> list[Curve]:
         """The monotone stretches that cross the goal. Saw teeth near a crossing make no stretch."""
-        wide = self._across(*self.solve.ends, 2 * _SCANNED - 1) + self._scanned
-        scan = Curve.of({x: m for x, m in self.measures.items() if x in wide})
+        scan = Curve.of({x: m for x, m in self.measures.items() if x in self._wide})
         if len(scan.x) < 3 or not scan.turns:
             return [curve]
         parts = [curve.within(*ends) for ends in scan.stretches()]
@@ -144,7 +151,10 @@ class Search:
         first, last = found.axis.to(curve.x[[0, -1]])
         if self._is_out_of_reach(curve) or (found.is_sloped and not first <= found.at <= last):
             return Answer(note=self._out_of_range(whole, found))
-        if math.isinf(found.lower) or not first <= found.at <= last:
+        is_lost = math.isinf(found.lower) or not first <= found.at <= last
+        if bracketed := self._bracketed(curve, is_lost):
+            return bracketed
+        if is_lost:
             why = "the curve is not monotone" if whole.turns else "the curve is too flat to tell"
             mend = "Narrow `between`" if whole.turns else "Raise `reps`, or widen `between`"
             return Answer(note=f"no solution: {why}. {mend}")
@@ -161,11 +171,31 @@ class Search:
             "; ".join(filter(None, notes)),
         )
 
+    def _bracketed(self, curve: Curve, is_lost: bool) -> Answer | None:
+        """Where no line fits, evaluations on both sides of the goal still hem the crossing in."""
+        goal, rising = self.solve.goal, curve.direction * curve.monotone(curve.direction)
+        gaps = curve.direction * curve.gaps(goal)
+        short, past = np.flatnonzero(gaps < -_OUTSIDE), np.flatnonzero(gaps > _OUTSIDE)
+        if not (len(short) and len(past) and short[-1] < past[0]):
+            return None
+        low, high = short[-1], past[0]
+        is_leap = high == low + 1 and rising[high] - rising[low] > np.ptp(rising) / 4
+        if is_leap and not self.solve.is_whole:
+            why = "the curve jumps across the goal"
+        elif is_lost:
+            why = "the curve's slope is in doubt"
+        else:
+            return None
+        inside = slice(low, high + 1)
+        at = float(np.interp(curve.direction * goal, rising[inside], curve.x[inside]))
+        note = f"{why}: the limits are the nearest values tried that are clearly on either side"
+        return Answer(at, float(curve.x[low]), float(curve.x[high]), note)
+
     def _shape(self, curve: Curve, found: Crossing) -> str:
         name, others = self.solve.name, self._stretches(curve)[1:]
         if others:
             return (
-                f"the curve is not monotone: this is its first crossing, and it has another "
+                f"the curve is not monotone: this is the first crossing seen, and another is "
                 f"between {name} = {others[0].x[0]:g} and {others[0].x[-1]:g}"
             )
         if found.is_jagged:
