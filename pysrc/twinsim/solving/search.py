@@ -172,13 +172,14 @@ class Search:
         )
 
     def _bracketed(self, curve: Curve, is_lost: bool) -> Answer | None:
-        """Where no line fits, evaluations on both sides of the goal still hem the crossing in."""
+        """Where no line fits, evaluations clearly off the goal still hem the crossing in."""
         goal, rising = self.solve.goal, curve.direction * curve.monotone(curve.direction)
         gaps = curve.direction * curve.gaps(goal)
         short, past = np.flatnonzero(gaps < -_OUTSIDE), np.flatnonzero(gaps > _OUTSIDE)
-        if not (len(short) and len(past) and short[-1] < past[0]):
+        low, high = short.max(initial=0), past.min(initial=len(gaps) - 1)
+        crosses = rising[low] < curve.direction * goal < rising[high]
+        if not (crosses and ((len(short) and len(past)) or abs(gaps).max() > CLEAR)):
             return None
-        low, high = short[-1], past[0]
         is_leap = high == low + 1 and rising[high] - rising[low] > np.ptp(rising) / 4
         if is_leap and not self.solve.is_whole:
             why = "the curve jumps across the goal"
@@ -189,7 +190,8 @@ class Search:
         inside = slice(low, high + 1)
         at = float(np.interp(curve.direction * goal, rising[inside], curve.x[inside]))
         note = f"{why}: the limits are the nearest values tried that are clearly on either side"
-        return Answer(at, float(curve.x[low]), float(curve.x[high]), note)
+        lower, upper = np.where([len(short), len(past)], curve.x[[low, high]], math.nan).tolist()
+        return Answer(at, lower, upper, note)
 
     def _shape(self, curve: Curve, found: Crossing) -> str:
         name, others = self.solve.name, self._stretches(curve)[1:]
