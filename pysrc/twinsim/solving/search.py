@@ -78,7 +78,8 @@ class Search:
             values = self._across(*self.solve.ends, 2 * _SCANNED - 1)
         if len(curve.x) > 2 and curve.turns:
             nearest = int(np.argmin(abs(curve.y - self.solve.goal)))
-            values += self._across(*np.pad(curve.x, 1, "edge")[[nearest, nearest + 2]], _SCANNED)
+            low, high = np.pad(curve.x, 1, "edge")[[nearest, nearest + 2]]
+            values += self._across(low, high, _SCANNED)
         self._wide.update(values)
         return values if share < 0.5 else []
 
