@@ -4,8 +4,10 @@
 tally into values with their errors. docs/measures.md has the formulas.
 """
 
+from twinsim.measures.bootstrap import RESAMPLES, bootstrapped, resamples
 from twinsim.measures.exact import complete_exact
 from twinsim.measures.formulas import (
+    LEFT_OUT,
     MEASURES,
     NO_P_VALUE,
     NULL_HOLDS,
@@ -13,25 +15,35 @@ from twinsim.measures.formulas import (
     defined,
     measures,
     noted,
+    noted_if_fewer,
     proportion,
 )
-from twinsim.measures.tallies import OUTPUTS, SCORES, Columns, Tally, merge, scores, tally
+from twinsim.measures.robust import ROBUST, robust
+from twinsim.measures.tallies import OUTPUTS, SCORES, Columns, Tally, interval, merge, scores, tally
 
 __all__ = [
+    "LEFT_OUT",
     "MEASURES",
     "NO_P_VALUE",
     "NULL_HOLDS",
     "OUTPUTS",
+    "RESAMPLES",
+    "ROBUST",
     "SCORES",
     "Columns",
     "Measure",
     "Tally",
+    "bootstrapped",
     "complete_exact",
     "defined",
+    "interval",
     "measures",
     "merge",
     "noted",
+    "noted_if_fewer",
     "proportion",
+    "resamples",
+    "robust",
     "scores",
     "tally",
 ]

@@ -30,6 +30,7 @@ MEASURES = (
 # Notes that the report reads back from a summary.
 NO_P_VALUE = "no p value"
 NULL_HOLDS = "the null holds, so this is the size"
+LEFT_OUT = "`complete_only` left out"
 _OF_SPREAD = ("variance", "empirical_se", "model_se_error", "precision_gain")
 _DOMINANT_SHARE = 0.5
 _FEWEST_FOR_DOMINANCE = 30  # among fewer, the largest replicate often has that share by chance
@@ -63,9 +64,12 @@ def defined(tally: Tally) -> int:
 
 @np.errstate(all="ignore")
 def measures(
-    tally: Tally, alpha: float, kept: Columns | None = None, null: float = 0
+    tally: Tally, alpha: float, kept: Columns | None = None, null: float = 0, results: int = 0
 ) -> dict[str, Measure]:
-    """Every measure that the tally allows. `kept` gives `bias_eliminated_coverage`."""
+    """Every measure that the tally allows. `kept` gives `bias_eliminated_coverage`.
+
+    `results` is how many replicates gave a result, if the tally has only some of them.
+    """
     found = dict(_all_measures(tally, null))
     if kept and "mean" in found and (bounds := interval(kept, alpha)):
         centre = np.array(found["mean"].value)
@@ -76,15 +80,18 @@ def measures(
     if "error" in tally and tally["truth"].low[0] < tally["truth"].high[0]:
         for name in found.keys() & _OF_SPREAD:
             found[name] = noted(found[name], "the truth varies: spread is of estimate - truth")
-    results = defined(tally)
-    for name, measure in found.items():
-        if 0 < measure.n < results:
-            found[name] = noted(measure, f"from {measure.n:,} of {results:,} defined replicates")
+    found = {name: noted_if_fewer(each, results or defined(tally)) for name, each in found.items()}
     return {name: found[name] for name in MEASURES if name in found} | found
 
 
 def noted(measure: Measure, note: str) -> Measure:
     return measure._replace(note="; ".join(filter(None, (measure.note, note))))
+
+
+def noted_if_fewer(measure: Measure, results: int) -> Measure:
+    if 0 < measure.n < results:
+        return noted(measure, f"from {measure.n:,} of {results:,} defined replicates")
+    return measure
 
 
 def _all_measures(tally: Tally, null: float) -> Iterator[tuple[str, Measure]]:

@@ -12,9 +12,11 @@ from twinsim.config import StudyConfig
 from twinsim.config.labels import check_after_run
 from twinsim.engine import Finished
 from twinsim.files import read_text
+from twinsim.results.measuring import Further
 from twinsim.results.schema import About, from_config
 from twinsim.results.summary import Row, ScenarioSummary, check_measure_names
 from twinsim.study.binding import Twins
+from twinsim.study.measures import further_measures
 
 if TYPE_CHECKING:
     from twinsim.results.replicates import Block, ReplicateTable
@@ -32,11 +34,12 @@ class Summarized:
 
 def collect(twins: Twins, scenarios: Iterable[list[Finished]]) -> Summarized:
     done, exact_names = Summarized(_about(twins)), set[str]()
+    further = Further(further_measures(twins))
     for languages in scenarios:
         values = languages[0].scenario.values
         done.scenarios.append({name: v for name, v in values.items() if _is_plain(v)})
         for finished in languages:
-            summary = ScenarioSummary(finished)
+            summary = ScenarioSummary(finished, further)
             done.summary += summary.rows()
             done.messages += summary.messages()
             exact_names |= summary.exact_names
@@ -45,6 +48,7 @@ def collect(twins: Twins, scenarios: Iterable[list[Finished]]) -> Summarized:
                 if new := sorted(set[str]().union(*targets) - done.outputs.keys()):
                     done.outputs |= dict.fromkeys(summary.in_order(variant, new))
     if twins.languages:
+        further.check_all_given()
         measures = {row["measure"] for row in done.summary}
         check_measure_names(twins.design(twins.languages[0]), measures, exact_names)
     check_after_run(done.about.name, twins.config, done.summary)

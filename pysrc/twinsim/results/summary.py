@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from twinsim.config import Point, matches
-from twinsim.engine import Design, Finished, Outputs, Scenario, Variant, factor, measures_of
+from twinsim.engine import Design, Finished, Outputs, Scenario, Variant, factor
 from twinsim.engine.functions import Function, names_in
 from twinsim.errors import InputError, nearest
-from twinsim.measures import MEASURES, NULL_HOLDS, complete_exact, defined, noted
+from twinsim.measures import LEFT_OUT, MEASURES, NULL_HOLDS, complete_exact, defined, noted
 from twinsim.names import output_meant
+from twinsim.results.measuring import Further, Measuring
 from twinsim.results.rows import count_cells, measure_cells, shown
 
 # A row has the table's columns, and under keys that no column can have, what the cross-check needs.
@@ -23,6 +24,8 @@ LABEL = ("label",)  # of the method with its tuning
 RECORD = ("record",)  # a name for the stored results behind the row
 TRUTH = ("truth",)  # the largest size of the true value, or 0 if that is unknown
 INFINITE_VARIANCE = "its variance is infinite, so it has no standard error"
+_RAN_OUT = "`reps` ran out before `target_mcse` was reached"
+_TOO_FEW_COMPLETE = "the rest do not reach `target_mcse`"
 # An infinite variance of the one is an infinite variance of the others.
 _SAME_TAIL = (
     ("mean", "bias", "relative_bias"),
@@ -69,7 +72,8 @@ def given_exact(
 
 
 class ScenarioSummary:
-    def __init__(self, finished: Finished) -> None:
+    def __init__(self, finished: Finished, further: Further | None = None) -> None:
+        self.further = further or Further()
         self.scenario, self.design = finished.scenario, finished.scenario.design
         self.totals, self.kept, self._ids = finished.totals, finished.kept, finished.ids
         self._exact: dict[tuple[str, str], tuple[dict[str, float], set[str]]] = {}
@@ -108,12 +112,12 @@ class ScenarioSummary:
         return self.scenario.point | variant.tuning | who
 
     def rows(self) -> Iterator[Row]:
+        measuring = Measuring(self.scenario, self.totals, self.kept, self.further)
         for variant in self.scenario.variants:
-            total, outputs = self.totals.methods[variant.label], self._outputs(variant)
+            total = self.totals.methods[variant.label]
             values = self.scenario.values | variant.tuning
             for target in self.targets(variant):
-                kept = outputs.targets.get(target) if outputs else None
-                found = measures_of(self.design, values, self.totals, variant.label, target, kept)
+                found = measuring.of(variant, target)
                 exact, infinite = self._exact_with_derived(variant, target, values)
                 undefined = self.totals.undefined(variant.label, target)
                 problems = total.count("failed"), total.count("warned")
@@ -133,7 +137,8 @@ class ScenarioSummary:
                     if name in infinite:
                         measure = measure._replace(mcse=math.nan, note=INFINITE_VARIANCE)
                     if measure.mcse > self.design.target_mcse.get(name, math.inf):
-                        measure = noted(measure, "`reps` ran out before `target_mcse` was reached")
+                        fewer = LEFT_OUT in measure.note
+                        measure = noted(measure, _TOO_FEW_COMPLETE if fewer else _RAN_OUT)
                     given = name in self._given[variant.label, target]
                     cells = measure_cells(name, measure, exact.get(name, math.nan))
                     yield shared | cells | {ESTIMATE: measure, GIVEN: given}
@@ -251,7 +256,7 @@ def _first_undefined(outputs: Outputs | None, target: str, key: str = "") -> int
 
 def check_measure_names(design: Design, given: set[str], exact_names: set[str]) -> None:
     """A misspelt measure would otherwise go unchecked, or never stop a run, in silence."""
-    known = sorted({*given, *MEASURES})
+    known = sorted({*given, *MEASURES, *design.config.measures})
     for key, name in design.config.wanted_measures().items():
         if name not in given:
             meant = "rejection" if name in ("size", "power") else name

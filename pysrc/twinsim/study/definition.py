@@ -25,6 +25,7 @@ class Study:
         self.aim = aim
         self.roles: dict[str, Registered] = {}  # keyed as in R: setup, draw, truth, exact
         self.methods: dict[str, Registered] = {}
+        self.measures: dict[str, Registered] = {}
         self.figures: dict[str, Registered] = {}
         self.findings: dict[str, Registered] = {}
 
@@ -59,6 +60,10 @@ class Study:
     def exact(self, function: F) -> F:
         """Exact values of measures for a `method` (and `target`), or None where unknown."""
         return _register(self.roles, function, "exact")
+
+    def measure(self, function: F) -> F:
+        """A number, or a dict of them, from `results`: one method's replicates in one scenario."""
+        return _register(self.measures, function)
 
     def figure(self, function: F) -> F:
         """A plotnine plot of `summary`, `replicates` or `routines`, captioned by its docstring."""

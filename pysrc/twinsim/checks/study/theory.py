@@ -14,7 +14,7 @@ from twinsim.checks.study.memory import Errand, Memory
 from twinsim.checks.study.rounding import allowance
 from twinsim.checks.study.rows import of_target, row
 from twinsim.checks.verdict import FEWEST, Finding, Verdict
-from twinsim.measures import Measure
+from twinsim.measures import LEFT_OUT, Measure
 from twinsim.results.summary import (
     ESTIMATE,
     GIVEN,
@@ -141,6 +141,8 @@ def _test(each: Row, measure: Measure, level: float) -> Test:
     exact, critical = each["exact"], -NormalDist().inv_cdf(level / 2)
     if measure.note == INFINITE_VARIANCE or math.isinf(exact):
         return Test("inconclusive", "its variance is infinite, so no test is valid")
+    if LEFT_OUT in measure.note:
+        return Test("inconclusive", f"{LEFT_OUT} replicates, and theory is about them all")
     if measure.n < FEWEST:
         return Test("inconclusive", f"only {measure.n} replicates gave a value")
     digits = 6 if f"{measure.value:.5g}" != f"{exact:.5g}" else 15
