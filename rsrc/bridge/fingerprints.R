@@ -13,7 +13,7 @@ fingerprint <- function(path, name, texts, folders) {
   walk <- list2env(list(parts = list(), within = list(), folders = unlist(folders)))
   flags <- c("hides_state", "sets_globals", "reads_clock")
   for (flag in flags) walk[[flag]] <- FALSE
-  follow(name, walk)
+  for (each in name) follow(each, walk)
   follow_texts(unlist(texts), walk)
   # Any call may dispatch to a method, and no name leads to one.
   for (method in Filter(is_method, sort(global_names(), method = "radix"))) follow(method, walk)

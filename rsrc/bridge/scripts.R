@@ -31,7 +31,7 @@ put_away <- function() {
 
 # Returns the file's functions in the order in which it defines them, with their arguments. With a
 # `seed`, whatever its top level draws is the same in every session.
-load_script <- function(path, text, seed = NULL) {
+load_script <- function(path, text, seed = NULL, run = function(statement) eval(statement, globalenv())) {
   note_read(path)
   put_away()
   setwd(dirname(path))
@@ -46,7 +46,7 @@ load_script <- function(path, text, seed = NULL) {
       "statement", located(statements[[i]], attr(statements, "srcref")[[i]]),
       assign.env = request_state
     )
-    eval(statements[[i]], globalenv())
+    run(statements[[i]])
     defined <- c(defined, by_line(setdiff(global_names(), defined)))
   }
   request_state$statement <- NULL

@@ -32,6 +32,8 @@ class Outputs:
     targets: dict[str, Columns]
     problems: Problems
     layout: Layout = field(default_factory=dict)
+    # Empty, or each replicate's whole result as R serialized it, for a script's own `Summarise`.
+    returned: list[bytes | None] = field(default_factory=list)
 
     def cut(self, start: int, stop: int) -> "Outputs":
         span = range(max(start, self.span.start), min(stop, self.span.stop))
@@ -42,7 +44,8 @@ class Outputs:
             target: {key: c[rows] if c.ndim else c for key, c in columns.items()}
             for target, columns in self.targets.items()
         }
-        return Outputs(span, targets, self.problems.within(start, stop), self.layout)
+        problems = self.problems.within(start, stop)
+        return Outputs(span, targets, problems, self.layout, self.returned[rows])
 
     def without(self, key: str) -> "Outputs":
         targets = {t: {k: c for k, c in own.items() if k != key} for t, own in self.targets.items()}
@@ -74,7 +77,7 @@ class Outputs:
                 estimate = columns.get("estimate")
                 if kept and estimate is not None and estimate.shape[1] <= _LONGEST_KEPT_VECTOR:
                     targets[target]["components"] = estimate
-        return Outputs(self.span, targets, self.problems, self.layout)
+        return replace(self, targets=targets)
 
     def possible(self) -> dict[str, Columns]:
         """Count impossible outputs as failures, and return the targets without those replicates."""
@@ -138,7 +141,9 @@ def read_outputs(
     else:
         places = np.asarray(numbers) - span.start
         targets = assemble(span, [(places[rows], part) for rows, part in parts])
-    return Outputs(span, targets, calls.problems.renumbered(numbers), layout)
+    whole = dict(zip(numbers, calls.returned, strict=False))
+    returned = [whole.get(number) for number in span] if whole else []
+    return Outputs(span, targets, calls.problems.renumbered(numbers), layout, returned)
 
 
 def assemble(
@@ -168,4 +173,7 @@ def join(parts: Sequence[Outputs]) -> Outputs:
         problems.update(part.problems)
     rows = [slice(part.span.start - span.start, part.span.stop - span.start) for part in parts]
     targets = assemble(span, [(at, part.targets) for at, part in zip(rows, parts, strict=True)])
-    return Outputs(span, targets, problems, reduce(merged, (part.layout for part in parts)))
+    layout, returned = reduce(merged, (part.layout for part in parts)), []
+    if any(part.returned for part in parts):
+        returned = [each for part in parts for each in part.returned or [None] * len(part.span)]
+    return Outputs(span, targets, problems, layout, returned)

@@ -33,7 +33,7 @@ class RSession:
         self.on_wait: Callable[[RProcess], object] | None = None  # called often while R works
         self._worker: RProcess | None = None
         self._versions: dict[str, str] = {}  # Empty until the current worker has answered.
-        self._loaded: dict[Path, tuple[str, int | None, float | None]] = {}
+        self._loaded: dict[Path, tuple[str, int | None, float | None, str]] = {}
         self._lock = threading.RLock()
 
     def __enter__(self) -> Self:
@@ -58,7 +58,11 @@ class RSession:
         self._worker, self._versions = None, {}
 
     def load(
-        self, path: Path | str, timeout: float | None = None, seed: int | None = None
+        self,
+        path: Path | str,
+        timeout: float | None = None,
+        seed: int | None = None,
+        loader: str = "load_script",
     ) -> dict[str, dict[str, bool]]:
         """Run a file in an empty global environment, which `script(path)` brings back in R.
 
@@ -67,10 +71,10 @@ class RSession:
         """
         text, path = read_text(Path(path)), Path(path).resolve()
         with self._lock:
-            _, earlier, _ = self._loaded.pop(path, ("", None, None))
+            earlier = self._loaded.pop(path, ("", None, None, ""))[1]
             seed = earlier if seed is None else seed
-            functions = self.call("load_script", path, text, seed, timeout=timeout)
-            self._loaded[path] = text, seed, timeout
+            functions = self.call(loader, path, text, seed, timeout=timeout)
+            self._loaded[path] = text, seed, timeout, loader
         return functions
 
     @contextmanager
@@ -104,8 +108,8 @@ class RSession:
         self.start()
         try:
             versions = self._greet()
-            for path, (text, seed, timeout) in self._loaded.items():
-                self._ask("load_script", (path, text, seed), {}, timeout)
+            for path, (text, seed, timeout, loader) in self._loaded.items():
+                self._ask(loader, (path, text, seed), {}, timeout)
         except BaseException:
             self.close()
             raise

@@ -53,9 +53,12 @@ class RScript:
         self.marker = tempfile.NamedTemporaryFile(buffering=0)  # noqa: SIM115
         self.under_way: list[int] = []
         session.on_wait = self._keep_up
-        loaded = session.load(path, seed=seed.integer())
-        self.functions = {name: RFunction(self, name, loaded[name]) for name in loaded}
+        self.functions = self._load(seed)
         self._ids: weakref.WeakKeyDictionary[Batch, str] = weakref.WeakKeyDictionary()
+
+    def _load(self, seed: Seed) -> dict[str, "RFunction"]:
+        loaded = self.session.load(self.path, seed=seed.integer())
+        return {name: RFunction(self, name, loaded[name]) for name in loaded}
 
     def _keep_up(self, r: RProcess) -> None:
         print(r.newly_printed(), end="", flush=True)

@@ -31,6 +31,7 @@ class Calls:
     drew: bool = False  # whether it used the random numbers that it was given
     seedings: dict[int, Seeding] = field(default_factory=dict)
     private: Site | None = None  # where it seeded a generator, if it did
+    returned: list[bytes | None] = field(default_factory=list)  # each whole result, where kept
 
 
 class Function(ABC):
