@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
 
+from twinsim.config import StudyConfig
 from twinsim.engine import Finished, Rule, Run, Visit
 from twinsim.r.session import RSession
 from twinsim.store.watch import Watch
@@ -16,9 +17,9 @@ class OpenStudy:
     """Leaving it as a context ends its processes. Later work starts new ones."""
 
     def __init__(self, source: Source, cores: int = 1, session: RSession | None = None) -> None:
-        self.source, self.config, self.cores = source, source.config, cores
+        self.source, self.cores = source, cores
         self.watch = Watch(source.surroundings())
-        self.watch.note_declared(self.config.inputs)
+        self.watch.note_declared(source.config.inputs)
         self._session = session or RSession(source.r_spec)
         self.pool = workers.pool_for(source, cores, self.watch, lambda: self.twins)
         self.visits: list[Visit] = []  # a solver's, in place of the config's scenarios
@@ -34,13 +35,17 @@ class OpenStudy:
             for function in (*code.python_roles.values(), *code.python_methods.values()):
                 function.excuse_own_changes(self.watch)
 
+    @property
+    def config(self) -> StudyConfig:
+        return self.twins.config if self.source.config.simdesign else self.source.config
+
     @cached_property
     def twins(self) -> Twins:
         return workers.load(self.source, self.watch, self._session)
 
     def start(self, worker: bool = False) -> None:
         """Have R, and perhaps a first worker, boot while this process loads the study."""
-        if self.config.r:
+        if self.source.config.r:
             self._session.start()
         if worker:
             self.pool.warm_up()

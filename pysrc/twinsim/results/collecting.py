@@ -14,9 +14,11 @@ from twinsim.engine import Finished
 from twinsim.files import read_text
 from twinsim.results.measuring import Further
 from twinsim.results.schema import About, from_config
+from twinsim.results.simdesign import SimDesignSummary
 from twinsim.results.summary import Row, ScenarioSummary, check_measure_names
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
+from twinsim.study.simdesign import Captured
 
 if TYPE_CHECKING:
     from twinsim.results.replicates import Block, ReplicateTable
@@ -39,7 +41,7 @@ def collect(twins: Twins, scenarios: Iterable[list[Finished]]) -> Summarized:
         values = languages[0].scenario.values
         done.scenarios.append({name: v for name, v in values.items() if _is_plain(v)})
         for finished in languages:
-            summary = ScenarioSummary(finished, further)
+            summary = _summary_of(finished, further)
             done.summary += summary.rows()
             done.messages += summary.messages()
             exact_names |= summary.exact_names
@@ -57,13 +59,20 @@ def collect(twins: Twins, scenarios: Iterable[list[Finished]]) -> Summarized:
     return done
 
 
+def _summary_of(finished: Finished, further: Further | None = None) -> ScenarioSummary:
+    function = finished.scenario.design.variants[0].function
+    if isinstance(function, Captured):
+        return SimDesignSummary(finished, function.script)
+    return ScenarioSummary(finished, further)
+
+
 def kept_replicates(
     config: StudyConfig, summarized: Summarized, scenarios: Iterable[list[Finished]]
 ) -> tuple["ReplicateTable", Iterator["Block"]]:
     from twinsim.results.replicates import ReplicateTable
 
     def blocks() -> Iterator["Block"]:
-        for summary in (ScenarioSummary(each) for languages in scenarios for each in languages):
+        for summary in (_summary_of(each) for languages in scenarios for each in languages):
             for variant in summary.scenario.variants if summary.kept else ():
                 for target in summary.targets(variant):
                     yield summary.who(variant) | {"target": target}, summary.kept[variant.label]

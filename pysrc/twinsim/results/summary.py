@@ -18,6 +18,8 @@ from twinsim.results.rows import count_cells, measure_cells, shown
 
 # A row has the table's columns, and under keys that no column can have, what the cross-check needs.
 Row = dict[Any, Any]
+# By kind and message: how often it occurred, and in which replicate first.
+Problems = dict[tuple[str, str], tuple[int, int | None]]
 ESTIMATE = ("estimate",)  # the Measure behind a summary row
 GIVEN = ("given",)  # whether `exact` gave the value itself; the rest follow from those
 LABEL = ("label",)  # of the method with its tuning
@@ -189,17 +191,9 @@ class ScenarioSummary:
 
     def messages(self) -> Iterator[Row]:
         for variant in self.scenario.variants:
-            found: dict[tuple[str, str], tuple[int, int | None]] = dict(
-                self.totals.methods[variant.label].messages
-            )
+            found: Problems = dict(self.totals.methods[variant.label].messages)
             for target in self.targets(variant):
-                if count := self.totals.undefined(variant.label, target):
-                    text = f"returned no value{f' for {target}' if target else ''}"
-                    found["undefined", text] = (
-                        count,
-                        _first_undefined(self._outputs(variant), target),
-                    )
-                found |= self._incomplete(variant, target)
+                found |= self._lacking(variant, target)
             for (kind, message), (count, first) in found.items():
                 yield self.who(variant) | {
                     "problem": kind,
@@ -217,16 +211,17 @@ class ScenarioSummary:
                     ),
                 }
 
-    def _incomplete(
-        self, variant: Variant, target: str
-    ) -> dict[tuple[str, str], tuple[int, int | None]]:
-        """Outputs that some results lack, and numbers whose name just misses an output's."""
+    def _lacking(self, variant: Variant, target: str) -> Problems:
+        """Results and outputs that are missing, and numbers whose name just misses an output's."""
         total, outputs = self.totals.methods[variant.label], self._outputs(variant)
         results = defined(total.tallies.get(target, {}))
         present = {_SCORED.get(key, key) for _, key in total.given}
         if any({"estimate", "squared_error"} & tally.keys() for tally in total.tallies.values()):
             present.add("estimate")
-        found: dict[tuple[str, str], tuple[int, int | None]] = {}
+        found: Problems = {}
+        if count := self.totals.undefined(variant.label, target):
+            text = f"returned no value{f' for {target}' if target else ''}"
+            found["undefined", text] = count, _first_undefined(outputs, target)
         for key in self.in_order(variant, sorted(k for t, k in total.given if t == target)):
             given = total.given[target, key]
             if given < results:

@@ -6,6 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from twinsim.config import StudyConfig
 from twinsim.engine.functions import Function, Stream, from_python
 from twinsim.files import read_text
 from twinsim.names import python_name
@@ -14,6 +15,7 @@ from twinsim.store.watch import LOAD, Watch
 from twinsim.study.definition import Study
 from twinsim.study.loading import load_study
 from twinsim.study.r_functions import RScript
+from twinsim.study.simdesign import SimDesignScript
 from twinsim.study.source import Source
 
 
@@ -38,9 +40,21 @@ class Code:
         """In the file's order."""
         if not self.source.config.r:
             return {}
+        if self.source.config.simdesign:
+            return dict(self._simdesign.functions)
         with self.watch.over(LOAD):
             script = RScript(self.session, Path(self.source.config.r), self._top_level.seed(0))
         return dict(script.functions)
+
+    @cached_property
+    def _simdesign(self) -> SimDesignScript:
+        with self.watch.over(LOAD):
+            return SimDesignScript(self.source, self.session, self.watch, self._top_level.seed(0))
+
+    @property
+    def config(self) -> StudyConfig:
+        """A SimDesign script has its own scenarios, replicates and methods."""
+        return self._simdesign.config if self.source.config.simdesign else self.source.config
 
     def in_r(self, name: str) -> Function | None:
         """The R file's function of this name, in R's spelling or Python's."""

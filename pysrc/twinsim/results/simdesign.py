@@ -1,0 +1,61 @@
+"""The summary of a SimDesign script: what its own `Summarise` returns, with bootstrap errors."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from twinsim.config import identity
+from twinsim.engine import Finished, Variant, factor, total_up
+from twinsim.errors import CodeError
+from twinsim.measures import Measure
+from twinsim.results.rows import count_cells, measure_cells
+from twinsim.results.summary import GIVEN, Problems, Row, ScenarioSummary
+from twinsim.study.measures import from_r
+from twinsim.study.simdesign import ANALYSE, SimDesignScript
+
+
+class SimDesignSummary(ScenarioSummary):
+    def __init__(self, finished: Finished, script: SimDesignScript) -> None:
+        # Every scenario runs as long as the longest, so that a count can be raised for free.
+        reps = script.replications[script.row_of(finished.scenario.point)]
+        if reps < finished.totals.reps:
+            first = {label: outputs.cut(0, reps) for label, outputs in finished.first.items()}
+            finished = replace(
+                finished, first=first, totals=total_up(finished.scenario.design, first)
+            )
+        super().__init__(finished)
+        self.script = script
+
+    def rows(self) -> Iterator[Row]:
+        """A replicate counts only if no analysis failed on it, as in SimDesign."""
+        reps, analyses = self.totals.reps, self.kept.values()
+        failed = {number for each in analyses for number in each.problems.failed}
+        warned = {number for each in analyses for number in each.problems.warned}
+        each_replicate = zip(*(each.returned or [None] * reps for each in analyses), strict=True)
+        returned = [
+            parts for i, parts in enumerate(each_replicate) if i not in failed and any(parts)
+        ]
+        counts = count_cells(reps, reps - len(failed) - len(returned), len(failed), len(warned))
+        who = self.scenario.point | {"language": "r", "method": ANALYSE, "target": "", GIVEN: False}
+        for name, measure in self._measures(returned).items():
+            yield who | counts | measure_cells(name, measure)
+
+    def _measures(self, returned: list[tuple[bytes | None, ...]]) -> dict[str, Measure]:
+        if not returned:
+            return {"value": Measure(math.nan, math.nan, 0, note="no replicate gave a value")}
+        scenario, seed = self.scenario, self.scenario.stream("bootstrap").seed(0)
+        try:
+            with self.design.watch.over("measure", identity(scenario.point)):
+                found = from_r(self.script.summary(scenario.point, returned, seed), len(returned))
+        except CodeError as error:
+            place = f"`Summarise` in {self.script.path.name}"
+            raise CodeError(f"In {scenario}, {place} failed:\n{error}") from None
+        for name, derived in self.design.config.derived.items():
+            scale = factor(derived.times, scenario.values)
+            if derived.measure in found and scale is not None:
+                found.setdefault(name, found[derived.measure].scaled(scale))
+        return found or {"value": Measure(math.nan, math.nan, 0, note="`Summarise` gave no number")}
+
+    def _lacking(self, variant: Variant, target: str) -> Problems:
+        """Which outputs a result should have is for `Summarise` to say."""
+        return {}
