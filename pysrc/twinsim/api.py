@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from threadpoolctl import threadpool_limits
 
 from twinsim.config import from_values
+from twinsim.config.simdesign import is_script
 from twinsim.engine import Shard
 from twinsim.errors import InputError
 from twinsim.pipeline import stages
@@ -28,9 +29,9 @@ if TYPE_CHECKING:
 
 
 def run(
-    study: Study | str | Path,
+    study: Study | str | Path | None = None,
     grid: Mapping[str, Any] | None = None,
-    reps: int = 1000,
+    reps: int | None = None,
     *,
     name: str | None = None,
     seed: int = 1,
@@ -41,21 +42,26 @@ def run(
 ) -> Results:
     """Run a study and return its tables as data frames: `.summary`, `.replicates` and so on.
 
-    `study` is a `Study`, or the path of a Python or R file. Further keywords are the keys of a
+    `study` is a `Study`, or the path of a Python file, an R file or a SimDesign script.
+    `reps` is 1,000 by default. Further keywords are the keys of a
     study in the config, such as `r="study.R"` or `params={...}`. With the same `name` (by default
     the file's) and `seed`, the tables are those of the workflow. `store` is a folder in which to
     keep results, so that later calls compute only what has changed.
     """
+    given_keys = {"grid": grid, "reps": reps}
+    config |= {key: value for key, value in given_keys.items() if value is not None}
+    if isinstance(study, str | Path) and not grid and is_script(Path(study)):
+        study, config["simdesign"] = None, study
     if isinstance(study, Study):
         name = name or "study"
+    elif study is None and config.get("simdesign"):
+        name = name or Path(config["simdesign"]).stem
     elif isinstance(study, str | Path) and Path(study).suffix.lower() in (".py", ".r"):
         config["r" if Path(study).suffix.lower() == ".r" else "python"] = study
         name = name or Path(study).stem
     else:
         raise InputError(f"`study` must be a Study or a .py or .R file, not {study!r}.")
-    settings = from_values(
-        {"seed": seed, "r_python": r_python}, name, config | {"grid": grid, "reps": reps}
-    )
+    settings = from_values({"seed": seed, "r_python": r_python}, name, config)
     folder = Path(store or tempfile.mkdtemp(prefix="twinsim-")).expanduser().absolute()
     given = study if isinstance(study, Study) else None
     source = Source.of(settings, name, Shelf.made(folder / name), os.getcwd(), given)

@@ -144,7 +144,7 @@ class StudyConfig(Section):
 
     @property
     def files(self) -> list[str]:
-        return [file for file in (self.python, self.r, self.simdesign) if file]
+        return [file for file in (self.python, self.r or self.simdesign) if file]
 
     @cached_property
     def tuning(self) -> list[str]:
@@ -171,6 +171,8 @@ class StudyConfig(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.simdesign:  # These checks wait until R has read the script's design.
+            return self
         size = math.prod(map(len, self.grid.values())) * max(len(self.rows), 1)
         if size > MOST_SCENARIOS:
             raise ValueError(f"has {size:,} scenarios; the limit is {MOST_SCENARIOS:,}")

@@ -20,6 +20,7 @@ from ruamel.yaml.scalarfloat import ScalarFloat
 from twinsim.config.model import Config
 from twinsim.config.rows import read_rows
 from twinsim.config.section import UnknownKey, as_list
+from twinsim.config.simdesign import as_r_study, keys_in_conflict
 from twinsim.errors import InputError, nearest
 from twinsim.files import read_text
 from twinsim.r.places import names_folder
@@ -277,4 +278,11 @@ def _validated(given: dict[str, Any], lines: Lines, source: str) -> Config:
                     f"{_place(('studies', name, key), lines, source)} names {path}, which does not "
                     f"exist. {hint if hint.startswith('Did') else 'Paths start at the config.'}"
                 )
+        if study.simdesign:
+            for key in keys_in_conflict(study):
+                place = _place(("studies", name, key), lines, source)
+                raise InputError(
+                    f"{place} cannot go with `simdesign`: the script decides. Remove it."
+                )
+            config.studies[name] = as_r_study(study)
     return config

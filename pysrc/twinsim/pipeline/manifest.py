@@ -26,7 +26,7 @@ def portable(config: Config) -> dict[str, Any]:
     """The config with relative paths, and without what only says where and how to compute."""
     values = config.model_dump(include={"seed", "studies"})
     for study in values["studies"].values():
-        for key in ("python", "r"):
+        for key in ("python", "r", "simdesign"):
             study[key] = study[key] and relative(study[key], config)
         study["inputs"] = [relative(path, config) for path in study["inputs"]]
         study["r_packages"] = [

@@ -23,7 +23,7 @@ class Twins:
     """A study's Python and R, bound to its config."""
 
     def __init__(self, code: Code) -> None:
-        self.code, self.source, self.config = code, code.source, code.source.config
+        self.code, self.source, self.config = code, code.source, code.config
         self._designs: dict[tuple[str, bool], Design] = {}
 
     def news(self) -> list[Reading]:

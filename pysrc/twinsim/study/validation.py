@@ -11,6 +11,7 @@ from twinsim.files import read_text
 from twinsim.measures import MEASURES
 from twinsim.study.binding import Twins
 from twinsim.study.definition import FRAMES
+from twinsim.study.measures import check_measures
 
 
 def validate(twins: Twins) -> None:
@@ -21,6 +22,7 @@ def validate(twins: Twins) -> None:
         if role in twins.code.python_roles and (twin := twins.code.in_r(role)):
             design = twins.design("python")
             _check_design(replace(design, roles=design.roles | {role: twin}))
+    check_measures(twins)
     _check_measure_spellings(twins)
     check_before_run(twins.source.name, twins.config, twins.method_names)
     for routine in twins.config.routines:
@@ -41,8 +43,10 @@ def validate(twins: Twins) -> None:
 def _check_measure_spellings(twins: Twins) -> None:
     """Which measures exist is known only after a run, but a near miss can be told before."""
     config = twins.config
+    if config.simdesign:  # Its names are pasted together as it runs.
+        return
     code = "".join(read_text(Path(file)) for file in (config.python, config.r) if file)
-    known = [*MEASURES, *config.derived]
+    known = [*MEASURES, *config.derived, *config.measures]
     for key, name in config.wanted_measures().items():
         hint = nearest(name, known)
         if name not in known and code and name not in code and hint.startswith("Did"):
