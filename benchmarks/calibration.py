@@ -1,7 +1,8 @@
 """How often each measure's 95% interval covers its true value, with 1,000 replicates a study.
 
-The true values come from 40 million replicates. Exits with 1 unless every measure covers 93-97% of
-the time for normal estimates, and at least 90% for skewed ones.
+The true values come from 40 million replicates, or 10 million for a measure with a bootstrap error.
+Exits with 1 unless every measure covers 93-97% of the time for normal estimates, and at least 90%
+for skewed ones.
 """
 
 import sys
@@ -10,10 +11,24 @@ from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
+from scipy.stats import median_abs_deviation
 
-from twinsim.measures import Columns, Tally, measures, merge, tally
+from twinsim.measures import (
+    ROBUST,
+    Columns,
+    Measure,
+    Tally,
+    bootstrapped,
+    interval,
+    measures,
+    merge,
+    resamples,
+    robust,
+    tally,
+)
 
 STUDIES, REPS, ALPHA = 10_000, 1000, 0.05
+BOOTSTRAPPED_STUDIES = 2000
 rng = np.random.default_rng(1)
 Draw = Callable[[int], tuple[Columns, Columns]]
 
@@ -50,7 +65,40 @@ def coverages(draw: Draw) -> dict[str, float]:
     return {name: count / STUDIES for name, count in covered.items()}
 
 
+def mean_absolute_error(errors: np.ndarray) -> np.ndarray:
+    return np.abs(errors).mean(axis=-1)
+
+
+def by_bootstrap(method: Columns) -> dict[str, Measure | None]:
+    """The built-in robust measures, and a smooth one such as a user might write."""
+    errors = method["estimate"] - method["truth"]
+    again = np.concatenate([mean_absolute_error(errors[rows]) for rows in resamples(REPS, rng)])
+    own = bootstrapped(float(mean_absolute_error(errors)), again, REPS)
+    built_in = {name: robust(name, method, ALPHA, rng) for name in ROBUST}
+    return built_in | {"mean_absolute_error": own}
+
+
+def bootstrap_coverages(draw: Draw) -> dict[str, float]:
+    parts = [draw(10**6)[0] for _ in range(10)]
+    errors = np.concatenate([part["estimate"] - part["truth"] for part in parts])
+    widths = np.concatenate([np.ptp(interval(part, ALPHA), axis=0) for part in parts])
+    truths = {
+        "median_bias": np.median(errors),
+        "median_absolute_error": np.median(np.abs(errors)),
+        "robust_sd": median_abs_deviation(errors, scale="normal"),
+        "median_width": np.median(widths),
+        "mean_absolute_error": mean_absolute_error(errors),
+    }
+    covered = Counter[str]()
+    for _ in range(BOOTSTRAPPED_STUDIES):
+        for name, found in by_bootstrap(draw(REPS)[0]).items():
+            covered[name] += bool(found and abs(found.value - truths[name]) <= 1.96 * found.mcse)
+    return {name: count / BOOTSTRAPPED_STUDIES for name, count in covered.items()}
+
+
 on_normal, on_skewed = coverages(normal), coverages(skewed)
+on_normal |= bootstrap_coverages(normal)
+on_skewed |= bootstrap_coverages(skewed)
 print("| measure | normal estimates | skewed estimates |\n| --- | --- | --- |")
 for name in on_normal:
     print(f"| `{name}` | {on_normal[name]:.1%} | {on_skewed[name]:.1%} |")

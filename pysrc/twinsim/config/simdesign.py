@@ -61,10 +61,8 @@ def _packages(path: Path, seen: set[Path]) -> list[str]:
         elif (token, after) == ("packages", "=") and tokens[at - 1] == ",":
             value = _argument(tokens, at + 2)
             if len(value) == 1 and _NAME.fullmatch(value[0]):  # a variable: see what it was given
-                places = range(at - 2)
-                given = [
-                    i for i in places if tokens[i] == value[0] and tokens[i + 1] in ("<-", "=")
-                ]
+                forms = [value[0], "<-"], [value[0], "="]
+                given = [i for i in range(at) if tokens[i : i + 2] in forms]
                 value = _argument(tokens, given[-1] + 2) if given else []
             if value[:1] == ["c"] or len(value) == 1:
                 found += [each for each in value if each[0] in "\"'"]

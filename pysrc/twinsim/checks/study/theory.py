@@ -14,7 +14,7 @@ from twinsim.checks.study.memory import Errand, Memory
 from twinsim.checks.study.rounding import allowance
 from twinsim.checks.study.rows import of_target, row
 from twinsim.checks.verdict import FEWEST, Finding, Verdict
-from twinsim.measures import LEFT_OUT, Measure
+from twinsim.measures import LEFT_OUT, MEASURES, Measure
 from twinsim.results.summary import (
     ESTIMATE,
     GIVEN,
@@ -26,6 +26,7 @@ from twinsim.results.summary import (
     replay_command,
 )
 from twinsim.study.binding import Twins
+from twinsim.study.measures import further_measures
 
 _STRONG_SKEW = 0.25  # the share of a measure's Monte Carlo variance that one replicate may have
 _HEAVY_TAIL = 20  # enough for the squares of a t with 2.5 degrees of freedom
@@ -91,7 +92,9 @@ def _with_longer_run(
     in_r = twins.in_python(first["method"]) or not twins.code.python_methods
     design = twins.design(first["language"] if in_r else "python")
     point = {name: first[name] for name in twins.config.columns}
-    for found in longer_runs(design, point, first[LABEL], first["reps"]):
+    usual = all(rows[i]["measure"] in MEASURES for i in accused)
+    further = [] if usual else further_measures(twins)
+    for found in longer_runs(design, point, first[LABEL], first["reps"], further):
         for i in sorted(accused):
             measure = found.get(rows[i]["target"], {}).get(rows[i]["measure"])
             if measure and _test(rows[i], measure, level).verdict != "differs":
