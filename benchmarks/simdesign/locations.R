@@ -18,6 +18,7 @@ Summarise <- function(condition, results, fixed_objects) {
 }
 
 res <- runSimulation(
-  design = Design, replications = 1000, generate = Generate, analyse = Analyse, summarise = Summarise
+  design = Design, replications = 1000,
+  generate = Generate, analyse = Analyse, summarise = Summarise
 )
 print(res[order(res$RMSE.mean), ])

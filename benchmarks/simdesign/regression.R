@@ -18,7 +18,7 @@ Analyse <- function(condition, dat, fixed_objects) {
 Summarise <- function(condition, results, fixed_objects) {
   estimates <- do.call(rbind, lapply(results, `[[`, "estimate"))
   model <- Reduce(`+`, lapply(results, `[[`, "covariance")) / length(results)
-  c(bias = bias(estimates, parameter = fixed_objects$beta), ratio = diag(model) / colVars(estimates))
+  c(bias = bias(estimates, fixed_objects$beta), ratio = diag(model) / colVars(estimates))
 }
 
 res <- runSimulation(

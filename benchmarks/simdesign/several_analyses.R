@@ -3,7 +3,9 @@ library(SimDesign)
 
 Design <- createDesign(N = c(8, 40), method = c("null", "shifted"))
 
-Generate <- function(condition, fixed_objects) rnorm(condition$N, (condition$method == "shifted") / 2)
+Generate <- function(condition, fixed_objects) {
+  rnorm(condition$N, (condition$method == "shifted") / 2)
+}
 
 Analyse.t <- function(condition, dat, fixed_objects) c(p.value = t.test(dat)$p.value)
 

@@ -18,5 +18,7 @@ res <- runSimulation(
   Design, 1000,
   generate = list(flat = flat, skewed = skewed),
   analyse = function(condition, dat, fixed_objects) sd(dat),
-  summarise = function(condition, results, fixed_objects) c(bias = bias(results, 1), MAE = MAE(results, 1))
+  summarise = function(condition, results, fixed_objects) {
+    c(bias = bias(results, 1), MAE = MAE(results, 1))
+  }
 )

@@ -1,4 +1,4 @@
-# A table for each replicate. The design is a plain data frame with NA, and a function makes the call.
+# A table for each replicate. The design is a plain data frame with NA, and the call is wrapped.
 require("SimDesign")
 
 Design <- data.frame(n = c(10, 40, 40), cap = c(NA, NA, 2))

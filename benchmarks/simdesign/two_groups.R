@@ -1,4 +1,4 @@
-# Size and power of two t tests. A design with `subset`, data in a data frame, nc() and EDR().
+# Size and power of two t tests. A design with `subset`, data in a list, nc() and EDR().
 library(SimDesign)
 
 Design <- createDesign(

@@ -31,7 +31,7 @@ put_away <- function() {
 
 # Returns the file's functions in the order in which it defines them, with their arguments. With a
 # `seed`, whatever its top level draws is the same in every session.
-load_script <- function(path, text, seed = NULL, run = function(statement) eval(statement, globalenv())) {
+load_script <- function(path, text, seed = NULL, run = function(code) eval(code, globalenv())) {
   note_read(path)
   put_away()
   setwd(dirname(path))

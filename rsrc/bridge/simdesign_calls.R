@@ -1,6 +1,9 @@
 # Calls the functions of a captured SimDesign script with what SimDesign would give them.
 
 most_numbers <- 100 # of a result, in the table of replicates; Summarise gets all of it
+controls_used <- c(
+  "allow_na", "allow_nan", "warnings_as_errors", "include_replication_index", "include_reps"
+)
 
 # The global functions that run_replicates() calls. `at` has the design's `row`, a `seed` for
 # `prepare`, and the `replicates` of the job.
@@ -57,7 +60,7 @@ call_as <- function(name, f, arguments) {
   eval(call, arguments, list2env(structure(list(f), names = name), parent = globalenv()))
 }
 
-# A list of the result, or NULL if GenerateIf() or AnalyseIf() says that the function does not apply.
+# A list of the result, or NULL if GenerateIf() or AnalyseIf() rules the function out.
 call_unless_skipped <- function(name, f, arguments, may_skip) {
   if (!may_skip && !is_set("warnings_as_errors")) {
     return(list(call_as(name, f, arguments)))
@@ -77,8 +80,9 @@ call_unless_skipped <- function(name, f, arguments, may_skip) {
 
 generate_once <- function(at) {
   functions <- captured$call$generate
+  several <- length(functions) > 1
   for (name in names(functions)) {
-    made <- call_unless_skipped(name, functions[[name]], arguments_in_turn(at), length(functions) > 1)
+    made <- call_unless_skipped(name, functions[[name]], arguments_in_turn(at), several)
     if (!is.null(made)) {
       return(made[[1]])
     }
@@ -140,7 +144,7 @@ as_results <- function(each) {
   }
   if (is.data.frame(first)) {
     columns <- lapply(seq_along(first), function(j) do.call(c, unname(lapply(each, .subset2, j))))
-    return(structure(columns, names = names(first), class = "data.frame", row.names = seq_along(each)))
+    return(list2DF(structure(columns, names = names(first))))
   }
   if (length(first) == 1 && is.null(names(first))) {
     return(unlist(each, use.names = FALSE))
@@ -156,7 +160,9 @@ simdesign_summary <- function(path, at, returned, seed, count) {
   summarise <- captured$call$summarise
   if (!is.function(summarise)) {
     each <- lapply(each, named_numbers)
-    summarise <- function(condition, results, fixed_objects) colMeans(as.data.frame(results))
+    labels <- unique(unlist(lapply(each, names)))
+    each <- lapply(each, function(numbers) structure(numbers[labels], names = labels))
+    summarise <- function(condition, results, fixed_objects) colMeans(results)
   }
   results <- as_results(each)
   arguments <- prepared(at)
@@ -172,9 +178,8 @@ simdesign_fingerprint <- function(path, at, folders) {
   script(path)
   call <- captured$call
   if (is.null(at$row)) {
-    options <- c("allow_na", "allow_nan", "warnings_as_errors", "include_replication_index", "include_reps")
     functions <- if (is.null(at$analysis)) call$generate else call$analyse[at$analysis]
-    value <- list(functions, vapply(options, is_set, NA), call$several)
+    value <- list(functions, vapply(controls_used, is_set, NA), call$several)
     fixed <- if (!is.function(call$prepare)) call$fixed_objects
   } else {
     value <- prepared(at)$condition
@@ -216,5 +221,6 @@ prepare_debugging <- function(file) {
     for (package in state$packages) library(package, character.only = TRUE)
     list2env(state$objects, globalenv())
   }))), path)
-  saveRDS(list(path = path, name = ".debugged", arguments = arguments, seed = call$seed, state = state), file)
+  debugged <- list(path = path, name = ".debugged", arguments = arguments, seed = call$seed)
+  saveRDS(c(debugged, list(state = state)), file)
 }

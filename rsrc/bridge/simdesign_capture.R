@@ -63,8 +63,8 @@ capture_simulation <- function(frame) {
   given <- function(name) {
     if (name %in% names(frame) && !eval(call("missing", as.name(name)), frame)) frame[[name]]
   }
-  wanted <- c("design", "replications", "generate", "analyse", "summarise", "prepare", "fixed_objects")
-  call <- sapply(c(wanted, "control", "packages"), given, simplify = FALSE)
+  wanted <- c("design", "replications", "generate", "analyse", "summarise", "prepare")
+  call <- sapply(c(wanted, "fixed_objects", "control", "packages"), given, simplify = FALSE)
   for (package in call$packages) library(package, character.only = TRUE)
   if (is.null(call$design)) call$design <- data.frame(row.names = 1L)
   call$several <- is.list(call$analyse)
@@ -91,14 +91,16 @@ problem_with_calls <- function(statements, last) {
     return("never calls runSimulation(). Call it at the top level, or give the file under `r`")
   }
   lines <- vapply(attr(statements, "srcref"), function(srcref) srcref[[1]], 0)
-  mend <- "A study is one call: put the conditions in one design, or each call in a script of its own"
+  mend <- "A study is one call: put all conditions in one design, or each call in its own script"
   again <- which(vapply(as.list(statements), simulates, NA) & seq_along(statements) > last)
   if (length(again)) {
-    return(sprintf("calls runSimulation() on lines %d and %d. %s", lines[last], lines[again[1]], mend))
+    both <- paste(lines[c(last, again[1])], collapse = " and ")
+    return(sprintf("calls runSimulation() on lines %s. %s", both, mend))
   }
   callers <- captured$callers[-seq_len(match("withRestarts", captured$callers))]
   repeaters <- c("lapply", "mapply", "vapply", "apply", "map", "map2", "pmap", "walk")
-  if (call_name(statements[[last]]) %in% c("for", "while", "repeat") || any(callers %in% repeaters)) {
+  is_loop <- call_name(statements[[last]]) %in% c("for", "while", "repeat")
+  if (is_loop || any(callers %in% repeaters)) {
     sprintf("calls runSimulation() in a loop on line %d. %s", lines[last], mend)
   }
 }
@@ -119,11 +121,12 @@ simulates <- function(code, within = character()) {
 problem_with_arguments <- function() {
   call <- captured$call
   counts <- call$replications
+  are_functions <- vapply(c(call$generate, call$analyse), is.function, NA)
   if (!is.data.frame(call$design) || !nrow(call$design)) {
     "has a `design` that is no data frame, or has no rows. Make it with createDesign()"
   } else if (!are_counts(counts) || !length(counts) %in% c(1, nrow(call$design))) {
     "needs `replications`: a whole number above 0, or one for each row of the design"
-  } else if (!length(call$analyse) || !all(vapply(c(call$generate, call$analyse), is.function, NA))) {
+  } else if (!length(call$analyse) || !all(are_functions)) {
     "needs a function, or a list of functions, as `analyse` and as any `generate`"
   }
 }

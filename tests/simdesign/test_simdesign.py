@@ -115,7 +115,9 @@ def test_the_workflow_replay_and_the_report(project):
     columns = ["value", "mcse", "failed"]
     np.testing.assert_allclose(project.table("s")[columns], alone[columns], rtol=1e-12)
     assert (project / "results/s/figures/performance.png").is_file()
-    assert "SimDesign draws" in (project / "results/report.html").read_text(encoding="utf-8")
+    assert "This differs from SimDesign" in (project / "results/report.html").read_text(
+        encoding="utf-8"
+    )
     manifest = json.loads((project / "results/manifest.json").read_text(encoding="utf-8"))
     assert manifest["config"]["studies"]["s"]["simdesign"] == "s.R"
     messages = project.table("s", "messages")

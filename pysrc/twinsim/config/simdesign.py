@@ -10,7 +10,7 @@ from twinsim.files import read_text
 
 # The script decides all else, so any other key would be ignored.
 _ALLOWED = {
-    *("simdesign", "r_packages", "inputs", "time_limit", "keep", "exclude", "derived"),
+    *("simdesign", "r_packages", "inputs", "time_limit", "exclude", "derived"),
     *("figures", "show", "x", "labels"),
 }
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
@@ -27,7 +27,9 @@ def keys_in_conflict(study: StudyConfig) -> list[str]:
 
 def as_r_study(study: StudyConfig) -> StudyConfig:
     """The workflow must know which R to install before any R can run the script."""
-    found = ["SimDesign", *study.r_packages, *_packages(Path(str(study.simdesign)), set())]
+    listed = {Path(package).name for package in study.r_packages}  # perhaps as a folder
+    named = [name for name in _packages(Path(str(study.simdesign)), set()) if name not in listed]
+    found = ["SimDesign", *study.r_packages, *named]
     changes: dict[str, Any] = {"r": study.simdesign, "r_packages": list(dict.fromkeys(found))}
     return study.model_copy(update=changes)
 

@@ -101,7 +101,7 @@ class SimDesignScript(RScript):
         stream = Stream(source.seed, source.name, identity(self.points[row]), "", "setup")
         return {"row": row + 1, "seed": stream.seed(0).integer()}
 
-    def fingerprint(self, at: dict[str, Any]) -> tuple[dict[str, bytes], dict[str, bool]]:
+    def fingerprint(self, at: dict[str, Any]) -> tuple[dict[str, bytes], dict[str, Any]]:
         surroundings = self.watch.surroundings
         folders = [surroundings.home, surroundings.root]
         try:
