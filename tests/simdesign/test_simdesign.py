@@ -62,6 +62,9 @@ def test_summary_against_the_replicates_and_reuse(project, capfd):
     assert "reuses its stored results" in said
     assert edited.loc[(5, "bias"), "value"] == pytest.approx(summary.loc[(5, "bias"), "value"] + 1)
 
+    project.edit("s.R", "max(dat)", "min(dat)")
+    assert "computes `small` in" in run()[2]
+
     project.edit("s.R", "list(centre = 2)", "list(centre = 2.5)")
     _, moved, said = run()
     assert "`fixed_objects` changed" in said

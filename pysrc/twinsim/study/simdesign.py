@@ -145,12 +145,10 @@ class Captured(RFunction):
 
     def _fingerprint(self, *_: Any) -> Fingerprint:
         parts, flags = self.script.fingerprint(self.at)
-        words = {"`.captured`": f"`{self.name}`", "`.fixed_objects`": "`fixed_objects`"}
-        # The function may be a global too, and then has a part under that name already.
-        hashes: dict[str, str] = {}
-        for name, part in parts.items():
-            name = words.get(name, name)
-            hashes[name] = hashes.get(name, "") + sha256(part).hexdigest()[:20]
+        # These words must differ from those for any global, whose part would replace theirs.
+        own = f"the analysis `{self.name}`" if self.at else "the argument `generate`"
+        words = {"`.captured`": own, "`.fixed_objects`": "the argument `fixed_objects`"}
+        hashes = {words.get(k, k): sha256(part).hexdigest()[:20] for k, part in parts.items()}
         return Fingerprint(hashes, set(), **flags)
 
     def select(self, values: Values) -> dict[str, Any]:
