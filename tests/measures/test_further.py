@@ -174,7 +174,7 @@ def exact(n, method):
         ("", {"keep": 0, "complete_only": True}, "`complete_only` needs all 400"),
         ("", {"measures": ["median_bais"]}, r"measures`.*Did you mean `median_bias`"),
         ("", {"measures": ["bias"]}, "always computed"),
-        (OWN, {"target_mcse": {"average": 0.1}}, r"target_mcse.average`.*Stop on another"),
+        (OWN, {"target_mcse": {"average": 0.1}}, r"target_mcse.average`.*Use a standard"),
         (OWN.replace("(results)", "(estimate)"), {}, "needs the argument `results`"),
         (OWN.replace("(results)", "(results, m)"), {}, "asks for `m`"),
         (OWN.replace("average", "bias"), {}, "name of a built-in measure"),

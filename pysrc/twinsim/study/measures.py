@@ -90,12 +90,13 @@ def check_measures(twins: Twins) -> None:
         problem = f"is {config.keep:,}, but {needs[0]} needs all {reps:,} replicates. {mend}."
         raise twins.error("keep", problem)
     for each in found:
-        for name in config.target_mcse:
-            if each.name in (name, name in config.derived and config.derived[name].measure):
+        for key, name in config.wanted_measures().items():
+            base = config.derived[name].measure if name in config.derived else name
+            if base == each.name and key.startswith(("target_mcse", "solve")):
                 raise twins.error(
-                    f"target_mcse.{name}",
-                    "names a measure whose error is known only after the run, from a bootstrap. "
-                    "Stop on another measure, or set `reps`.",
+                    key,
+                    f"needs `{each.name}`, whose error is known only after the run, from a "
+                    "bootstrap. Use a standard measure, or a number that the method returns.",
                 )
         if each.function:
             design = twins.design(twins.languages[0])
