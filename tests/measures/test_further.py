@@ -6,7 +6,9 @@ from scipy import stats
 
 import twinsim
 from twinsim.errors import CodeError, InputError
+from twinsim.figures.view import View
 from twinsim.measures import ROBUST, bootstrapped, robust
+from twinsim.report import findings
 
 STUDY = """
 @study.data
@@ -211,3 +213,11 @@ def test_measures_in_r(project):
     errors, low = found["mcse"]["tested"], values["tested", "low"]
     assert errors["average"] == pytest.approx(errors["mean"], rel=0.15)
     assert errors["low"] == pytest.approx(np.sqrt(low * (1 - low) / 300), rel=0.15)
+
+
+def test_the_report_counts_what_complete_only_left_out(project):
+    results = run(project, OWN, complete_only=True, measures=["median_bias"])
+    view = View(results)
+    text = " ".join(finding.text for finding in findings.general(view))
+    assert f"{400 - len(kept(results, 'picky'))} of 400 replicates are left out" in text
+    assert view.headline[-2:] == ["median_bias", "average"]

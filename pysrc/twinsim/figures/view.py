@@ -12,10 +12,21 @@ import numpy as np
 import pandas as pd
 
 from twinsim.figures.labels import Labels
-from twinsim.figures.words import LANGUAGES, MEASURES, code, escaped, label, listed, lowered, title
+from twinsim.figures.words import (
+    LANGUAGES,
+    MEASURES,
+    ROBUST,
+    code,
+    escaped,
+    label,
+    listed,
+    lowered,
+    title,
+)
 from twinsim.measures import NO_P_VALUE
 from twinsim.results.schema import Results
 
+_MOST_IN_HEADLINE = 6
 _AIM_AT_ZERO = ("bias", "relative_bias", "median_bias", "model_se_error")
 
 
@@ -135,7 +146,8 @@ class View:
     @cached_property
     def own_measures(self) -> list[str]:
         """The means of numbers that the methods chose to return, such as a cost."""
-        return [name for name in self.measures if name not in MEASURES | self.about.derived]
+        others = {*MEASURES, *self.about.derived, *self.about.further}
+        return [name for name in self.measures if name not in others]
 
     @cached_property
     def headline(self) -> list[str]:
@@ -145,7 +157,10 @@ class View:
         wanted = ["bias", "mse"] if "mse" in self.measures else ["mean", "empirical_se"]
         wanted += ["coverage"] if "mse" in self.measures else ["coverage", "width"]
         wanted += ["rejection"] * self.has_tests + self.own_measures[:2]
-        return [self.rescaled(name) for name in wanted if name in self.measures]
+        wanted = [] if self.about.simdesign else [name for name in wanted if name in self.measures]
+        further = [name for name in self.about.further if name in self.measures]
+        wanted += further[: max(_MOST_IN_HEADLINE - len(wanted), 2)]
+        return [self.rescaled(name) for name in wanted]
 
     @cached_property
     def lead(self) -> list[str]:
@@ -156,6 +171,8 @@ class View:
     @cached_property
     def has_tests(self) -> bool:
         """Whether a method gives p-values or the config asks; any interval yields a rate."""
+        if self.about.simdesign:
+            return False
         declared = bool(self.about.null_when) or self.about.null_value is not None
         declared |= "rejection" in map(self.base, self.about.show)
         return not self._from_intervals.all() or (declared and not self._from_intervals.empty)
@@ -196,7 +213,7 @@ class View:
         """A measure's name in Markdown, for the middle of a sentence unless it comes `first`."""
         if measure in self.about.labels:
             return escaped(self.title(measure))
-        if measure not in MEASURES:
+        if measure not in MEASURES | ROBUST:
             return code(measure)
         return self.title(measure) if first else lowered(self.title(measure))
 
@@ -207,7 +224,7 @@ class View:
     def shows(self, *measures: str) -> bool:
         """Whether findings may speak of any of these: of all, unless the config chooses."""
         shown = {*self.about.show, *map(self.base, self.about.show)}
-        return not shown or not shown.isdisjoint(measures)
+        return not self.about.simdesign and (not shown or not shown.isdisjoint(measures))
 
     def rescaled(self, base: str) -> str:
         derived = (name for name, of in self.about.derived.items() if of == base)
@@ -215,6 +232,8 @@ class View:
 
     def nominal(self, measure: str) -> float:
         """The value that a sound method aims at, or NaN."""
+        if self.about.simdesign:
+            return np.nan
         if self.base(measure) in _AIM_AT_ZERO:
             return 0.0
         alpha = self.about.alpha

@@ -29,10 +29,16 @@ MEASURES = {
     "precision_gain": "Precision gain",
     "undefined": "Share undefined",
 }
+ROBUST = {
+    "median_bias": "Median bias",
+    "median_absolute_error": "Median absolute error",
+    "robust_sd": "Robust SD",
+    "median_width": "Median width",
+}
 
 
 def title(measure: str) -> str:
-    return MEASURES.get(measure, measure)
+    return (MEASURES | ROBUST).get(measure, measure)
 
 
 def lowered(name: str) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 
 from twinsim.figures.view import View
 from twinsim.figures.words import LANGUAGES, label, listed
-from twinsim.measures import NULL_HOLDS
+from twinsim.measures import NULL_HOLDS, RESAMPLES
+from twinsim.report.findings.caveats import NOT_REDRAWN
 from twinsim.report.messages import shortened
 
 _VALUES = 12  # of a longer list, only the ends are shown
@@ -35,6 +36,14 @@ def terms(view: View, config: Mapping[str, Any]) -> dict[str, str]:
     found["Replicates"] = replicates(view)
     if precision := config.get("target_mcse"):
         found["Run until"] = "the Monte Carlo SE is at most: " + view.labels.settings(precision)
+    if view.about.complete_only:
+        found["Replicates used"] = "only those on which every method gave a value"
+    if view.about.simdesign:
+        found["Failed replicates"] = NOT_REDRAWN
+    if view.about.further:
+        titles = listed(map(view.title, view.about.further))
+        which = "all measures" if view.about.simdesign else titles
+        found["Bootstrap errors"] = shortened(f"from {RESAMPLES} resamples, for {which}")
     if any(view.targets):
         found["Targets"] = shortened(", ".join(view.targets))
     for name, how in (config.get("derived") or {}).items():
@@ -43,7 +52,7 @@ def terms(view: View, config: Mapping[str, Any]) -> dict[str, str]:
         )
     if not view.of("mse_difference", "precision_gain").empty:
         found["Reference method"] = view.labels(view.about.reference)
-    if "coverage" in view.measures or view.has_tests:
+    if ("coverage" in view.measures or view.has_tests) and not view.about.simdesign:
         found["Level"] = f"α = {view.about.alpha:g}"
     if view.has_tests and view.of("rejection")["note"].str.contains(NULL_HOLDS).any():
         found["The null holds at"] = shortened(view.null)

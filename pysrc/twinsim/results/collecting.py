@@ -56,6 +56,8 @@ def collect(twins: Twins, scenarios: Iterable[list[Finished]]) -> Summarized:
     check_after_run(done.about.name, twins.config, done.summary)
     names = (name for row in done.scenarios for name in row if name not in done.about.grid)
     done.about.values = list(dict.fromkeys(names))
+    given = dict.fromkeys(row["measure"] for row in done.summary)
+    done.about.further = [name for name in given if done.about.simdesign or name in further.names]
     return done
 
 

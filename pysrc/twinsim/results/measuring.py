@@ -31,7 +31,8 @@ class Further:
     """A study's further measures. One that suits no method at all is a slip, and not a choice."""
 
     measures: list[FurtherMeasure] = field(default_factory=list)
-    given: set[str] = field(default_factory=set)
+    given: set[str] = field(default_factory=set)  # the places of those that suit some method
+    names: set[str] = field(default_factory=set)  # of the values that they have given
     lacking: dict[tuple[str, str], LackingError] = field(default_factory=dict)  # by place, column
     columns: dict[str, None] = field(default_factory=dict)  # that any method has
 
@@ -133,6 +134,7 @@ class Measuring:
                     "measure, or of a method's own number. Rename it."
                 )
             found |= given
+            further.names |= given.keys()
         return found
 
 

@@ -36,6 +36,9 @@ class About:
     show: list[str] = field(default_factory=list)  # this and the next two are as in the config
     x: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
+    further: list[str] = field(default_factory=list)  # the measures with bootstrap errors
+    complete_only: bool = False
+    simdesign: bool = False  # If so, a measure named `bias` or `coverage` is the script's own.
 
     def columns(self, table: str) -> list[str]:
         others = [name for name in self.grid if name != self.solve.get("name")]
@@ -63,6 +66,8 @@ def from_config(config: "StudyConfig") -> dict[str, Any]:
         "show": config.show,
         "x": config.x,
         "labels": config.labels,
+        "complete_only": config.complete_only,
+        "simdesign": bool(config.simdesign),
     }
 
 

@@ -16,6 +16,7 @@ _FINDINGS = (
     power.size_and_power,
     caveats.own_numbers,
     caveats.lost_replicates,
+    caveats.left_out,
     caveats.remarks,
     caveats.weak_errors,
 )

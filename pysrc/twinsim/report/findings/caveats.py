@@ -2,10 +2,15 @@
 
 from twinsim.figures.view import View
 from twinsim.figures.words import counted, escaped
+from twinsim.measures import LEFT_OUT
 from twinsim.report.findings import prose
 from twinsim.report.messages import messages, shortened
 from twinsim.report.numbers import percent
 
+NOT_REDRAWN = (
+    "A failed replicate is counted and not redrawn. This differs from SimDesign, which draws new "
+    "data until it has the full number."
+)
 _TESTED = ("mse", "bias", "coverage", "rejection", "model_se_error")
 
 
@@ -14,7 +19,10 @@ def own_numbers(view: View) -> list[prose.Finding]:
     # With no truth and no test, the mean estimate is all there is to report.
     descriptive = "mean" in view.headline and not view.has_tests
     measures = ["mean"] * descriptive + view.own_measures[:3]
-    if view.about.show:
+    measures += [name for name in view.headline if view.base(name) in view.about.further]
+    if view.about.simdesign:
+        measures = view.headline
+    elif view.about.show:
         measures = [name for name in view.headline if view.base(name) not in _TESTED]
     found = []
     for measure in measures:
@@ -47,7 +55,28 @@ def lost_replicates(view: View) -> list[prose.Finding]:
         place = prose.where(view, lost["scenario"], each["scenario"])
         bullets.append(f"{view.labels.said(name)} loses replicates{what}{place}: {amount}.")
     intro = "Measures describe only the replicates that gave a result, which need not be typical."
+    intro += f" {NOT_REDRAWN}" * view.about.simdesign
     return prose.finding("Failed and undefined replicates", bullets, intro)
+
+
+def left_out(view: View) -> list[prose.Finding]:
+    counts = view.rows["note"].str.extract(rf"{LEFT_OUT} ([\d,]+) of")[0].dropna()
+    if counts.empty:
+        return []
+    rows = view.rows.assign(left=counts.str.replace(",", "").astype(int)).fillna({"left": 0})
+    bullets = []
+    for words, own in prose.by_target(view, rows):
+        each = own.groupby("scenario")[["left", "reps"]].max().astype(int)
+        if not (left := each["left"].sum()):
+            continue
+        text = f"{left:,} of {each['reps'].sum():,} replicates are left out{words}"
+        if len(each) > 1:
+            shares = each["left"] / each["reps"]
+            place = prose.where(view, [shares.idxmax()], own["scenario"])
+            text += f"; the most is {percent(shares.max())}{place}"
+        bullets.append(f"{text}.")
+    intro = "With `complete_only`, measures use the replicates where every method gave a value."
+    return prose.finding("Incomplete replicates", bullets, intro)
 
 
 def remarks(view: View) -> list[prose.Finding]:
