@@ -126,6 +126,31 @@ def test_each_target_of_a_falling_real_curve_and_a_method_without_the_measure():
         twinsim.run(study, solve={"for": "x", "between": [0, 2], "width": 1}, cores=1)
 
 
+def test_a_measure_with_a_bootstrap_error_on_complete_replicates():
+    study = twinsim.Study()
+
+    @study.data
+    def draw(rng, n):
+        return rng.normal(0, n**-0.5)
+
+    @study.method
+    def plain(data):
+        return data
+
+    @study.method
+    def fragile(data):
+        return data if data > 0 else None
+
+    @study.measure
+    def middle(results):
+        return results["estimate"].median()
+
+    solve = {"for": "n", "between": [5, 500], "middle": 0.1}
+    solved = twinsim.run(study, reps=6000, solve=solve, complete_only=True, cores=1).solved
+    assert_near(solved, (special.ndtri(0.75) / 0.1) ** 2)
+    assert solved["note"].str.contains("gave no value").all()
+
+
 def test_a_study_in_r_alone(project):
     solved = twinsim.run(project.write("s.R", R), {"d": [0.3]}, 2000, solve=SOLVE, cores=1).solved
     assert_near(solved, exact(0.3))

@@ -14,12 +14,14 @@ from typing import Any
 from twinsim.config import Point, identity
 from twinsim.engine import Finished, Rule, Run, Shard, Variant, Visit
 from twinsim.errors import InputError, nearest
-from twinsim.measures import Measure, proportion
+from twinsim.measures import MEASURES, Measure, proportion
 from twinsim.processes.pool import Pool
+from twinsim.results.measuring import Further
 from twinsim.results.summary import ESTIMATE, LABEL, Row, ScenarioSummary
 from twinsim.solving.search import Answer, Search
 from twinsim.solving.teeth import Teeth, teeth_of
 from twinsim.study.binding import Twins
+from twinsim.study.measures import further_measures
 
 _PAIRED = ("mse_difference", "precision_gain")
 _MUCH_LOST = 0.01  # of the replicates behind a solution
@@ -87,6 +89,8 @@ class Solver:
         self.twins, self.pool, self.goal = twins, pool, twins.config.solve
         self.design = twins.design(twins.languages[0])
         self.name, self._quiet = self._run([]).name, quiet
+        # Bootstraps are slow, so a search for a standard measure goes without them.
+        self._further = Further([] if self.goal.measure in MEASURES else further_measures(twins))
         self._has_computed, self._has_restarted = False, False
         self._checked: set[tuple[str, str]] = set()  # scenarios and methods
         self._due = time.monotonic() + _QUIET_FOR
@@ -162,6 +166,7 @@ class Solver:
         """Unless only some settings were seen, whose methods may not be all that the study has."""
         if {m.variant.label for m in methods} != {v.label for v in self.design.variants}:
             return
+        self._further.check_all_given()
         seen = [measures for method in methods for measures in method.seen.values()]
         targets = dict.fromkeys(target for measures in seen for target in measures)
         names = dict.fromkeys(name for each in seen for found in each.values() for name in found)
@@ -233,7 +238,7 @@ class Solver:
 
     def _measures(self, finished: Finished) -> dict[str, Measures]:
         found: dict[str, Measures] = {}
-        for row in ScenarioSummary(finished).rows():
+        for row in ScenarioSummary(finished, self._further).rows():
             # The summary shows no share of undefined replicates where there are none.
             none = {"undefined": proportion(0, row["reps"])}
             own = found.setdefault(row[LABEL], {}).setdefault(row["target"], none)

@@ -82,8 +82,6 @@ def check_measures(twins: Twins) -> None:
     needs += ["`complete_only`"] * config.complete_only
     if not (needs and twins.languages):
         return
-    if config.solve and config.complete_only:
-        raise twins.error("complete_only", "cannot be used with `solve`. Remove one of them.")
     reps = max(twins.design(language).reps for language in twins.languages)
     if reps > config.keep:
         mend = f"Set `keep: {reps}`" if reps <= MOST_KEPT else f"Lower `reps` to {MOST_KEPT:,}"
@@ -92,7 +90,7 @@ def check_measures(twins: Twins) -> None:
     for each in found:
         for key, name in config.wanted_measures().items():
             base = config.derived[name].measure if name in config.derived else name
-            if base == each.name and key.startswith(("target_mcse", "solve")):
+            if base == each.name and key.startswith("target_mcse"):
                 raise twins.error(
                     key,
                     f"needs `{each.name}`, whose error is known only after the run, from a "
