@@ -8,11 +8,11 @@ from twinsim.study.definition import Study
 if TYPE_CHECKING:
     from twinsim.api import run
     from twinsim.external.summary import summarize
-    from twinsim.ports import assert_port, check
+    from twinsim.ports import RGenerator, assert_port, check
     from twinsim.results.loading import load
 
 __version__ = "0.2.0"
-__all__ = ["Study", "assert_port", "check", "load", "run", "summarize"]
+__all__ = ["RGenerator", "Study", "assert_port", "check", "load", "run", "summarize"]
 
 # Loaded on first use, so that the Snakefile, `--help` and the estimators start quickly.
 _HOMES = {
@@ -21,6 +21,7 @@ _HOMES = {
     "check": "ports",
     "assert_port": "ports",
     "load": "results.loading",
+    "RGenerator": "ports",
 }
 
 

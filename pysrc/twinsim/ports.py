@@ -1,5 +1,5 @@
 """The public names for checking a port. They live in `twinsim.checks.ports`."""
 
-from twinsim.checks.ports import PortCheck, assert_port, check
+from twinsim.checks.ports import Formula, PortCheck, RGenerator, assert_port, check
 
-__all__ = ["PortCheck", "assert_port", "check"]
+__all__ = ["Formula", "PortCheck", "RGenerator", "assert_port", "check"]

@@ -54,12 +54,18 @@ special_wrappers <- function() {
       name <- if (isTRUE(replace || size[1] == 1)) "sample" else "arrangement"
       record(name, list(size, n, prob), sample.int(n, size, replace, prob, ...))
     },
+    # The signs of eigenvectors are arbitrary, so a port can follow mvrnorm() only if it is told.
+    eigen = function(x, ...) {
+      found <- eigen(x, ...)
+      if (tape$running) tape$eigen <- list(x, found)
+      found
+    },
     # A fixed seed inside a routine would make all its calls one and the same.
     set.seed = function(seed, ...) {
+      tape$seeded <- isTRUE(tape$seeded) || !is.null(seed)
       if (is.null(tape$seed)) {
         return(set.seed(seed, ...))
       }
-      force(seed)
       note_unrecorded()
       set.seed(if (is.null(seed)) mixed_seed(rng_mark()) else mixed_seed(seed), ...)
       note_jump()
@@ -132,7 +138,24 @@ record <- function(sampler, given, draw) {
   }
   tape$add(list(sampler, site, tape$state[2:3], draw, given))
   tape$state <- .GlobalEnv$.Random.seed
-  draw
+  if (!is.null(tape$eigen) && sampler == "rnorm") note_eigen(tape$eigen[[1]], tape$eigen[[2]])
+  if (tape$nudge && is.double(draw)) nudged(draw) else draw
+}
+
+# Draws moved in their last bits, which shows what in a result is rounding noise.
+nudged <- function(draw) {
+  steps <- 1 + floor(4 * ((abs(draw) * 7919.123 * tape$nudge) %% 1))
+  ifelse(draw == round(draw), draw, draw * (1 + steps * .Machine$double.eps))
+}
+
+note_eigen <- function(x, found) {
+  tape$eigen <- NULL
+  last <- length(tape$roots)
+  usable <- is.double(found$vectors) && is.matrix(x) && nrow(x) <= 500 && last < 2000
+  if (usable && !(last && identical(tape$roots[[last]][[1]], unname(x)))) {
+    scales <- rep(sqrt(pmax(found$values, 0)), each = nrow(x))
+    tape$roots[[last + 1]] <- list(unname(x), found$vectors * scales, found$vectors)
+  }
 }
 
 # A site is the chain of calls, less those whose text holds data that change from call to call.
@@ -174,32 +197,40 @@ start_tape <- function() {
   }
   tape$count <- function() count
   tape$entries <- function() entries
-  tape$jumps <- list()
+  tape$jumps <- tape$roots <- list()
+  tape$eigen <- NULL
   tape$unrecorded <- FALSE
   tape$state <- .GlobalEnv$.Random.seed
   tape$running <- TRUE
 }
 
 # One call of a user's function on its own seed. `detail` says what to record: "nothing", "draws",
-# or "sites", which adds their call sites and takes twice as long.
-run_routine <- function(path, name, arguments, seed, detail) {
+# or "sites", which adds their call sites and takes twice as long. With "as seeded", nothing is
+# recorded and set.seed() is left alone. A `nudge` above 0 moves the draws in their last bits.
+run_routine <- function(path, name, arguments, seed, detail, code = list(), nudge = 0) {
   on.exit({
     tape$running <- FALSE
     tape$seed <- NULL
   })
   set.seed(seed)
-  tape$seed <- seed
-  if (detail == "nothing") {
-    return(list(value = call_script(path, name, arguments)))
-  }
-  start_tape()
+  take_reached()
+  tape$seed <- if (detail != "as seeded") seed
+  tape$seeded <- FALSE
+  tape$nudge <- nudge
+  taped <- detail %in% c("draws", "sites")
+  if (taped) start_tape()
   tape$with_sites <- detail == "sites"
   tape$outer_frames <- -seq_len(sys.nframe())
-  value <- call_script(path, name, arguments)
+  value <- call_script(path, name, arguments, code)
+  reply <- list(value = annotated(value), reached = take_reached(), seeded = tape$seeded)
+  if (taped && !nudge) c(reply, tape_contents()) else reply
+}
+
+tape_contents <- function() {
   note_unrecorded()
   entries <- tape$entries()
   list(
-    value = value, samplers = by_sampler(entries), unrecorded = tape$unrecorded,
+    samplers = by_sampler(entries), roots = tape$roots, unrecorded = tape$unrecorded,
     too_long = !tape$running, repeated = tape$running && went_back(entries)
   )
 }

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from twinsim.checks.ports.piles import Dealer, FamilyPairing, Pairing, Transpose
-from twinsim.checks.ports.recording import Draws, Law, Recording
-from twinsim.checks.ports.replaying import ReplayGenerator
+from twinsim.checks.ports.pair.piles import Dealer, FamilyPairing, Pairing, Transpose
+from twinsim.checks.ports.record.tape import Draws, Law, Tape
+from twinsim.checks.ports.pair.replaying import Replay
 
 X = np.array([10.0, 20, 30, 40, 50])
 P = [0.1, 0.2, 0.3, 0.15, 0.25]
@@ -158,9 +158,9 @@ def test_recording_does_not_change_r_results(session, tmp_path):
 def test_each_draw_is_used_once_and_then_fresh_ones(turn):
     recorded = 1000.0 + np.arange(20)
     calls = np.array([1]), np.array([0]), np.array([20])
-    recording = Recording([Draws("rnorm", Law("normal"), recorded, *calls)])
+    tape = Tape([Draws("rnorm", Law("normal"), recorded, *calls)])
     pairing = Pairing({"normal": FamilyPairing(transposes={-1: turn} if turn else {})})
-    rng = ReplayGenerator(np.random.SeedSequence(1), Dealer(recording, pairing), {})
+    rng = Replay(Dealer(tape, pairing), {}).generator(np.random.SeedSequence(1))
     drawn = np.concatenate([rng.normal(size=size).ravel() for size in (3, (4, 2), 1, 30)])
     assert sorted(drawn[drawn > 100]) == list(recorded)
     assert np.unique(drawn).size == 42

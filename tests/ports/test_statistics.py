@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from twinsim.checks.compare import compare
-from twinsim.checks.ports.features import Feature
-from twinsim.checks.ports.statistics import Sample
+from twinsim.checks.ports.judge.features import Feature
+from twinsim.checks.ports.judge.statistics import Sample
 
 VALUE = Feature("value", "")
 

@@ -1,23 +1,45 @@
 """Naming the likely cause of a disagreement from the pattern of the values."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 _MAD = 1.4826  # As R's mad() rounds it.
+SPREADS = "var std nanvar nanstd zscore pvariance pstdev"
+
+_POSITIONS = (
+    "argmax argmin nanargmax nanargmin argsort argwhere where nonzero flatnonzero searchsorted "
+    "digitize index idxmax idxmin enumerate range arange integers randint choice permutation codes"
+)
 
 
-def likely_cause(python: np.ndarray, r: np.ndarray, unequal: np.ndarray) -> str:
+class Words(NamedTuple):
+    """The names that each side's code uses. A slice counts as the word `:`."""
+
+    python: frozenset[str]
+    r: frozenset[str]
+
+
+def could(words: Words | None, python: str = "", r: str = "") -> bool:
+    """Whether each side uses one of the names listed for it. Unknown code might use any."""
+    pairs = zip((python, r), words or (), strict=False)
+    return all(not wanted or not used.isdisjoint(wanted.split()) for wanted, used in pairs)
+
+
+def likely_cause(
+    python: np.ndarray, r: np.ndarray, unequal: np.ndarray, words: Words | None = None
+) -> str:
     """A phrase for the first pattern that fits every unequal pair, or "" if none does."""
     with np.errstate(all="ignore"):
         ours, theirs = python[unequal], r[unequal]
         if ours.size == 1 and r.size > 50:  # One pair among many shows no pattern.
-            return _missing(ours, theirs)
+            return _missing(ours, theirs, words)
         return (
-            _missing(ours, theirs)
+            _missing(ours, theirs, words)
             or _rearranged(python, r)
-            or _offset(ours, theirs)
-            or _ratio(ours, theirs)
+            or _offset(ours, theirs, words)
+            or _ratio(ours, theirs, words)
             or _transformed(ours, theirs)
         )
 
@@ -31,11 +53,14 @@ def _varied(values: np.ndarray) -> bool:
     return not _close(values, values[0])
 
 
-def _missing(python: np.ndarray, r: np.ndarray) -> str:
+def _missing(python: np.ndarray, r: np.ndarray, words: Words | None) -> str:
     if np.isnan(python).all():
-        return "Python has NaN where R has a number (R's na.rm = TRUE needs np.nanmean and its kin)"
+        why = " (R's na.rm = TRUE needs np.nanmean and its kin)" * could(words, r="na.rm")
+        return f"Python has NaN where R has a number{why}"
     if np.isnan(r).all():
-        return "R has NA where Python has a number (pandas skips missing values, and R does not)"
+        in_pandas = could(words, "pd pandas Series DataFrame")
+        why = " (pandas skips missing values, and R does not)" * in_pandas
+        return f"R has NA where Python has a number{why}"
     return ""
 
 
@@ -61,43 +86,60 @@ def _rearranged(python: np.ndarray, r: np.ndarray) -> str:
     return ""
 
 
-def _offset(python: np.ndarray, r: np.ndarray) -> str:
+def _offset(python: np.ndarray, r: np.ndarray, words: Words | None) -> str:
     offsets = python - r
     if not (np.isfinite(offsets).all() and _close(offsets, offsets[0])):
         return ""
     if _close(abs(offsets[0]), 1):
-        return (
-            f"an offset of 1: Python = R {offsets[0]:+.0f} "
-            "(R's indices start at 1; R's rgeom counts failures, NumPy's geometric counts trials)"
-        )
+        offset = f"an offset of 1: Python = R {offsets[0]:+.0f}"
+        if offsets[0] < 0 and could(words, _POSITIONS):
+            return f"{offset} (R's indices start at 1)"
+        if offsets[0] > 0 and could(words, "geometric geom"):
+            return f"{offset} (R's rgeom counts failures, NumPy's geometric counts trials)"
+        if _varied(r):
+            return offset
     return f"a constant offset: Python = R {offsets[0]:+.6g}" if _varied(r) else ""
 
 
-def _ratio(python: np.ndarray, r: np.ndarray) -> str:
+def _ratio(python: np.ndarray, r: np.ndarray, words: Words | None) -> str:
     ratios = python / r
     ratio = float(ratios[0])
     if not (math.isfinite(ratio) and ratio and _close(ratios, ratio)):
         return ""
     if _close(ratio, -1):
         return "opposite signs"
-    if min(abs(ratio - _MAD), abs(1 / ratio - _MAD)) < 1e-4:
-        return f"a factor of {_MAD}, the constant that R's mad() applies and SciPy's does not"
-    if abs(abs(ratio - 1) - 1.4963e-6) < 1e-9:
-        return f"R's mad() rounds its constant to {_MAD}, and SciPy's scale='normal' does not"
+    if could(words, r="mad"):
+        if min(abs(ratio - _MAD), abs(1 / ratio - _MAD)) < 1e-4:
+            return f"a factor of {_MAD}, the constant that R's mad() applies and SciPy's does not"
+        if abs(abs(ratio - 1) - 1.4963e-6) < 1e-9:
+            return f"R's mad() rounds its constant to {_MAD}, and SciPy's scale='normal' does not"
     # One pair of counts, such as 3 and 4, has this ratio by chance.
-    if ratio > 0 and (_varied(r) or r[0] != round(r[0])):
-        for power, form in (1, "{}"), (2, "sqrt({})"):
-            n = 1 / (1 - min(ratio, 1 / ratio) ** power) if ratio != 1 else 0
-            if 2.5 < n < 2e5 and abs(n - round(n)) < 1e-13 * n**2:
-                fraction = form.format("(n-1)/n" if ratio < 1 else "n/(n-1)")
-                return (
-                    f"a ratio of {fraction} with n = {round(n)}, as when a variance divides by n "
-                    "(R's var and sd divide by n-1; NumPy's need ddof=1)"
-                )
+    if ratio > 0 and (_varied(r) or r[0] != round(r[0])) and (found := _divisors(ratio)):
+        if could(words, SPREADS) or could(words, r="var sd cov scale"):
+            mend = "; NumPy's need ddof=1" * could(words, SPREADS)
+            return f"{found}, as when a variance divides by n (R's var and sd divide by n-1{mend})"
+        if _varied(r):
+            return found
     return f"a constant factor: Python = {ratio:.6g} × R" if _varied(r) else ""
 
 
+def _divisors(ratio: float) -> str:
+    for power, form in (1, "{}"), (2, "sqrt({})"):
+        n = 1 / (1 - min(ratio, 1 / ratio) ** power) if ratio != 1 else 0
+        if 2.5 < n < 2e5 and abs(n - round(n)) < 1e-13 * n**2:
+            fraction = form.format("(n-1)/n" if ratio < 1 else "n/(n-1)")
+            return f"a ratio of {fraction} with n = {round(n)}"
+    return ""
+
+
 def _transformed(python: np.ndarray, r: np.ndarray) -> str:
+    if (r > 0).all() and r.max() < 1e-6:
+        if (abs(python - r) < 5e-16).all() and not (python * 2**53 % 1).any():
+            return "a tail probability taken as 1 minus the other tail, which loses its digits"
+        if (python > r).all() and _varied(r) and not _varied(python):
+            return f"Python's small values stop at {python[0]:.3g}, and R's go on"
+    if not np.isfinite(r).all() or (not _varied(r) and r[0] == round(r[0])):
+        return ""  # One pair of counts, such as 2 and 4, fits a formula by chance.
     for expected, cause in (
         (r**2, "Python's values are the squares of R's (a variance for an sd?)"),
         (np.sqrt(r), "Python's values are the square roots of R's (an sd for a variance?)"),
@@ -110,8 +152,7 @@ def _transformed(python: np.ndarray, r: np.ndarray) -> str:
             return cause
     if python.any() and any(np.array_equal(python, cut(r)) for cut in (np.floor, np.trunc)):
         return "Python's values are R's cut to whole numbers (an integer array, or //)"
-    if np.array_equal(python.astype(np.float32), python) and np.allclose(python, r, 1e-5, 0):
+    single = np.array_equal(python.astype(np.float32), python) and (python * 1024 % 1).any()
+    if single and np.allclose(python, r, 1e-5, 0):
         return "single precision (float32) in Python"
-    if abs(np.append(python, r)).max() < 1e-13:
-        return "rounding error, if these tiny values stand for zero; round them in both languages"
     return ""

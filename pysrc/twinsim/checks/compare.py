@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twinsim.checks.causes import likely_cause
+from twinsim.checks.causes import Words, likely_cause
 
 TOLERANCE = 1e-9
-# Values near zero count as this share of their output's scale. With the default tolerance,
-# that is an absolute floor of 1e-12 of the scale.
+# Rounding noise is at most the tolerance times this share of an output's scale. With the default
+# tolerance, that is 1e-12 of the scale.
 SMALLEST = 1e-3
 FLOOR = TOLERANCE * SMALLEST
-ITERATIVE_GAP = 1e-4  # Two correct iterative fits can stop this far apart.
+TINY_GAP = 1e-4  # Two correct iterative fits can stop this far apart.
+_EXACT_BELOW = 1e12  # Two whole numbers of this size get no tolerance.
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Comparison:
     shown: str = ""
     cause: str = ""
     passing_tolerance: float | None = None  # Given only if every gap is tiny.
+    excused: int = 0  # Values near zero that were taken for rounding noise.
 
     def describe(self, where: str = "") -> str:
         """The disagreement in a few sentences. `where` names the first one, such as `x[3]`."""
@@ -39,15 +41,28 @@ class Comparison:
         return f"{text} {tolerance_advice(self.passing_tolerance)}".strip()
 
 
-def compare(python: ArrayLike, r: ArrayLike, tolerance: float = TOLERANCE) -> Comparison:
-    """Compare two arrays of one shape. NaN equals NaN, and no number."""
+def compare(
+    python: ArrayLike,
+    r: ArrayLike,
+    tolerance: float = TOLERANCE,
+    *,
+    excuse_noise: bool = True,
+    words: Words | None = None,
+) -> Comparison:
+    """Compare two arrays of one shape. NaN equals NaN, and no number.
+
+    `words` are those of the code behind the values. They rule out causes that it cannot have.
+    """
     python, r = np.asarray(python, float), np.asarray(r, float)
     gaps = relative_gaps(python, r)
+    unequal, excused = exceeding(python, r, gaps, tolerance), 0
+    if excuse_noise and unequal.any():
+        noise = unequal & _looks_like_noise(python, r, tolerance)
+        unequal, gaps, excused = unequal & ~noise, np.where(noise, 0, gaps), int(noise.sum())
     finite = np.isfinite(python) & np.isfinite(r)
     largest = float(gaps[finite].max()) if finite.any() else math.nan
-    unequal = gaps > tolerance
     if not unequal.any():
-        return Comparison(gaps.size, 0, largest)
+        return Comparison(gaps.size, 0, largest, excused=excused)
     first = tuple(int(i) for i in np.unravel_index(unequal.argmax(), gaps.shape))
     return Comparison(
         gaps.size,
@@ -55,8 +70,9 @@ def compare(python: ArrayLike, r: ArrayLike, tolerance: float = TOLERANCE) -> Co
         largest,
         first,
         show_pair(python[first], r[first]),
-        likely_cause(python, r, unequal),
-        passing_tolerance(float(gaps.max())),
+        likely_cause(python, r, unequal, words),
+        None if both_whole(python, r)[unequal].any() else passing_tolerance(float(gaps.max())),
+        excused,
     )
 
 
@@ -68,9 +84,49 @@ def relative_gaps(python: np.ndarray, r: np.ndarray) -> np.ndarray:
     if same.all():
         return np.zeros(r.shape)
     with np.errstate(all="ignore"):
-        size = np.maximum(np.maximum(abs(python), abs(r)), SMALLEST * scale_of(r))
-        relative = abs(python - r) / size
+        relative = abs(python - r) / np.maximum(abs(python), abs(r))
     return np.where(same, 0, np.where(np.isnan(relative), np.inf, relative))
+
+
+def exceeding(python: np.ndarray, r: np.ndarray, gaps: np.ndarray, tolerance: float) -> np.ndarray:
+    """Which pairs are unequal. A count that is off by one is wrong, however large it is."""
+    unequal = gaps > tolerance
+    if gaps.max(initial=0) * _EXACT_BELOW < 1:
+        return unequal
+    return unequal | ((gaps > 0) & both_whole(python, r))
+
+
+def both_whole(python: np.ndarray, r: np.ndarray) -> np.ndarray:
+    small = np.maximum(abs(python), abs(r)) < _EXACT_BELOW
+    return small & (python == np.rint(python)) & (r == np.rint(r))
+
+
+def _looks_like_noise(python: np.ndarray, r: np.ndarray, tolerance: float) -> np.ndarray:
+    """A judgement from the values alone, for where the code cannot be run again."""
+    with np.errstate(all="ignore"):
+        gap = abs(python - r)
+        small = (gap <= tolerance * SMALLEST * scale_of(r)) & ~both_whole(python, r)
+    if could_be_probabilities(r):
+        doubtful = small & (r > 0) & (gap > 1e-3 * r)
+        return small & (~doubtful | has_few_digits(r, doubtful))
+    return small
+
+
+def could_be_probabilities(values: np.ndarray) -> bool:
+    return not ((values < 0) | (values > 1)).any()
+
+
+def has_few_digits(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Whether each of some values could be a few last bits, perhaps divided by a count.
+
+    The difference of two nearly equal numbers is such a value; a tail probability is not.
+    """
+    distinct, places = np.unique(values[among], return_inverse=True)
+    few, found = np.zeros(distinct.size, bool), np.zeros(np.shape(values), bool)
+    digits = np.frexp(np.outer(distinct[:500], np.arange(1, 2001)))[0] * 2**16
+    few[:500] = (abs(digits - digits.round()) < 1e-10).any(axis=1)
+    found[among] = few[places]
+    return found
 
 
 def scale_of(values: np.ndarray) -> float:
@@ -83,16 +139,11 @@ def scale_of(values: np.ndarray) -> float:
 
 def passing_tolerance(largest_gap: float) -> float | None:
     """The power of ten that would pass, if the gaps are as small as between iterative fits."""
-    return 10.0 ** math.ceil(math.log10(largest_gap)) if 0 < largest_gap < ITERATIVE_GAP else None
+    return 10.0 ** math.ceil(math.log10(largest_gap)) if 0 < largest_gap < TINY_GAP else None
 
 
 def tolerance_advice(tolerance: float | None) -> str:
-    if tolerance is None:
-        return ""
-    return (
-        "Every gap is tiny, as between iterative fits that stop at different points: "
-        f"a tolerance of {tolerance:.0e} would pass."
-    )
+    return f"Every gap is tiny: a tolerance of {tolerance:.0e} would pass." if tolerance else ""
 
 
 def show_pair(python: float, r: float) -> str:

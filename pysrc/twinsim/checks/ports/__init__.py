@@ -4,14 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from twinsim.checks.ports.arguments.values import Formula
     from twinsim.checks.ports.checker import check
     from twinsim.checks.ports.result import PortCheck
+    from twinsim.checks.ports.rgenerator import RGenerator
     from twinsim.checks.ports.table import routine_table
     from twinsim.checks.ports.testing import assert_port
 
-__all__ = ["PortCheck", "assert_port", "check", "routine_table"]
+__all__ = ["Formula", "PortCheck", "RGenerator", "assert_port", "check", "routine_table"]
 _HOMES = {
+    "Formula": "arguments.values",
     "PortCheck": "result",
+    "RGenerator": "rgenerator",
     "assert_port": "testing",
     "check": "checker",
     "routine_table": "table",

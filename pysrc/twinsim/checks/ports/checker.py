@@ -1,155 +1,197 @@
 """Checking a Python port against an unmodified R function."""
 
-import inspect
-import json
-import os
-import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from twinsim.checks.compare import TOLERANCE
+from twinsim.checks.ports import recorder, sides
+from twinsim.checks.ports.command import as_test, command_for
+from twinsim.checks.ports.explorer import Domain, Explorer, varied_names
+from twinsim.checks.ports.judge.trials import Trials
+from twinsim.checks.ports.record import storage
+from twinsim.checks.ports.record.live import LiveOriginal
+from twinsim.checks.ports.record.original import Original
+from twinsim.checks.ports.record.recording import Recording
+from twinsim.checks.ports.record.sources import LoadedSource
+from twinsim.checks.ports.request import Request
 from twinsim.checks.ports.result import PortCheck
-from twinsim.checks.ports.sides import Original, Port, in_python, in_r, r_function
-from twinsim.checks.ports.trials import Trials, derived_seed
+from twinsim.checks.ports.seeds import derived_seed
+from twinsim.checks.ports.values.lining import Lineup
+from twinsim.checks.ports.values.outputs import WHOLE_RESULT
 from twinsim.checks.ports.verdicts import Judge
-from twinsim.checks.verdict import FEWEST
 from twinsim.errors import InputError, nearest
 from twinsim.names import python_name
-from twinsim.r.environment import RSpec
 from twinsim.r.session import RSession
-from twinsim.study.loading import load_module
 
-TIME_LIMIT = 30.0
+OnCall = Callable[[], object] | None
 
 
 def check(
-    r_file: Path | str,
-    python: Path | str | Callable[..., Any],
+    r_file: Path | str | None = None,
+    python: Path | str | Callable[..., Any] | None = None,
     function: str | None = None,
     args: Mapping[str, Any] | None = None,
     *,
-    seed: int = 1,
-    tolerance: float = TOLERANCE,
-    alpha: float = 1e-3,
-    calls: int | None = None,
-    time_limit: float | None = TIME_LIMIT,
-    r_packages: Iterable[str] = (),
     session: RSession | None = None,
-    shown_as: tuple[str, str] | None = None,
-    on_call: Callable[[], object] | None = None,
+    on_call: OnCall = None,
+    **options: Any,
 ) -> PortCheck:
-    """Compare `function` in an R file with its port: a Python file that defines it, or a callable.
+    """Compare an R function with its port.
 
-    The port gets `args` and, if it has that argument, `rng`. `alpha` is the chance of a false
-    `differs` from the statistical tests. `calls` sets how many calls are compared, and
-    `time_limit` the seconds that one may take. `shown_as` names the R and the Python file in the
-    command that reproduces the check. `on_call` is told of progress.
+    `r_file` is a file, `package::function`, a package's folder or a recording. `python` is a
+    callable, a file or `module:function`. The port gets `args` and, if it has that argument, `rng`.
+    `options` are those of `twinsim check`, such as `seed`, `tolerance`, `only` and `explore`.
+    `on_call` is told of progress.
     """
-    r_file, args = Path(r_file), dict(args or {})
-    _validate(tolerance, alpha, calls, time_limit)
+    return run_check(
+        Request(r_file, python, function, dict(args or {}), **options), session, on_call
+    )
+
+
+def run_check(request: Request, session: RSession | None, on_call: OnCall = None) -> PortCheck:
+    request = sides.with_functions_apart(request)
+    python = sides.PythonSide(request)
+    if request.is_recorded:
+        recording = Recording.read(Path(request.r or ""))
+        return _finished(_against_recording(recording, request, python, on_call), request)
     with ExitStack() as stack:
-        session = session or stack.enter_context(RSession(RSpec(tuple(r_packages))))
+        session = session or stack.enter_context(RSession(request.r_spec()))
         session.start()
-        ports = _ports(python, time_limit)
-        stack.enter_context(threadpool_limits(1))  # Threads change the last bits of results.
-        with _samplers_hooked(session, derived_seed(seed, "load")):
-            with in_r(f"Loading {r_file.name}"):
-                defined = stack.enter_context(session.loaded(r_file, time_limit))
-            name = r_function(function or _only_shared(defined, ports, r_file), defined, r_file)
-            original = Original(session, r_file, name, defined[name], args, time_limit)
-            port = _port(python, ports, name, args, time_limit)
-            result = Judge(Trials(original, port, seed, tolerance, on_call), alpha, calls).decide()
-    options = {
-        "--seed": (seed, 1),
-        "--tolerance": (tolerance, TOLERANCE),
-        "--alpha": (alpha, 1e-3),
-        "--calls": (calls, None),
-        "--time-limit": (time_limit or TIME_LIMIT, TIME_LIMIT),
-        "--r-python": (session.spec.python, None),
-    }
-    words = ["twinsim", "check", *(shown_as or (_shown(r_file), _shown(python)))]
-    words += ["--function", name, *(["--args"] if args else [])]
-    words += [f"{key}={_as_json(value)}" for key, value in args.items()]
-    words += [
-        str(x) for flag, (value, usual) in options.items() if value != usual for x in (flag, value)
-    ]
-    words += [x for package in session.spec.packages for x in ("--r-package", package)]
-    return replace(result, function=name, command=shlex.join(words))
-
-
-def _validate(tolerance: float, alpha: float, calls: int | None, time_limit: float | None) -> None:
-    if not 0 <= tolerance < 1:
-        raise InputError(
-            f"The tolerance is relative, from 0 to under 1, such as 1e-6; not {tolerance}."
+        python.names  # noqa: B018 (the port is imported while R starts)
+        files = stack.enter_context(recorder.files_read_by_r()) if request.record else set()
+        names, seed = [*request.args, *request.r_args], derived_seed(request.seed, "load")
+        loaded = LoadedSource(
+            session,
+            request.r_source(),
+            python.choose,
+            dict.fromkeys(names),
+            seed,
+            request.time_limit,
         )
-    if not 0 < alpha < 1:
-        raise InputError(f"alpha must be between 0 and 1, not {alpha}.")
-    if calls is not None and not FEWEST <= calls <= 10_000:
-        raise InputError(f"The number of calls must be from {FEWEST} to 10000, not {calls}.")
-    if time_limit is not None and not 0 < time_limit < 1e8:
-        raise InputError(f"The time limit must be a positive number of seconds, not {time_limit}.")
+        stack.enter_context(closing(loaded))
+        args = sides.argument_values(request.args, python, loaded)
+        if request.explore:
+            varied_names(args, request.fixed)
+        original = sides.live_original(loaded, args, request)
+        if request.record:
+            recording = recorder.record(original, request, Path(request.record), files)
+        if request.has_port:
+            result = _against_live(original, request, python, on_call)
+        else:
+            result = PortCheck(
+                "not checked", "same_draws", "No port was named.", function=original.profile.name
+            )
+    if request.record:
+        size = recording.path.stat().st_size / 1000
+        remark = f"R's side is recorded in {request.record} ({size:,.0f} kB)."
+        result = replace(result, remarks=(*result.remarks, remark))
+    source = loaded.source
+    if source.path and not (source.function or source.expression or source.variables):
+        request = replace(request, function=loaded.name)
+    named = source.packages()
+    packages = tuple(name for name in session.spec.packages if name not in named)
+    return _finished(result, replace(request, r_packages=packages, r_python=session.spec.python))
 
 
-@contextmanager
-def _samplers_hooked(session: RSession, seed: int) -> Iterator[None]:
-    session.call("hook_samplers", seed)
-    try:
-        yield
-    finally:
-        if session.running:
-            session.call("unhook_samplers")
+def _finished(result: PortCheck, request: Request) -> PortCheck:
+    example = result.counterexample
+    test = as_test(request, example, result.function) if example else ""
+    command = command_for(request)
+    return replace(result, command=command, test=test, exact=request.exact).with_whole_note()
 
 
-def _ports(python: Any, time_limit: float | None) -> dict[str, Callable[..., Any]]:
-    if callable(python):
-        return {getattr(python, "__name__", "port"): python}
-    path = Path(python)
-    if path.suffix.lower() == ".r":
-        raise InputError(f"{path} is an R file. Name the R file first, then the Python file.")
-    with in_python(f"Loading {path.name}", time_limit and max(time_limit, TIME_LIMIT)):
-        names = vars(load_module(path))
-    return {name: x for name, x in names.items() if callable(x) and not name.startswith("__")}
+def _against_live(
+    original: LiveOriginal, request: Request, python: sides.PythonSide, on_call: OnCall
+) -> PortCheck:
+    def explore(explorer: Explorer) -> PortCheck:
+        return explorer.generated(Domain(original, request.fixed, request.without), request.without)
+
+    return _judged(original, request, python, on_call, explore if request.explore else None)
 
 
-def _only_shared(defined: Iterable[str], ports: Iterable[str], r_file: Path) -> str:
-    shared = [name for name in defined if python_name(name) in ports]
-    if len(shared) != 1:
-        choices = f" Both define: {', '.join(shared)}." if shared else ""
-        raise InputError(f"Say which function of {r_file.name} to check, with --function.{choices}")
-    return shared[0]
+def _against_recording(
+    recording: Recording, request: Request, python: sides.PythonSide, on_call: OnCall
+) -> PortCheck:
+    remark = recording.freshness()
+    original, *others = recording.originals()
+    explored, name = recording.content["explored"], original.profile.name
+    for key, value in sides.argument_values(request.args, python, None).items():
+        held = {python_name(k): x for k, x in original.args.items()}.get(python_name(key), ...)
+        if held is ... or storage.from_value(held) != storage.from_value(value):
+            raise InputError(
+                f"{recording.path} was recorded with another `{key}`. Leave out the arguments, "
+                "which it holds, or make another recording."
+            )
+    if request.function and python_name(request.function) != python_name(name):
+        raise InputError(
+            f"{recording.path} is a recording of `{name}`, not of `{request.function}`."
+        )
+    if (request.explore and not explored) or request.without or request.fixed:
+        raise InputError(f"{recording.path} holds no such inputs. Record it again with --explore.")
+    if original.is_random and (request.calls or 0) > original.most_taped:
+        raise InputError(
+            f"{recording.path} holds {original.most_taped} calls, not {request.calls}."
+        )
+    request = replace(
+        request.with_defaults(recording.content["options"]), vars=recording.content["variables"]
+    )
+
+    def explore(explorer: Explorer) -> PortCheck:
+        return explorer.recorded(others, explored["rejected"], explored["without"])
+
+    result = _judged(original, request, sides.PythonSide(request), on_call, explored and explore)
+    return replace(result, remarks=(*result.remarks, remark))
 
 
-def _port(
-    python: Any,
-    ports: dict[str, Callable[..., Any]],
-    r_name: str,
-    args: Mapping[str, Any],
-    time_limit: float | None,
-) -> Port:
-    if callable(python):
-        return Port(python, f"The Python port of `{r_name}`", args, time_limit)
-    name, file = python_name(r_name), Path(python).name
-    if name not in ports:
-        raise InputError(f"{file} defines no function `{name}`. {nearest(name, ports)}")
-    return Port(ports[name], f"`{name}` in {file}", args, time_limit)
+def _judged(
+    original: Original,
+    request: Request,
+    python: sides.PythonSide,
+    on_call: OnCall,
+    explore: Callable[[Explorer], PortCheck] | None,
+) -> PortCheck:
+    name = original.profile.name
+    port = python.port(name, original.args)
+    tolerance = TOLERANCE if request.tolerance is None else request.tolerance
+    alpha = request.alpha / 2 if explore else request.alpha
+    # Threads change the last bits of results.
+    with _thread_pools(len(sys.modules)).limit(limits=1):
+        trials = Trials(original, port, request.selection(), request.seed, tolerance, on_call)
+        trials = _with_known_names(trials)
+        result = Judge(trials, alpha, request.calls).decide()
+        if explore and result.verdict != "differs":
+            result = explore(Explorer(trials, result, alpha))
+        elif explore:
+            result = replace(result, counterexample=dict(original.args))
+    return replace(result, function=name)
 
 
-def _shown(source: Any) -> str:
-    """A file as the user named it, or relative to the working directory if it lies within."""
-    if callable(source):
-        code = getattr(inspect.unwrap(source), "__code__", None)
-        source = code.co_filename if code else "port.py"
-    path = Path(source)
-    return os.fspath(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes longer than a small check, and only an import adds one."""
+    return ThreadpoolController()
 
 
-def _as_json(value: Any) -> str:
-    def plain(item: Any) -> Any:
-        return item.tolist() if hasattr(item, "tolist") else f"<{type(item).__name__}>"
-
-    return json.dumps(value, default=plain, ensure_ascii=False, separators=(",", ":"))
+def _with_known_names(trials: Trials) -> Trials:
+    """A mistyped name would choose nothing. The function's own name stands for its whole result."""
+    selection = trials.selection
+    if not selection.names:
+        return trials
+    r, python = trials.original.run(0, "sites").value, trials.port_value(0, None)
+    paths = Lineup(r, python, selection).paths
+    whole = {}
+    for name in selection.names:
+        if not any(selection.picking((name,), path) for path in paths) and name != WHOLE_RESULT:
+            if python_name(name) not in (python_name(trials.original.profile.name), "value"):
+                known = [path or WHOLE_RESULT for path in paths]
+                raise InputError(f"There is no output `{name}`. {nearest(name, known)}")
+            whole[name] = WHOLE_RESULT
+    signless = tuple(whole.get(name, name) for name in selection.up_to_sign)
+    return replace(trials, selection=replace(selection, up_to_sign=signless))

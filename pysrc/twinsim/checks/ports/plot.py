@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
-from twinsim.checks.compare import relative_gaps
+from twinsim.checks.compare import exceeding, relative_gaps
 from twinsim.checks.ports.result import PortCheck
 from twinsim.figures import style
 
@@ -17,7 +17,9 @@ def plot_data(result: PortCheck, tolerance: float) -> pd.DataFrame:
     tables = []
     for name, (python, r) in result.values.items():
         if result.check == "same_draws" and python.shape == r.shape:
-            kind = np.where(relative_gaps(python, r) > tolerance, "unequal", "equal")
+            kind = np.where(
+                exceeding(python, r, relative_gaps(python, r), tolerance), "unequal", "equal"
+            )
         else:
             python, r = (side[np.isfinite(side)] for side in (python, r))
             count = min(python.size, r.size, 200)

@@ -7,9 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twinsim.checks.ports.outputs import line_up
-from twinsim.checks.ports.sides import Original, Port, in_r, r_function
-from twinsim.checks.ports.trials import derived_seed
+from twinsim.checks.ports.arguments.values import as_data
+from twinsim.checks.ports.record.live import in_r_name
+from twinsim.checks.ports.record.sources import in_r
+from twinsim.checks.ports.run.port import Port
+from twinsim.checks.ports.run.signature import fitted
+from twinsim.checks.ports.seeds import derived_seed
+from twinsim.checks.ports.sides import r_function
+from twinsim.checks.ports.values.lining import Lineup
+from twinsim.checks.ports.values.outputs import Selection
+from twinsim.checks.ports.values.trees import tree
 from twinsim.r.session import RSession
 
 
@@ -26,15 +33,19 @@ def routine_table(
     Outputs that are not columns of one length come in long form: `output`, `index` and `value`.
     An output takes the place of an argument of the same name.
     """
-    path = Path(r_file)
+    path, values = Path(r_file), {key: as_data(value) for key, value in args.items()}
     with in_r(f"Loading {path.name}"):
         defined = session.load(path)
-    name = r_function(function, defined, path)
-    original = Original(session, path, name, defined[name], args, None)
-    port = Port(python, f"The Python port of `{name}`", args, None)
+    name = r_function(function, defined, path.name)
+    where, where_in_r = f"The Python port of `{name}`", f"`{name}` in {path.name}"
+    given = {in_r_name(key, defined[name], where_in_r): value for key, value in values.items()}
+    port = Port(python, where, fitted(python, values, {}, where), values, None)
     python_value, _ = port.run(derived_seed(seed, "python", name, args))
-    r_value, _ = original.run(derived_seed(seed, "r", name, args), "nothing")
-    outputs = [x for x in line_up(r_value, python_value).values() if not x.is_label]
+    request = path.resolve(), name, given, derived_seed(seed, "r", name, args), "nothing"
+    with in_r(where_in_r):
+        r_value = tree(session.call("run_routine", *request)["value"])
+    lineup = Lineup(r_value, python_value, Selection())
+    outputs = [output for output in lineup.outputs.values() if not output.is_label]
     constants = {key: value for key, value in args.items() if np.isscalar(value)}
     tables = []
     for language in ("python", "r"):

@@ -1,24 +1,30 @@
 """Deciding whether a port matches, is consistent with, or differs from its original.
 
 First the two are compared on the same draws. If they do not agree there, the pairing of the draws
-may be at fault and not the port, so fresh calls are compared statistically.
+may be at fault and not the port, so other calls are compared statistically.
 """
 
-from collections import Counter
-from dataclasses import dataclass
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from twinsim.checks.ports import evidence, notes
-from twinsim.checks.ports.features import describe_call
-from twinsim.checks.ports.outputs import PYTHON, R
-from twinsim.checks.ports.piles import Pairing
-from twinsim.checks.ports.replaying import STATE
+from twinsim.checks.ports.explain import notes
+from twinsim.checks.ports.explain.showing import Teller
+from twinsim.checks.ports.judge import evidence
+from twinsim.checks.ports.judge.features import describe_call
+from twinsim.checks.ports.judge.search import best_pairing
+from twinsim.checks.ports.judge.statistics import Sample
+from twinsim.checks.ports.judge.tally import Tally
+from twinsim.checks.ports.judge.trials import Trial, Trials
+from twinsim.checks.ports.pair.piles import Pairing
+from twinsim.checks.ports.pair.replaying import STATE
 from twinsim.checks.ports.result import PortCheck
-from twinsim.checks.ports.search import best_pairing
-from twinsim.checks.ports.showing import show_exact, show_statistical
-from twinsim.checks.ports.statistics import Sample
-from twinsim.checks.ports.tally import Tally
-from twinsim.checks.ports.trials import Trial, Trials
+from twinsim.checks.ports.seeds import seed_names
+from twinsim.checks.ports.values.outputs import PYTHON, Output
 from twinsim.checks.verdict import FEWEST
+
+_LOOKS = 40, 120, 300, 1000, 2500, 5000
 
 
 @dataclass
@@ -28,16 +34,73 @@ class Judge:
     trials: Trials
     alpha: float
     calls: int | None = None
+    experiments: bool = True
+
+    @cached_property
+    def _tell(self) -> Teller:
+        return Teller(self.trials, self.experiments)
 
     def decide(self) -> PortCheck:
         # On a plain generator, so that an error of the port's is never one of the replay's.
-        probe, recording = self.trials.run(0, None), self.trials.recording(0)
-        if not recording.random and probe.usage.all_recorded and self._repeats(probe):
+        probe, original = self.trials.run(0, None), self.trials.original
+        usage = (probe if probe.usage.all_recorded else self.trials.run(0, Pairing())).usage
+        draws_nothing = usage.all_recorded and not usage.asked
+        if not original.is_random and draws_nothing and self._repeats(probe):
             return self._deterministic(probe)
-        effort = 200 * recording.calls + recording.size + 10 * probe.size
-        effort += 5000 * recording.unrecorded  # Compiled code may do any amount of work.
-        effort += 20_000_000 * recording.too_long
-        if reason := notes.why_no_replay(probe.usage, recording):
+        remark: tuple[str, ...] = ()
+        if original.sets_seed and (draws_nothing or self.trials.port.asks_r):
+            found = self._as_seeded(alone=draws_nothing)
+            if isinstance(found, PortCheck):
+                return found
+            remark = (found,)
+        reason = notes.why_no_replay(usage, self.trials.tape(0))
+        result = self._random(probe, reason)
+        return replace(result, remarks=(*remark, *result.remarks))
+
+    def _repeats(self, probe: Trial) -> bool:
+        return self.trials.run(0, None).fingerprint(PYTHON) == probe.fingerprint(PYTHON)
+
+    def _deterministic(self, run: Trial) -> PortCheck:
+        opening, tally = notes.NO_DRAWS, Tally([run])
+        if not run.agrees:
+            return self._with_lacking([run]) or self._tell.exact(None, tally, opening)
+        if not tally.has_content:
+            return self._tell.result(tally, "inconclusive", notes.NOTHING)
+        note = f"{opening} {notes.agreement(tally)} {notes.THESE_ARGUMENTS}"
+        return self._tell.result(tally, "matches", note)
+
+    def _as_seeded(self, alone: bool) -> PortCheck | str:
+        """For a port that makes R's own numbers: a verdict, or a remark for a later one.
+
+        One fixed seed proves little, so it is the verdict only if `alone`, with no replay to come.
+        """
+        varies = bool(seed_names(self.trials.port.args))
+        runs = [self.trials.as_seeded(turn) for turn in range(FEWEST if varies else 2)]
+        tally = Tally(runs)
+        if all(run.agrees for run in runs) and tally.has_content:
+            if varies and (tally.unusual >= 10 or not tally.is_coarse()):
+                opening = f"Both were run with the seed as given, and with the next {FEWEST - 1}."
+            elif alone and not varies:
+                opening = "Both were run with their own fixed seed, which shows nothing of others."
+            else:
+                return "With the seeds as they are, the two give the same values."
+            return self._tell.result(tally, "matches", f"{opening} {notes.agreement(tally)}")
+        sample = Sample(self.trials.tolerance, coupled=True)
+        for run in runs:
+            sample.add(*map(describe_call, run.sides()))
+        self.alpha /= 2  # This test takes one half.
+        found = sample.strongest() if varies and alone else None
+        if found and found.p < self.alpha:
+            opening = "Both were run with the seed as given, and with those after it."
+            return Teller(self.trials, experiments=False).exact(None, tally, opening)
+        return "With the seeds as they are, the two give different values."
+
+    def _random(self, probe: Trial, reason: str) -> PortCheck:
+        tape = self.trials.tape(0)
+        effort = 200 * tape.calls + tape.size + 10 * probe.size
+        effort += 5000 * tape.unrecorded  # Compiled code may do any amount of work.
+        effort += 20_000_000 * tape.too_long
+        if reason:
             return self._statistical(None, reason, [], effort)
         pilots = [1, 2, 3]
         for _ in range(3):
@@ -50,83 +113,103 @@ class Judge:
             # Coarse outputs can agree on the pilots under a wrong pairing. Choose again.
             runs, pilots = [outcome, *runs], [outcome.index, *pilots]
         usage = runs[0].usage
-        reason = notes.why_no_match([run.usage for run in runs], recording)
-        shared = usage.found and STATE not in usage.unpaired
+        reason = notes.why_no_match([run.usage for run in runs], tape)
+        shared = usage.coupled and STATE not in usage.unpaired
         effort += 200 * usage.requests
         return self._statistical(pairing if shared else None, reason, runs, effort)
 
-    def _repeats(self, probe: Trial) -> bool:
-        return self.trials.run(0, None).fingerprint(PYTHON) == probe.fingerprint(PYTHON)
-
-    def _deterministic(self, run: Trial) -> PortCheck:
-        opening, tally = "Neither function draws random numbers.", Tally([run])
-        if not run.agrees:
-            return show_exact(self.trials, None, tally, opening)
-        if not tally.has_content:
-            return tally.result("inconclusive", notes.NOTHING)
-        limit = "This shows nothing about other arguments."
-        return tally.result("matches", f"{opening} {notes.agreement(tally)} {limit}")
-
     def _same_draws(self, pairing: Pairing, pilots: list[Trial]) -> PortCheck | Trial:
         """The verdict if every call agrees, or else the first call that does not."""
-        known, tally, seen = {run.index: run for run in pilots}, Tally(), Counter[int]()
-        # A slip that is rare, or that coarse outputs hide, needs more calls to show.
-        coarse, few_draws = Tally(pilots).is_coarse(), pilots[0].usage.asked <= 200
-        needed = self.calls or (100 if few_draws else 60 if coarse else FEWEST)
-        most = self.calls or 300
-        while tally.calls < needed or (
-            coarse and tally.calls - max(seen.values()) < 10 and tally.calls < most
-        ):
-            run = known.get(tally.calls + 1) or self.trials.run(tally.calls + 1, pairing)
+        known, tally = {run.index: run for run in pilots}, Tally()
+        coarse, draws = Tally(pilots).is_coarse(), pilots[0].usage.asked
+        for index in range(1, (self.calls or self.trials.original.most_taped) + 1):
+            run = known.get(index) or self.trials.run(index, pairing)
             if not run.proves:
                 return run
             tally.add(run)
-            seen[run.fingerprint(R)] += 1
+            if not self.calls and tally.suffices_for_match(draws, coarse):
+                break
         if not tally.has_content:
-            return tally.result("inconclusive", notes.NOTHING)
-        if coarse and len(seen) == 1:
-            return tally.result("inconclusive", notes.NO_VARIATION.format(tally.calls))
+            return self._tell.result(tally, "inconclusive", notes.NOTHING)
+        if coarse and not tally.unusual:
+            return self._tell.result(tally, "inconclusive", notes.NO_VARIATION.format(tally.calls))
         opening = f"{notes.given(pairing)} over {tally.calls} calls."
-        return tally.result("matches", f"{opening} {notes.agreement(tally)}")
+        return self._tell.result(tally, "matches", f"{opening} {notes.agreement(tally)}")
+
+    def _most_calls(self, pilots: list[Trial], effort: int) -> int:
+        """The effort is judged by counts and never by a clock, so that a verdict repeats."""
+        # If every draw is R's and the values still differ, the port most likely does too.
+        usages = [run.usage for run in pilots]
+        if usages and effort < 2e5 and all(x.coupled == x.asked and not x.unpaired for x in usages):
+            return 5000 if effort < 3e4 else 1000
+        return 1000 if effort < 5000 else 300 if effort < 2e6 else 120
 
     def _statistical(
         self, pairing: Pairing | None, reason: str, pilots: list[Trial], effort: int
     ) -> PortCheck:
-        # The effort is judged by counts and never by a clock, so that a verdict repeats.
-        most = self.calls or (1000 if effort < 5000 else 300 if effort < 2e6 else 120)
-        looks = [*(calls for calls in (40, 120, 300) if calls < most), most]
+        most = self.calls or self._most_calls(pilots if pairing else [], effort)
+        used = {run.index for run in pilots}  # These had a part in choosing the pairing.
+        last = min(most + len(used), self.trials.original.most_calls)
+        fresh = [index for index in range(1, last + 1) if index not in used][:most]
+        looks = [*(calls for calls in _LOOKS if calls < len(fresh)), len(fresh)]
         alpha = self.alpha / len(looks)
         sample, tally = Sample(self.trials.tolerance, coupled=pairing is not None), Tally()
-        fresh = self.trials.latest + 1  # These calls had no part in choosing the pairing.
         for look in looks:
-            while tally.calls < look:
-                run = self.trials.run(fresh + tally.calls, pairing)
+            for index in fresh[tally.calls : look]:
+                run = self.trials.run(index, pairing)
                 sample.add(*map(describe_call, run.sides()))
                 tally.add(run)
-            if look in (looks[0], most) and (
+            if look in (looks[0], 1000, looks[-1]) and (
                 exact := self._without_statistics(pairing, [*pilots, *tally.kept])
             ):
                 return exact
-            finding = sample.strongest()
-            if finding and finding.p < alpha:
-                return show_statistical(
-                    self.trials, pairing, tally, pilots, sample, finding, reason
-                )
+            found = sample.strongest()
+            if found and found.p < alpha:
+                return self._tell.statistical(pairing, tally, pilots, sample, found, reason)
         if not tally.has_content:
-            return tally.result("inconclusive", notes.NOTHING, "independent")
-        if finding is None and tally.is_coarse():
-            return tally.result("inconclusive", notes.NO_VARIATION.format(most), "independent")
+            return self._tell.result(tally, "inconclusive", notes.NOTHING, "independent")
+        if found is None and tally.is_coarse():
+            note = notes.NO_VARIATION.format(tally.calls)
+            return self._tell.result(tally, "inconclusive", note, "independent")
         note = f"{reason} {notes.sensitivity(sample, alpha, tally.kept)}"
-        return tally.result("consistent", note, "independent")
+        return self._tell.result(tally, "consistent", note, "independent")
 
     def _without_statistics(self, pairing: Pairing | None, runs: list[Trial]) -> PortCheck | None:
-        if evidence.fixed_mismatch(runs):
-            return show_exact(self.trials, pairing, Tally(runs), "")
+        if evidence.fixed_mismatches(runs):
+            return self._with_lacking(runs) or self._tell.exact(pairing, Tally(runs), "")
         if (name := evidence.fixed_difference(runs)) is not None:
             opening = "A result that does not depend on the draws is unequal."
-            return show_exact(self.trials, pairing, Tally(runs), opening, name)
+            return self._tell.exact(pairing, Tally(runs), opening, name)
         name = evidence.despite_right_pairing(self.trials, pairing, runs) if pairing else None
         if pairing is None or name is None:
             return None
+        taped = (run for run in runs if run.index <= self.trials.original.most_taped)
         opening = f"{notes.given(pairing)}, and the near agreement shows that they pair rightly."
-        return show_exact(self.trials, pairing, Tally(runs), opening, name)
+        return self._tell.exact(pairing, Tally(taped), opening, name)
+
+    def _with_lacking(self, runs: Sequence[Trial]) -> PortCheck | None:
+        """Where one side lacks some outputs, the others still get a check of their own."""
+        absent = [x for x in evidence.fixed_mismatches(runs) if x.r is None or x.python is None]
+        selection, names = self.trials.selection, tuple(output.name for output in absent)
+        shared = [
+            x.name for x in runs[0].outputs.values() if x.name not in names and not x.is_label
+        ]
+        if not (absent and shared) or set(names) & set(selection.ignore):
+            return None
+        selection = replace(selection, ignore=(*selection.ignore, *names))
+        rest = replace(self, trials=replace(self.trials, selection=selection)).decide()
+        note = f"{evidence.lacking(absent)} On what both return, {evidence.listed(shared)}, the "
+        note += f"verdict is `{rest.verdict}`. {rest.note} {_advice(absent, shared)}"
+        kept = self._tell.result(Tally(runs), "differs", note)
+        return replace(
+            rest, verdict="differs", note=note, remarks=kept.remarks, skipped=kept.skipped
+        )
+
+
+def _advice(absent: Sequence[Output], shared: Sequence[str]) -> str:
+    names = [output.name for output in absent]
+    option = ["--only", *shared] if len(shared) <= len(names) else ["--ignore", *names]
+    advice = f"To compare just that, add {shlex.join(option)}"
+    if len({output.r is None for output in absent}) == 2:
+        advice += "; for two names of one output, add --rename R_NAME=PYTHON_NAME"
+    return f"{advice}."

@@ -1,0 +1,120 @@
+"""The values of arguments, and the changes that a check makes to them on purpose."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Formula(str):
+    """A model formula: R gets a formula, and Python its text."""
+
+
+class Computed(NamedTuple):
+    """Code in one language, whose value both sides get."""
+
+    language: str  # "r" or "py"
+    code: str
+
+
+def as_data(value: Any) -> Any:
+    """Lists of numbers become float arrays, with NaN for None; lists of rows become matrices."""
+    if isinstance(value, Mapping):
+        return {key: as_data(item) for key, item in value.items()}
+    if not isinstance(value, list | tuple) or isinstance(value, Computed):
+        return value
+    present = [item for item in value if item is not None]
+    if value and all(isinstance(item, bool) for item in value):
+        return np.array(value)
+    if all(isinstance(item, int | float | np.number) for item in present):
+        return np.array(value, float)
+    if all(isinstance(item, str) for item in present):
+        return np.array(value, str if len(present) == len(value) else object)
+    items = [as_data(item) for item in value]
+    kinds = {(x.shape, x.dtype.kind) if isinstance(x, np.ndarray) else None for x in items}
+    return np.stack(items) if len(kinds) == 1 and None not in kinds else items
+
+
+def is_pandas(value: Any, kind: str) -> bool:
+    """Without importing pandas, which takes longer than most checks."""
+    return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
+
+
+def same(one: Any, other: Any) -> bool:
+    if type(one) is not type(other):
+        return False
+    if isinstance(one, Mapping):
+        return list(one) == list(other) and all(same(one[key], other[key]) for key in one)
+    if isinstance(one, list | tuple):
+        return len(one) == len(other) and all(map(same, one, other))
+    if isinstance(one, np.ndarray):
+        if one.dtype != other.dtype or one.shape != other.shape:
+            return False
+        return (
+            same(one.tolist(), other.tolist())
+            if one.dtype == object
+            else (one.tobytes() == other.tobytes())
+        )
+    if hasattr(one, "equals"):
+        return bool(one.equals(other))
+    is_plain = isinstance(one, str | int | float | np.generic)
+    return not is_plain or bool(one == other or (one != one and other != other))
+
+
+def with_floats(value: Any, change: Callable[[np.ndarray], np.ndarray]) -> Any:
+    """A copy in which `change` has replaced every float and every array of them."""
+    if isinstance(value, Mapping):
+        return {key: with_floats(item, change) for key, item in value.items()}
+    if type(value) is list:
+        return [with_floats(item, change) for item in value]
+    if is_pandas(value, "DataFrame"):
+        changed = value.copy()
+        for at, (_, column) in enumerate(value.items()):
+            changed.isetitem(at, with_floats(column, change))
+        return changed
+    if isinstance(value, float):
+        return value if value.is_integer() else float(change(np.array([value]))[0])
+    if (isinstance(value, np.ndarray) or is_pandas(value, "Series")) and value.dtype == float:
+        changed = value.copy()
+        changed[:] = change(np.asarray(value)) if value.ndim else value
+        return changed
+    return value
+
+
+def floats_in(value: Any) -> Iterator[np.ndarray]:
+    found: list[np.ndarray] = []
+
+    def note(values: np.ndarray) -> np.ndarray:
+        found.append(values)
+        return values
+
+    with_floats(value, note)
+    return iter(found)
+
+
+def nudged(values: np.ndarray, turn: int) -> np.ndarray:
+    """Moved away from zero in their last bits, in another way on each turn. Ties stay ties."""
+    bits = np.ascontiguousarray(values, float).view(np.uint64)
+    mixed = (bits ^ (bits >> np.uint64(31))) * np.uint64(
+        (0x9E3779B97F4A7C15 * (2 * turn + 1)) % 2**64
+    )
+    return values * (1 + (1 + (mixed >> np.uint64(62))) * np.finfo(float).eps)
+
+
+def nudged_arguments(args: Mapping[str, Any], turn: int) -> dict[str, Any]:
+    """Whole numbers may be counts or codes, so they are moved only if there is nothing else."""
+
+    def is_whole(values: np.ndarray) -> bool:
+        return not (values[np.isfinite(values)] % 1).any()
+
+    only_whole = all(map(is_whole, floats_in(args)))
+    return with_floats(args, lambda x: nudged(x, turn) if only_whole or not is_whole(x) else x)
+
+
+def holds_columns(value: Any) -> bool:
+    """Whether a dict looks as if it were meant for a data frame."""
+    if not isinstance(value, Mapping) or not value:
+        return False
+    shapes = {x.shape if isinstance(x, np.ndarray) else () for x in value.values()}
+    return len(shapes) == 1 and len(shapes.pop()) == 1

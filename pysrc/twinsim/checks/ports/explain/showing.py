@@ -1,0 +1,149 @@
+"""A verdict as a result. A `differs` is told so that its reader can mend the port."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from twinsim.checks.causes import SPREADS, Words, could
+from twinsim.checks.ports.explain import diagnosis, notes, remarks
+from twinsim.checks.ports.explain.experiments import FITS, Experiments
+from twinsim.checks.ports.judge import evidence
+from twinsim.checks.ports.judge.statistics import Difference, Sample
+from twinsim.checks.ports.judge.tally import Tally
+from twinsim.checks.ports.judge.trials import Trial, Trials
+from twinsim.checks.ports.pair.piles import Pairing
+from twinsim.checks.ports.result import PortCheck
+from twinsim.checks.ports.run.code import words_of
+from twinsim.checks.verdict import Check, Verdict
+
+_DDOF = (
+    "a variance that divides by n (R's var and sd divide by n-1): "
+    "the port agrees once its var or std gets ddof=1"
+)
+
+
+@dataclass
+class Teller:
+    """`experiments` says whether to spend further calls on finding a cause."""
+
+    trials: Trials
+    experiments: bool = True
+
+    @cached_property
+    def _words(self) -> Words:
+        return Words(words_of(self.trials.port.functions), self.trials.original.profile.words)
+
+    def result(
+        self,
+        tally: Tally,
+        verdict: Verdict,
+        note: str,
+        check: Check = "same_draws",
+        cause: str = "",
+    ) -> PortCheck:
+        return PortCheck(
+            verdict,
+            check,
+            note,
+            tally.compared,
+            tally.largest_gap if check == "same_draws" else math.nan,
+            tally.calls,
+            cause,
+            remarks=tuple(remarks.remarks(tally, self.trials.tolerance)),
+            excused=tally.excused,
+            skipped=tuple(dict.fromkeys(name for _, name in tally.skipped)),
+            unreached=remarks.unreached(self.trials.original.profile.branches, tally.reached),
+            reached=frozenset(tally.reached),
+            values=tally.to_plot(),
+        )
+
+    def exact(
+        self, pairing: Pairing | None, tally: Tally, opening: str, name: str | None = None
+    ) -> PortCheck:
+        """For values that must be equal: those of the output `name`, or else of all outputs."""
+        runs, hint = tally.kept, ""
+        shared = pairing is not None or runs[0].index == 0
+        if mismatches := evidence.fixed_mismatches(runs):
+            shown, cause = evidence.wrong_shape(mismatches, self._words)
+            if self.experiments and shared:
+                tests = Experiments(self.trials, pairing, runs, mismatches[0].name, self._words)
+                cause = tests.data_frame() or tests.defaults() or cause
+        else:
+            name = evidence.unequal_outputs(runs)[0] if name is None else name
+            shown, cause, hint = self._value_by_value(pairing, runs, name)
+        note = _sentences(opening, shown, _why(cause, hint), evidence.advice_on_tolerance(runs))
+        check: Check = "same_draws" if shared else "independent"
+        return self.result(tally, "differs", note, check, cause or hint)
+
+    def statistical(
+        self,
+        pairing: Pairing | None,
+        tally: Tally,
+        pilots: list[Trial],
+        sample: Sample,
+        difference: Difference,
+        reason: str,
+    ) -> PortCheck:
+        """For a test's finding; value by value too, if the draws seem rightly paired."""
+        runs = [run for run in tally.kept if run.index <= self.trials.original.most_taped]
+        found = difference.feature.output
+        tape = self.trials.tape(pilots[0].index if pilots else 0)
+        sites = list(pilots[0].usage.sites.values()) if pilots else []
+        names = [found, *evidence.unequal_outputs(runs)] if pairing else []
+        name = next((name for name in names if evidence.move_together(runs, name)), None)
+        shown = advice = hint = ""
+        if pairing and name is not None:
+            reason, advice = f"{notes.given(pairing)}.", evidence.advice_on_tolerance(runs)
+            shown, cause, hint = self._value_by_value(pairing, runs, name)
+        else:
+            cause = self._tested(pairing, runs, found) if pairing else ""
+            cause = cause or diagnosis.from_parameters(tape, sites)
+        hint = hint or diagnosis.from_laws(tape, sites)
+        hint = hint or ("" if shown else diagnosis.from_spread(tape, sites, sample, found))
+        tested = notes.difference(difference, sample, tally.kept)
+        note = _sentences(reason, shown, tested, _why(cause, hint), advice)
+        check: Check = "same_draws" if shown else "independent"
+        return self.result(tally, "differs", note, check, cause or hint)
+
+    def _tested(self, pairing: Pairing | None, runs: Sequence[Trial], name: str) -> str:
+        """The causes that leave no pattern in the values."""
+        if not self.experiments:
+            return ""
+        tests = Experiments(self.trials, pairing, runs, name, self._words)
+        ddof = _DDOF if could(self._words, SPREADS) and tests.ddof() else ""
+        return ddof or tests.signs() or tests.defaults() or tests.geometric() or tests.data_frame()
+
+    def _value_by_value(
+        self, pairing: Pairing | None, runs: list[Trial], name: str
+    ) -> tuple[str, str, str]:
+        """Where the values differ, a cause, and a cause that could not be tested."""
+        if not self.experiments:
+            return evidence.first_disagreement(runs, name, self._words)[0], "", ""
+        words, tested = self._words, self._tested(pairing, runs, name)
+        tests = Experiments(self.trials, pairing, runs, name, words)
+        if tested != _DDOF and could(words, SPREADS) and tests.ddof() is False:
+            words = Words(
+                words.python - set(SPREADS.split()), words.r - {"var", "sd", "cov", "scale"}
+            )
+        shown, pattern = evidence.first_disagreement(runs, name, words)
+        run = next(run for run in runs if not run.agrees)
+        tape, sites = self.trials.tape(run.index if pairing else 0), list(run.usage.sites.values())
+        cause = (
+            (pattern if tested == _DDOF and "ddof" in pattern else tested)
+            or diagnosis.from_parameters(tape, sites)
+            or diagnosis.from_relation(tape, sites, *evidence.pooled(runs, name))
+            or pattern
+            or tests.transposed_argument()
+            or tests.fits()
+            or tests.ties()
+        )
+        return shown, cause, FITS * tests.could_be_fits()
+
+
+def _why(cause: str, hint: str) -> str:
+    return f"Likely cause: {cause}." if cause else hint and f"Possible cause: {hint}."
+
+
+def _sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))

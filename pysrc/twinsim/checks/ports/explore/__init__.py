@@ -1,0 +1,1 @@
+"""Trying generated arguments. This alone needs Hypothesis."""

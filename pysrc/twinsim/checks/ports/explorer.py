@@ -1,0 +1,185 @@
+"""Checking a port on further arguments: generated ones, or those that a recording holds."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from twinsim.checks.ports.arguments.text import as_source, as_text
+from twinsim.checks.ports.explain import notes
+from twinsim.checks.ports.explain.remarks import unreached
+from twinsim.checks.ports.explore.kinds import KINDS, is_data, size_of
+from twinsim.checks.ports.judge.trials import Trials
+from twinsim.checks.ports.pair.piles import Pairing
+from twinsim.checks.ports.record.live import LiveOriginal
+from twinsim.checks.ports.record.original import Original
+from twinsim.checks.ports.result import PortCheck
+from twinsim.checks.ports.run.limits import PortFailure
+from twinsim.checks.ports.seeds import is_seed_name
+from twinsim.checks.ports.values.trees import leaves
+from twinsim.checks.ports.verdicts import Judge
+from twinsim.checks.verdict import FEWEST
+from twinsim.errors import CodeError, InputError, nearest
+from twinsim.names import python_name
+from twinsim.r.session import RCrash
+
+_INPUTS, _RANDOM_INPUTS = 400, 40  # Each input of a random function takes 30 calls.
+_SECONDS, _MEGABYTES = 10, 2000  # for one call of R, since a count can be scaled up to billions
+_MOST_COSTLY = 3
+
+
+def varied_names(args: Mapping[str, Any], fixed: Collection[str]) -> list[str]:
+    for name in fixed:
+        if python_name(name) not in map(python_name, args):
+            raise InputError(f"--fixed: there is no argument `{name}`. {nearest(name, args)}")
+    names = [
+        name
+        for name, value in args.items()
+        if (is_data(value) or isinstance(value, int | float)) and not is_seed_name(name)
+        if python_name(name) not in map(python_name, fixed)
+    ]
+    if not names:
+        raise InputError("--explore needs an argument to vary: a number, a vector or a data frame.")
+    return names
+
+
+class Domain:
+    """R on generated arguments, with a count of those that it rejects."""
+
+    def __init__(
+        self, original: LiveOriginal, fixed: Collection[str], without: Collection[str]
+    ) -> None:
+        self._original, self._without = original, without
+        self._varied = varied_names(original.args, fixed)
+        self._largest = max(100 * _size(original), 100_000)
+        self.count = _RANDOM_INPUTS if original.is_random else _INPUTS
+        self.rejected = self._costly = 0
+
+    def search(self, disagrees: Any, seed: int) -> dict[str, Any] | None:
+        """`disagrees` is asked once about each original that R accepts."""
+        from twinsim.checks.ports.explore.searching import smallest
+
+        known: dict[str | None, bool] = {}
+
+        def once(args: dict[str, Any]) -> bool:
+            key = as_source({name: args[name] for name in self._varied})
+            if key not in known:
+                # Shrinking gets as many inputs again as the search does, and a few more.
+                within = len(known) < 2 * self.count + 100
+                original = self._accepting(args) if within else None
+                known[key] = bool(original and disagrees(original))
+            return known[key]
+
+        given = self._original.args
+        return smallest(given, self._varied, self._without, once, self.count, seed)
+
+    def _accepting(self, args: Mapping[str, Any]) -> LiveOriginal | None:
+        numbers = [x for name in self._varied if (x := np.asarray(args[name])).dtype == float]
+        if self._costly >= _MOST_COSTLY and any((abs(x) > 1e5).any() for x in numbers):
+            return None
+        limit = min(self._original.loaded.time_limit or _SECONDS, _SECONDS)
+        try:
+            self._original.loaded.call("limit_memory", _MEGABYTES)
+            original = self._original.with_args(args, limit)
+        except CodeError as error:
+            self._costly += isinstance(error, RCrash)
+            self.rejected += 1
+            return None
+        if _size(original) > self._largest:
+            self._costly += 1
+            return None
+        return original
+
+
+def _size(original: Original) -> int:
+    reply = original.run(0, "sites")
+    return reply.tape.size + sum(leaf.values.size for leaf in leaves(reply.value))
+
+
+class Explorer:
+    """`first` is the result on the given arguments. `alpha` is for all further ones together."""
+
+    def __init__(self, trials: Trials, first: PortCheck, alpha: float) -> None:
+        self._trials, self._first = trials, first
+        self._alpha = alpha / (2 * _RANDOM_INPUTS + 100)
+        self._results: list[PortCheck] = []
+        self._rejected = 0
+
+    def generated(self, domain: Domain, without: Collection[str]) -> PortCheck:
+        args = domain.search(self._disagrees, self._trials.seed)
+        self._rejected += domain.rejected
+        return self._result((args and self._trials.original.with_args(args)) or None, without)
+
+    def recorded(
+        self, originals: Iterable[Original], rejected: int, without: Collection[str]
+    ) -> PortCheck:
+        self._rejected = rejected
+        ordered = sorted(originals, key=lambda original: size_of(original.args))
+        return self._result(next(filter(self._disagrees, ordered), None), without)
+
+    def _disagrees(self, original: Original) -> bool:
+        if (result := self._judged(original, experiments=False)) is None:
+            self._rejected += 1
+            return False
+        self._results.append(result)
+        return result.verdict == "differs"
+
+    def _judged(self, original: Original, experiments: bool) -> PortCheck | None:
+        """None if R rejects these arguments on some draws."""
+        trials = replace(
+            self._trials, original=original, port=self._trials.port.with_args(original.args)
+        )
+        try:
+            return Judge(trials, self._alpha, FEWEST, experiments).decide()
+        except PortFailure as failure:
+            if original.is_random and not _fails_alone(trials):
+                return None
+            last = str(failure).strip().rpartition("\n")[2]
+            return PortCheck(
+                "differs", "same_draws", f"R gives a result, and the port fails: {last}"
+            )
+        except CodeError:
+            return None
+
+    def _result(self, failing: Original | None, without: Collection[str]) -> PortCheck:
+        first, results = self._first, self._results
+        counts = {"compared": len(results), "rejected": self._rejected}
+        reached = first.reached.union(*(result.reached for result in results))
+        told = f"{len(results):,} generated inputs were compared"
+        told += f", and R rejected {self._rejected:,} more." if self._rejected else "."
+        if without:
+            told += f" Ruled out: {', '.join(KINDS[kind] for kind in without)}."
+        branches = unreached(self._trials.original.profile.branches, set(reached))
+        if failing and (found := self._judged(failing, experiments=True)):
+            given = self._trials.original.args
+            shown = " ".join(f"{name}={as_text(failing.args[name]) or '…'}" for name in given)
+            note = f"The given arguments pass. The smallest that fail: {shown}. "
+            note += found.note.removeprefix(f"{notes.NO_DRAWS} ")
+            example = dict(failing.args)
+            found = replace(
+                found, note=note, remarks=(told, *found.remarks), counterexample=example
+            )
+            return replace(found, explored=counts, unreached=branches)
+        note, verdict = first.note.removesuffix(f" {notes.THESE_ARGUMENTS}"), first.verdict
+        if loose := sum(result.verdict == "consistent" for result in results):
+            told += f" On {loose:,} of them the draws did not pair, and tests found no difference."
+        if excused := sum(result.excused for result in results):
+            told += f" Among them, {excused:,} unequal values were excused as rounding noise."
+        if not any(result.verdict in ("matches", "consistent") for result in results):
+            verdict, note = "inconclusive", f"{note} But no generated input gave values to compare."
+        found = replace(first, verdict=verdict, note=note, remarks=(told, *first.remarks))
+        return replace(found, explored=counts, unreached=branches, excused=first.excused + excused)
+
+
+def _fails_alone(trials: Trials) -> bool:
+    """Both may fail on unlucky draws, so the port must fail often, and R never."""
+    failures = 0
+    for index in range(1, FEWEST + 1):
+        try:
+            trials.run(index, Pairing())
+        except PortFailure:
+            failures += 1
+        except CodeError:
+            return False
+    return failures >= FEWEST / 2

@@ -1,0 +1,1 @@
+"""Calling both sides, and weighing what they return."""

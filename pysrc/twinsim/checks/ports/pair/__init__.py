@@ -1,0 +1,1 @@
+"""Handing R's draws to the port."""

@@ -1,0 +1,1 @@
+"""The R side of a check: live, or read from a recording."""

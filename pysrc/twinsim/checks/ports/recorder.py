@@ -1,0 +1,123 @@
+"""Making a recording: all that any later check of a port will want to ask of R."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from twinsim.checks.ports.explorer import Domain
+from twinsim.checks.ports.judge.tally import Tally
+from twinsim.checks.ports.judge.trials import Trial
+from twinsim.checks.ports.record import storage
+from twinsim.checks.ports.record.live import LiveOriginal
+from twinsim.checks.ports.record.recording import MOST_BYTES, Recording, write_recording
+from twinsim.checks.ports.request import Request
+from twinsim.checks.ports.run.port import Usage
+from twinsim.checks.ports.seeds import seed_names
+from twinsim.checks.ports.values.lining import Lineup
+from twinsim.checks.ports.values.outputs import Selection
+from twinsim.checks.ports.values.trees import Opaque
+from twinsim.checks.verdict import FEWEST
+from twinsim.errors import CodeError, InputError
+
+_PILOTS = 5  # The statistical check leaves out the calls on which it chose a pairing.
+_UNTAPED_BYTES, _MOST_CALLS = 60_000, 1000  # for calls that only the statistical check uses
+
+_listeners: list[set[Path]] = []
+
+
+@contextmanager
+def files_read_by_r() -> Iterator[set[Path]]:
+    _listen()
+    _listeners.append(set())
+    try:
+        yield _listeners[-1]
+    finally:
+        _listeners.pop()
+
+
+@cache
+def _listen() -> None:
+    def on_event(event: str, args: tuple[Any, ...]) -> None:
+        if event == "twinsim.read" and _listeners:
+            _listeners[-1].add(Path(args[0]).resolve())
+
+    sys.addaudithook(on_event)
+
+
+def record(original: LiveOriginal, request: Request, path: Path, files: set[Path]) -> Recording:
+    """`files` are those that R has read, and grows while it is called."""
+    cases, explored = [_case(original, request.calls, _UNTAPED_BYTES)], None
+    if request.explore:
+        domain, failed = Domain(original, request.fixed, request.without), []
+
+        def keep(other: LiveOriginal) -> bool:
+            try:
+                cases.append(_case(other, FEWEST, 0))
+            except CodeError:
+                failed.append(other)
+            return False
+
+        domain.search(keep, request.seed)
+        explored = {"rejected": domain.rejected + len(failed), "without": request.without}
+    _refuse_large(len(json.dumps(cases)))
+    loaded = original.loaded
+    source, session = loaded.source, loaded.session
+    return write_recording(
+        path,
+        original.profile,
+        cases,
+        [file for file in files if file.is_file() and file != loaded.stand_in],
+        [source.path.resolve() / "R"] if source.path and source.path.is_dir() else [],
+        versions={name: x for name, x in session.versions().items() if name != "rpy2"},
+        variables=source.variables,
+        r_args=dict(original.code),
+        options=request.port_options(),
+        explored=explored,
+    )
+
+
+def _case(original: LiveOriginal, calls: int | None, spare_bytes: int) -> dict[str, Any]:
+    entries = [_entry(original, 0, taped=True)]
+    case = {"args": storage.from_value(original.args), "taped": 0, "calls": entries}
+    if original.sets_seed:
+        turns = range(FEWEST if seed_names(original.args) else 2)
+        case["as_seeded"] = [storage.from_reply(original.run(x, "as seeded"), False) for x in turns]
+    if not original.is_random:
+        return case
+    _refuse_large(len(json.dumps(entries)) * (calls or FEWEST))
+    tally, coarse, draws = Tally(), False, original.run(0, "sites").tape.size
+    while not (tally.calls >= calls if calls else tally.suffices_for_match(draws, coarse)):
+        index = tally.calls + 1
+        entries.append(_entry(original, index, taped=True))
+        tally.add(_against_itself(original, index))
+        coarse = tally.is_coarse() if index == 3 else coarse
+    case["taped"] = tally.calls
+    while len(entries) <= FEWEST + _PILOTS or (spare_bytes > 0 and len(entries) <= _MOST_CALLS):
+        entries.append(_entry(original, len(entries), taped=False))
+        spare_bytes -= len(json.dumps(entries[-1]))
+    return case
+
+
+def _entry(original: LiveOriginal, index: int, taped: bool) -> dict[str, Any]:
+    entry = storage.from_reply(original.run(index, "sites" if taped else "nothing"), taped)
+    wobble = original.wobble(index)
+    return entry | ({"wobble": storage.from_tree(wobble)} if wobble else {})
+
+
+def _against_itself(original: LiveOriginal, index: int) -> Trial:
+    """The trial of a perfect port, which tells how many calls a match will take."""
+    value = original.run(index, "sites").value
+    outputs = {} if isinstance(value, Opaque) else Lineup(value, value, Selection()).outputs
+    return Trial(index, outputs, Usage(), 0)
+
+
+def _refuse_large(size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(
+            f"The recording would take about {size / 1e6:.0f} MB, and the limit is "
+            f"{MOST_BYTES / 1e6:.0f} MB. Record it with smaller arguments."
+        )

@@ -1,0 +1,1 @@
+"""The Python side of a check: finding the port, and calling it."""

@@ -1,0 +1,90 @@
+"""Reading a port's code: which modules and functions it reaches, and which names they use."""
+
+import dis
+import inspect
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from twinsim.watch import is_users
+
+
+def unwrapped(function: Any) -> Any:
+    while isinstance(function, partial) or inspect.ismethod(function):
+        function = function.func if isinstance(function, partial) else function.__func__
+    return inspect.unwrap(function)
+
+
+def _is_own(value: Any, package: str) -> bool:
+    """Whether a function, class or module is the user's, or of the port's own package."""
+    if isinstance(value, ModuleType):
+        name, file = value.__name__, vars(value).get("__file__")
+    else:
+        name, file = value.__module__ or "", getattr(inspect.getmodule(value), "__file__", None)
+        file = value.__code__.co_filename if isinstance(value, FunctionType) else file
+    return name.partition(".")[0] == package or bool(file and is_users(file))
+
+
+def reached_functions(function: Callable[..., Any]) -> list[FunctionType]:
+    """The function, and those of the user's that it names, directly or through others."""
+    first = unwrapped(function)
+    package = (getattr(first, "__module__", None) or "").partition(".")[0]
+    if package in ("numpy", "scipy", "pandas", "statsmodels", "sklearn", "twinsim"):
+        package = ""
+    found: dict[int, Any] = {id(first): first}
+    waiting = [first]
+    while waiting:
+        for value in _named_by(waiting.pop(), package):
+            value = inspect.unwrap(value) if isinstance(value, FunctionType) else value
+            is_code = isinstance(value, FunctionType | type)
+            if is_code and id(value) not in found and _is_own(value, package):
+                found[id(value)] = value
+                waiting.append(value)
+    return [value for value in found.values() if isinstance(value, FunctionType)]
+
+
+def _named_by(owner: Any, package: str) -> Iterator[Any]:
+    if not isinstance(owner, FunctionType):
+        kind = owner if isinstance(owner, type) else type(owner)
+        yield from (getattr(value, "__func__", value) for value in vars(kind).values())
+        return
+    names = {name for code in codes_in(owner.__code__) for name in code.co_names}
+    for name in sorted(names & owner.__globals__.keys()):
+        yield (value := owner.__globals__[name])
+        if isinstance(value, ModuleType) and _is_own(value, package):
+            yield from (vars(value)[inner] for inner in sorted(names & vars(value).keys()))
+    for cell in owner.__closure__ or ():
+        try:
+            yield cell.cell_contents
+        except ValueError:
+            continue  # The variable has no value yet.
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
+
+
+def namespaces(functions: list[FunctionType]) -> list[dict[str, Any]]:
+    """The globals of the functions, and of the user's modules that those hold."""
+    spaces = {id(function.__globals__): function.__globals__ for function in functions}
+    for space in list(spaces.values()):
+        modules = (x for x in space.values() if isinstance(x, ModuleType) and _is_own(x, ""))
+        spaces |= {id(vars(module)): vars(module) for module in modules}
+    ours = "twinsim."
+    return [x for x in spaces.values() if not str(x.get("__name__")).startswith(ours)]
+
+
+def words_of(functions: list[FunctionType]) -> frozenset[str]:
+    """The names in the code, with `:` if it takes a slice."""
+    functions = [x for x in functions if not (x.__module__ or "").startswith("twinsim.")]
+    words = {function.__name__ for function in functions}
+    for code in (code for function in functions for code in codes_in(function.__code__)):
+        words |= set(code.co_names)
+        steps = dis.get_instructions(code)
+        if any("SLICE" in step.opname or isinstance(step.argval, slice) for step in steps):
+            words.add(":")
+    return frozenset(words)

@@ -1,0 +1,237 @@
+"""Ports that draw from something other than the generator they are given.
+
+For the length of one call, NumPy's ways to come by a generator are swapped for stand-ins. In a
+replay these hand out R's draws. Otherwise they are seeded from the call's seed, so that a check
+repeats exactly, and a fixed seed inside the port does not make all its calls one and the same.
+"""
+
+import random
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+
+from twinsim.checks.ports.run.legacy import LegacyGenerator
+from twinsim.checks.ports.seeds import derived_seed
+
+OWN, GLOBAL, STANDARD = "a generator of its own", "the global np.random", "Python's random module"
+PlainGenerator, _RandomState = np.random.Generator, np.random.RandomState
+_default_rng, _standard_seed = np.random.default_rng, random.seed
+_global_state = np.random.mtrand._rand
+
+MakeReplay = Callable[[np.random.SeedSequence], np.random.Generator]
+
+
+class Watch:
+    """One call of a port. `replay`, if given, makes generators that hand out R's draws."""
+
+    def __init__(self, seed: int, replay: MakeReplay | None) -> None:
+        self.seed, self.replay = seed, replay
+        self.sources: set[str] = set()  # those that it drew from, and that were not replayed
+        self.seeded = False  # It set a seed of its own.
+        self.repeated = False  # It set one seed twice, and so repeats its draws.
+        self._seeds: dict[object, int] = {}
+        self._plain: list[tuple[Any, str]] = []
+        self._twins: dict[int, Any] = {}
+
+    def mixed(self, seed: Any) -> int:
+        """A seed in place of the port's own: the same again for the same seed, if it gave one."""
+        if isinstance(seed, np.random.BitGenerator):
+            seed = seed.seed_seq if seed.seed_seq and not _jumped(seed) else seed.random_raw(2)
+        entropy = getattr(seed, "entropy", seed)
+        # The system's entropy has 128 bits, and a seed that someone typed has fewer.
+        self.seeded |= entropy is not None and not (type(entropy) is int and entropy > 2**96)
+        key = object() if seed is None else repr((entropy, getattr(seed, "spawn_key", ())))
+        self.repeated |= key in self._seeds
+        return derived_seed(self.seed, "own", self._seeds.setdefault(key, len(self._seeds)))
+
+    def generator(self, seed: Any) -> np.random.Generator:
+        sequence = np.random.SeedSequence(self.mixed(seed))
+        return self.replay(sequence) if self.replay else self._noted(_default_rng(sequence))
+
+    def random_state(self, seed: Any) -> np.random.RandomState:
+        if not self.replay:
+            return self._noted(_Reseeding(self.mixed(seed)))
+        generator = self.generator(seed)
+        return LegacyGenerator(lambda: generator, self.mixed)
+
+    def twin(self, made: Any) -> Any:
+        """What takes the place of a generator that was made before the call."""
+        if made is _global_state and not self.replay:
+            return made
+        if id(made) not in self._twins:
+            make = self.random_state if isinstance(made, _RandomState) else self.generator
+            self._twins[id(made)] = make(None)
+        return self._twins[id(made)]
+
+    def _noted(self, generator: Any) -> Any:
+        self._plain.append((generator, _state_of(generator)))
+        return generator
+
+    def finish(self) -> None:
+        if any(_state_of(generator) != state for generator, state in self._plain):
+            self.sources.add(OWN)
+
+
+class _Reseeding(np.random.RandomState):
+    def seed(self, seed: Any = None) -> None:
+        watch = current_watch()
+        super().seed(watch.mixed(seed) if watch else seed)
+
+
+def _jumped(bits: np.random.BitGenerator) -> bool:
+    fresh = getattr(bits.seed_seq, "entropy", None) is not None and type(bits)(bits.seed_seq)
+    return not fresh or repr(fresh.state) != repr(bits.state)
+
+
+def _state_of(generator: Any) -> str:
+    if isinstance(generator, _RandomState):
+        _, key, *rest = generator.get_state()
+        return repr((key[:2].tolist(), rest))
+    return repr(generator.bit_generator.state)
+
+
+_watches: list[Watch] = []
+
+
+def current_watch() -> Watch | None:
+    """None outside a port's call, and while it imports a module, as SciPy's own import draws."""
+    frame = sys._getframe(1) if _watches else None
+    while frame and frame.f_globals.get("__name__") != _CALLER:
+        if frame.f_code.co_name == "_find_and_load":
+            return None
+        frame = frame.f_back  # type: ignore[assignment]
+    return _watches[-1] if _watches else None
+
+
+_CALLER = "twinsim.checks.ports.run.port"
+
+
+def _new_rng(seed: Any = None) -> np.random.Generator:
+    if isinstance(seed, LegacyGenerator):
+        return seed._current()
+    watch = None if isinstance(seed, PlainGenerator | _RandomState) else current_watch()
+    if watch and not isinstance(seed, np.random.BitGenerator | np.random.SeedSequence | None):
+        np.random.SeedSequence(seed)  # NumPy's error, for what is no seed
+    return watch.generator(seed) if watch else _default_rng(seed)
+
+
+def _new_random_state(seed: Any = None) -> np.random.RandomState:
+    watch = current_watch()
+    return watch.random_state(seed) if watch else _RandomState(seed)
+
+
+def _stand_in(original: type, make: Callable[..., Any]) -> type:
+    """A class that builds with `make`, and that isinstance() takes for the original."""
+    methods = {
+        "__call__": lambda _, *args, **kwargs: make(*args, **kwargs),
+        "__instancecheck__": lambda _, value: isinstance(value, original),
+    }
+    return type("StandIn", (type,), methods)(original.__name__, (original,), {})
+
+
+def _global_function(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
+    def function(*args: Any, **kwargs: Any) -> Any:
+        watch = current_watch()
+        if watch and watch.replay:
+            return getattr(watch.twin(_global_state), name)(*args, **kwargs)
+        if watch and name == "seed":
+            return original(watch.mixed(*args or kwargs.values() or [None]))
+        return original(*args, **kwargs)
+
+    return function
+
+
+def _seed_standard(a: Any = None, version: int = 2) -> None:
+    watch = current_watch()
+    _standard_seed(watch.mixed(a) if watch else a, version)
+
+
+_STAND_INS: dict[int, Any] = {
+    id(_default_rng): _new_rng,
+    id(PlainGenerator): _stand_in(PlainGenerator, lambda bit_generator: _new_rng(bit_generator)),
+    id(_RandomState): _stand_in(_RandomState, _new_random_state),
+    id(_standard_seed): _seed_standard,
+} | {
+    id(function): _global_function(name, function)
+    for name, function in vars(np.random).items()
+    if callable(function) and hasattr(LegacyGenerator, name) and not name.startswith("_")
+}
+_IN_NUMPY = {name: x for name, x in vars(np.random).items() if id(x) in _STAND_INS}
+
+
+class _SciPysState:
+    """A SciPy distribution keeps the generator that it was made with, usually the global one."""
+
+    def __get__(self, law: Any, _: Any = None) -> Any:
+        kept, watch = vars(law).get("_random_state"), current_watch()
+        return watch.twin(kept) if watch and kept is _global_state else kept
+
+    def __set__(self, law: Any, value: Any) -> None:
+        vars(law)["_random_state"] = value
+
+
+def _scipy_classes() -> Iterator[type]:
+    for module, name in (
+        ("_distn_infrastructure", "rv_generic"),
+        ("_multivariate", "multi_rv_generic"),
+    ):
+        if found := getattr(sys.modules.get(f"scipy.stats.{module}"), name, None):
+            yield found
+
+
+@contextmanager
+def watching_generators(
+    spaces: Iterable[dict[str, Any]], seed: int, replay: MakeReplay | None
+) -> Iterator[Watch]:
+    """`spaces` are the globals of the port's modules. All is put back afterwards."""
+    watch = Watch(seed, replay)
+    swaps = [(vars(np.random), name, _STAND_INS[id(x)]) for name, x in _IN_NUMPY.items()]
+    swaps.append((vars(random), "seed", _seed_standard))
+    for space in spaces:
+        for name, value in space.items():
+            if id(value) in _STAND_INS:
+                swaps.append((space, name, _STAND_INS[id(value)]))
+            elif issubclass(type(value), PlainGenerator | _RandomState):
+                swaps.append((space, name, watch.twin(value)))
+    with ExitStack() as stack:
+        stack.enter_context(_globals_seeded(watch))
+        stack.enter_context(_swapped(swaps))
+        for kind in _scipy_classes() if replay else ():
+            kind._random_state = _SciPysState()  # type: ignore[attr-defined]
+            stack.callback(delattr, kind, "_random_state")
+        _watches.append(watch)
+        stack.callback(_watches.pop)
+        yield watch
+    watch.finish()
+
+
+@contextmanager
+def _swapped(swaps: list[tuple[dict[str, Any], str, Any]]) -> Iterator[None]:
+    before = [space[name] for space, name, _ in swaps]
+    for space, name, stand_in in swaps:
+        space[name] = stand_in
+    try:
+        yield
+    finally:
+        for (space, name, _), value in reversed(list(zip(swaps, before, strict=True))):
+            space[name] = value
+
+
+@contextmanager
+def _globals_seeded(watch: Watch) -> Iterator[None]:
+    """Any use of these two that the stand-ins miss shows as a change of their state."""
+    before = _global_state.get_state(), random.getstate()
+    _global_state.seed(watch.seed)
+    _standard_seed(watch.seed)
+    seeded = _state_of(_global_state), random.getstate()
+    try:
+        yield
+    finally:
+        now = _state_of(_global_state), random.getstate()
+        pairs = zip((GLOBAL, STANDARD), seeded, now, strict=True)
+        watch.sources |= {name for name, old, new in pairs if old != new}
+        _global_state.set_state(before[0])
+        random.setstate(before[1])

@@ -1,0 +1,1 @@
+"""What the two sides return, brought into one form and lined up."""

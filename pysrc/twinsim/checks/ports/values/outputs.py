@@ -1,0 +1,118 @@
+"""Pairs of arrays to compare, and the user's say in which of them count."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from twinsim.names import python_name
+
+PYTHON, R = 0, 1
+WHOLE_RESULT = "result"
+
+
+@dataclass(frozen=True)
+class Output:
+    """One array from each side, of floats or of strings and None; None if that side lacks it."""
+
+    name: str
+    r: np.ndarray | None
+    python: np.ndarray | None
+    is_label: bool = False  # It holds a factor's levels or the names of rows.
+
+    @property
+    def fingerprint(self) -> tuple[int, ...]:
+        """A hash of each side's values, to be indexed by PYTHON or R."""
+        arrays = (np.zeros(0) if x is None else x for x in (self.python, self.r))
+        return tuple(hash(x.tobytes() if x.dtype == float else tuple(x.flat)) for x in arrays)
+
+    @property
+    def has_text(self) -> bool:
+        return any(side is not None and side.dtype != float for side in (self.r, self.python))
+
+    def as_numbers(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Python's and R's values, with a code for each string; None unless their shapes agree."""
+        python, r = self.python, self.r
+        if python is None or r is None or python.shape != r.shape:
+            return None
+        if python.dtype == r.dtype == float:
+            return python, r
+        codes: dict[object, int] = {}
+        coded = [
+            np.nan if item is None or item != item else codes.setdefault(item, len(codes) + 1)
+            for item in (*python.flat, *r.flat)
+        ]
+        both = np.array(coded, float).reshape(2, *r.shape)
+        # Opposite signs, so that the codes of unequal strings show no pattern.
+        return both[0], np.where(both[0] == both[1], both[1], -both[1])
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which outputs count. A name stands for a field at any depth, or for a path such as `a$b`."""
+
+    rename: Mapping[str, str] = field(default_factory=dict)  # from R's name to Python's
+    only: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    up_to_sign: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.only, *self.ignore, *self.up_to_sign)
+
+    def picking(self, names: tuple[str, ...], path: str) -> list[str]:
+        """Those of `names` that stand for the output at `path`, or for something that holds it."""
+        if not names:
+            return []
+        inside = _steps(path)
+        renamed = {python_name(old): python_name(new) for old, new in self.rename.items()}
+        in_python = "$".join(renamed.get(step, step) for step in inside.split("$"))
+        return [
+            name
+            for name in names
+            if _steps(name) in inside or _steps(name) in in_python or name == WHOLE_RESULT
+            if name != WHOLE_RESULT or "$result$" in inside or names is self.up_to_sign or not path
+        ]
+
+    def counts(self, path: str) -> bool:
+        wanted = not self.only or self.picking(self.only, path)
+        return bool(wanted) and not self.picking(self.ignore, path)
+
+
+def _steps(path: str) -> str:
+    steps = path.replace("[[", "$[[").strip("$").split("$")
+    return "$" + "$".join(map(python_name, steps)) + "$"
+
+
+def with_usual_signs(outputs: list[Output]) -> list[Output]:
+    """Each vector, or column of a matrix, turned so that its first large element is positive.
+
+    Each side is turned by its own values, so this also serves where the draws do not pair. Single
+    numbers are the elements of one vector that was split by name, and turn together.
+    """
+    singles = [x for x in outputs if all(v is not None and v.size == 1 for v in (x.r, x.python))]
+    turned = {}
+    if singles:
+        r, python = (_turned(np.concatenate(side)) for side in _sides(singles))
+        turned = {x.name: (r[[at]], python[[at]]) for at, x in enumerate(singles)}
+    for output in outputs:
+        if output.name not in turned and output.r is not None and output.python is not None:
+            turned[output.name] = _turned(output.r), _turned(output.python)
+    return [
+        replace(x, r=turned[x.name][0], python=turned[x.name][1]) if x.name in turned else x
+        for x in outputs
+    ]
+
+
+def _sides(outputs: list[Output]) -> list[list[np.ndarray]]:
+    pairs = [(x.r, x.python) for x in outputs if x.r is not None and x.python is not None]
+    return [list(side) for side in zip(*pairs, strict=True)]
+
+
+def _turned(values: np.ndarray) -> np.ndarray:
+    if not values.size:
+        return values
+    sizes = np.nan_to_num(abs(values))
+    # Not the largest, which may be tied; and an odd share, which no element is likely to hit.
+    first = (sizes >= 0.618 * sizes.max(axis=0)).argmax(axis=0)
+    return np.where(np.take_along_axis(values, first[None], 0) < 0, -values, values)
