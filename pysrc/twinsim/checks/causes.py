@@ -118,8 +118,6 @@ def _ratio(python: np.ndarray, r: np.ndarray, words: Words | None) -> str:
         if could(words, SPREADS) or could(words, r="var sd cov scale"):
             mend = "; NumPy's need ddof=1" * could(words, SPREADS)
             return f"{found}, as when a variance divides by n (R's var and sd divide by n-1{mend})"
-        if _varied(r):
-            return found
     return f"a constant factor: Python = {ratio:.6g} × R" if _varied(r) else ""
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import twinsim
-from twinsim.cli.check import check
+from twinsim.cli.check import CheckCommand, check
 from twinsim.cli.new import new
 from twinsim.cli.parsing import Command
 from twinsim.cli.replay import replay
@@ -28,7 +28,7 @@ app.command(
     options_metavar="[CONFIG] [TARGETS] [SNAKEMAKE OPTIONS]",
 )(run)
 for command in (new, check, summarize, replay, verify, schema):
-    app.command(cls=Command)(command)
+    app.command(cls=CheckCommand if command is check else Command)(command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -13,7 +13,7 @@ from twinsim.checks.ports.arguments.text import as_json, as_source, as_text
 from twinsim.checks.ports.arguments.values import as_data, same
 from twinsim.checks.ports.request import Request
 from twinsim.checks.ports.run.loading import functions_at
-from twinsim.watch import is_users
+from twinsim.owners import is_users
 
 _FLAGS = {
     "r_expr": "--r",

@@ -36,8 +36,8 @@ def plot_data(result: PortCheck, tolerance: float) -> pd.DataFrame:
     return table.sort_values("kind", kind="stable")  # The unequal are drawn last.
 
 
-def save_plot(result: PortCheck, tolerance: float, path: Path) -> None:
-    table = plot_data(result, tolerance)
+def save_plot(result: PortCheck, path: Path) -> None:
+    table = plot_data(result, result.tolerance)
     shown = table[np.isfinite(table[["python", "r"]].astype(float)).all(axis=1)]
     shown = shown.assign(output=shown["output"].cat.remove_unused_categories())
     title = f"{result.function}: {result.verdict}"

@@ -8,6 +8,7 @@ import textwrap
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from twinsim.checks.compare import TOLERANCE
 from twinsim.checks.ports.arguments.text import as_json
 from twinsim.checks.ports.record.original import Branch
 from twinsim.checks.verdict import Finding
@@ -37,6 +38,7 @@ class PortCheck(Finding):
     explored: dict[str, int] | None = None  # how many generated inputs were compared, and rejected
     counterexample: dict[str, Any] | None = field(default=None, compare=False)
     test: str = ""  # the counterexample, as a test to paste
+    tolerance: float = TOLERANCE
     exact: bool = False  # `consistent` fails too.
     reached: frozenset[int] = field(default=frozenset(), repr=False)
     # Some of the values compared, as Python's array and R's by output, for a plot.
@@ -74,7 +76,7 @@ class PortCheck(Finding):
         return "\n".join([f"{self.function}: {self.verdict}", *parts])
 
     def as_dict(self) -> dict[str, Any]:
-        hidden = "values", "reached", "remarks", "exact"
+        hidden = "values", "reached", "remarks", "exact", "tolerance"
         found = {key: value for key, value in vars(self).items() if key not in hidden}
         found["max_rel_diff"] = self.max_rel_diff if math.isfinite(self.max_rel_diff) else None
         found["unreached"] = [

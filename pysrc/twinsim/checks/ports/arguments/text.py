@@ -33,17 +33,17 @@ def settings(option: str, items: Iterable[str], form: str) -> dict[str, str]:
 def parse_arguments(items: Iterable[str], read_frame: ReadFrame | None = None) -> dict[str, Any]:
     """From `NAME=JSON`. A bare word is a string, since the shell removes its quotes."""
     given = settings("--args", items, "NAME=JSON, such as n=20 or 'x=[1, 2.5]'")
-    return {name: _parsed(name, text, read_frame) for name, text in given.items()}
+    return {name: parse_argument(name, text, read_frame) for name, text in given.items()}
 
 
-def _parsed(name: str, text: str, read_frame: ReadFrame | None) -> Any:
+def parse_argument(name: str, text: str, read_frame: ReadFrame | None) -> Any:
     try:
         return json.loads(text)
     except (json.JSONDecodeError, RecursionError):
         value = special(name, text, read_frame)
     if value is text and (text in _NOT_WORDS or not re.fullmatch(r"[^\W\d][\w./-]*", text)):
         raise InputError(
-            f"--args: the value of `{name}`, {text:.200}, is not JSON. Write it like 0.5, true, "
+            f"The value of `{name}`, {text:.200}, is not JSON. Write it like 0.5, true, "
             'null, Infinity, "text" or [1, 2, null], in the shell\'s quotes. '
             f"For R code, write {name}=r:CODE."
         )

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from types import CodeType, FunctionType
 
 from twinsim.checks.ports.run.code import codes_in
-from twinsim.watch import is_users
+from twinsim.owners import is_users
 
 Mend = Callable[[ast.Call], ast.expr]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from twinsim.checks.compare import show_pair
 from twinsim.checks.ports.judge.evidence import quoted
-from twinsim.checks.ports.judge.statistics import Difference, Sample, name_of
+from twinsim.checks.ports.judge.statistics import SUPPORT, Difference, Sample, name_of
 from twinsim.checks.ports.judge.tally import Tally
 from twinsim.checks.ports.judge.trials import Trial
 from twinsim.checks.ports.pair.piles import Pairing
@@ -90,6 +90,8 @@ def difference(finding: Difference, sample: Sample, runs: Sequence[Trial]) -> st
     what, output = finding.feature
     if _is_text(runs, output) and not what.startswith(("share", "count", "length")):
         return f"{start} the labels in {quoted(output)} follow different laws ({test})."
+    if finding.aspect == SUPPORT:
+        return f"{start} the two take different sets of values for {subject} ({test})."
     if finding.aspect not in ("level", "spread"):
         return f"{start} {subject} depends on {finding.aspect} differently ({test})."
     if (

@@ -51,6 +51,7 @@ class Teller:
             tally.calls,
             cause,
             remarks=tuple(remarks.remarks(tally, self.trials.tolerance)),
+            tolerance=self.trials.tolerance,
             excused=tally.excused,
             skipped=tuple(dict.fromkeys(name for _, name in tally.skipped)),
             unreached=remarks.unreached(self.trials.original.profile.branches, tally.reached),

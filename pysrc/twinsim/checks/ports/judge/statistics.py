@@ -7,9 +7,11 @@ from statistics import NormalDist
 
 import numpy as np
 
+from twinsim.checks.compare import TOLERANCE
 from twinsim.checks.ports.judge.evidence import quoted
 from twinsim.checks.ports.judge.features import Feature, Features
 
+SUPPORT = "support"
 _NORMAL = NormalDist()
 # The tail of a sum with random signs is at most this many times the normal's
 # (Bentkus and Dzindzalieva's constant).
@@ -22,7 +24,7 @@ class Difference:
 
     p: float
     feature: Feature
-    aspect: str  # "level", "spread", or the feature whose dependence on this one differs
+    aspect: str  # "level", "spread", SUPPORT, or the feature whose dependence on this one differs
     paired: bool
 
 
@@ -64,6 +66,9 @@ class Sample:
         singles = [(key, x) for key, x in singles if key.what.startswith(("value", "element"))][:8]
         for (one, x), (two, y) in itertools.combinations(singles, 2):
             scores[one, name_of(two)] = x * y
+        for key, _ in singles if self._tolerance <= TOLERANCE else ():
+            if (known := _among_earlier(self.values(key))) is not None:
+                scores[key, SUPPORT] = known
         found = [
             (p, *key, paired)
             for key, score in scores.items()
@@ -116,6 +121,22 @@ class Sample:
             spread = r[np.isfinite(r)].std() * math.sqrt(2)
         critical = -_NORMAL.inv_cdf(alpha / self.tests / 2)
         return (critical + 0.84) * 1.05 * spread / math.sqrt(differences.size)
+
+
+def _among_earlier(values: np.ndarray) -> np.ndarray | None:
+    """For the later half of the calls, whether each value is one that R gave in the earlier half.
+
+    Two exact tests can have nearly the same law of p-values, and yet hardly one value in common.
+    """
+    half, finite = values.shape[1] // 2, abs(values[np.isfinite(values)])
+    earlier, later = np.unique(values[1, :half]), values[:, half:]
+    if not finite.size or earlier.size > 0.9 * half:
+        return None
+    slack = 10 * TOLERANCE * (abs(later) + np.quantile(finite, 0.9))
+    with np.errstate(invalid="ignore"):
+        ends = (np.searchsorted(earlier, later + side * slack) for side in (-1, 1))
+    known = np.not_equal(*ends).astype(float)
+    return known if np.ptp(known) else None
 
 
 def _paired(scores: np.ndarray) -> float:

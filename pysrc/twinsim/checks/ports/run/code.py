@@ -7,7 +7,7 @@ from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from twinsim.watch import is_users
+from twinsim.owners import is_users
 
 
 def unwrapped(function: Any) -> Any:

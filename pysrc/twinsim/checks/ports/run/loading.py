@@ -20,8 +20,8 @@ from twinsim.checks.ports.run.code import codes_in
 from twinsim.errors import InputError, blamed_on, nearest
 from twinsim.files import read_text
 from twinsim.names import python_name
+from twinsim.owners import is_users
 from twinsim.study.loading import load_module
-from twinsim.watch import is_users
 
 _imported: set[str] = set()  # The user's packages, which are imported afresh for each check.
 

@@ -1,0 +1,241 @@
+"""The options of `twinsim check`, and what it prints."""
+
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from twinsim.errors import InputError, TwinsimError
+
+if TYPE_CHECKING:
+    from twinsim.checks.ports.request import Request
+
+Words = list[str] | None
+_FAILED = 2  # Never 1, which says that the port differs.
+
+
+def _many(*flags: str, of: str = "NAME ...", help: str) -> Any:
+    return Option(*flags, metavar=of, help=help)
+
+
+def check(
+    sides: Annotated[Words, Argument(metavar="[R SIDE] [PYTHON SIDE]", show_default=False)] = None,
+    function: Annotated[
+        Words, _many(of="F", help="The function, if there are several; repeatable.")
+    ] = None,
+    args: Annotated[
+        Words, _many(of="NAME=JSON ...", help="Arguments; d=@data.csv is a data frame.")
+    ] = None,
+    r: Annotated[
+        str | None, Option("--r", metavar="CODE", help="The original, as an expression.")
+    ] = None,
+    py: Annotated[str | None, Option(metavar="CODE", help="The port, as an expression.")] = None,
+    imports: Annotated[
+        Words, _many("--import", of="MODULE", help="For Python code; repeatable.")
+    ] = None,
+    vars: Annotated[Words, _many(help="Compare two whole scripts on these variables.")] = None,
+    r_arg: Annotated[
+        Words, _many(of="NAME=CODE", help="An argument for R alone; repeatable.")
+    ] = None,
+    py_arg: Annotated[
+        Words, _many(of="NAME=CODE", help="One for Python alone; repeatable.")
+    ] = None,
+    rename: Annotated[Words, _many(of="R=PYTHON ...", help="Python's names for R's.")] = None,
+    only: Annotated[Words, _many(help="Compare only these outputs.")] = None,
+    ignore: Annotated[Words, _many(help="Leave out these outputs.")] = None,
+    up_to_sign: Annotated[Words, _many(help="Outputs whose columns may be negated.")] = None,
+    exact: Annotated[bool, Option("--exact", help="Let `consistent` fail too.")] = False,
+    explore: Annotated[bool, Option("--explore", help="Also try generated arguments.")] = False,
+    without: Annotated[
+        Words,
+        _many(
+            of="KIND ...",
+            help="Explore no ties, missing, constant, single, lengths, odd, even or scales.",
+        ),
+    ] = None,
+    fixed: Annotated[Words, _many(help="Arguments that --explore leaves as they are.")] = None,
+    record: Annotated[
+        Path | None, Option(metavar="FILE.json", help="Keep R's side, for checks without R.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="The seed of the whole check; by default 1.")] = None,
+    tolerance: Annotated[
+        float | None, Option(help="The relative gap allowed; by default 1e-9.")
+    ] = None,
+    alpha: Annotated[
+        float | None, Option(help="The chance of a false `differs`; by default 0.001.")
+    ] = None,
+    calls: Annotated[int | None, Option(help="Calls to compare; by default 30 to 5000.")] = None,
+    time_limit: Annotated[float | None, Option(help="Seconds for one call; by default 30.")] = None,
+    r_package: Annotated[
+        Words, _many(of="NAME", help="An R package to install; repeatable.")
+    ] = None,
+    r_python: Annotated[
+        str | None, Option(metavar="PYTHON", help="Use the R and rpy2 of this Python.")
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Draw Python against R; PNG, PDF or SVG.")
+    ] = None,
+    json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Show whether a Python port gives the answers of its R original.
+
+    The R side is a file, package::function, a package's folder or a recording. The Python side is
+    a file or module:function. A YAML file in place of both lists many checks.
+
+    Exits with 0 for `matches` and `consistent`, 1 for `differs`, 3 for `inconclusive`, and 2 if
+    there is no verdict.
+
+    Examples:
+
+    \b
+    twinsim check power.R power.py --function power_sim --args reps=200 n=30 delta=0.8
+    twinsim check stats::mad mypkg.robust:mad --args 'x=[4.1, 5, 3.8]' --explore
+    twinsim check --r 'sd(x)' --py 'x.std(ddof=1)' --args 'x=[1, 2, 4]'
+    twinsim check ports.yaml --json
+    """
+    os.environ["MPLBACKEND"] = "Agg"  # A port's plt.show() must not wait for a window.
+    with _failure_as_status():
+        from twinsim.checks.ports.arguments.text import parse_arguments, settings
+
+        given = {
+            "r_expr": r,
+            "py_expr": py,
+            "imports": imports,
+            "vars": vars,
+            "r_args": settings("--r-arg", r_arg or (), "NAME=CODE, such as FUN=median"),
+            "py_args": settings("--py-arg", py_arg or (), "NAME=CODE, such as axis=0"),
+            "rename": settings("--rename", rename or (), "R_NAME=PYTHON_NAME, such as Sigma=cov"),
+            "only": only,
+            "ignore": ignore,
+            "up_to_sign": up_to_sign,
+            "exact": exact,
+            "explore": explore,
+            "without": without,
+            "fixed": fixed,
+            "record": record,
+            "r_packages": r_package,
+            "r_python": r_python,
+            "args": parse_arguments(args or (), _read_frame),
+            "typed": dict(
+                item.split("=", 1) for item in args or () if item.partition("=")[2][:1] == "@"
+            ),
+        }
+        numbers = {
+            "seed": seed,
+            "tolerance": tolerance,
+            "alpha": alpha,
+            "calls": calls,
+            "time_limit": time_limit,
+        }
+        options = {name: value for name, value in given.items() if value}
+        options |= {name: value for name, value in numbers.items() if value is not None}
+        checks = _checks(sides or [], list(dict.fromkeys(function or ())), options)
+        if isinstance(checks, list):
+            if plot:
+                raise InputError("--plot draws one check. Name one function.")
+            status = _check_many(checks, json)
+        else:
+            status = _check_one(checks, plot, json)
+    raise Exit(status)
+
+
+def _read_frame(file: str) -> Any:
+    from twinsim.cli.check.frames import read_frame
+
+    return read_frame(file)
+
+
+def _checks(
+    sides: list[str], functions: list[str], options: dict[str, Any]
+) -> "Request | list[tuple[str, Request]]":
+    from twinsim.checks.ports.request import Request
+
+    if sides and sides[0].lower().endswith((".yaml", ".yml")):
+        from twinsim.cli.check.listing import read_checks
+
+        if (
+            sides[1:]
+            or functions
+            or options.keys() & {"args", "r_expr", "py_expr", "vars", "record"}
+        ):
+            raise InputError(f"{sides[0]} says what to check, so name no other code or arguments.")
+        return read_checks(Path(sides[0]), options, _read_frame)
+    if len(sides) > 2:
+        raise InputError(f"`{sides[2]}` is one word too many. Arguments go as --args NAME=JSON.")
+    named: list[str | None] = [*sides, None, None]
+    if len(sides) == 1 and "r_expr" in options and not _is_in_r(sides[0]):
+        named.insert(0, None)
+    request = Request(named[0], named[1], functions[0] if functions else None, **options)
+    if len(functions) < 2:
+        return request
+    if request.record:
+        raise InputError("A recording holds one function. Name one with --function.")
+    return [(name, replace(request, function=name)) for name in functions]
+
+
+def _is_in_r(side: str) -> bool:
+    return side.lower().endswith(".r") or "::" in side or (Path(side) / "DESCRIPTION").is_file()
+
+
+def _check_many(checks: list[tuple[str, "Request"]], json: bool) -> int:
+    from twinsim.checks.ports import suite
+
+    outcomes = suite.run_suite(checks)
+    print(
+        suite.as_json(outcomes) if json else suite.as_text(outcomes, sys.stdout.isatty()),
+        flush=True,
+    )
+    return suite.exit_status(outcomes)
+
+
+def _check_one(request: "Request", plot: Path | None, json: bool) -> int:
+    from twinsim.checks.ports.checker import run_check
+
+    if plot and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"--plot {plot}: the name must end in .png, .pdf or .svg.")
+    with _progress() as on_call:
+        result = run_check(request, None, on_call)
+    print(result.as_json() if json else result.as_text(wrapped=sys.stdout.isatty()), flush=True)
+    if plot:
+        from twinsim.checks.ports.plot import save_plot
+
+        save_plot(result, plot)
+    return result.exit_status
+
+
+@contextmanager
+def _failure_as_status() -> Iterator[None]:
+    try:
+        yield
+    except (TwinsimError, OSError) as error:
+        print(f"twinsim: {error}", file=sys.stderr)
+        raise Exit(_FAILED) from None
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        print(
+            f"twinsim: the check itself failed, which says nothing about the port: {error!r}, in "
+            f"{Path(place.filename).name}, line {place.lineno}. Please report this.",
+            file=sys.stderr,
+        )
+        raise Exit(_FAILED) from None
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[], object] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), "{task.completed:.0f} calls compared", TimeElapsedColumn()
+    console = Console(file=sys.stderr)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("", total=None)
+        yield lambda: progress.advance(task)

@@ -1,0 +1,70 @@
+"""The data frame that `NAME=@FILE` stands for."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from twinsim.errors import InputError
+from twinsim.external.read import Table, read_table
+
+_LOGICAL = {
+    "TRUE": True,
+    "FALSE": False,
+    "True": True,
+    "False": False,
+    "true": True,
+    "false": False,
+}
+_MISSING = (None, "NA", "NaN", "nan", "N/A", "#N/A")
+
+
+def read_frame(file: str) -> pd.DataFrame:
+    """Columns get the types that `read.csv` and `pd.read_csv` would agree on."""
+    table = read_table(file)
+    names = [table.find(name) for name in table.data.column_names]
+    if not table.data.num_rows:
+        raise InputError(f"{file} has a header, but no rows.")
+    cells = {name: _cells(table, name) for name in names}
+    numbers = table.numbers([name for name in names if _are_numbers(table, name, cells[name])])
+    return pd.DataFrame(
+        {
+            name: _whole_if_all_are(numbers[name])
+            if name in numbers
+            else _labels(table, name, column)
+            for name, column in cells.items()
+        }
+    )
+
+
+def _cells(table: Table, name: str) -> list[Any]:
+    codes, values = table.labels(name)
+    return [None if values[code] in _MISSING else values[code] for code in codes]
+
+
+def _are_numbers(table: Table, name: str, cells: list[Any]) -> bool:
+    """If most are, then a stray word among them is an error, and does not make them all text."""
+    kind = table.data[name].type
+    if pa.types.is_dictionary(kind) or pa.types.is_boolean(kind) or pa.types.is_temporal(kind):
+        return False
+    present = [str(cell) for cell in cells if cell is not None]
+    like = sum(
+        bool(re.fullmatch(r"[-+−]?[\d.,'\s]*\d\.?([eE][-+]?\d+)?|-?inf", x, re.I)) for x in present
+    )
+    return like > len(present) / 2 or not present
+
+
+def _whole_if_all_are(values: np.ndarray) -> np.ndarray:
+    is_whole = (abs(values) < 2**31).all() and not (values % 1).any()
+    return values.astype(int) if is_whole else np.array(values)
+
+
+def _labels(table: Table, name: str, cells: list[Any]) -> Any:
+    if pa.types.is_dictionary(table.data[name].type):
+        levels = [level for level in table.labels(name).values if level is not None]
+        return pd.Categorical(cells, levels)
+    if all(cell is None or str(cell) in _LOGICAL for cell in cells):
+        return [cell if cell is None else _LOGICAL[str(cell)] for cell in cells]
+    return [cell if cell is None else str(cell) for cell in cells]

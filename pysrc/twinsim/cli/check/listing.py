@@ -1,0 +1,163 @@
+"""Reading `ports.yaml`, which lists many checks."""
+
+import datetime
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from ruamel.yaml.scalarbool import ScalarBoolean
+
+from twinsim.checks.ports.arguments.text import ReadFrame, parse_argument, special
+from twinsim.checks.ports.request import LISTS, Request
+from twinsim.config.reading import parse
+from twinsim.errors import InputError, nearest
+
+_MOST_VALUES = 1_000_000  # Aliases can make a small file expand without bound.
+
+
+class Entry(BaseModel):
+    """One check. The keys are the keywords of `twinsim.check`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = ""
+    r: str | None = None
+    python: str | None = None
+    function: str | None = None
+    args: dict[str, Any] = {}
+    r_expr: str = ""
+    py_expr: str = ""
+    imports: list[str] = []
+    vars: list[str] = []
+    r_args: dict[str, str] = {}
+    py_args: dict[str, str] = {}
+    rename: dict[str, str] = {}
+    only: list[str] = []
+    ignore: list[str] = []
+    up_to_sign: list[str] = []
+    exact: bool = False
+    explore: bool = False
+    without: list[str] = []
+    fixed: list[str] = []
+    record: str | None = None
+    seed: int = 1
+    tolerance: float | None = None
+    alpha: float = 1e-3
+    calls: int | None = None
+    time_limit: float = 30
+    r_packages: list[str] = []
+    r_python: str | None = None
+
+    @field_validator(*LISTS, mode="before")
+    @classmethod
+    def _one_name_is_a_list(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+
+def read_checks(
+    file: Path, overrides: Mapping[str, Any], read_frame: ReadFrame
+) -> list[tuple[str, Request]]:
+    """Each check with its name. Keys beside `checks` hold for all, and `overrides` come last."""
+    top = parse(file)
+    listed = top.get("checks") if isinstance(top, Mapping) else top
+    if not listed or not isinstance(listed, list):
+        raise InputError(f"{file} lists no checks. Write `checks:`, and under it a list of them.")
+    reader = _Reader(file, read_frame)
+    shared = {key: x for key, x in top.items() if key != "checks"} if top is not listed else {}
+    reader.entry(shared, top)
+    found = []
+    for at, item in enumerate(listed):
+        place = f"{file}, line {listed.lc.item(at)[0] + 1}"  # type: ignore[attr-defined]
+        if not isinstance(item, Mapping):
+            raise InputError(f"{place}: a check is a set of keys, such as `r:` and `python:`.")
+        entry = reader.entry({**shared, **item}, item)
+        try:
+            found.append((entry.name, reader.request(entry, {**shared, **item}, overrides)))
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+    return found
+
+
+class _Reader:
+    def __init__(self, file: Path, read_frame: ReadFrame) -> None:
+        self._file, self._read_frame, self._count = file, read_frame, 0
+
+    def entry(self, given: Mapping[str, Any], node: Any) -> Entry:
+        """`node` is the part of the file that knows the lines of the keys."""
+        try:
+            plain = self._plain(given)
+            for key in ("r_args", "py_args"):
+                if isinstance(plain.get(key), dict):
+                    plain[key] = {k: _as_code(x, key) for k, x in plain[key].items()}
+            return Entry.model_validate({key: x for key, x in plain.items() if x is not None})
+        except ValidationError as failure:
+            error = failure.errors()[0]
+            key, problem = str(error["loc"][0]), f"{error['msg']}, but is {error['input']!r:.60}."
+            problem = re.sub(r"^Input |valid |, unable to parse[^,]*", "", problem)
+            if error["type"] == "extra_forbidden":
+                problem = f"is not a key of a check. {nearest(key, Entry.model_fields)}"
+            line = (node.lc.data.get(key) or [node.lc.line])[0] + 1
+            raise InputError(f"{self._file}, line {line}: `{key}` {problem}") from None
+
+    def _plain(self, node: Any, depth: int = 0) -> Any:
+        self._count += 1
+        if self._count > _MOST_VALUES or depth > 50:
+            raise InputError(f"{self._file}: too large. Put data in a file, as in d: '@data.csv'.")
+        if isinstance(node, Mapping):
+            return {str(key): self._plain(value, depth + 1) for key, value in node.items()}
+        if isinstance(node, list):
+            return [self._plain(item, depth + 1) for item in node]
+        if isinstance(node, bool | ScalarBoolean):
+            return bool(node)
+        kind = next((kind for kind in (int, float) if isinstance(node, kind)), str)
+        return None if node is None else kind(node)
+
+    def request(
+        self, entry: Entry, given: Mapping[str, Any], overrides: Mapping[str, Any]
+    ) -> Request:
+        options = entry.model_dump(exclude={"name"}) | {"typed": {}}
+        for name, value in entry.args.items():
+            as_typed = {str(key): x for key, x in given["args"].items()}[name]
+            if isinstance(value, str) and value.startswith("@"):
+                options["typed"][name] = value = f"@{self._path(value[1:])}"
+            options["args"][name] = self._argument(name, value, as_typed)
+        options["r"] = entry.r and self._side(entry.r)
+        options["python"] = entry.python and self._side(entry.python)
+        options["record"] = entry.record and self._path(entry.record)
+        return Request(**(options | dict(overrides)))
+
+    def _argument(self, name: str, value: Any, as_typed: Any) -> Any:
+        """Text without quotes is read as on the command line, so `1:10` or `1,5` is refused."""
+        if isinstance(value, list) and {str, float} <= {
+            float if type(x) is int else type(x) for x in value
+        }:
+            word = next(item for item in value if isinstance(item, str))
+            raise InputError(f"`{name}` has `{word}` among its numbers. A missing value is null.")
+        if not isinstance(value, str) or isinstance(as_typed, datetime.date):
+            return value
+        is_bare = type(as_typed) is str and not re.fullmatch(r"[^\W\d][\w .-]* [\w .-]*", value)
+        return (parse_argument if is_bare else special)(name, value, self._read_frame)
+
+    def _path(self, text: str) -> str:
+        return os.path.normpath(self._file.parent / os.path.expanduser(text.replace("\\", "/")))
+
+    def _side(self, text: str) -> str:
+        """A file or a module beside the list is named by its path, and a package as it is."""
+        start, colon, rest = text.partition(":")
+        module = start.replace(".", "/")
+        is_python = colon and not rest.startswith(":")
+        for name in (start, *([f"{module}.py", f"{module}/__init__.py"] if is_python else [])):
+            if os.path.isfile(path := self._path(name)) or os.path.isfile(f"{path}/DESCRIPTION"):
+                return f"{path}{colon}{rest}"
+        return self._path(text) if re.search(r"\.(R|r|py|json)$", start) else text
+
+
+def _as_code(value: Any, key: str) -> Any:
+    """YAML has already read `false` or `0.5`, which stand for themselves."""
+    if isinstance(value, bool | None):
+        return {"r_args": json.dumps(value).upper(), "py_args": repr(value)}[key]
+    return repr(value) if isinstance(value, int | float) else value
