@@ -71,7 +71,7 @@ def test_the_assertion_shows_the_note(files):
     with pytest.raises(AssertionError, match=r"(?s)differs.*\(n-1\)/n.*Reproduce: twinsim check"):
         assert_port(files[0], lambda rng, n: rng.exponential(size=n).var(), "spread_of", {"n": 5})
     with pytest.raises(AssertionError, match="consistent"):
-        port = lambda n: np.random.exponential(size=n).var(ddof=1)  # noqa: E731
+        port = lambda rng, n: np.log(rng.random(n)).var(ddof=1)  # noqa: E731
         assert_port(files[0], port, "spread_of", {"n": 5}, exact=True, calls=30)
 
 
@@ -105,7 +105,7 @@ def test_failures_get_a_clear_message(checked, code, port, args, error, message)
     limit = 0.5 if "time limit" in message else 30
     with pytest.raises(error, match=message) as caught:
         checked(code, port, args, time_limit=limit)
-    assert "twinsim/ports" not in str(caught.value)
+    assert "twinsim/checks" not in str(caught.value)
 
 
 def test_a_function_that_the_port_lacks_is_named(session, project, files):

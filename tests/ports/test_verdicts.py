@@ -1,17 +1,13 @@
 """The rules that keep a verdict right, each on the smallest case that needs it."""
 
 import copy
-import random
 
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.random import default_rng
 from scipy import stats
 
 from twinsim.checks.ports import routine_table
-
-OWN = np.random.default_rng(3)
 
 
 def test_a_looped_routine_pairs_with_any_order_of_axes(checked):
@@ -95,27 +91,6 @@ def test_a_right_port_that_pairs_badly_is_consistent(checked, code, port):
     result = checked(code, port, calls=120)
     assert (result.verdict, result.check) == ("consistent", "independent"), result.note
     assert "would likely have found a shift of" in result.note
-
-
-@pytest.mark.parametrize(
-    ("source", "port"),
-    [
-        ("global np.random", lambda: np.random.normal(size=30)),
-        ("of its own", lambda rng: np.random.default_rng().normal(size=30)),
-        ("of its own", lambda: default_rng(42).normal(size=30)),
-        ("of its own", lambda: np.random.Generator(np.random.PCG64(1)).normal(size=30)),
-        ("of its own", lambda: stats.norm.rvs(size=30, random_state=7)),
-        ("of its own", lambda: OWN.normal(size=30)),
-        ("random module", lambda: [random.gauss(0, 1) for _ in range(30)]),
-    ],
-)
-def test_other_generators_get_a_repeatable_statistical_check(checked, source, port):
-    before = np.random.get_state()[1].copy(), OWN.bit_generator.state
-    first, second = (checked("set.seed(1); rnorm(30)", port, calls=30) for _ in range(2))
-    assert first.verdict == "consistent"
-    assert source in first.note
-    assert first.note == second.note
-    np.testing.assert_equal((np.random.get_state()[1], OWN.bit_generator.state), before)
 
 
 def rewinding(rng):

@@ -77,6 +77,9 @@ def run_check(request: Request, session: RSession | None, on_call: OnCall = None
         )
         stack.enter_context(closing(loaded))
         args = sides.argument_values(request.args, python, loaded)
+        # Slips that should not wait for R's calls.
+        if request.has_port:
+            python.function(loaded.profile.name, [*args, *request.py_args])
         if request.explore:
             varied_names(args, request.fixed)
         original = sides.live_original(loaded, args, request)

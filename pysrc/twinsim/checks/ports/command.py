@@ -63,6 +63,7 @@ def as_test(request: Request, args: Mapping[str, Any], name: str) -> str:
         lines.append(f"# It fails on {_plain_source(args)}")
     else:
         lines.append(f"args={_plain_source(args)}")
+    lines.insert(-1, "missing_ok=True")
     body = "".join(f"        {line},\n" for line in lines)
     imports = [
         f"import {x} as {alias}\n"

@@ -109,7 +109,7 @@ class Request:
 
     @property
     def is_recorded(self) -> bool:
-        return is_recording(self.r)
+        return is_recording(self.r) or Path(self.r or "").suffix == ".json"
 
     def r_source(self) -> RSource:
         source = RSource.named(self.r, self.r_expr, self.vars)

@@ -84,11 +84,12 @@ class PythonSide:
             name: self.evaluate(name, value) if isinstance(value, str) else value
             for name, value in request.py_args.items()
         }
-        function, where = self._function(r_name, [*args, *own])
+        function, where = self.function(r_name, [*args, *own])
         fit = fitted(function, {**args, **own}, request.rename, where)
         return _accepting(Port(function, where, fit, args, request.time_limit, own), self.names)
 
-    def _function(self, r_name: str, given: list[str]) -> tuple[Callable[..., Any], str]:
+    def function(self, r_name: str, given: list[str]) -> tuple[Callable[..., Any], str]:
+        """The port, and how messages name it."""
         request, source = self._request, self.source
         if callable(request.python) and not request.py_expr:
             return request.python, f"The Python port of `{r_name}`"

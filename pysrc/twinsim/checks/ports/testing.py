@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from twinsim.checks.ports.checker import run_check
+from twinsim.checks.ports.explain.notes import NOTHING
 from twinsim.checks.ports.record.shared import shared_session
 from twinsim.checks.ports.request import Request
 from twinsim.checks.ports.result import PortCheck
@@ -17,19 +18,22 @@ def assert_port(
     function: str | None = None,
     args: Mapping[str, Any] | None = None,
     *,
+    missing_ok: bool = False,
     session: RSession | None = None,
     on_call: Callable[[], object] | None = None,
     **options: Any,
 ) -> PortCheck:
     """Fail unless the verdict is `matches`, or, if not `exact`, `consistent`.
 
-    All calls share one R, and a recording needs none. The options are those of `check`.
+    With `missing_ok`, it also passes if both return only missing values, as they may on an edge
+    case. All calls share one R, and a recording needs none. The options are those of `check`.
     """
     __tracebackhide__ = True
     request = Request(r_file, python, function, dict(args or {}), **options)
     if not (session or request.is_recorded):
         session = shared_session("checks", request.r_spec())
     result = run_check(request, session, on_call)
-    if result.exit_status or not request.has_port:
+    is_missing = missing_ok and result.note.startswith(NOTHING)
+    if (result.exit_status and not is_missing) or not request.has_port:
         raise AssertionError(result.as_text())
     return result

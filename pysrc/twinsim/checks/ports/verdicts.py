@@ -151,7 +151,9 @@ class Judge:
         used = {run.index for run in pilots}  # These had a part in choosing the pairing.
         last = min(most + len(used), self.trials.original.most_calls)
         fresh = [index for index in range(1, last + 1) if index not in used][:most]
-        looks = [*(calls for calls in _LOOKS if calls < len(fresh)), len(fresh)]
+        # A recording's later calls come without their draws, and would blunt the paired tests.
+        taped = sum(index <= self.trials.original.most_taped for index in fresh)
+        looks = sorted({*(x for x in _LOOKS if x < len(fresh)), taped if pairing else len(fresh), len(fresh)})
         alpha = self.alpha / len(looks)
         sample, tally = Sample(self.trials.tolerance, coupled=pairing is not None), Tally()
         for look in looks:

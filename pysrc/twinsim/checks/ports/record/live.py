@@ -10,7 +10,7 @@ from twinsim.checks.ports.record.original import Detail, Reply
 from twinsim.checks.ports.record.sources import LoadedSource, in_r
 from twinsim.checks.ports.record.tape import Tape
 from twinsim.checks.ports.seeds import derived_seed, later_seeds
-from twinsim.checks.ports.values.spread import NUDGES, spread
+from twinsim.checks.ports.values.spread import NUDGES, is_settled, spread
 from twinsim.checks.ports.values.trees import Tree, tree
 from twinsim.errors import CodeError, InputError, nearest
 from twinsim.names import python_name
@@ -73,6 +73,8 @@ class LiveOriginal:
             with suppress(CodeError):  # R may refuse a count that is no longer whole.
                 args = nudged_arguments(self.args, turn)
                 results.append(tree(self._call("run_routine", args, index, "draws", turn)["value"]))
+            if is_settled(results):
+                break
         return spread(results)
 
     def tightened(self, index: int) -> Tree | None:

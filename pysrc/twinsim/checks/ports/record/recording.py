@@ -27,7 +27,7 @@ def is_recording(path: Path | str | None) -> bool:
     if not path or not os.path.isfile(path) or Path(path).suffix.lower() == ".r":
         return False
     with open(path, "rb") as file:
-        return f'"{MARK}"'.encode() in file.read(200) or Path(path).suffix.lower() == ".json"
+        return f'"{MARK}"'.encode() in file.read(200)
 
 
 def digest_of(path: Path) -> str:
@@ -79,10 +79,11 @@ class Recording:
 
     @classmethod
     def read(cls, path: Path) -> "Recording":
-        if path.stat().st_size > 2 * MOST_BYTES:
+        if path.is_file() and path.stat().st_size > 2 * MOST_BYTES:
             raise InputError(f"{path} is too large to be a recording.")
+        text = read_text(path)
         try:
-            content = json.loads(read_text(path))
+            content = json.loads(text)
             version = content[MARK]
         except (ValueError, TypeError, KeyError, RecursionError):
             raise InputError(f"{path} is not a whole recording. Make one with --record.") from None

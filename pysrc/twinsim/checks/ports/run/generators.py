@@ -38,6 +38,8 @@ class Watch:
 
     def mixed(self, seed: Any) -> int:
         """A seed in place of the port's own: the same again for the same seed, if it gave one."""
+        if isinstance(seed, PlainGenerator | _RandomState):
+            raise TypeError("A generator is not a seed.")  # NumPy refuses it too.
         if isinstance(seed, np.random.BitGenerator):
             seed = seed.seed_seq if seed.seed_seq and not _jumped(seed) else seed.random_raw(2)
         entropy = getattr(seed, "entropy", seed)

@@ -19,6 +19,14 @@ def spread(results: Sequence[Tree]) -> Tree | None:
     return with_values(results[0], iter(ranges)) if any(x.any() for x in ranges) else None
 
 
+def is_settled(results: Sequence[Tree]) -> bool:
+    """Whether two results suffice: they are steady, and nothing in them is small enough for noise."""
+    if len(results) != 2 or spread(results):
+        return False
+    numbers = (leaf.values for x in results for leaf in leaves(x) if leaf.values.dtype == float)
+    return not any((abs(values) < 1e-9).any() for values in numbers)
+
+
 def _range(arrays: Sequence[np.ndarray]) -> np.ndarray:
     if len({x.shape for x in arrays}) > 1 or any(x.dtype != float for x in arrays):
         return np.zeros(arrays[0].shape)

@@ -1,0 +1,188 @@
+"""What counts as equal, and what the note says was left out."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, stats
+
+from twinsim.errors import InputError
+
+X = {"x": [4.1, 5.2, 3.9, 6.0, 4.7]}
+
+
+@pytest.mark.parametrize(
+    ("code", "port"),
+    [
+        ("list(z = x[1], p = pnorm(-3 * x[1]))", lambda x: (x[0], 1 - stats.norm.cdf(3 * x[0]))),
+        ("pnorm(5 - x^2 / 2)", lambda x: stats.norm.cdf(5 - x**2 / 2).clip(1e-15)),
+        ("c(x[1], pnorm(x[4] * 2, log.p = TRUE))", lambda x: [x[0], np.log(stats.norm.cdf(12))]),
+        ("c(x[1], 0.5^70)", lambda x: [x[0], 0]),
+        ("c(x[1], 0)", lambda x: [x[0], 1e-13]),
+        ("1e10", lambda x: 1e10 + 1),
+    ],
+)
+@pytest.mark.parametrize("tolerance", [1e-9, 1e-4])
+def test_tail_probabilities_and_whole_numbers_are_not_noise(checked, code, port, tolerance):
+    near_zero = code == "c(x[1], 0)" and tolerance > 1e-9
+    result = checked(code, port, X, tolerance=tolerance)
+    assert result.verdict == ("matches" if near_zero else "differs")
+    assert result.excused == near_zero
+
+
+@pytest.mark.parametrize(
+    ("code", "port"),
+    [
+        ("sum(x - mean(x))", lambda x: sum(x[::-1] - x.mean()) + 2.0**-50),
+        ("mean(scale(x * rnorm(5)))", lambda rng, x: stats.zscore(x * rng.normal(size=5)).mean()),
+        (
+            "h <- outer(x, 0:3, '^'); solve(crossprod(h), crossprod(h, x^2))[3:4] / 1e3",
+            lambda x: [1e-3, 0],
+        ),
+        ("1 - pnorm(x + 1)", lambda x: stats.norm.sf(x + 1)),
+    ],
+)
+def test_noise_is_excused_and_counted(checked, code, port):
+    result = checked(code, port, X, calls=30)
+    assert result.verdict == "matches", result.note
+    assert result.excused > 0
+    assert f"{result.excused} unequal value" in result.note
+
+
+def fit(names, values=(1, 2, 3)):
+    return pd.DataFrame({"Estimate": values, "Std. Error": 0.5}, names)
+
+
+TERMS = "cbind(Estimate = c(`(Intercept)` = 1, gb = 2, `I(x^2)` = 3), `Std. Error` = 0.5)"
+COUNTS = pd.Series([5, 7, 7, 9]).value_counts().sort_index()
+
+
+@pytest.mark.parametrize(
+    ("code", "value", "verdict"),
+    [
+        (TERMS, fit(["Intercept", "C(g)[T.b]", "I(x ** 2)"]), "matches"),
+        (TERMS, fit(["const", "I(x ** 2)", "g[T.b]"], [1, 3, 2]), "matches"),
+        (TERMS, fit(["Intercept", "I(x ** 2)", "g[T.b]"]), "differs"),
+        (TERMS, fit(["Intercept", "g[T.c]", "I(x ** 2)"]), "differs"),
+        ("table(c(5, 7, 7, 9))", COUNTS, "matches"),
+        ("table(c(5, 7, 7, 8))", COUNTS, "differs"),
+        ("table(c('a', 'b'))", pd.Series({"A": 1, "B": 1}), "differs"),
+        ("quantile(1:5, c(0.25, 0.5))", pd.Series(range(1, 6)).quantile([0.25, 0.5]), "matches"),
+        ("table(1:2, 3:4)", pd.crosstab(np.array([1, 2]), np.array([3, 4])), "matches"),
+        ("table(1:2, 3:4)", pd.crosstab(np.array([0, 1]), np.array([3, 4])), "differs"),
+        ("structure(1, se = 2)", {"value": 1, "se": 2}, "matches"),
+        ("structure(1, se = 2)", {"value": 1, "se": 3}, "differs"),
+        ("list(a = 1, b = NULL)", {"a": 1}, "matches"),
+        ("list(a = 1, b.c = 2)", SimpleNamespace(a=1, b_c=2, other=3), "matches"),
+        ("list(a = 1, b.c = 2)", SimpleNamespace(a=1, b_c=3), "differs"),
+        ("ecdf(1:3)", 1, "inconclusive"),
+    ],
+)
+def test_labels_and_fields(checked, code, value, verdict):
+    result = checked(code, lambda: value)
+    assert result.verdict == verdict, result.note
+
+
+@pytest.mark.parametrize(
+    ("code", "value", "said"),
+    [
+        ("structure(1, se = 2, df = 3)", 1, "attributes of R's result: `se`, `df`"),
+        ("list(a = 1, call = match.call(), f = sum)", {"a": 1}, "being code: `call`, `f`"),
+        ("c(a = 1, b = 2)", [1, 2], "labels that only R gives"),
+        ("shapiro.test(c(1, 2, 4))", stats.shapiro([1, 2, 4]), "for printing: `method`"),
+    ],
+)
+def test_what_is_skipped_is_said(checked, code, value, said):
+    result = checked(code, lambda: value, tolerance=1e-6)
+    assert result.verdict == "matches"
+    assert said in result.note
+    assert result.skipped
+
+
+def test_shared_fields_are_compared_though_others_are_lacking(checked):
+    right = checked("t.test(x)", lambda x: stats.ttest_1samp(x, 0), X)
+    assert right.verdict == "differs"
+    assert "the verdict is `matches`" in right.note
+    wrong = checked("list(a = rnorm(1), b = 2)", lambda rng: {"a": 2 * rng.normal()})
+    assert "R returns `b`, which Python does not" in wrong.note
+    assert "the verdict is `differs`" in wrong.note
+
+
+@pytest.mark.parametrize(
+    ("code", "port", "options"),
+    [
+        (
+            "t.test(x, conf.level = 0.9)",
+            lambda x: stats.ttest_1samp(x, 0),
+            {
+                "only": ["statistic", "parameter", "pvalue", "conf.int"],
+                "rename": {"p.value": "pvalue"},
+            },
+        ),
+        ("cor.test(x, x^2)", lambda x: stats.pearsonr(x, x**2), {"only": ["estimate", "p.value"]}),
+        (
+            "optimize(function(m) sum((x - m)^2), c(0, 9))",
+            lambda x: optimize.minimize_scalar(lambda m: ((x - m) ** 2).sum()),
+            {"tolerance": 1e-6},
+        ),
+        ("list(a = 1, b = list(c = 2, d = 3))", lambda x: {"b": {"c": 2}}, {"only": ["b$c"]}),
+        ("c(a = 1, b = 2)", lambda x: [1, 3], {"ignore": ["b"]}),
+        ("list(a = 1, b = 2)", lambda x: {"a": 1, "b": {1}}, {"ignore": "b"}),
+        ("list(a = 1)", lambda x: {"z": 1}, {"rename": {"a": "z"}}),
+        ("cbind(x, 1 - x)", lambda x: np.c_[-x, 1 - x], {"up_to_sign": ["result"]}),
+    ],
+)
+def test_choosing_outputs(checked, code, port, options):
+    result = checked(code, port, X, **options)
+    assert result.verdict == "matches", result.note
+
+
+def test_a_choice_hides_no_more_than_it_names(checked):
+    def verdict(value, **options):
+        return checked("list(a = c(u = 1, v = 2), b = 3)", lambda: value, **options).verdict
+
+    assert verdict({"a": {"u": -1, "v": 2}, "b": 3}, up_to_sign=["a"]) == "differs"
+    assert verdict({"a": [-1, -2], "b": -3}, up_to_sign=["a"]) == "differs"
+    assert verdict({"a": [1, 2]}, only=["b"]) == "differs"
+    assert verdict({"a": [1, 2], "b": 3}, ignore=["a", "b"]) == "inconclusive"
+    with pytest.raises(InputError, match="no output `c`"):
+        verdict({"a": [1, 2], "b": 3}, only=["b", "c"])
+
+
+def test_a_port_that_changes_its_argument_is_told(checked):
+    def port(x):
+        x.sort()
+        return x[2]
+
+    assert "changes its argument `x`" in checked("median(x)", port, X).note
+    assert "changes" not in checked("median(x)", lambda x: np.median(x), X).note
+
+
+BRANCHES = """unused <- function(x) if (x) 1 else 2
+half <- Vectorize(function(x) if (x > 9) 0 else x / 2)
+f <- function(x, how = "mean") {
+  if (anyNA(x)) {
+    if (length(x) > 1) stop("nested")
+  }
+  y <- ifelse(x < 0, 0, half(x))
+  names(data.frame(ifelse(x < 0, 1, 2)))[nchar("a") + 1]
+  switch(how, mean = mean(y), median = median(y))
+}"""
+
+
+def test_branches_that_no_call_reached_are_listed(checked):
+    result = checked(BRANCHES, lambda x: x.mean() / 2, X)
+    assert [(x.line, x.text) for x in result.unreached] == [
+        (2, "`if (x > 9)` being true"),
+        (4, "`if (anyNA(x))` being true"),
+        (7, "`ifelse(x < 0)` being true"),
+        (9, "case median of `switch(how)`"),
+    ]
+    assert "f.R, line 4: `if (anyNA(x))`" in result.as_text()
+    assert checked(f"# A comment\n{BRANCHES}", lambda x: x.mean() / 2, X).note == result.note
+
+
+def test_marking_branches_does_not_change_what_r_returns(checked):
+    port = lambda x: {"ifelse.x...5..1..0.": 1.0 * (x > 5)}  # noqa: E731
+    assert checked("data.frame(ifelse(x > 5, 1, 0))", port, X).verdict == "matches"
