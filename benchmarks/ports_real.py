@@ -69,12 +69,15 @@ def cases() -> dict[Path, dict[str, object]]:
 
 
 @app.command()
-def recorded() -> None:
+def recorded(faults: bool = True) -> None:
     """The 30 routines of tests/ports, nearly all random. Each time is the least of three."""
     times, sizes, verdicts = [], [], Counter[str]()
     with tempfile.TemporaryDirectory() as scratch, RSession() as session:
         for folder, case in cases().items():
-            path, options = Path(scratch) / f"{folder.name}.json", {"tolerance": case.get("tolerance")}
+            path, options = (
+                Path(scratch) / f"{folder.name}.json",
+                {"tolerance": case.get("tolerance")},
+            )
             routine = folder / "routine.R", None, case["function"], case["args"]
             check(*routine, record=path, session=session, **options)
             seconds = []
@@ -84,7 +87,7 @@ def recorded() -> None:
                 seconds.append(time.perf_counter() - start)
             times.append(min(seconds))
             sizes.append(path.stat().st_size / 1000)
-            found = [check(path, folder / name).verdict for name in case["faults"]]
+            found = [check(path, folder / name).verdict for name in case["faults"] if faults]
             verdicts.update([f"{case['port']}: {right.verdict}", *(f"faulty: {x}" for x in found)])
             print(f"{folder.name:22}{times[-1]:6.2f} s{sizes[-1]:8.0f} kB  {right.verdict} {found}")
     print(f"median {statistics.median(times):.2f} s and {statistics.median(sizes):.0f} kB")

@@ -67,7 +67,9 @@ special_wrappers <- function() {
         return(set.seed(seed, ...))
       }
       note_unrecorded()
-      set.seed(if (is.null(seed)) mixed_seed(rng_mark()) else mixed_seed(seed), ...)
+      seed <- mixed_seed(if (is.null(seed)) rng_mark() else seed)
+      set.seed(seed, ...)
+      if (length(tape$seeds) < 4) tape$seeds <- union(tape$seeds, seed)
       note_jump()
       invisible()
     }
@@ -215,6 +217,7 @@ run_routine <- function(path, name, arguments, seed, detail, code = list(), nudg
   set.seed(seed)
   take_reached()
   tape$seed <- if (detail != "as seeded") seed
+  tape$seeds <- seed
   tape$seeded <- FALSE
   tape$nudge <- nudge
   taped <- detail %in% c("draws", "sites")
@@ -230,8 +233,9 @@ tape_contents <- function() {
   note_unrecorded()
   entries <- tape$entries()
   list(
-    samplers = by_sampler(entries), roots = tape$roots, unrecorded = tape$unrecorded,
-    too_long = !tape$running, repeated = tape$running && went_back(entries)
+    samplers = by_sampler(entries), roots = tape$roots, seeds = as.list(tape$seeds),
+    unrecorded = tape$unrecorded, too_long = !tape$running,
+    repeated = tape$running && went_back(entries)
   )
 }
 

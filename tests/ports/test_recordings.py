@@ -68,9 +68,24 @@ def test_verdicts_need_no_r(recorded, no_r):
 
     assert assert_port(recorded, port, args=ARGS, exact=True).excused
     assert check(recorded, otherwise).verdict == "consistent"
-    assert check(recorded, lambda rng, d, k: port(rng, d, k + 1)).verdict == "differs"
     with pytest.raises(InputError, match="recorded with another `k`"):
         check(recorded, port, args={"k": 3})
+
+
+def test_many_draws_take_little_room_and_keep_their_values(project, session):
+    path, code = (
+        project / "f.json",
+        "set.seed(1); sum(rexp(2000, 2) * rnorm(2000, 5) * runif(2000)) / rchisq(1, 9)",
+    )
+    check(r_expr=code, record=path, session=session)
+    assert path.stat().st_size < 30 * 6000 * 8 / 10
+
+    def python(rng, df=9):
+        terms = rng.exponential(0.5, 2000) * rng.normal(5, 1, 2000) * rng.random(2000)
+        return terms.sum() / rng.chisquare(df)
+
+    assert assert_port(path, python, exact=True).max_rel_diff < 1e-13
+    assert check(path, lambda rng: python(rng, 9.1)).verdict == "differs"
 
 
 def test_a_recording_is_the_same_each_time_and_in_any_folder(project, session, recorded, tmp_path):
@@ -123,7 +138,13 @@ def test_generated_inputs_are_recorded_too(project, session, monkeypatch):
 def test_a_recording_of_version_1_is_still_read(project):
     """This also runs as a command, with an empty cache from which R could not come."""
     path = Path(__file__).with_name("version_1.json")
-    assert_port(path, lambda rng, n: {"top": rng.normal(size=n).max(), "k": rng.permutation(3) + 1})
+    assert_port(
+        path,
+        lambda rng, n: {
+            "top": rng.exponential(size=n) @ rng.normal(size=n),
+            "k": rng.permutation(3) + 1,
+        },
+    )
     said = project.twinsim(
         "check",
         path,

@@ -153,7 +153,9 @@ class Judge:
         fresh = [index for index in range(1, last + 1) if index not in used][:most]
         # A recording's later calls come without their draws, and would blunt the paired tests.
         taped = sum(index <= self.trials.original.most_taped for index in fresh)
-        looks = sorted({*(x for x in _LOOKS if x < len(fresh)), taped if pairing else len(fresh), len(fresh)})
+        looks = sorted(
+            {*(x for x in _LOOKS if x < len(fresh)), taped if pairing else len(fresh), len(fresh)}
+        )
         alpha = self.alpha / len(looks)
         sample, tally = Sample(self.trials.tolerance, coupled=pairing is not None), Tally()
         for look in looks:

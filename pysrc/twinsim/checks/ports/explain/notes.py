@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from twinsim.checks.compare import show_pair
-from twinsim.checks.ports.judge.evidence import quoted
+from twinsim.checks.ports.judge.evidence import quoted, unequal_outputs
 from twinsim.checks.ports.judge.statistics import SUPPORT, Difference, Sample, name_of
 from twinsim.checks.ports.judge.tally import Tally
 from twinsim.checks.ports.judge.trials import Trial
@@ -116,11 +116,13 @@ def sensitivity(sample: Sample, alpha: float, runs: Sequence[Trial]) -> str:
     total = sum(run.size for run in runs)
     if runs[0].usage.found and unequal < total / 10:
         text += f" On R's draws, only {unequal:,} of {total:,} values were unequal."
+    varying = set(unequal_outputs(runs))
     shifts = {
         name_of(feature): sample.detectable(feature, alpha)
         for feature in sample.features()
         if (feature.what in ("mean", "value") and not _is_text(runs, feature.output))
         or feature.what.startswith("share")
+        if feature.output in varying
     }
     found = [f"{x:.2g} in {name}" for name, x in shifts.items() if 0 < x < math.inf][:3]
     return (

@@ -171,9 +171,12 @@ class Inputs:
         if stays := "lengths" in self._without or length in self._pinned:
             rows = draw(st.lists(row, min_size=min(length, most), max_size=min(length, most)))
         else:
-            lengths = sorted({min(x, most) for x in (1, 2, 3, 4, length, length + 1, 10, 21, 50)})
-            least = draw(st.sampled_from(lengths[("single" in self._without) :]))
-            rows = draw(st.lists(row, min_size=least, max_size=least + least // 2))
+            usual = [1, 1, 2, 2, 3, 4, length] * 10
+            lengths = sorted(min(x, most) for x in (*usual, *range(1, 41)))
+            least = draw(st.sampled_from([x for x in lengths if x > ("single" in self._without)]))
+            rows = draw(
+                st.lists(row, min_size=least, max_size=max(least, min(2 * least - 1, most)))
+            )
         places = iter(zip(*rows, strict=True))
         made = {}
         for name, columns in group.items():

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from twinsim.checks.ports.arguments.values import Formula, is_pandas
+from twinsim.checks.ports.record import streams
 from twinsim.checks.ports.record.original import Reply
 from twinsim.checks.ports.record.tape import Draws, Law, Tape
 from twinsim.checks.ports.values.trees import CODE, Group, Leaf, Opaque, Tree
@@ -66,7 +67,9 @@ def _from_array(array: np.ndarray) -> Any:
         raise InputError(f"An array of {array.dtype} cannot be recorded.")
     if array.ndim == 1 and array.size <= 4 and kind in "fi":
         return {"floats" if kind == "f" else "integers": from_value(array.tolist())}
-    packed = zlib.compress(np.ascontiguousarray(array, _KINDS[kind]).tobytes())
+    # All first bytes, then all second ones, and so on: most of them are zero in counts and indices.
+    flat = np.ascontiguousarray(array, _KINDS[kind]).reshape(-1, 1)
+    packed = zlib.compress(flat.view("u1").T.tobytes())
     return {"packed": [kind, shape, base64.b64encode(packed).decode()]}
 
 
@@ -101,7 +104,8 @@ def _unpacked(kind: str, shape: list[int], text: str) -> np.ndarray:
     if not 0 <= size <= _MOST_BYTES:
         raise ValueError("an array of impossible size")
     content = zlib.decompressobj().decompress(base64.b64decode(text), size + 1)
-    return np.frombuffer(content, _KINDS[kind]).reshape(shape).copy()
+    planes = np.frombuffer(content, "u1").reshape(np.dtype(_KINDS[kind]).itemsize, -1)
+    return planes.T.copy().view(_KINDS[kind]).reshape(shape)
 
 
 def _set(**fields: Any) -> dict[str, Any]:
@@ -145,9 +149,7 @@ def from_reply(reply: Reply, taped: bool) -> dict[str, Any]:
     )
     tape = reply.tape if taped else Tape()
     return found | _set(
-        draws=[
-            from_value([x.sampler, *x.law, x.values, x.order, x.sites, x.sizes]) for x in tape.draws
-        ],
+        **_from_draws(tape),
         vectors=tape.vectors and from_value(_joined(tape.vectors)),
         roots=from_value(tape.roots),
         weights=from_value(list(tape.weights.items())),
@@ -155,6 +157,19 @@ def from_reply(reply: Reply, taped: bool) -> dict[str, Any]:
         repeated=tape.repeated,
         too_long=tape.too_long,
     )
+
+
+def _from_draws(tape: Tape) -> dict[str, Any]:
+    """The values of a sampler are an array, or the three parts that `streams.as_steps` gives."""
+    long = {x.sampler for x in tape.draws if x.values.size >= 16} & streams.FROM_STREAM
+    # Few draws take over four uniforms.
+    each = 4 * (tape.size + sum(vector.size for vector in tape.vectors)) + 100
+    stream = streams.uniforms(tape.seeds if long else [], each)
+    draws = []
+    for x in tape.draws:
+        values = streams.as_steps(x.sampler, x.values, stream) if x.sampler in long else x.values
+        draws.append(from_value([x.sampler, *x.law, values, x.order, x.sites, x.sizes]))
+    return {"draws": draws, "stream": long and [tape.seeds, each]}
 
 
 def _joined(vectors: list[np.ndarray]) -> list[np.ndarray]:
@@ -166,6 +181,13 @@ def to_reply(data: Mapping[str, Any]) -> Reply:
         Draws(sampler, Law(family, tuple(shapes), location, scale), *arrays)
         for sampler, family, shapes, location, scale, *arrays in to_value(data.get("draws", []))
     ]
+    if "stream" in data:
+        seeds, each = data["stream"]
+        if len(seeds) * each * 8 > 10 * _MOST_BYTES:
+            raise ValueError("a stream of impossible size")
+        stream = streams.uniforms(seeds, each)
+        for x in (x for x in draws if isinstance(x.values, list)):
+            x.values = streams.from_steps(x.sampler, list(x.values), stream)
     vectors = np.split(*to_value(data["vectors"]))[:-1] if "vectors" in data else []
     flags = (name in data for name in ("unrecorded", "repeated", "too_long"))
     tape = Tape(draws, vectors, *flags)  # type: ignore[arg-type]

@@ -98,10 +98,12 @@ class Tape:
     # vectors scaled by the roots of their values, and the vectors themselves.
     roots: list[tuple[np.ndarray, ...]] = field(default_factory=list)
     weights: dict[float, np.ndarray] = field(default_factory=dict)  # of `sample`, by their mark
+    seeds: list[int] = field(default_factory=list)  # the first few that R's generator was given
 
     @classmethod
     def of(cls, reply: dict[str, Any]) -> "Tape":
         tape = cls([], [], reply["unrecorded"], reply["repeated"], reply["too_long"])
+        tape.seeds = [int(seed) for seed in reply["seeds"]]
         tape.roots = [tuple(np.array(x, float, ndmin=2) for x in each) for each in reply["roots"]]
         with np.errstate(all="ignore"):
             for sampler, calls in (reply["samplers"] or {}).items():

@@ -116,13 +116,14 @@ class Lineup:
     def _with_object(self, path: str, r: Tree, python: Opaque) -> None:
         if isinstance(r, Leaf) and r.values.ndim == 1 and len(r.names) > 1:
             r = shapes.split(r, -1)
-        if python.value is None or not objects.own_fields(python.value):
+        by_name = isinstance(r, Group) and _keyed(r)
+        if python.value is None or not (by_name or objects.own_fields(python.value)):
             kind = "function" if python.kind == CODE else python.kind
             raise InputError(
                 f"The port returns a value of type {kind}, which cannot be compared with R's. "
                 "Return numbers, strings, arrays, lists, dicts or data frames."
             )
-        if isinstance(r, Group) and _keyed(r):
+        if isinstance(r, Group) and by_name:
             fields, left = objects.read_fields(python.value, r, self._selection.rename)
             if fields.items or not isinstance(python.value, tuple):
                 for name in left:
