@@ -45,7 +45,7 @@ def packages() -> None:
 
 @app.command()
 def edges(seed: int = 1) -> None:
-    """Each faulty port must pass on the given arguments, and each mended one must pass throughout."""
+    """A faulty port must pass on the given arguments, and a mended one on all."""
     counts = Counter[str]()
     with RSession() as session:
         for case in json.loads((HERE / "edges.json").read_text(encoding="utf-8")):

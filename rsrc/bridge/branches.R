@@ -12,14 +12,16 @@ transparent_calls <- c(
 )
 
 # Marks every function of the user's, and returns a row for each branch.
-mark_branches <- function() {
+mark_branches <- function(reads_bodies) {
+  marking$reads_bodies <- reads_bodies
   marking$branches <- list()
   marking$replaced <- list()
   mark_environment(globalenv(), list())
   marking$branches
 }
 
-unmark_branches <- function() {
+unmark_branches <- function(reads_bodies) {
+  marking$reads_bodies <- reads_bodies
   for (old in marking$replaced) {
     if (identical(old$where[[old$name]], old$marked)) assign(old$name, old$value, old$where)
   }
@@ -63,8 +65,13 @@ mark_function <- function(f, seen) {
     return(f)
   }
   kept <- attributes(f)
-  body(f) <- as_branch(body(f), new_branch("", NULL, list(srcref = srcref, within = 0)))
-  attributes(f) <- c(kept, twinsim_marked = TRUE)
+  place <- new_branch("", NULL, list(srcref = srcref, within = 0))
+  marked <- as_branch(body(f), place)
+  # A function without branches stays as it is, since D() and the like read its body.
+  if (length(marking$branches) > place$within) {
+    body(f) <- marked
+    attributes(f) <- c(kept, twinsim_marked = TRUE)
+  }
   f
 }
 
@@ -96,9 +103,7 @@ marked_code <- function(code, place, exposed = FALSE) {
     return(code)
   }
   if (name == "function") {
-    text <- call("function", code[[2]], quote(...))
-    code[[3]] <- as_branch(code[[3]], new_branch("a call of `CODE`", text, place))
-    return(code)
+    return(marked_literal(code, place))
   }
   exposed <- exposed && name != "{"
   marker <- if (exposed) NULL else branch_markers[[paste0("_", name)]]
@@ -114,6 +119,15 @@ marked_parts <- function(code, place, exposed) {
     named <- !exposed && isTRUE(nzchar(names(code)[i], keepNA = TRUE))
     code[[i]] <- marked_code(code[[i]], place, opaque && !named)
   }
+  code
+}
+
+marked_literal <- function(code, place) {
+  if (marking$reads_bodies) {
+    return(code)
+  }
+  text <- call("function", code[[2]], quote(...))
+  code[[3]] <- as_branch(code[[3]], new_branch("a call of `CODE`", text, place))
   code
 }
 

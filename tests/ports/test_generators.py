@@ -28,6 +28,14 @@ def by_helper():
     return np.append(OWN.normal(size=10), helper())
 
 
+class Sampler:
+    def __init__(self):
+        self.rng = default_rng(5)
+
+    def draw(self):
+        return self.rng.normal(size=30)
+
+
 def helper():
     return default_rng().normal(size=20)
 
@@ -39,6 +47,8 @@ def helper():
         lambda: normal(size=30),
         reseeding,
         by_helper,
+        Sampler().draw,
+        lambda source=OWN: source.normal(size=30),
         lambda: default_rng(42).normal(size=30),
         lambda: np.random.Generator(np.random.PCG64(1)).normal(size=30),
         lambda: np.random.RandomState(1).randn(30),
@@ -88,6 +98,13 @@ def test_a_replaced_seed_is_said(checked):
     result = checked("set.seed(1); rnorm(30)", reseeding, calls=30)
     assert "The seed set in R and in Python was replaced" in result.note
     assert "seed" not in checked("rnorm(30)", lambda: normal(size=30), calls=30).note
+
+
+def test_a_seed_that_only_one_side_takes(checked):
+    seeded, plain = "set.seed(seed); rnorm(3)", "f <- function() rnorm(3)"
+    assert checked(seeded, lambda rng: rng.normal(size=3), {"seed": 1}).verdict == "matches"
+    port = lambda seed: default_rng(seed).normal(size=3)  # noqa: E731
+    assert checked(plain, port, {"seed": 1}).verdict == "matches"
 
 
 def test_a_library_that_draws_while_it_is_imported_is_not_the_port(project):

@@ -138,6 +138,16 @@ def test_choosing_outputs(checked, code, port, options):
     assert result.verdict == "matches", result.note
 
 
+def test_a_fit_of_statsmodels_against_r(checked):
+    import statsmodels.formula.api as smf
+
+    args = {"d": pd.DataFrame({"y": [1, 3, 2, 7, 5.5], "x": X["x"], "g": list("ababa")})}
+    only = ["coefficients", "residuals", "df.residual"]
+    for formula, verdict in ("y ~ x + g", "matches"), ("y ~ x", "differs"):
+        port = lambda d, formula=formula: smf.ols(formula, d).fit()  # noqa: E731
+        assert checked("lm(y ~ x + g, d)", port, args, only=only).verdict == verdict
+
+
 def test_a_choice_hides_no_more_than_it_names(checked):
     def verdict(value, **options):
         return checked("list(a = c(u = 1, v = 2), b = 3)", lambda: value, **options).verdict
@@ -186,3 +196,8 @@ def test_branches_that_no_call_reached_are_listed(checked):
 def test_marking_branches_does_not_change_what_r_returns(checked):
     port = lambda x: {"ifelse.x...5..1..0.": 1.0 * (x > 5)}  # noqa: E731
     assert checked("data.frame(ifelse(x > 5, 1, 0))", port, X).verdict == "matches"
+    code = """
+        g <- function(x) x^3
+        f <- function(x) { h <- function(x) x^2; eval(D(body(g), "x")) + eval(D(body(h), "x")) }
+    """
+    assert checked(code, lambda x: 3 * x**2 + 2 * x, X).verdict == "matches"

@@ -114,10 +114,10 @@ def _ratio(python: np.ndarray, r: np.ndarray, words: Words | None) -> str:
         if abs(abs(ratio - 1) - 1.4963e-6) < 1e-9:
             return f"R's mad() rounds its constant to {_MAD}, and SciPy's scale='normal' does not"
     # One pair of counts, such as 3 and 4, has this ratio by chance.
-    if ratio > 0 and (_varied(r) or r[0] != round(r[0])) and (found := _divisors(ratio)):
-        if could(words, SPREADS) or could(words, r="var sd cov scale"):
-            mend = "; NumPy's need ddof=1" * could(words, SPREADS)
-            return f"{found}, as when a variance divides by n (R's var and sd divide by n-1{mend})"
+    found = _divisors(ratio) if ratio > 0 and (_varied(r) or r[0] != round(r[0])) else ""
+    if found and (could(words, SPREADS) or could(words, r="var sd cov scale")):
+        mend = "; NumPy's need ddof=1" * could(words, SPREADS)
+        return f"{found}, as when a variance divides by n (R's var and sd divide by n-1{mend})"
     return f"a constant factor: Python = {ratio:.6g} × R" if _varied(r) else ""
 
 

@@ -147,7 +147,7 @@ def _against_recording(
     )
 
     def explore(explorer: Explorer) -> PortCheck:
-        return explorer.recorded(others, explored["rejected"], explored["without"])
+        return explorer.recorded(others, explored)
 
     result = _judged(original, request, sides.PythonSide(request), on_call, explored and explore)
     return replace(result, remarks=(*result.remarks, remark))

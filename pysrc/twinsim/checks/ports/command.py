@@ -9,6 +9,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from twinsim.checks.compare import TOLERANCE
 from twinsim.checks.ports.arguments.text import as_json, as_source, as_text
 from twinsim.checks.ports.arguments.values import as_data, same
 from twinsim.checks.ports.request import Request
@@ -91,6 +92,8 @@ def _options(request: Request) -> dict[str, Any]:
     given = {name: getattr(request, name) for name in names}
     options = {k: x for k, x in given.items() if x not in (getattr(usual, k), None, "")}
     options |= {name: given[name] for name in ("r_expr", "py_expr") if given[name]}
+    if request.tolerance == TOLERANCE and not request.is_recorded:
+        del options["tolerance"]
     if "py_args" in options:
         options["py_args"] = {k: _code_of(x, request) for k, x in request.py_args.items()}
     return options

@@ -1,6 +1,6 @@
 """Checking a port on further arguments: generated ones, or those that a recording holds."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from twinsim.checks.ports.arguments.text import as_source, as_text
 from twinsim.checks.ports.explain import notes
 from twinsim.checks.ports.explain.remarks import unreached
 from twinsim.checks.ports.explore.kinds import KINDS, is_data, size_of
+from twinsim.checks.ports.judge.evidence import listed
 from twinsim.checks.ports.judge.trials import Trials
 from twinsim.checks.ports.pair.piles import Pairing
 from twinsim.checks.ports.record.live import LiveOriginal
@@ -51,19 +52,19 @@ class Domain:
         self, original: LiveOriginal, fixed: Collection[str], without: Collection[str]
     ) -> None:
         self._original, self._without = original, without
-        self._varied = varied_names(original.args, fixed)
+        self.varied = varied_names(original.args, fixed)
         self._largest = max(100 * _size(original), 100_000)
         self.count = _RANDOM_INPUTS if original.is_random else _INPUTS
         self.rejected = self._costly = 0
 
-    def search(self, disagrees: Any, seed: int) -> dict[str, Any] | None:
+    def search(self, disagrees: Callable[[LiveOriginal], bool], seed: int) -> dict[str, Any] | None:
         """`disagrees` is asked once about each original that R accepts."""
         from twinsim.checks.ports.explore.searching import smallest
 
         known: dict[str | None, bool] = {}
 
         def once(args: dict[str, Any]) -> bool:
-            key = as_source({name: args[name] for name in self._varied})
+            key = as_source({name: args[name] for name in self.varied})
             if key not in known:
                 # Shrinking gets as many inputs again as the search does, and a few more.
                 within = len(known) < 2 * self.count + 100
@@ -72,10 +73,10 @@ class Domain:
             return known[key]
 
         given = self._original.args
-        return smallest(given, self._varied, self._without, once, self.count, seed)
+        return smallest(given, self.varied, self._without, once, self.count, seed)
 
     def _accepting(self, args: Mapping[str, Any]) -> LiveOriginal | None:
-        numbers = [x for name in self._varied if (x := np.asarray(args[name])).dtype == float]
+        numbers = [x for name in self.varied if (x := np.asarray(args[name])).dtype == float]
         if self._costly >= _MOST_COSTLY and any((abs(x) > 1e5).any() for x in numbers):
             return None
         limit = min(self._original.loaded.time_limit or _SECONDS, _SECONDS)
@@ -109,14 +110,14 @@ class Explorer:
     def generated(self, domain: Domain, without: Collection[str]) -> PortCheck:
         args = domain.search(self._disagrees, self._trials.seed)
         self._rejected += domain.rejected
-        return self._result((args and self._trials.original.with_args(args)) or None, without)
+        failing = self._trials.original.with_args(args) if args else None
+        return self._result(failing, domain.varied, without)
 
-    def recorded(
-        self, originals: Iterable[Original], rejected: int, without: Collection[str]
-    ) -> PortCheck:
-        self._rejected = rejected
+    def recorded(self, originals: Iterable[Original], about: Mapping[str, Any]) -> PortCheck:
+        self._rejected = about["rejected"]
         ordered = sorted(originals, key=lambda original: size_of(original.args))
-        return self._result(next(filter(self._disagrees, ordered), None), without)
+        failing = next(filter(self._disagrees, ordered), None)
+        return self._result(failing, about["varied"], about["without"])
 
     def _disagrees(self, original: Original) -> bool:
         if (result := self._judged(original, experiments=False)) is None:
@@ -142,11 +143,13 @@ class Explorer:
         except CodeError:
             return None
 
-    def _result(self, failing: Original | None, without: Collection[str]) -> PortCheck:
+    def _result(
+        self, failing: Original | None, varied: list[str], without: Collection[str]
+    ) -> PortCheck:
         first, results = self._first, self._results
         counts = {"compared": len(results), "rejected": self._rejected}
         reached = first.reached.union(*(result.reached for result in results))
-        told = f"{len(results):,} generated inputs were compared"
+        told = f"Varying {listed(varied)}, {len(results):,} generated inputs were compared"
         told += f", and R rejected {self._rejected:,} more." if self._rejected else "."
         if without:
             told += f" Ruled out: {', '.join(KINDS[kind] for kind in without)}."

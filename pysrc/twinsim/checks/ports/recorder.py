@@ -62,7 +62,11 @@ def record(original: LiveOriginal, request: Request, path: Path, files: set[Path
             return False
 
         domain.search(keep, request.seed)
-        explored = {"rejected": domain.rejected + len(failed), "without": request.without}
+        explored = {
+            "rejected": domain.rejected + len(failed),
+            "without": request.without,
+            "varied": domain.varied,
+        }
     _refuse_large(len(json.dumps(cases)))
     loaded = original.loaded
     source, session = loaded.source, loaded.session
@@ -96,15 +100,18 @@ def _case(original: LiveOriginal, calls: int | None, spare_bytes: int) -> dict[s
         tally.add(_against_itself(original, index))
         coarse = tally.is_coarse() if index == 3 else coarse
     case["taped"] = tally.calls
+    is_noisy = any("wobble" in entry for entry in entries)
     while len(entries) <= FEWEST + _PILOTS or (spare_bytes > 0 and len(entries) <= _MOST_CALLS):
-        entries.append(_entry(original, len(entries), taped=False))
+        entries.append(_entry(original, len(entries), taped=False, with_wobble=is_noisy))
         spare_bytes -= len(json.dumps(entries[-1]))
     return case
 
 
-def _entry(original: LiveOriginal, index: int, taped: bool) -> dict[str, Any]:
+def _entry(
+    original: LiveOriginal, index: int, taped: bool, with_wobble: bool = True
+) -> dict[str, Any]:
     entry = storage.from_reply(original.run(index, "sites" if taped else "nothing"), taped)
-    wobble = original.wobble(index)
+    wobble = original.wobble(index) if with_wobble else None
     return entry | ({"wobble": storage.from_tree(wobble)} if wobble else {})
 
 

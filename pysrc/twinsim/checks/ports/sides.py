@@ -102,7 +102,7 @@ class PythonSide:
             space = loading.with_imports(self.names, request.imports, text)
             return loading.from_expression(text, map(self._in_python, given), space), f"`{text}`"
         wanted = source.function or (request.r_expr and request.function) or self._in_python(r_name)
-        if request.r_expr and not (source.function or request.function):
+        if not (source.function or request.function or wanted.isidentifier()):
             wanted = self._only_function()
         return loading.find_function(self.names, wanted, source), f"`{wanted}` in {source.label}"
 

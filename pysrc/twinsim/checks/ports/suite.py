@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from twinsim.checks.ports.checker import run_check
+from twinsim.checks.ports.failures import FAILED, as_message
 from twinsim.checks.ports.record.shared import shared_session
 from twinsim.checks.ports.request import Request
 from twinsim.checks.ports.result import PortCheck
-from twinsim.errors import InputError, TwinsimError
+from twinsim.errors import InputError
 from twinsim.processes import all_cores
 from twinsim.processes.pool import forked_map
 from twinsim.r.environment import RSpec, ensure
-
-FAILED = 2  # The exit status when there is no verdict.
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,9 @@ def run_suite(checks: Sequence[tuple[str, Request]]) -> list[Outcome]:
         try:
             session = shared_session("checks", spec) if spec else None
             result = replace(run_check(request, session), values={})
-        except (TwinsimError, OSError) as error:
+        except Exception as error:
             label = request.function or request.r_expr or str(request.r)
-            return Outcome(name or label, None, str(error))
+            return Outcome(name or label, None, as_message(error))
         return Outcome(name or result.function, result)
 
     return forked_map(run, checks, all_cores())

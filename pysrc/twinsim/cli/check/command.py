@@ -2,7 +2,6 @@
 
 import os
 import sys
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from twinsim.errors import InputError, TwinsimError
+from twinsim.checks.ports.failures import FAILED, as_message
+from twinsim.errors import InputError
 
 if TYPE_CHECKING:
     from twinsim.checks.ports.request import Request
 
 Words = list[str] | None
-_FAILED = 2  # Never 1, which says that the port differs.
 
 
 def _many(*flags: str, of: str = "NAME ...", help: str) -> Any:
@@ -133,7 +132,7 @@ def check(
             "calls": calls,
             "time_limit": time_limit,
         }
-        options = {name: value for name, value in given.items() if value}
+        options: dict[str, Any] = {name: value for name, value in given.items() if value}
         options |= {name: value for name, value in numbers.items() if value is not None}
         checks = _checks(sides or [], list(dict.fromkeys(function or ())), options)
         if isinstance(checks, list):
@@ -213,17 +212,9 @@ def _check_one(request: "Request", plot: Path | None, json: bool) -> int:
 def _failure_as_status() -> Iterator[None]:
     try:
         yield
-    except (TwinsimError, OSError) as error:
-        print(f"twinsim: {error}", file=sys.stderr)
-        raise Exit(_FAILED) from None
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        print(
-            f"twinsim: the check itself failed, which says nothing about the port: {error!r}, in "
-            f"{Path(place.filename).name}, line {place.lineno}. Please report this.",
-            file=sys.stderr,
-        )
-        raise Exit(_FAILED) from None
+        print(f"twinsim: {as_message(error)}", file=sys.stderr)
+        raise Exit(FAILED) from None
 
 
 @contextmanager

@@ -119,7 +119,7 @@ class _Reader:
     def request(
         self, entry: Entry, given: Mapping[str, Any], overrides: Mapping[str, Any]
     ) -> Request:
-        options = entry.model_dump(exclude={"name"}) | {"typed": {}}
+        options: dict[str, Any] = entry.model_dump(exclude={"name"}) | {"typed": {}}
         for name, value in entry.args.items():
             as_typed = {str(key): x for key, x in given["args"].items()}[name]
             if isinstance(value, str) and value.startswith("@"):

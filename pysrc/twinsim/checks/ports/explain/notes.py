@@ -48,7 +48,7 @@ def why_no_replay(usage: Usage, tape: Tape) -> str:
             "R's draws. For an exact check, let it draw from an argument `rng`."
         )
     if usage.all_recorded and not usage.asked:
-        return "The port draws nothing from NumPy, so it cannot be given R's draws."
+        return "No draw of the port's was seen, so it cannot be given R's draws."
     if tape.too_long:
         return "R makes too many draws to record. For an exact check, use smaller arguments."
     if tape.repeated:

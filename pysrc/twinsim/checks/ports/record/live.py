@@ -7,9 +7,9 @@ from typing import Any
 
 from twinsim.checks.ports.arguments.values import Formula, nudged_arguments
 from twinsim.checks.ports.record.original import Detail, Reply
-from twinsim.checks.ports.record.sources import LoadedSource, in_r
+from twinsim.checks.ports.record.sources import SCRIPT, LoadedSource, in_r
 from twinsim.checks.ports.record.tape import Tape
-from twinsim.checks.ports.seeds import derived_seed, later_seeds
+from twinsim.checks.ports.seeds import derived_seed, is_seed_name, later_seeds
 from twinsim.checks.ports.values.spread import NUDGES, is_settled, spread
 from twinsim.checks.ports.values.trees import Tree, tree
 from twinsim.errors import CodeError, InputError, nearest
@@ -55,6 +55,14 @@ class LiveOriginal:
     def with_args(self, args: Mapping[str, Any], time_limit: float | None = None) -> "LiveOriginal":
         return LiveOriginal(self.loaded, args, self.code, self._seed, time_limit)
 
+    def _is_for_python(self, name: str) -> bool:
+        """A port may take a seed where R relies on the caller's set.seed()."""
+        return (
+            is_seed_name(name)
+            and python_name(name) not in map(python_name, self.loaded.formals)
+            and self.loaded.name != SCRIPT
+        )
+
     def run(self, index: int, detail: Detail) -> Reply:
         return self._replies(index, detail)
 
@@ -88,7 +96,10 @@ class LiveOriginal:
     ) -> Any:
         args = {**args, **later_seeds(args, index if self.sets_seed else 0)}
         code = {name: str(x) for name, x in args.items() if isinstance(x, Formula)} | {**self.code}
-        values, code = ({self._names[k]: x for k, x in each.items()} for each in (args, code))
+        values, code = (
+            {self._names[k]: x for k, x in each.items() if k in self._names}
+            for each in (args, code)
+        )
         request = (
             self.loaded.name,
             values,

@@ -124,7 +124,7 @@ class LoadedSource:
         words = frozenset(self.call("words_of", self.name))
         branches = tuple(
             Branch(x["text"], int(x["within"]), x["file"], int(x["line"]))
-            for x in session.call("mark_branches")
+            for x in session.call("mark_branches", "body" in words and not source.package)
         )
         self.profile = Profile(shown, defaults, words, branches)
 

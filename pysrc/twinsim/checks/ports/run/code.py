@@ -23,7 +23,7 @@ def _is_own(value: Any, package: str) -> bool:
     else:
         name, file = value.__module__ or "", getattr(inspect.getmodule(value), "__file__", None)
         file = value.__code__.co_filename if isinstance(value, FunctionType) else file
-    return name.partition(".")[0] == package or bool(file and is_users(file))
+    return bool(package and name.partition(".")[0] == package) or bool(file and is_users(file))
 
 
 def reached_functions(function: Callable[..., Any]) -> list[FunctionType]:
@@ -68,12 +68,19 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
             yield from codes_in(constant)
 
 
-def namespaces(functions: list[FunctionType]) -> list[dict[str, Any]]:
-    """The globals of the functions, and of the user's modules that those hold."""
+def namespaces(functions: list[FunctionType], owner: Any) -> list[dict[str, Any]]:
+    """The globals of the functions, and the names in the user's modules and objects among those.
+
+    `owner` is the port itself or, if that is a method, its object.
+    """
     spaces = {id(function.__globals__): function.__globals__ for function in functions}
     for space in list(spaces.values()):
         modules = (x for x in space.values() if isinstance(x, ModuleType) and _is_own(x, ""))
         spaces |= {id(vars(module)): vars(module) for module in modules}
+    for value in [owner, *(x for space in spaces.values() for x in space.values())]:
+        is_object = not isinstance(value, type | ModuleType | FunctionType)
+        if is_object and _is_own(type(value), "") and hasattr(value, "__dict__"):
+            spaces[id(vars(value))] = vars(value)
     ours = "twinsim."
     return [x for x in spaces.values() if not str(x.get("__name__")).startswith(ours)]
 

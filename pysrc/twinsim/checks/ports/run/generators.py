@@ -17,7 +17,8 @@ from twinsim.checks.ports.run.legacy import LegacyGenerator
 from twinsim.checks.ports.seeds import derived_seed
 
 OWN, GLOBAL, STANDARD = "a generator of its own", "the global np.random", "Python's random module"
-PlainGenerator, _RandomState = np.random.Generator, np.random.RandomState
+PlainGenerator = np.random.Generator
+_RandomState = np.random.RandomState
 _default_rng, _standard_seed = np.random.default_rng, random.seed
 _global_state = np.random.mtrand._rand
 
@@ -43,8 +44,7 @@ class Watch:
         if isinstance(seed, np.random.BitGenerator):
             seed = seed.seed_seq if seed.seed_seq and not _jumped(seed) else seed.random_raw(2)
         entropy = getattr(seed, "entropy", seed)
-        # The system's entropy has 128 bits, and a seed that someone typed has fewer.
-        self.seeded |= entropy is not None and not (type(entropy) is int and entropy > 2**96)
+        self.seeded |= _is_typed(entropy)
         key = object() if seed is None else repr((entropy, getattr(seed, "spawn_key", ())))
         self.repeated |= key in self._seeds
         return derived_seed(self.seed, "own", self._seeds.setdefault(key, len(self._seeds)))
@@ -66,6 +66,7 @@ class Watch:
         if id(made) not in self._twins:
             make = self.random_state if isinstance(made, _RandomState) else self.generator
             self._twins[id(made)] = make(None)
+            self.seeded |= _was_seeded(made)
         return self._twins[id(made)]
 
     def _noted(self, generator: Any) -> Any:
@@ -83,14 +84,27 @@ class _Reseeding(np.random.RandomState):
         super().seed(watch.mixed(seed) if watch else seed)
 
 
-def _jumped(bits: np.random.BitGenerator) -> bool:
+def _is_typed(entropy: Any) -> bool:
+    """The system's entropy has 128 bits, and a seed that someone typed has fewer."""
+    return entropy is not None and not (type(entropy) is int and entropy > 2**96)
+
+
+def _was_seeded(generator: Any) -> bool:
+    if type(generator) is not PlainGenerator:
+        return generator is not _global_state
+    return _is_typed(getattr(generator.bit_generator.seed_seq, "entropy", None))
+
+
+def _jumped(bits: Any) -> bool:
+    """Whether its state is no longer the one that its seed gives."""
     fresh = getattr(bits.seed_seq, "entropy", None) is not None and type(bits)(bits.seed_seq)
     return not fresh or repr(fresh.state) != repr(bits.state)
 
 
 def _state_of(generator: Any) -> str:
     if isinstance(generator, _RandomState):
-        _, key, *rest = generator.get_state()
+        state: Any = generator.get_state()
+        _, key, *rest = state
         return repr((key[:2].tolist(), rest))
     return repr(generator.bit_generator.state)
 
@@ -104,7 +118,7 @@ def current_watch() -> Watch | None:
     while frame and frame.f_globals.get("__name__") != _CALLER:
         if frame.f_code.co_name == "_find_and_load":
             return None
-        frame = frame.f_back  # type: ignore[assignment]
+        frame = frame.f_back
     return _watches[-1] if _watches else None
 
 

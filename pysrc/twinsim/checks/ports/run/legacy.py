@@ -18,14 +18,15 @@ class LegacyGenerator(np.random.RandomState):
     def __init__(
         self, current: Callable[[], np.random.Generator], reseed: Callable[[Any], object]
     ) -> None:
-        self._current, self._reseed = current, lambda _: None  # The base class seeds itself.
+        self._current = current
+        self._reseed: Callable[[Any], object] = lambda _: None  # The base class seeds itself.
         super().__init__(0)
         self._reseed = reseed
 
     def seed(self, seed: Any = None) -> None:
         self._reseed(seed)
 
-    def get_state(self, legacy: bool = True) -> Any:
+    def get_state(self, legacy: Any = True) -> Any:
         self._current().bit_generator  # noqa: B018 (a replay notes that its state was asked for)
         return super().get_state(legacy)
 

@@ -78,7 +78,7 @@ class Port:
 
     @cached_property
     def _spaces(self) -> list[dict[str, Any]]:
-        return code.namespaces(self.functions)
+        return code.namespaces(self.functions, getattr(self.function, "__self__", self.function))
 
     @property
     def asks_r(self) -> bool:
@@ -111,9 +111,10 @@ class Port:
         sequence = np.random.SeedSequence(seed)
         replay = Replay(dealer, self.sites, sys._getframe()) if dealer else None
         rng = replay.generator(sequence) if replay else np.random.default_rng(sequence)
-        with watching_generators(self._spaces, seed, replay and replay.generator) as watch:
+        with watching_generators(self._spaces, seed, replay.generator if replay else None) as watch:
             value, changed = self._call(rng, seed, turn)
-        seeded = watch.seeded and not self.fit.seed
+        drew = bool(watch.sources or (dealer and dealer.sites))
+        seeded = watch.seeded and drew and not self.fit.seed
         usage = Usage(sources=watch.sources, seeded=seeded, changed=changed)
         if dealer and replay:
             usage.sites = dealer.sites
@@ -135,6 +136,7 @@ class Port:
         keywords = {
             self.fit.names[name]: str(value) if isinstance(value, Formula) else value
             for name, value in (given | copies).items()
+            if name in self.fit.names
         }
         made = (self.fit.generator, rng), (self.fit.seed, seed)
         keywords |= {name: value for name, value in made if name}

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from twinsim.checks.ports.seeds import is_seed_name
 from twinsim.errors import InputError, nearest
 from twinsim.names import python_name
@@ -33,6 +35,7 @@ def fitted(
         return Fit(names, tuple(names.values()))
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     kinds = {p.kind for p in parameters}
+    takes_any = inspect.Parameter.VAR_KEYWORD in kinds
     names = {}
     for name in given:
         usual, other = python_name(name), renamed.get(python_name(name))
@@ -41,11 +44,14 @@ def fitted(
     if len(set(names.values())) < len(names):
         raise InputError(f"Two arguments have one name in Python: {', '.join(names)}.")
     free = [name for name in named if name not in names.values()]
-    generator = next((name for name in GENERATOR_NAMES if name in free), None)
+    by_default = (x for x in free if isinstance(named[x].default, np.random.Generator))
+    generator = next((name for name in (*GENERATOR_NAMES, *by_default) if name in free), None)
+    # R's seed needs no counterpart, since the port gets R's draws.
+    names = {k: x for k, x in names.items() if x in named or not is_seed_name(k) or takes_any}
     needed = [x for x in free if named[x].default is named[x].empty and x != generator]
     seed = next(filter(is_seed_name, needed), None)
     unknown = [name for name in names.values() if name not in named]
-    if unknown and not kinds & {inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL}:
+    if unknown and not (takes_any or inspect.Parameter.VAR_POSITIONAL in kinds):
         raise InputError(
             f"{where} has no argument `{unknown[0]}`. "
             f"{nearest(unknown[0], (name for name in free if name != generator))} "
@@ -61,7 +67,7 @@ def fitted(
             f"--args {lacking[0]}=10. {advice}"
         )
     spills = inspect.Parameter.VAR_POSITIONAL in kinds and unknown
-    by_place = {inspect.Parameter.POSITIONAL_ONLY}
+    by_place: set[object] = {inspect.Parameter.POSITIONAL_ONLY}
     by_place |= {inspect.Parameter.POSITIONAL_OR_KEYWORD} if spills else set()
     positional = [x for x, p in named.items() if p.kind in by_place and x in names.values()]
     return Fit(names, (*positional, *(unknown if spills else ())), generator, seed)

@@ -7,6 +7,7 @@ is left out is noted, with the reason.
 
 from dataclasses import replace
 from enum import Enum, auto
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from twinsim.errors import InputError
 from twinsim.names import python_name
 
 _LONG = 20  # An unnamed list of more items than this holds replicates, not distinct outputs.
+Part = TypeVar("Part", bound=Tree)
 
 
 class Skip(Enum):
@@ -246,7 +248,7 @@ def _labels_of(leaf: Leaf) -> tuple[tuple[str, ...], str]:
     return leaf.names, leaf.numbered
 
 
-def _reordered(part: Tree, order: list[int] | None) -> Tree:
+def _reordered(part: Part, order: list[int] | None) -> Part:
     if order is None or not isinstance(part, Leaf) or len(part.values) != len(order):
         return part
     return replace(part, values=part.values[order])

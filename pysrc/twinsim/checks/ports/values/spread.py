@@ -20,7 +20,7 @@ def spread(results: Sequence[Tree]) -> Tree | None:
 
 
 def is_settled(results: Sequence[Tree]) -> bool:
-    """Whether two results suffice: they are steady, and nothing in them is small enough for noise."""
+    """Whether two results suffice: they are steady, and nothing in them is small."""
     if len(results) != 2 or spread(results):
         return False
     numbers = (leaf.values for x in results for leaf in leaves(x) if leaf.values.dtype == float)
