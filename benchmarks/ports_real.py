@@ -21,7 +21,7 @@ import typer
 from twinsim.ports import check
 from twinsim.r.session import RSession
 
-HERE = Path(__file__).resolve().parent / "real_ports"
+HERE = Path(__file__).resolve().parent / "package_ports"
 CASES = Path(__file__).resolve().parents[1] / "tests" / "ports"
 app = typer.Typer(add_completion=False, help=__doc__)
 
@@ -96,7 +96,7 @@ def recorded(faults: bool = True) -> None:
 
 @app.command()
 def listed() -> None:
-    """The first 30 checks of real_ports/ports.yaml, each by the command that it prints."""
+    """The first 30 checks of package_ports/ports.yaml, each by the command that it prints."""
     lines = (HERE / "ports.yaml").read_text(encoding="utf-8").split("\n  - ")
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "ports.yaml"

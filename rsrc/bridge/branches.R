@@ -11,7 +11,8 @@ transparent_calls <- c(
   "invisible", "c", "list", "sum", "mean", "min", "max", "tryCatch", "replicate", "+", "-", "*", "/"
 )
 
-# Marks every function of the user's, and returns a row for each branch.
+# Marks every function of the user's, and returns a row for each branch. If the code `reads_bodies`
+# of functions, inner functions stay as they are.
 mark_branches <- function(reads_bodies) {
   marking$reads_bodies <- reads_bodies
   marking$branches <- list()
@@ -20,8 +21,7 @@ mark_branches <- function(reads_bodies) {
   marking$branches
 }
 
-unmark_branches <- function(reads_bodies) {
-  marking$reads_bodies <- reads_bodies
+unmark_branches <- function() {
   for (old in marking$replaced) {
     if (identical(old$where[[old$name]], old$marked)) assign(old$name, old$value, old$where)
   }

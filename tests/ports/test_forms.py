@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 import twinsim
 from twinsim.checks.ports import checker
+from twinsim.checks.ports.arguments.data import Computed, as_data, same
 from twinsim.checks.ports.arguments.text import as_text, parse_arguments
-from twinsim.checks.ports.arguments.values import Computed, as_data, same
 from twinsim.cli import app
 
 

@@ -29,8 +29,9 @@ def test_the_examples_run_as_shown(project, monkeypatch):
     files = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", GUIDE, re.S))
     for name, text in files.items():
         project.write(name, text)
-    command, shown = re.findall(r"```console\n\$ twinsim (.*?)\n(.*?)```", GUIDE, re.S)[0]
-    said = project.twinsim(*shlex.split(command), status=1)
-    assert re.fullmatch(re.escape(shown).replace(re.escape("..."), ".*"), said)
+    for command, shown in re.findall(r"```console\n\$ twinsim (.*?)\n(.*?)```", GUIDE, re.S):
+        said = project.twinsim(*shlex.split(command), status=1 if shown else 0)
+        assert re.match(re.escape(shown).replace(re.escape("..."), ".*"), said)
+    assert "2 of 2 checks pass" in project.twinsim("check", "ports.yaml")
     monkeypatch.chdir(project.folder)
     exec(files["test_spread.py"] + "\ntest_spread_against_r()", {})

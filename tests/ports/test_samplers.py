@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from twinsim.checks.ports.pair.piles import Dealer, FamilyPairing, Pairing, Transpose
-from twinsim.checks.ports.pair.replaying import Replay
+from twinsim.checks.ports.pair.replaying import ReplayedCall
 from twinsim.checks.ports.record.tape import Draws, Law, Tape
 
 X = np.array([10.0, 20, 30, 40, 50])
@@ -160,7 +160,7 @@ def test_each_draw_is_used_once_and_then_fresh_ones(turn):
     calls = np.array([1]), np.array([0]), np.array([20])
     tape = Tape([Draws("rnorm", Law("normal"), recorded, *calls)])
     pairing = Pairing({"normal": FamilyPairing(transposes={-1: turn} if turn else {})})
-    rng = Replay(Dealer(tape, pairing), {}).generator(np.random.SeedSequence(1))
+    rng = ReplayedCall(Dealer(tape, pairing), {}).generator(np.random.SeedSequence(1))
     drawn = np.concatenate([rng.normal(size=size).ravel() for size in (3, (4, 2), 1, 30)])
     assert sorted(drawn[drawn > 100]) == list(recorded)
     assert np.unique(drawn).size == 42

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from twinsim.checks.ports.arguments.values import Formula
+    from twinsim.checks.ports.arguments.data import Formula
     from twinsim.checks.ports.checker import check
     from twinsim.checks.ports.result import PortCheck
     from twinsim.checks.ports.rgenerator import RGenerator
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Formula", "PortCheck", "RGenerator", "assert_port", "check", "routine_table"]
 _HOMES = {
-    "Formula": "arguments.values",
+    "Formula": "arguments.data",
     "PortCheck": "result",
     "RGenerator": "rgenerator",
     "assert_port": "testing",

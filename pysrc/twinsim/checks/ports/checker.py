@@ -12,20 +12,20 @@ from threadpoolctl import ThreadpoolController
 
 from twinsim.checks.compare import TOLERANCE
 from twinsim.checks.ports import recorder, sides
-from twinsim.checks.ports.command import as_test, command_for
+from twinsim.checks.ports.deciding import Judge
 from twinsim.checks.ports.explorer import Domain, Explorer, varied_names
 from twinsim.checks.ports.judge.trials import Trials
 from twinsim.checks.ports.record import storage
 from twinsim.checks.ports.record.live import LiveOriginal
 from twinsim.checks.ports.record.original import Original
+from twinsim.checks.ports.record.r_sources import LoadedSource
 from twinsim.checks.ports.record.recording import Recording
-from twinsim.checks.ports.record.sources import LoadedSource
+from twinsim.checks.ports.reproducing import as_test, command_for
 from twinsim.checks.ports.request import Request
 from twinsim.checks.ports.result import PortCheck
 from twinsim.checks.ports.seeds import derived_seed
 from twinsim.checks.ports.values.lining import Lineup
-from twinsim.checks.ports.values.outputs import WHOLE_RESULT
-from twinsim.checks.ports.verdicts import Judge
+from twinsim.checks.ports.values.pairs import WHOLE_RESULT
 from twinsim.errors import InputError, nearest
 from twinsim.names import python_name
 from twinsim.r.session import RSession

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from twinsim.checks.ports.arguments.text import as_source, as_text
+from twinsim.checks.ports.deciding import Judge
 from twinsim.checks.ports.explain import notes
 from twinsim.checks.ports.explain.remarks import unreached
 from twinsim.checks.ports.explore.kinds import KINDS, is_data, size_of
-from twinsim.checks.ports.judge.evidence import listed
+from twinsim.checks.ports.judge.disagreements import listed
 from twinsim.checks.ports.judge.trials import Trials
+from twinsim.checks.ports.limits import PortFailure
 from twinsim.checks.ports.pair.piles import Pairing
 from twinsim.checks.ports.record.live import LiveOriginal
 from twinsim.checks.ports.record.original import Original
 from twinsim.checks.ports.result import PortCheck
-from twinsim.checks.ports.run.limits import PortFailure
 from twinsim.checks.ports.seeds import is_seed_name
 from twinsim.checks.ports.values.trees import leaves
-from twinsim.checks.ports.verdicts import Judge
 from twinsim.checks.verdict import FEWEST
 from twinsim.errors import CodeError, InputError, nearest
 from twinsim.names import python_name

@@ -1,10 +1,8 @@
 """Making a recording: all that any later check of a port will want to ask of R."""
 
 import json
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,34 +16,33 @@ from twinsim.checks.ports.request import Request
 from twinsim.checks.ports.run.port import Usage
 from twinsim.checks.ports.seeds import seed_names
 from twinsim.checks.ports.values.lining import Lineup
-from twinsim.checks.ports.values.outputs import Selection
+from twinsim.checks.ports.values.pairs import Selection
 from twinsim.checks.ports.values.trees import Opaque
 from twinsim.checks.verdict import FEWEST
 from twinsim.errors import CodeError, InputError
+from twinsim.owners import is_users
+from twinsim.store import hooks
 
 _PILOTS = 5  # The statistical check leaves out the calls on which it chose a pairing.
 _UNTAPED_BYTES, _MOST_CALLS = 60_000, 1000  # for calls that only the statistical check uses
 
-_listeners: list[set[Path]] = []
-
 
 @contextmanager
 def files_read_by_r() -> Iterator[set[Path]]:
-    _listen()
-    _listeners.append(set())
+    files, written = set[Path](), set[Path]()
+
+    def hear(kind: str, subject: str, direct: bool) -> None:
+        if kind == "file" and is_users(subject):
+            files.add(Path(subject).resolve())
+        elif kind == "wrote":  # What the code makes for itself is no source of it.
+            written.add(Path(subject).resolve())
+        files.difference_update(written)
+
+    hooks.listeners.append(hear)
     try:
-        yield _listeners[-1]
+        yield files
     finally:
-        _listeners.pop()
-
-
-@cache
-def _listen() -> None:
-    def on_event(event: str, args: tuple[Any, ...]) -> None:
-        if event == "twinsim.read" and _listeners:
-            _listeners[-1].add(Path(args[0]).resolve())
-
-    sys.addaudithook(on_event)
+        hooks.listeners.remove(hear)
 
 
 def record(original: LiveOriginal, request: Request, path: Path, files: set[Path]) -> Recording:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from twinsim.checks.ports.explore.kinds import KINDS
+from twinsim.checks.ports.record.r_sources import RSource
 from twinsim.checks.ports.record.recording import is_recording
-from twinsim.checks.ports.record.sources import RSource
-from twinsim.checks.ports.values.outputs import Selection
+from twinsim.checks.ports.values.pairs import Selection
 from twinsim.checks.verdict import FEWEST
 from twinsim.errors import InputError, nearest
 from twinsim.r.environment import BASE_PACKAGES, RSpec

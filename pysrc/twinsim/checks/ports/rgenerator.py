@@ -7,7 +7,7 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 
 from twinsim.checks.ports.record.shared import shared_session
-from twinsim.checks.ports.run.generators import PlainGenerator, current_watch
+from twinsim.checks.ports.run.stand_ins import PlainGenerator, current_use
 from twinsim.errors import CodeError, InputError
 from twinsim.r.environment import RSpec
 
@@ -57,8 +57,8 @@ class RGenerator(PlainGenerator):
 
     def __new__(cls, seed: int, *_: Any, **__: Any) -> Any:
         # During a check it is one more generator of the port's own.
-        watch = current_watch()
-        return watch.generator(seed) if watch else super().__new__(cls)
+        use = current_use()
+        return use.generator(seed) if use else super().__new__(cls)
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class RGenerator(PlainGenerator):
     def __reduce__(self) -> Any:
         return RGenerator, self._settings, self._state
 
-    def __setstate__(self, state: bytes) -> None:
+    def __setstate__(self, state: Any) -> None:
         self._state = state
 
     def __repr__(self) -> str:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.checks.ports.arguments.data import Computed, as_data, holds_columns
 from twinsim.checks.ports.arguments.text import as_text
-from twinsim.checks.ports.arguments.values import Computed, as_data, holds_columns
 from twinsim.checks.ports.explain.experiments import frame_advice
+from twinsim.checks.ports.limits import PortFailure, in_python
 from twinsim.checks.ports.record.live import LiveOriginal
-from twinsim.checks.ports.record.sources import LoadedSource, in_r
+from twinsim.checks.ports.record.r_sources import LoadedSource, in_r
 from twinsim.checks.ports.request import TIME_LIMIT, Request
-from twinsim.checks.ports.run import loading
-from twinsim.checks.ports.run.limits import PortFailure, in_python
+from twinsim.checks.ports.run import port_sources
 from twinsim.checks.ports.run.port import Port
 from twinsim.checks.ports.run.signature import fitted
 from twinsim.errors import CodeError, InputError, nearest
@@ -38,7 +38,7 @@ class PythonSide:
     def __init__(self, request: Request) -> None:
         self._request = request
         named = None if callable(request.python) else request.python
-        self.source = loading.PythonSource.named(named)
+        self.source = port_sources.PythonSource.named(named)
 
     @cached_property
     def names(self) -> dict[str, Any]:
@@ -52,7 +52,7 @@ class PythonSide:
             return self.source.load()
 
     def evaluate(self, name: str, code: str) -> Any:
-        space = loading.with_imports(self.names, self._request.imports, code)
+        space = port_sources.with_imports(self.names, self._request.imports, code)
         with in_python(f"The value of `{name}`, {code},", self._request.time_limit):
             return eval(code, space)
 
@@ -97,14 +97,18 @@ class PythonSide:
             if not source.path:
                 raise InputError("--vars compares two whole scripts. Name a Python file.")
             variables = {name: self._in_python(name) for name in request.vars}
-            return loading.from_script(source.path, variables), source.label
+            return port_sources.from_script(source.path, variables), source.label
         if text := request.py_expr:
-            space = loading.with_imports(self.names, request.imports, text)
-            return loading.from_expression(text, map(self._in_python, given), space), f"`{text}`"
+            space = port_sources.with_imports(self.names, request.imports, text)
+            return port_sources.from_expression(
+                text, map(self._in_python, given), space
+            ), f"`{text}`"
         wanted = source.function or (request.r_expr and request.function) or self._in_python(r_name)
         if not (source.function or request.function or wanted.isidentifier()):
             wanted = self._only_function()
-        return loading.find_function(self.names, wanted, source), f"`{wanted}` in {source.label}"
+        return port_sources.find_function(
+            self.names, wanted, source
+        ), f"`{wanted}` in {source.label}"
 
     def _only_function(self) -> str:
         own = [x for x, f in self.names.items() if getattr(f, "__globals__", None) is self.names]

@@ -16,7 +16,7 @@ from twinsim.r.environment import RSpec, ensure
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Checked:
     """One check's result, or the error that stopped it."""
 
     name: str
@@ -28,21 +28,21 @@ class Outcome:
         return self.result.exit_status if self.result else FAILED
 
 
-def run_suite(checks: Sequence[tuple[str, Request]]) -> list[Outcome]:
+def run_suite(checks: Sequence[tuple[str, Request]]) -> list[Checked]:
     """Each process keeps one R, which has the packages of all the checks."""
     spec = _one_spec([request for _, request in checks if not request.is_recorded])
     if spec:
         ensure(spec)
 
-    def run(check: tuple[str, Request]) -> Outcome:
+    def run(check: tuple[str, Request]) -> Checked:
         name, request = check
         try:
             session = shared_session("checks", spec) if spec else None
             result = replace(run_check(request, session), values={})
         except Exception as error:
             label = request.function or request.r_expr or str(request.r)
-            return Outcome(name or label, None, as_message(error))
-        return Outcome(name or result.function, result)
+            return Checked(name or label, None, as_message(error))
+        return Checked(name or result.function, result)
 
     return forked_map(run, checks, all_cores())
 
@@ -59,13 +59,13 @@ def _one_spec(requests: Sequence[Request]) -> RSpec | None:
     return RSpec(tuple(packages), pythons.pop()) if requests else None
 
 
-def exit_status(outcomes: Sequence[Outcome]) -> int:
+def exit_status(outcomes: Sequence[Checked]) -> int:
     """An error comes first, then `differs`, then `inconclusive`."""
     statuses = {outcome.exit_status for outcome in outcomes}
     return next((status for status in (FAILED, 1, 3) if status in statuses), 0)
 
 
-def as_json(outcomes: Sequence[Outcome]) -> str:
+def as_json(outcomes: Sequence[Checked]) -> str:
     rows = [
         {"name": x.name}
         | (x.result.as_dict() if x.result else {"verdict": "error", "note": x.error})
@@ -74,7 +74,7 @@ def as_json(outcomes: Sequence[Outcome]) -> str:
     return json.dumps(rows, indent=2)
 
 
-def as_text(outcomes: Sequence[Outcome], wrapped: bool) -> str:
+def as_text(outcomes: Sequence[Checked], wrapped: bool) -> str:
     """Whatever needs more than a row comes first, so that the table stays in view."""
     details = [
         replace(x.result, function=x.name).as_text(wrapped)
@@ -95,7 +95,7 @@ def as_text(outcomes: Sequence[Outcome], wrapped: bool) -> str:
     return "\n\n".join([*details, "\n".join(lines), f"{passed} of {len(outcomes)} checks pass."])
 
 
-def _row(outcome: Outcome) -> tuple[str, str, str, str, str]:
+def _row(outcome: Checked) -> tuple[str, str, str, str, str]:
     if not (result := outcome.result):
         return outcome.name, "error", "", "", ""
     gap = result.max_rel_diff

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twinsim.checks.ports.arguments.values import as_data
+from twinsim.checks.ports.arguments.data import as_data
 from twinsim.checks.ports.record.live import in_r_name
-from twinsim.checks.ports.record.sources import in_r
+from twinsim.checks.ports.record.r_sources import in_r
 from twinsim.checks.ports.run.port import Port
 from twinsim.checks.ports.run.signature import fitted
 from twinsim.checks.ports.seeds import derived_seed
 from twinsim.checks.ports.sides import r_function
 from twinsim.checks.ports.values.lining import Lineup
-from twinsim.checks.ports.values.outputs import Selection
+from twinsim.checks.ports.values.pairs import Selection
 from twinsim.checks.ports.values.trees import tree
 from twinsim.r.session import RSession
 

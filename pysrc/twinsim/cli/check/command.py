@@ -120,7 +120,7 @@ def check(
             "record": record,
             "r_packages": r_package,
             "r_python": r_python,
-            "args": parse_arguments(args or (), _read_frame),
+            "args": parse_arguments(args or ()),
             "typed": dict(
                 item.split("=", 1) for item in args or () if item.partition("=")[2][:1] == "@"
             ),
@@ -144,19 +144,13 @@ def check(
     raise Exit(status)
 
 
-def _read_frame(file: str) -> Any:
-    from twinsim.cli.check.frames import read_frame
-
-    return read_frame(file)
-
-
 def _checks(
     sides: list[str], functions: list[str], options: dict[str, Any]
 ) -> "Request | list[tuple[str, Request]]":
     from twinsim.checks.ports.request import Request
 
     if sides and sides[0].lower().endswith((".yaml", ".yml")):
-        from twinsim.cli.check.listing import read_checks
+        from twinsim.checks.ports.listing import read_checks
 
         if (
             sides[1:]
@@ -164,7 +158,7 @@ def _checks(
             or options.keys() & {"args", "r_expr", "py_expr", "vars", "record"}
         ):
             raise InputError(f"{sides[0]} says what to check, so name no other code or arguments.")
-        return read_checks(Path(sides[0]), options, _read_frame)
+        return read_checks(Path(sides[0]), options)
     if len(sides) > 2:
         raise InputError(f"`{sides[2]}` is one word too many. Arguments go as --args NAME=JSON.")
     named: list[str | None] = [*sides, None, None]

@@ -3,18 +3,16 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from twinsim.checks.ports.arguments.values import Computed, Formula, as_data, is_pandas, same
+from twinsim.checks.ports.arguments.data import Computed, Formula, as_data, is_pandas, same
 from twinsim.errors import InputError
 
 _NOT_WORDS = {"TRUE", "FALSE", "True", "False", "NULL", "None", "NA", "nan", "Inf", "inf"}
-
-ReadFrame = Callable[[str], Any]
 
 
 def settings(option: str, items: Iterable[str], form: str) -> dict[str, str]:
@@ -30,17 +28,17 @@ def settings(option: str, items: Iterable[str], form: str) -> dict[str, str]:
     return found
 
 
-def parse_arguments(items: Iterable[str], read_frame: ReadFrame | None = None) -> dict[str, Any]:
+def parse_arguments(items: Iterable[str]) -> dict[str, Any]:
     """From `NAME=JSON`. A bare word is a string, since the shell removes its quotes."""
     given = settings("--args", items, "NAME=JSON, such as n=20 or 'x=[1, 2.5]'")
-    return {name: parse_argument(name, text, read_frame) for name, text in given.items()}
+    return {name: parse_argument(name, text) for name, text in given.items()}
 
 
-def parse_argument(name: str, text: str, read_frame: ReadFrame | None) -> Any:
+def parse_argument(name: str, text: str) -> Any:
     try:
         return json.loads(text)
     except (json.JSONDecodeError, RecursionError):
-        value = special(name, text, read_frame)
+        value = special(name, text)
     if value is text and (text in _NOT_WORDS or not re.fullmatch(r"[^\W\d][\w./-]*", text)):
         raise InputError(
             f"The value of `{name}`, {text:.200}, is not JSON. Write it like 0.5, true, "
@@ -50,10 +48,12 @@ def parse_argument(name: str, text: str, read_frame: ReadFrame | None) -> Any:
     return value
 
 
-def special(name: str, text: str, read_frame: ReadFrame | None) -> Any:
+def special(name: str, text: str) -> Any:
     """What `@file`, `int:[...]`, `r:code`, `py:code` or `y ~ x` stands for; other text as it is."""
     prefix, _, rest = text.partition(":")
-    if text.startswith("@") and read_frame:
+    if text.startswith("@"):
+        from twinsim.checks.ports.arguments.data_files import read_frame
+
         return read_frame(text[1:])
     if prefix in ("r", "py") and rest:
         return Computed(prefix, rest)

@@ -8,7 +8,7 @@ import numpy as np
 
 from twinsim.checks.ports.judge.features import Feature
 from twinsim.checks.ports.judge.statistics import Sample
-from twinsim.checks.ports.pair.piles import Site
+from twinsim.checks.ports.pair.piles import CallSite
 from twinsim.checks.ports.record.tape import Draws, Tape
 
 _VARIANCE = "a variance taken for an sd, or the reverse (both languages' samplers take the sd)"
@@ -35,7 +35,7 @@ def _near(a: float, b: float, within: float = 1e-8) -> bool:
     return abs(a - b) <= within * abs(b)
 
 
-def from_parameters(tape: Tape, sites: Sequence[Site]) -> str:
+def from_parameters(tape: Tape, sites: Sequence[CallSite]) -> str:
     """A slip that shows in the parameters that the two languages gave their samplers."""
     for site in sites:
         family, scale = site.law.family, _first(site.law.scale)
@@ -52,7 +52,7 @@ def from_parameters(tape: Tape, sites: Sequence[Site]) -> str:
     return ""
 
 
-def from_relation(tape: Tape, sites: Sequence[Site], python: Any, r: Any) -> str:
+def from_relation(tape: Tape, sites: Sequence[CallSite], python: Any, r: Any) -> str:
     """A slip that explains why Python's values are a straight line in R's."""
     known = np.isfinite(python) & np.isfinite(r)
     python, r = python[known], r[known]
@@ -70,7 +70,7 @@ def from_relation(tape: Tape, sites: Sequence[Site], python: Any, r: Any) -> str
     return f"{line}: {slip}" if slip else ""
 
 
-def from_spread(tape: Tape, sites: Sequence[Site], sample: Sample, name: str) -> str:
+def from_spread(tape: Tape, sites: Sequence[CallSite], sample: Sample, name: str) -> str:
     """A slip that fits the ratio of an output's spreads, where the draws do not pair."""
     python, r = sample.values(Feature("sd", name))
     if np.isnan(r).all():
@@ -79,7 +79,7 @@ def from_spread(tape: Tape, sites: Sequence[Site], sample: Sample, name: str) ->
         return _from_stretch(tape, sites, float(np.median(python) / np.median(r)), exact=False)
 
 
-def _from_stretch(tape: Tape, sites: Sequence[Site], stretch: float, exact: bool) -> str:
+def _from_stretch(tape: Tape, sites: Sequence[CallSite], stretch: float, exact: bool) -> str:
     """A slip in one of R's scales that would stretch an output, or its square, by this much."""
     within = 1e-7 if exact else 0.1
     for family, powers, slip in (
@@ -100,7 +100,7 @@ def _from_stretch(tape: Tape, sites: Sequence[Site], stretch: float, exact: bool
     return ""
 
 
-def from_laws(tape: Tape, sites: Sequence[Site]) -> str:
+def from_laws(tape: Tape, sites: Sequence[CallSite]) -> str:
     """How the laws that Python drew from differ from R's. That alone is no fault."""
     drawn = {each.law.family for each in tape.draws}
     for site in (site for site in sites if site.asked and not site.found):
@@ -132,7 +132,7 @@ def from_laws(tape: Tape, sites: Sequence[Site]) -> str:
     return ""
 
 
-def _laws(site: Site, theirs: Draws) -> str:
+def _laws(site: CallSite, theirs: Draws) -> str:
     python, r = (list(map(_first, x.law.shapes)) for x in (site, theirs))
     if site.method == "chisquare" and theirs.sampler == "rchisq":
         return (

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from twinsim.checks.causes import Words, could
-from twinsim.checks.ports.arguments.values import floats_in, holds_columns, with_floats
+from twinsim.checks.ports.arguments.data import floats_in, holds_columns, with_floats
 from twinsim.checks.ports.explain import mending
 from twinsim.checks.ports.explain.diagnosis import GEOMETRIC
 from twinsim.checks.ports.judge.trials import Trial, Trials
 from twinsim.checks.ports.pair.piles import Pairing
 from twinsim.checks.ports.values.lining import Lineup
-from twinsim.checks.ports.values.outputs import WHOLE_RESULT
+from twinsim.checks.ports.values.pairs import WHOLE_RESULT
 from twinsim.checks.ports.values.spread import spread
 from twinsim.errors import TwinsimError
 from twinsim.names import python_name

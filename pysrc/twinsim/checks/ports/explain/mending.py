@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import CodeType, FunctionType
 
-from twinsim.checks.ports.run.code import codes_in
+from twinsim.checks.ports.run.inspection import codes_in
 from twinsim.owners import is_users
 
 Mend = Callable[[ast.Call], ast.expr]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from twinsim.checks.compare import show_pair
-from twinsim.checks.ports.judge.evidence import quoted, unequal_outputs
+from twinsim.checks.ports.judge.disagreements import quoted, unequal_outputs
 from twinsim.checks.ports.judge.statistics import SUPPORT, Difference, Sample, name_of
 from twinsim.checks.ports.judge.tally import Tally
 from twinsim.checks.ports.judge.trials import Trial

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from twinsim.checks.compare import TOLERANCE
-from twinsim.checks.ports.judge.evidence import listed
+from twinsim.checks.ports.judge.disagreements import listed
 from twinsim.checks.ports.judge.tally import Tally
 from twinsim.checks.ports.record.original import Branch
 from twinsim.checks.ports.values.lining import Skip

@@ -8,13 +8,13 @@ from functools import cached_property
 from twinsim.checks.causes import SPREADS, Words, could
 from twinsim.checks.ports.explain import diagnosis, notes, remarks
 from twinsim.checks.ports.explain.experiments import FITS, Experiments
-from twinsim.checks.ports.judge import evidence
+from twinsim.checks.ports.judge import disagreements
 from twinsim.checks.ports.judge.statistics import Difference, Sample
 from twinsim.checks.ports.judge.tally import Tally
 from twinsim.checks.ports.judge.trials import Trial, Trials
 from twinsim.checks.ports.pair.piles import Pairing
 from twinsim.checks.ports.result import PortCheck
-from twinsim.checks.ports.run.code import words_of
+from twinsim.checks.ports.run.inspection import words_of
 from twinsim.checks.verdict import Check, Verdict
 
 _DDOF = (
@@ -65,15 +65,17 @@ class Teller:
         """For values that must be equal: those of the output `name`, or else of all outputs."""
         runs, hint = tally.kept, ""
         shared = pairing is not None or runs[0].index == 0
-        if mismatches := evidence.fixed_mismatches(runs):
-            shown, cause = evidence.wrong_shape(mismatches, self._words)
+        if mismatches := disagreements.fixed_mismatches(runs):
+            shown, cause = disagreements.wrong_shape(mismatches, self._words)
             if self.experiments and shared:
                 tests = Experiments(self.trials, pairing, runs, mismatches[0].name, self._words)
                 cause = tests.data_frame() or tests.defaults() or cause
         else:
-            name = evidence.unequal_outputs(runs)[0] if name is None else name
+            name = disagreements.unequal_outputs(runs)[0] if name is None else name
             shown, cause, hint = self._value_by_value(pairing, runs, name)
-        note = _sentences(opening, shown, _why(cause, hint), evidence.advice_on_tolerance(runs))
+        note = _sentences(
+            opening, shown, _why(cause, hint), disagreements.advice_on_tolerance(runs)
+        )
         check: Check = "same_draws" if shared else "independent"
         return self.result(tally, "differs", note, check, cause or hint)
 
@@ -91,11 +93,11 @@ class Teller:
         found = difference.feature.output
         tape = self.trials.tape(pilots[0].index if pilots else 0)
         sites = list(pilots[0].usage.sites.values()) if pilots else []
-        names = [found, *evidence.unequal_outputs(runs)] if pairing else []
-        name = next((name for name in names if evidence.move_together(runs, name)), None)
+        names = [found, *disagreements.unequal_outputs(runs)] if pairing else []
+        name = next((name for name in names if disagreements.move_together(runs, name)), None)
         shown = advice = hint = ""
         if pairing and name is not None:
-            reason, advice = f"{notes.given(pairing)}.", evidence.advice_on_tolerance(runs)
+            reason, advice = f"{notes.given(pairing)}.", disagreements.advice_on_tolerance(runs)
             shown, cause, hint = self._value_by_value(pairing, runs, name)
         else:
             cause = self._tested(pairing, runs, found) if pairing else ""
@@ -120,20 +122,20 @@ class Teller:
     ) -> tuple[str, str, str]:
         """Where the values differ, a cause, and a cause that could not be tested."""
         if not self.experiments:
-            return evidence.first_disagreement(runs, name, self._words)[0], "", ""
+            return disagreements.first_disagreement(runs, name, self._words)[0], "", ""
         words, tested = self._words, self._tested(pairing, runs, name)
         tests = Experiments(self.trials, pairing, runs, name, words)
         if tested != _DDOF and could(words, SPREADS) and tests.ddof() is False:
             words = Words(
                 words.python - set(SPREADS.split()), words.r - {"var", "sd", "cov", "scale"}
             )
-        shown, pattern = evidence.first_disagreement(runs, name, words)
+        shown, pattern = disagreements.first_disagreement(runs, name, words)
         run = next(run for run in runs if not run.agrees)
         tape, sites = self.trials.tape(run.index if pairing else 0), list(run.usage.sites.values())
         cause = (
             (pattern if tested == _DDOF and "ddof" in pattern else tested)
             or diagnosis.from_parameters(tape, sites)
-            or diagnosis.from_relation(tape, sites, *evidence.pooled(runs, name))
+            or diagnosis.from_relation(tape, sites, *disagreements.pooled(runs, name))
             or pattern
             or tests.transposed_argument()
             or tests.fits()

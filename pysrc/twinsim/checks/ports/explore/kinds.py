@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.checks.ports.arguments.values import is_pandas
+from twinsim.checks.ports.arguments.data import is_pandas
 
 KINDS = {
     "ties": "ties",

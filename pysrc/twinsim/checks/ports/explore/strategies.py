@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
-from twinsim.checks.ports.arguments.values import is_pandas
+from twinsim.checks.ports.arguments.data import is_pandas
 from twinsim.checks.ports.explore.kinds import columns_of, is_data, is_measured, with_columns
 
 _MOST_CELLS = 300  # of one set of rows
@@ -35,7 +35,7 @@ class Twist:
     scale: tuple[float, float] = (1, 0)
 
 
-class Column:
+class ColumnMaker:
     """Makes columns like a given one from places in a pool of values, the plainest first."""
 
     def __init__(self, given: Any, thresholds: list[float], distinct: bool) -> None:
@@ -131,9 +131,11 @@ class Inputs:
         }
         self._symmetric = [name for name in data if _is_symmetric(given[name])]
         thresholds = [float(x) for x in given.values() if type(x) in (int, float)]
-        self._groups: dict[int, dict[str, list[Column]]] = {}
+        self._groups: dict[int, dict[str, list[ColumnMaker]]] = {}
         for name in (name for name in data if name not in self._symmetric):
-            columns = [Column(x, thresholds, "ties" in without) for x in columns_of(given[name])]
+            columns = [
+                ColumnMaker(x, thresholds, "ties" in without) for x in columns_of(given[name])
+            ]
             self._groups.setdefault(len(given[name]), {})[name] = columns
         # A length stays if it is also that of an argument that stays, or a matrix's width.
         arrays = {name: x for name, x in given.items() if is_data(x)}
@@ -163,7 +165,7 @@ class Inputs:
         return args
 
     def _rows(
-        self, draw: Draw, length: int, group: Mapping[str, list[Column]], twist: Twist
+        self, draw: Draw, length: int, group: Mapping[str, list[ColumnMaker]], twist: Twist
     ) -> dict[str, Any]:
         width = sum(map(len, group.values()))
         most = max(_MOST_CELLS // width, 2)

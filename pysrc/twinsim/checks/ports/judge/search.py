@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from twinsim.checks.ports.judge.evidence import pooled
+from twinsim.checks.ports.judge.disagreements import pooled
 from twinsim.checks.ports.judge.trials import Trial, Trials
-from twinsim.checks.ports.pair.piles import REST, FamilyPairing, Pairing, Site, Transpose
+from twinsim.checks.ports.pair.piles import REST, CallSite, FamilyPairing, Pairing, Transpose
 from twinsim.checks.ports.pair.quantiles import BENDABLE
 from twinsim.checks.ports.pair.replaying import MULTIVARIATE
 from twinsim.checks.ports.pair.roots import ROOTS
@@ -90,7 +90,7 @@ def _lengths(trials: Trials) -> set[int]:
 
 
 def _options(
-    tape: Tape, sites: dict[int, Site], inverted: frozenset[str], lengths: set[int]
+    tape: Tape, sites: dict[int, CallSite], inverted: frozenset[str], lengths: set[int]
 ) -> dict[str, list[tuple[int, FamilyPairing]]]:
     """For each family that both sides draw: its pairings, each with a cost for being unusual."""
     options = {}
@@ -125,7 +125,7 @@ def _r_sites(draws: list[Draws]) -> dict[int, list[int]]:
 
 
 def _groupings(
-    theirs: dict[int, list[int]], ours: dict[int, Site]
+    theirs: dict[int, list[int]], ours: dict[int, CallSite]
 ) -> Iterator[tuple[int, FamilyPairing]]:
     """In call order; site by site; and every other way in which the counts of draws agree."""
     yield 0, FamilyPairing()
@@ -151,7 +151,7 @@ def _groupings(
 
 
 def _fills(
-    base: FamilyPairing, theirs: dict[int, list[int]], ours: dict[int, Site], lengths: set[int]
+    base: FamilyPairing, theirs: dict[int, list[int]], ours: dict[int, CallSite], lengths: set[int]
 ) -> Iterator[tuple[int, FamilyPairing]]:
     """By rows; by columns; and with one or two sites or piles filled in another order."""
     yield 0, base
@@ -187,7 +187,7 @@ def _axis_orders(shape: tuple[int, ...]) -> list[tuple[int, ...]]:
     return [reverse, *others]
 
 
-def _transposes(sites: list[Site], r_sizes: set[int], lengths: set[int]) -> list[Transpose]:
+def _transposes(sites: list[CallSite], r_sizes: set[int], lengths: set[int]) -> list[Transpose]:
     """For a port that swaps R's loops, or that draws one flat vector and reshapes it."""
     total, requests = sum(x.asked for x in sites), sum(x.requests for x in sites)
     first = sites[0].shape

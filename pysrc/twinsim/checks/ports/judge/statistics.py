@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from twinsim.checks.compare import TOLERANCE
-from twinsim.checks.ports.judge.evidence import quoted
+from twinsim.checks.ports.judge.disagreements import quoted
 from twinsim.checks.ports.judge.features import Feature, Features
 
 SUPPORT = "support"

@@ -8,10 +8,10 @@ from fractions import Fraction
 import numpy as np
 
 from twinsim.checks.compare import relative_gaps
-from twinsim.checks.ports.judge.evidence import pooled
+from twinsim.checks.ports.judge.disagreements import pooled
 from twinsim.checks.ports.judge.trials import Trial
 from twinsim.checks.ports.values.lining import Skip
-from twinsim.checks.ports.values.outputs import R
+from twinsim.checks.ports.values.pairs import R
 from twinsim.checks.verdict import FEWEST
 
 _MOST_KEPT = 4_000_000

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from twinsim.checks.compare import exceeding, relative_gaps
-from twinsim.checks.ports.arguments.values import floats_in, nudged_arguments
+from twinsim.checks.ports.arguments.data import floats_in, nudged_arguments
 from twinsim.checks.ports.judge.noise import Noise
 from twinsim.checks.ports.pair.piles import Dealer, Pairing
 from twinsim.checks.ports.record.original import Detail, Original, Reply
@@ -16,7 +16,7 @@ from twinsim.checks.ports.record.tape import Tape
 from twinsim.checks.ports.run.port import Port, Usage
 from twinsim.checks.ports.seeds import derived_seed
 from twinsim.checks.ports.values.lining import Lineup, Skip
-from twinsim.checks.ports.values.outputs import Output, Selection
+from twinsim.checks.ports.values.pairs import Output, Selection
 from twinsim.checks.ports.values.spread import NUDGES, spread
 from twinsim.checks.ports.values.trees import Tree
 from twinsim.errors import CodeError

@@ -180,7 +180,7 @@ def _pile(
 
 
 @dataclass
-class Site:
+class CallSite:
     """What one place in the Python code asked for. `law` and `shape` are of its first request."""
 
     method: str
@@ -199,7 +199,7 @@ class Dealer:
         self, tape: Tape, pairing: Pairing, withheld: frozenset[int] = frozenset(), seed: int = 0
     ) -> None:
         self.tape, self.pairing, self.withheld = tape, pairing, withheld
-        self.sites: dict[int, Site] = {}
+        self.sites: dict[int, CallSite] = {}
         self.weights = dict(tape.weights)  # The port's are added as it gives them.
         self._seed = seed
         self._routes: dict[int, tuple[Pile | BentPile | None, tuple[int, ...]]] = {}
@@ -208,7 +208,7 @@ class Dealer:
     def deal(self, site: int, method: str, law: Law, shape: tuple[int, ...]) -> np.ndarray | None:
         """Standard draws in the given shape, with NaN where Python must draw afresh."""
         if site not in self.sites:
-            self.sites[site] = Site(method, law, shape)
+            self.sites[site] = CallSite(method, law, shape)
             self._routes[site] = self._route(site, law.family)
         log, (pile, axes), count = self.sites[site], self._routes[site], math.prod(shape)
         log.requests += count > 0

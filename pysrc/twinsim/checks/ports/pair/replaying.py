@@ -78,7 +78,7 @@ _WITHOUT_COUNTERPART = (
 STATE, MULTIVARIATE = "bit_generator", "multivariate_normal"
 
 
-class Replay:
+class ReplayedCall:
     """One call of a port, with all the generators through which it draws.
 
     `sites` numbers the port's call sites, and is shared by all calls of one check. A site is the
@@ -107,7 +107,7 @@ class Replay:
 
 
 class ReplayGenerator(Generator):
-    def __init__(self, seed: np.random.SeedSequence, replay: Replay) -> None:
+    def __init__(self, seed: np.random.SeedSequence, replay: ReplayedCall) -> None:
         own, spare = (np.random.PCG64(child) for child in seed.spawn(2))
         super().__init__(own)
         self._untouched = own.state

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from twinsim.checks.ports.arguments.values import Formula, nudged_arguments
+from twinsim.checks.ports.arguments.data import Formula, nudged_arguments
 from twinsim.checks.ports.record.original import Detail, Reply
-from twinsim.checks.ports.record.sources import SCRIPT, LoadedSource, in_r
+from twinsim.checks.ports.record.r_sources import SCRIPT, LoadedSource, in_r
 from twinsim.checks.ports.record.tape import Tape
 from twinsim.checks.ports.seeds import derived_seed, is_seed_name, later_seeds
 from twinsim.checks.ports.values.spread import NUDGES, is_settled, spread
@@ -44,7 +44,9 @@ class LiveOriginal:
         self.args = args
         self._seed, self._limit = seed, time_limit
         self._names = {
-            name: in_r_name(name, loaded.formals, loaded.where) for name in (*args, *code)
+            name: in_r_name(name, loaded.formals, loaded.where)
+            for name in (*args, *code)
+            if not self._is_for_python(name)
         }
         self._replies = lru_cache(6)(self._reply)
         self._wobbles = lru_cache(6)(self._wobble)

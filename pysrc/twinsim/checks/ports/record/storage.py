@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.checks.ports.arguments.values import Formula, is_pandas
-from twinsim.checks.ports.record import streams
+from twinsim.checks.ports.arguments.data import Formula, is_pandas
+from twinsim.checks.ports.record import twister
 from twinsim.checks.ports.record.original import Reply
 from twinsim.checks.ports.record.tape import Draws, Law, Tape
 from twinsim.checks.ports.values.trees import CODE, Group, Leaf, Opaque, Tree
@@ -160,14 +160,14 @@ def from_reply(reply: Reply, taped: bool) -> dict[str, Any]:
 
 
 def _from_draws(tape: Tape) -> dict[str, Any]:
-    """The values of a sampler are an array, or the three parts that `streams.as_steps` gives."""
-    long = {x.sampler for x in tape.draws if x.values.size >= 16} & streams.FROM_STREAM
+    """The values of a sampler are an array, or the three parts that `twister.as_steps` gives."""
+    long = {x.sampler for x in tape.draws if x.values.size >= 16} & twister.FROM_STREAM
     # Few draws take over four uniforms.
     each = 4 * (tape.size + sum(vector.size for vector in tape.vectors)) + 100
-    stream = streams.uniforms(tape.seeds if long else [], each)
+    stream = twister.uniforms(tape.seeds if long else [], each)
     draws = []
     for x in tape.draws:
-        values = streams.as_steps(x.sampler, x.values, stream) if x.sampler in long else x.values
+        values = twister.as_steps(x.sampler, x.values, stream) if x.sampler in long else x.values
         draws.append(from_value([x.sampler, *x.law, values, x.order, x.sites, x.sizes]))
     return {"draws": draws, "stream": long and [tape.seeds, each]}
 
@@ -185,9 +185,9 @@ def to_reply(data: Mapping[str, Any]) -> Reply:
         seeds, each = data["stream"]
         if len(seeds) * each * 8 > 10 * _MOST_BYTES:
             raise ValueError("a stream of impossible size")
-        stream = streams.uniforms(seeds, each)
+        stream = twister.uniforms(seeds, each)
         for x in (x for x in draws if isinstance(x.values, list)):
-            x.values = streams.from_steps(x.sampler, list(x.values), stream)
+            x.values = twister.from_steps(x.sampler, list(x.values), stream)
     vectors = np.split(*to_value(data["vectors"]))[:-1] if "vectors" in data else []
     flags = (name in data for name in ("unrecorded", "repeated", "too_long"))
     tape = Tape(draws, vectors, *flags)  # type: ignore[arg-type]

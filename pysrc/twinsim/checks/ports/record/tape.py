@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinsim.checks.ports.arguments.values import nudged
+from twinsim.checks.ports.arguments.data import nudged
 
 
 class Law(NamedTuple):

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.checks.ports.arguments.values import Formula, same
-from twinsim.checks.ports.pair.piles import Dealer, Site
-from twinsim.checks.ports.pair.replaying import STATE, Replay
-from twinsim.checks.ports.run import code
-from twinsim.checks.ports.run.generators import watching_generators
-from twinsim.checks.ports.run.limits import in_python
+from twinsim.checks.ports.arguments.data import Formula, same
+from twinsim.checks.ports.limits import in_python
+from twinsim.checks.ports.pair.piles import CallSite, Dealer
+from twinsim.checks.ports.pair.replaying import STATE, ReplayedCall
+from twinsim.checks.ports.run import inspection
 from twinsim.checks.ports.run.signature import Fit
+from twinsim.checks.ports.run.stand_ins import watching_generators
 from twinsim.checks.ports.seeds import later_seeds
 from twinsim.checks.ports.values.trees import Tree, tree
 
@@ -28,7 +28,7 @@ _UNCHANGING = str | int | float | None
 class Usage:
     """How one call of the port came by its random numbers, and what else it did."""
 
-    sites: dict[int, Site] = field(default_factory=dict)
+    sites: dict[int, CallSite] = field(default_factory=dict)
     unpaired: set[str] = field(default_factory=set)  # methods with no counterpart in R
     sources: set[str] = field(default_factory=set)  # generators that were not replayed
     seeded: bool = False  # A seed of its own was replaced.
@@ -74,18 +74,20 @@ class Port:
     @cached_property
     def functions(self) -> list[FunctionType]:
         given = (x for x in self.own_args.values() if callable(x))
-        return [x for each in (self.function, *given) for x in code.reached_functions(each)]
+        return [x for each in (self.function, *given) for x in inspection.reached_functions(each)]
 
     @cached_property
     def _spaces(self) -> list[dict[str, Any]]:
-        return code.namespaces(self.functions, getattr(self.function, "__self__", self.function))
+        return inspection.namespaces(
+            self.functions, getattr(self.function, "__self__", self.function)
+        )
 
     @property
     def asks_r(self) -> bool:
         """Whether it has an RGenerator, and so can make the very numbers of R's seed."""
         held = (value for space in self._spaces for value in space.values())
         is_held = any(type(value).__name__ == "RGenerator" for value in held)
-        return is_held or "RGenerator" in code.words_of(self.functions)
+        return is_held or "RGenerator" in inspection.words_of(self.functions)
 
     def with_args(self, args: Mapping[str, Any]) -> "Port":
         return replace(self, args=args)
@@ -109,16 +111,16 @@ class Port:
         Arguments that are seeds move on by `turn`, in case it draws in a way that cannot be seen.
         """
         sequence = np.random.SeedSequence(seed)
-        replay = Replay(dealer, self.sites, sys._getframe()) if dealer else None
+        replay = ReplayedCall(dealer, self.sites, sys._getframe()) if dealer else None
         rng = replay.generator(sequence) if replay else np.random.default_rng(sequence)
-        with watching_generators(self._spaces, seed, replay.generator if replay else None) as watch:
+        with watching_generators(self._spaces, seed, replay.generator if replay else None) as use:
             value, changed = self._call(rng, seed, turn)
-        drew = bool(watch.sources or (dealer and dealer.sites))
-        seeded = watch.seeded and drew and not self.fit.seed
-        usage = Usage(sources=watch.sources, seeded=seeded, changed=changed)
+        drew = bool(use.sources or (dealer and dealer.sites))
+        seeded = use.seeded and drew and not self.fit.seed
+        usage = Usage(sources=use.sources, seeded=seeded, changed=changed)
         if dealer and replay:
             usage.sites = dealer.sites
-            usage.unpaired = replay.unpaired() | ({STATE} if watch.repeated else set())
+            usage.unpaired = replay.unpaired() | ({STATE} if use.repeated else set())
         elif rng.bit_generator.state != np.random.PCG64(seed).state or sequence.n_children_spawned:
             usage.unpaired = {"rng"}
         return value, usage

@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from twinsim.checks.ports.values import labels, objects, shapes
-from twinsim.checks.ports.values.outputs import WHOLE_RESULT, Output, Selection, with_usual_signs
+from twinsim.checks.ports.values.pairs import WHOLE_RESULT, Output, Selection, with_usual_signs
 from twinsim.checks.ports.values.trees import CODE, Group, Leaf, Opaque, Tree, as_label
 from twinsim.errors import InputError
 from twinsim.names import python_name

@@ -85,7 +85,7 @@ def _is_library_result(value: Any) -> bool:
 
 
 def _mapping_tree(value: Mapping[Any, Any]) -> Tree:
-    """rsrc/bridge/results.R makes the two special forms."""
+    """rsrc/bridge/annotated.R makes the two special forms."""
     if ".twinsim_code" in value:
         return Opaque(CODE)
     if ".twinsim_value" in value:

@@ -8,7 +8,7 @@ from twinsim.checks.causes import Words, could
 from twinsim.checks.compare import both_whole, compare, passing_tolerance, tolerance_advice
 from twinsim.checks.ports.judge.trials import Trial, Trials
 from twinsim.checks.ports.pair.piles import Pairing
-from twinsim.checks.ports.values.outputs import Output
+from twinsim.checks.ports.values.pairs import Output
 
 
 def quoted(name: str) -> str:

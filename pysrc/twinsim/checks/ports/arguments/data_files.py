@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from twinsim.errors import InputError
-from twinsim.external.read import Table, read_table
+from twinsim.tables.read import Table, read_table
 
 _LOGICAL = {
     "TRUE": True,

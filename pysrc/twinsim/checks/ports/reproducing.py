@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from twinsim.checks.compare import TOLERANCE
+from twinsim.checks.ports.arguments.data import as_data, same
 from twinsim.checks.ports.arguments.text import as_json, as_source, as_text
-from twinsim.checks.ports.arguments.values import as_data, same
 from twinsim.checks.ports.request import Request
-from twinsim.checks.ports.run.loading import functions_at
+from twinsim.checks.ports.run.port_sources import functions_at
 from twinsim.owners import is_users
 
 _FLAGS = {

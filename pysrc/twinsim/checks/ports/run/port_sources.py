@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.checks.ports.arguments.values import Formula
-from twinsim.checks.ports.run.code import codes_in
+from twinsim.checks.ports.arguments.data import Formula
+from twinsim.checks.ports.run.inspection import codes_in
 from twinsim.errors import InputError, blamed_on, nearest
 from twinsim.files import read_text
 from twinsim.names import python_name

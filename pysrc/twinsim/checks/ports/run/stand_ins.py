@@ -25,7 +25,7 @@ _global_state = np.random.mtrand._rand
 MakeReplay = Callable[[np.random.SeedSequence], np.random.Generator]
 
 
-class Watch:
+class GeneratorUse:
     """One call of a port. `replay`, if given, makes generators that hand out R's draws."""
 
     def __init__(self, seed: int, replay: MakeReplay | None) -> None:
@@ -80,8 +80,8 @@ class Watch:
 
 class _Reseeding(np.random.RandomState):
     def seed(self, seed: Any = None) -> None:
-        watch = current_watch()
-        super().seed(watch.mixed(seed) if watch else seed)
+        use = current_use()
+        super().seed(use.mixed(seed) if use else seed)
 
 
 def _is_typed(entropy: Any) -> bool:
@@ -109,17 +109,17 @@ def _state_of(generator: Any) -> str:
     return repr(generator.bit_generator.state)
 
 
-_watches: list[Watch] = []
+_uses: list[GeneratorUse] = []
 
 
-def current_watch() -> Watch | None:
+def current_use() -> GeneratorUse | None:
     """None outside a port's call, and while it imports a module, as SciPy's own import draws."""
-    frame = sys._getframe(1) if _watches else None
+    frame = sys._getframe(1) if _uses else None
     while frame and frame.f_globals.get("__name__") != _CALLER:
         if frame.f_code.co_name == "_find_and_load":
             return None
         frame = frame.f_back
-    return _watches[-1] if _watches else None
+    return _uses[-1] if _uses else None
 
 
 _CALLER = "twinsim.checks.ports.run.port"
@@ -128,15 +128,15 @@ _CALLER = "twinsim.checks.ports.run.port"
 def _new_rng(seed: Any = None) -> np.random.Generator:
     if isinstance(seed, LegacyGenerator):
         return seed._current()
-    watch = None if isinstance(seed, PlainGenerator | _RandomState) else current_watch()
-    if watch and not isinstance(seed, np.random.BitGenerator | np.random.SeedSequence | None):
+    use = None if isinstance(seed, PlainGenerator | _RandomState) else current_use()
+    if use and not isinstance(seed, np.random.BitGenerator | np.random.SeedSequence | None):
         np.random.SeedSequence(seed)  # NumPy's error, for what is no seed
-    return watch.generator(seed) if watch else _default_rng(seed)
+    return use.generator(seed) if use else _default_rng(seed)
 
 
 def _new_random_state(seed: Any = None) -> np.random.RandomState:
-    watch = current_watch()
-    return watch.random_state(seed) if watch else _RandomState(seed)
+    use = current_use()
+    return use.random_state(seed) if use else _RandomState(seed)
 
 
 def _stand_in(original: type, make: Callable[..., Any]) -> type:
@@ -150,19 +150,19 @@ def _stand_in(original: type, make: Callable[..., Any]) -> type:
 
 def _global_function(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
     def function(*args: Any, **kwargs: Any) -> Any:
-        watch = current_watch()
-        if watch and watch.replay:
-            return getattr(watch.twin(_global_state), name)(*args, **kwargs)
-        if watch and name == "seed":
-            return original(watch.mixed(*args or kwargs.values() or [None]))
+        use = current_use()
+        if use and use.replay:
+            return getattr(use.twin(_global_state), name)(*args, **kwargs)
+        if use and name == "seed":
+            return original(use.mixed(*args or kwargs.values() or [None]))
         return original(*args, **kwargs)
 
     return function
 
 
 def _seed_standard(a: Any = None, version: int = 2) -> None:
-    watch = current_watch()
-    _standard_seed(watch.mixed(a) if watch else a, version)
+    use = current_use()
+    _standard_seed(use.mixed(a) if use else a, version)
 
 
 _STAND_INS: dict[int, Any] = {
@@ -182,8 +182,8 @@ class _SciPysState:
     """A SciPy distribution keeps the generator that it was made with, usually the global one."""
 
     def __get__(self, law: Any, _: Any = None) -> Any:
-        kept, watch = vars(law).get("_random_state"), current_watch()
-        return watch.twin(kept) if watch and kept is _global_state else kept
+        kept, use = vars(law).get("_random_state"), current_use()
+        return use.twin(kept) if use and kept is _global_state else kept
 
     def __set__(self, law: Any, value: Any) -> None:
         vars(law)["_random_state"] = value
@@ -201,9 +201,9 @@ def _scipy_classes() -> Iterator[type]:
 @contextmanager
 def watching_generators(
     spaces: Iterable[dict[str, Any]], seed: int, replay: MakeReplay | None
-) -> Iterator[Watch]:
+) -> Iterator[GeneratorUse]:
     """`spaces` are the globals of the port's modules. All is put back afterwards."""
-    watch = Watch(seed, replay)
+    use = GeneratorUse(seed, replay)
     swaps = [(vars(np.random), name, _STAND_INS[id(x)]) for name, x in _IN_NUMPY.items()]
     swaps.append((vars(random), "seed", _seed_standard))
     for space in spaces:
@@ -211,17 +211,17 @@ def watching_generators(
             if id(value) in _STAND_INS:
                 swaps.append((space, name, _STAND_INS[id(value)]))
             elif issubclass(type(value), PlainGenerator | _RandomState):
-                swaps.append((space, name, watch.twin(value)))
+                swaps.append((space, name, use.twin(value)))
     with ExitStack() as stack:
-        stack.enter_context(_globals_seeded(watch))
+        stack.enter_context(_globals_seeded(use))
         stack.enter_context(_swapped(swaps))
         for kind in _scipy_classes() if replay else ():
             kind._random_state = _SciPysState()  # type: ignore[attr-defined]
             stack.callback(delattr, kind, "_random_state")
-        _watches.append(watch)
-        stack.callback(_watches.pop)
-        yield watch
-    watch.finish()
+        _uses.append(use)
+        stack.callback(_uses.pop)
+        yield use
+    use.finish()
 
 
 @contextmanager
@@ -237,17 +237,17 @@ def _swapped(swaps: list[tuple[dict[str, Any], str, Any]]) -> Iterator[None]:
 
 
 @contextmanager
-def _globals_seeded(watch: Watch) -> Iterator[None]:
+def _globals_seeded(use: GeneratorUse) -> Iterator[None]:
     """Any use of these two that the stand-ins miss shows as a change of their state."""
     before = _global_state.get_state(), random.getstate()
-    _global_state.seed(watch.seed)
-    _standard_seed(watch.seed)
+    _global_state.seed(use.seed)
+    _standard_seed(use.seed)
     seeded = _state_of(_global_state), random.getstate()
     try:
         yield
     finally:
         now = _state_of(_global_state), random.getstate()
         pairs = zip((GLOBAL, STANDARD), seeded, now, strict=True)
-        watch.sources |= {name for name, old, new in pairs if old != new}
+        use.sources |= {name for name, old, new in pairs if old != new}
         _global_state.set_state(before[0])
         random.setstate(before[1])

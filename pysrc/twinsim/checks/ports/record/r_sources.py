@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from twinsim.checks.ports.limits import TOO_SLOW
 from twinsim.checks.ports.record.original import Branch, Profile
-from twinsim.checks.ports.run.limits import TOO_SLOW
 from twinsim.errors import CodeError, InputError
 from twinsim.files import read_text
 from twinsim.r.session import RSession, RTimeout

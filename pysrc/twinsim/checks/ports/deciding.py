@@ -11,7 +11,7 @@ from functools import cached_property
 
 from twinsim.checks.ports.explain import notes
 from twinsim.checks.ports.explain.showing import Teller
-from twinsim.checks.ports.judge import evidence
+from twinsim.checks.ports.judge import disagreements
 from twinsim.checks.ports.judge.features import describe_call
 from twinsim.checks.ports.judge.search import best_pairing
 from twinsim.checks.ports.judge.statistics import Sample
@@ -21,7 +21,7 @@ from twinsim.checks.ports.pair.piles import Pairing
 from twinsim.checks.ports.pair.replaying import STATE
 from twinsim.checks.ports.result import PortCheck
 from twinsim.checks.ports.seeds import seed_names
-from twinsim.checks.ports.values.outputs import PYTHON, Output
+from twinsim.checks.ports.values.pairs import PYTHON, Output
 from twinsim.checks.verdict import FEWEST
 
 _LOOKS = 40, 120, 300, 1000, 2500, 5000
@@ -179,12 +179,12 @@ class Judge:
         return self._tell.result(tally, "consistent", note, "independent")
 
     def _without_statistics(self, pairing: Pairing | None, runs: list[Trial]) -> PortCheck | None:
-        if evidence.fixed_mismatches(runs):
+        if disagreements.fixed_mismatches(runs):
             return self._with_lacking(runs) or self._tell.exact(pairing, Tally(runs), "")
-        if (name := evidence.fixed_difference(runs)) is not None:
+        if (name := disagreements.fixed_difference(runs)) is not None:
             opening = "A result that does not depend on the draws is unequal."
             return self._tell.exact(pairing, Tally(runs), opening, name)
-        name = evidence.despite_right_pairing(self.trials, pairing, runs) if pairing else None
+        name = disagreements.despite_right_pairing(self.trials, pairing, runs) if pairing else None
         if pairing is None or name is None:
             return None
         taped = (run for run in runs if run.index <= self.trials.original.most_taped)
@@ -193,7 +193,9 @@ class Judge:
 
     def _with_lacking(self, runs: Sequence[Trial]) -> PortCheck | None:
         """Where one side lacks some outputs, the others still get a check of their own."""
-        absent = [x for x in evidence.fixed_mismatches(runs) if x.r is None or x.python is None]
+        absent = [
+            x for x in disagreements.fixed_mismatches(runs) if x.r is None or x.python is None
+        ]
         selection, names = self.trials.selection, tuple(output.name for output in absent)
         shared = [
             x.name for x in runs[0].outputs.values() if x.name not in names and not x.is_label
@@ -202,7 +204,7 @@ class Judge:
             return None
         selection = replace(selection, ignore=(*selection.ignore, *names))
         rest = replace(self, trials=replace(self.trials, selection=selection)).decide()
-        note = f"{evidence.lacking(absent)} On what both return, {evidence.listed(shared)}, the "
+        note = f"{disagreements.lacking(absent)} On what both return, {disagreements.listed(shared)}, the "
         note += f"verdict is `{rest.verdict}`. {rest.note} {_advice(absent, shared)}"
         kept = self._tell.result(Tally(runs), "differs", note)
         return replace(

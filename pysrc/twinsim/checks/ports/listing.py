@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from ruamel.yaml.scalarbool import ScalarBoolean
 
-from twinsim.checks.ports.arguments.text import ReadFrame, parse_argument, special
+from twinsim.checks.ports.arguments.text import parse_argument, special
 from twinsim.checks.ports.request import LISTS, Request
 from twinsim.config.reading import parse
 from twinsim.errors import InputError, nearest
@@ -58,15 +58,13 @@ class Entry(BaseModel):
         return [given] if isinstance(given, str) else given
 
 
-def read_checks(
-    file: Path, overrides: Mapping[str, Any], read_frame: ReadFrame
-) -> list[tuple[str, Request]]:
+def read_checks(file: Path, overrides: Mapping[str, Any]) -> list[tuple[str, Request]]:
     """Each check with its name. Keys beside `checks` hold for all, and `overrides` come last."""
     top = parse(file)
     listed = top.get("checks") if isinstance(top, Mapping) else top
     if not listed or not isinstance(listed, list):
         raise InputError(f"{file} lists no checks. Write `checks:`, and under it a list of them.")
-    reader = _Reader(file, read_frame)
+    reader = _Listing(file)
     shared = {key: x for key, x in top.items() if key != "checks"} if top is not listed else {}
     reader.entry(shared, top)
     found = []
@@ -82,9 +80,9 @@ def read_checks(
     return found
 
 
-class _Reader:
-    def __init__(self, file: Path, read_frame: ReadFrame) -> None:
-        self._file, self._read_frame, self._count = file, read_frame, 0
+class _Listing:
+    def __init__(self, file: Path) -> None:
+        self._file, self._count = file, 0
 
     def entry(self, given: Mapping[str, Any], node: Any) -> Entry:
         """`node` is the part of the file that knows the lines of the keys."""
@@ -140,7 +138,7 @@ class _Reader:
         if not isinstance(value, str) or isinstance(as_typed, datetime.date):
             return value
         is_bare = type(as_typed) is str and not re.fullmatch(r"[^\W\d][\w .-]* [\w .-]*", value)
-        return (parse_argument if is_bare else special)(name, value, self._read_frame)
+        return (parse_argument if is_bare else special)(name, value)
 
     def _path(self, text: str) -> str:
         return os.path.normpath(self._file.parent / os.path.expanduser(text.replace("\\", "/")))
