@@ -1,6 +1,7 @@
 """How often `twinsim check` is right on the cases in tests/ports, and how long it takes.
 
 python benchmarks/ports.py verdicts    every port on 5 seeds, then right ports on further seeds
+python benchmarks/ports.py alarms      false `differs` among right ports whose draws do not pair
 python benchmarks/ports.py time        each case as a whole process, against a bare start
 """
 
@@ -56,6 +57,36 @@ def verdicts(group: str = "cases", seeds: int = 5, runs: int = 500) -> None:
     print("seeds    expected    got         runs")
     for (which, expected, got), count in sorted(counts.items()):
         print(f"{which:9}{expected:12}{got:12}{count}")
+
+
+# Right ports that take another route to R's law. Only for these is a false `differs` by chance.
+OTHER_ROUTES = {
+    "rnorm(20)": "-rng.normal(size=20)",
+    "mean(rcauchy(9))": "rng.normal() / rng.normal()",
+    "rexp(9) - rexp(9)": "rng.laplace(size=9)",
+    "mean(rbinom(20, 1, 0.3))": "(rng.random(20) < 0.3).mean()",
+    "sum(rbinom(5, 9, 0.3))": "45 - rng.binomial(9, 0.7, 5).sum()",
+    "sum(rpois(3, 4)) / 7": "rng.poisson(12) / 7",
+    "rchisq(1, 4)": "rng.chisquare(2, 2).sum()",
+    "x <- sample(5, 6, TRUE) / 10; mean(x) - 0.3": "(rng.integers(0, 10, 6) % 5 / 10).mean() - 0.2",
+    "cumsum(runif(12) - 0.5)": "np.cumsum(0.5 - rng.random(12))",
+    "x <- rnorm(9); c(max(x), mean(x - mean(x)))": "[-rng.normal(size=9).min(), 0]",
+}
+
+
+@app.command()
+def alarms(seeds: int = 100, calls: int = 120) -> None:
+    """Each port on so many seeds."""
+    counts = Counter[str]()
+    with RSession() as session:
+        for seed in range(1, seeds + 1):
+            for r, python in OTHER_ROUTES.items():
+                result = check(r_expr=r, py_expr=python, seed=seed, calls=calls, session=session)
+                counts[result.verdict] += 1
+                if result.verdict != "consistent":
+                    print(result.as_text(), flush=True)
+            print(f"seed {seed}: {dict(counts)}", file=sys.stderr, flush=True)
+    print(dict(counts))
 
 
 def seconds(command: list[Any], **variables: str) -> float:

@@ -59,6 +59,11 @@ def test_generated_inputs_count_toward_the_branches_reached(checked):
     assert not checked(code, port, X, explore=True).unreached
 
 
+def test_given_arguments_that_fail_are_shrunk_too(checked):
+    result = checked("max(x)", lambda x: x.min(), X, explore=True)
+    assert result.counterexample["x"].tolist() == [1, 2]
+
+
 def test_a_random_function_is_explored_on_r_draws(checked):
     port = lambda rng, n: np.sort(rng.normal(size=n))[n // 2]  # noqa: E731
     assert checked("median(rnorm(n))", port, {"n": 7}, explore=True).counterexample == {"n": 2}

@@ -169,10 +169,8 @@ def _judged(
         trials = Trials(original, port, request.selection(), request.seed, tolerance, on_call)
         trials = _with_known_names(trials)
         result = Judge(trials, alpha, request.calls).decide()
-        if explore and result.verdict != "differs":
+        if explore:
             result = explore(Explorer(trials, result, alpha))
-        elif explore:
-            result = replace(result, counterexample=dict(original.args))
     return replace(result, function=name)
 
 

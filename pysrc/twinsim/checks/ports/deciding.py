@@ -204,8 +204,10 @@ class Judge:
             return None
         selection = replace(selection, ignore=(*selection.ignore, *names))
         rest = replace(self, trials=replace(self.trials, selection=selection)).decide()
-        note = f"{disagreements.lacking(absent)} On what both return, {disagreements.listed(shared)}, the "
-        note += f"verdict is `{rest.verdict}`. {rest.note} {_advice(absent, shared)}"
+        note = (
+            f"{disagreements.lacking(absent)} On what both return, {disagreements.listed(shared)}, "
+            f"the verdict is `{rest.verdict}`. {rest.note} {_advice(absent, shared)}"
+        )
         kept = self._tell.result(Tally(runs), "differs", note)
         return replace(
             rest, verdict="differs", note=note, remarks=kept.remarks, skipped=kept.skipped

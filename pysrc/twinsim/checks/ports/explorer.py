@@ -157,13 +157,17 @@ class Explorer:
         if failing and (found := self._judged(failing, experiments=True)):
             given = self._trials.original.args
             shown = " ".join(f"{name}={as_text(failing.args[name]) or '…'}" for name in given)
-            note = f"The given arguments pass. The smallest that fail: {shown}. "
+            note = f"The given arguments {'fail' if first.verdict == 'differs' else 'pass'}. "
+            note += f"The smallest that fail: {shown}. "
             note += found.note.removeprefix(f"{notes.NO_DRAWS} ")
             example = dict(failing.args)
             found = replace(
                 found, note=note, remarks=(told, *found.remarks), counterexample=example
             )
             return replace(found, explored=counts, unreached=branches)
+        if first.verdict == "differs":
+            example, remarks = dict(self._trials.original.args), (told, *first.remarks)
+            return replace(first, counterexample=example, explored=counts, remarks=remarks)
         note, verdict = first.note.removesuffix(f" {notes.THESE_ARGUMENTS}"), first.verdict
         if loose := sum(result.verdict == "consistent" for result in results):
             told += f" On {loose:,} of them the draws did not pair, and tests found no difference."

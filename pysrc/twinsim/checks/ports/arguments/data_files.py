@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from twinsim.errors import InputError
 from twinsim.tables.read import Table, read_table
 
 _LOGICAL = {
@@ -25,9 +24,11 @@ def read_frame(file: str) -> pd.DataFrame:
     """Columns get the types that `read.csv` and `pd.read_csv` would agree on."""
     table = read_table(file)
     names = [table.find(name) for name in table.data.column_names]
-    if not table.data.num_rows:
-        raise InputError(f"{file} has a header, but no rows.")
     cells = {name: _cells(table, name) for name in names}
+    # A column with no name holds write.csv's row names, or follows a separator at each line's end.
+    labels = cells.pop("", [])
+    names = list(cells)
+    has_labels = any(isinstance(label, str) and not label.isdigit() for label in labels)
     numbers = table.numbers([name for name in names if _are_numbers(table, name, cells[name])])
     return pd.DataFrame(
         {
@@ -35,7 +36,8 @@ def read_frame(file: str) -> pd.DataFrame:
             if name in numbers
             else _labels(table, name, column)
             for name, column in cells.items()
-        }
+        },
+        labels if has_labels else None,
     )
 
 

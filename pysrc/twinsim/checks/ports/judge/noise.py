@@ -50,17 +50,18 @@ class Noise:
             counts = both_whole(python, r) & (self.input_size < 2**53)
             doubtful = unequal & np.isfinite(gap) & ~counts
             found = doubtful & self._near_zero(python, r, gap)
-            doubtful &= (gap <= bound) | (gap <= _CLOSE * size)
+            allowed = np.maximum(bound, _CLOSE * size)
+            doubtful &= gap <= allowed
             if not (doubtful & ~found).any():
                 return found
             found |= doubtful & _lost_to_subtraction(python, r, gap)
             if not _PROBABILITY.search(name):
                 found |= self._last_bits(python, r, doubtful)
             if (doubtful & ~found).any():
-                found |= doubtful & _moves(self.in_r().get(name), gap)
+                found |= doubtful & _moves(self.in_r().get(name), gap, allowed)
             # R's exact zero may be one by construction, where Python computes it.
             if (zeros := doubtful & ~found & (r == 0)).any():
-                found |= zeros & _moves(self.in_python().get(name), gap)
+                found |= zeros & _moves(self.in_python().get(name), gap, allowed)
         return found
 
     def _near_zero(self, python: np.ndarray, r: np.ndarray, gap: np.ndarray) -> np.ndarray:
@@ -84,8 +85,11 @@ class Noise:
         return among & (has_few_digits(r, among) | in_python | (python * r < 0))
 
 
-def _moves(wobble: np.ndarray | None, gap: np.ndarray) -> np.ndarray | bool:
-    return wobble is not None and wobble.shape == gap.shape and gap <= _MARGIN * abs(wobble)
+def _moves(wobble: np.ndarray | None, gap: np.ndarray, allowed: np.ndarray) -> np.ndarray | bool:
+    """A far larger move is a jump, as when a tie is broken, and excuses nothing."""
+    if wobble is None or wobble.shape != gap.shape:
+        return False
+    return (gap <= _MARGIN * abs(wobble)) & (abs(wobble) <= _MARGIN * allowed)
 
 
 def _lost_to_subtraction(python: np.ndarray, r: np.ndarray, gap: np.ndarray) -> np.ndarray:
