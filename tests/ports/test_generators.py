@@ -97,6 +97,7 @@ def test_one_seed_used_twice_does_not_pass_for_two(checked):
 def test_a_replaced_seed_is_said(checked):
     result = checked("set.seed(1); rnorm(30)", reseeding, calls=30)
     assert "The seed set in R and in Python was replaced" in result.note
+    assert "set in Python was replaced" in checked("rnorm(30)", by_helper, calls=30).note
     assert "seed" not in checked("rnorm(30)", lambda: normal(size=30), calls=30).note
 
 

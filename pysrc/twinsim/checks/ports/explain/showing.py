@@ -14,7 +14,6 @@ from twinsim.checks.ports.judge.tally import Tally
 from twinsim.checks.ports.judge.trials import Trial, Trials
 from twinsim.checks.ports.pair.piles import Pairing
 from twinsim.checks.ports.result import PortCheck
-from twinsim.checks.ports.run.inspection import words_of
 from twinsim.checks.verdict import Check, Verdict
 
 _DDOF = (
@@ -32,7 +31,7 @@ class Teller:
 
     @cached_property
     def _words(self) -> Words:
-        return Words(words_of(self.trials.port.functions), self.trials.original.profile.words)
+        return Words(self.trials.port.words, self.trials.original.profile.words)
 
     def result(
         self,

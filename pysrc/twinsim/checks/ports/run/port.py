@@ -77,6 +77,10 @@ class Port:
         return [x for each in (self.function, *given) for x in inspection.reached_functions(each)]
 
     @cached_property
+    def words(self) -> frozenset[str]:
+        return inspection.words_of(self.functions)
+
+    @cached_property
     def _spaces(self) -> list[dict[str, Any]]:
         return inspection.namespaces(
             self.functions, getattr(self.function, "__self__", self.function)
@@ -87,7 +91,7 @@ class Port:
         """Whether it has an RGenerator, and so can make the very numbers of R's seed."""
         held = (value for space in self._spaces for value in space.values())
         is_held = any(type(value).__name__ == "RGenerator" for value in held)
-        return is_held or "RGenerator" in inspection.words_of(self.functions)
+        return is_held or "RGenerator" in self.words
 
     def with_args(self, args: Mapping[str, Any]) -> "Port":
         return replace(self, args=args)
@@ -113,7 +117,9 @@ class Port:
         sequence = np.random.SeedSequence(seed)
         replay = ReplayedCall(dealer, self.sites, sys._getframe()) if dealer else None
         rng = replay.generator(sequence) if replay else np.random.default_rng(sequence)
-        with watching_generators(self._spaces, seed, replay.generator if replay else None) as use:
+        with watching_generators(
+            self._spaces, self.words, seed, replay.generator if replay else None
+        ) as use:
             value, changed = self._call(rng, seed, turn)
         drew = bool(use.sources or (dealer and dealer.sites))
         seeded = use.seeded and drew and not self.fit.seed

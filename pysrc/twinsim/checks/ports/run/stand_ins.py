@@ -66,7 +66,6 @@ class GeneratorUse:
         if id(made) not in self._twins:
             make = self.random_state if isinstance(made, _RandomState) else self.generator
             self._twins[id(made)] = make(None)
-            self.seeded |= _was_seeded(made)
         return self._twins[id(made)]
 
     def _noted(self, generator: Any) -> Any:
@@ -200,9 +199,9 @@ def _scipy_classes() -> Iterator[type]:
 
 @contextmanager
 def watching_generators(
-    spaces: Iterable[dict[str, Any]], seed: int, replay: MakeReplay | None
+    spaces: Iterable[dict[str, Any]], words: frozenset[str], seed: int, replay: MakeReplay | None
 ) -> Iterator[GeneratorUse]:
-    """`spaces` are the globals of the port's modules. All is put back afterwards."""
+    """`spaces` are the port's globals, and `words` the names that it uses. All is put back."""
     use = GeneratorUse(seed, replay)
     swaps = [(vars(np.random), name, _STAND_INS[id(x)]) for name, x in _IN_NUMPY.items()]
     swaps.append((vars(random), "seed", _seed_standard))
@@ -212,6 +211,7 @@ def watching_generators(
                 swaps.append((space, name, _STAND_INS[id(value)]))
             elif issubclass(type(value), PlainGenerator | _RandomState):
                 swaps.append((space, name, use.twin(value)))
+                use.seeded |= name in words and _was_seeded(value)
     with ExitStack() as stack:
         stack.enter_context(_globals_seeded(use))
         stack.enter_context(_swapped(swaps))
