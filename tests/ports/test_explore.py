@@ -47,7 +47,7 @@ def test_inputs_that_r_rejects_are_counted_and_a_failure_of_the_port_differs(che
     code = "stopifnot(length(x) > 1); x[2]"
     result = checked(code, lambda x: x[1], X, explore=True)
     assert result.verdict == "matches"
-    assert f"R rejected {result.explored['rejected']} more" in result.note
+    assert f"outside the domain: {result.explored['rejected']}." in result.note
     assert result.explored["rejected"] > 0
     result = checked("x[2]", lambda x: x[1], X, explore=True)
     assert "the port fails: IndexError" in result.note

@@ -149,8 +149,8 @@ class Explorer:
         first, results = self._first, self._results
         counts = {"compared": len(results), "rejected": self._rejected}
         reached = first.reached.union(*(result.reached for result in results))
-        told = f"Varying {listed(varied)}, {len(results):,} generated inputs were compared"
-        told += f", and R rejected {self._rejected:,} more." if self._rejected else "."
+        told = f"Generated inputs compared, varying {listed(varied)}: {len(results):,}."
+        told += f" Rejected by R, and so outside the domain: {self._rejected:,}."
         if without:
             told += f" Ruled out: {', '.join(KINDS[kind] for kind in without)}."
         branches = unreached(self._trials.original.profile.branches, set(reached))

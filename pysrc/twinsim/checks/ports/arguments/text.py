@@ -78,8 +78,8 @@ def as_text(value: Any) -> str | None:
         return str(value)
     if isinstance(value, Computed):
         return f"{value.language}:{value.code}"
-    value = as_data(value)
     text = json.dumps(as_json(value), ensure_ascii=False, separators=(",", ":"))
+    value = as_data(value)
     if isinstance(value, np.ndarray) and value.dtype == int and value.size:
         return f"int:{text}"
     if same(as_data(json.loads(text)), value) and not _has_objects(value):
