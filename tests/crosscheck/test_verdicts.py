@@ -106,7 +106,7 @@ def test_a_method_that_draws_without_rng_is_not_accused(project):
     python = PYTHON.replace("data.var(ddof=1)", "data.var(ddof=1) + np.random.normal()")
     assert (
         checked(project, python, R.replace("var(data)", "var(data) + rnorm(1)")).verdict[0]
-        == "consistent"
+        == "matches"
     )
 
 

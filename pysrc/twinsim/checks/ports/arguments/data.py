@@ -77,7 +77,8 @@ def with_floats(value: Any, change: Callable[[np.ndarray], np.ndarray]) -> Any:
         return value if value.is_integer() else float(change(np.array([value]))[0])
     if (isinstance(value, np.ndarray) or is_pandas(value, "Series")) and value.dtype == float:
         changed = value.copy()
-        changed[:] = change(np.asarray(value)) if value.ndim else value
+        if value.ndim:
+            changed[:] = change(np.asarray(value))
         return changed
     return value
 

@@ -107,7 +107,7 @@ def as_source(value: Any) -> str | None:
     """Python code for a value, in terms of `np` and `pd`."""
     try:
         return _source(value)
-    except TypeError:
+    except (TypeError, ValueError):
         return None
 
 
