@@ -73,3 +73,11 @@ def test_tolerance_is_per_element_with_just_enough_digits():
 )
 def test_small_and_whole_values_without_running_the_code_again(python, r, unequal):
     assert compare(python, r).unequal == unequal
+
+
+def test_a_wider_tolerance_allows_what_it_does_to_a_far_tail_and_no_more():
+    z = np.array([0.3, 1, 1.5, 12])
+    r = stats.norm.sf(z)
+    near = np.where(z > 9, stats.norm.sf(z * (1 + 5e-5)), r)
+    assert (compare(near, r, 1e-4).unequal, compare(near, r, 1e-4).excused) == (0, 1)
+    assert compare(np.where(z > 9, 2 * r, r), r, 1e-4).unequal == 1

@@ -107,9 +107,15 @@ def _looks_like_noise(python: np.ndarray, r: np.ndarray, tolerance: float) -> np
         gap = abs(python - r)
         small = (gap <= tolerance * SMALLEST * scale_of(r)) & ~both_whole(python, r)
     if could_be_probabilities(r):
-        doubtful = small & (r > 0) & (gap > 1e-3 * r)
+        doubtful = small & (r > 0) & (gap > 1e-3 * r) & ~agree_in_logs(python, r, tolerance)
         return small & (~doubtful | has_few_digits(r, doubtful))
     return small
+
+
+def agree_in_logs(python: np.ndarray, r: np.ndarray, tolerance: float) -> np.ndarray:
+    """A far tail magnifies its statistic's error: a p-value's logarithm goes with the square."""
+    with np.errstate(all="ignore"):
+        return (r > 0) & (abs(np.log(python / r)) <= 2 * tolerance * abs(np.log(r)))
 
 
 def could_be_probabilities(values: np.ndarray) -> bool:

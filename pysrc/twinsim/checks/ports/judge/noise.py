@@ -16,6 +16,7 @@ from twinsim.checks.compare import (
     FLOOR,
     SMALLEST,
     TOLERANCE,
+    agree_in_logs,
     both_whole,
     could_be_probabilities,
     has_few_digits,
@@ -71,7 +72,7 @@ class Noise:
         floor = self.tolerance * SMALLEST * scale_of(r)
         sizeable = np.minimum(abs(python), abs(r)) >= SMALLEST * floor
         signed = (python * r < 0) | (r == 0) | (sizeable & (not could_be_probabilities(r)))
-        return signed & (gap <= floor)
+        return (signed | agree_in_logs(python, r, self.tolerance)) & (gap <= floor)
 
     def _last_bits(self, python: np.ndarray, r: np.ndarray, among: np.ndarray) -> np.ndarray:
         """Noise that comes from constants in the code, which cannot be nudged."""
