@@ -63,17 +63,17 @@ def edges(seed: int = 1) -> None:
     print(dict(counts))
 
 
-def cases() -> dict[Path, dict[str, object]]:
-    files = sorted(CASES.glob("*cases/*/case.json"))
+def cases(group: str) -> dict[Path, dict[str, object]]:
+    files = sorted(CASES.glob(f"{group}/*/case.json"))
     return {file.parent: json.loads(file.read_text(encoding="utf-8")) for file in files}
 
 
 @app.command()
-def recorded(faults: bool = True) -> None:
-    """The 30 routines of tests/ports, nearly all random. Each time is the least of three."""
+def recorded(group: str = "more_cases", faults: bool = True) -> None:
+    """The routines of tests/ports, nearly all random. Each time is the less of two, of the CPU."""
     times, sizes, verdicts = [], [], Counter[str]()
     with tempfile.TemporaryDirectory() as scratch, RSession() as session:
-        for folder, case in cases().items():
+        for folder, case in cases(group).items():
             path, options = (
                 Path(scratch) / f"{folder.name}.json",
                 {"tolerance": case.get("tolerance")},
@@ -81,10 +81,10 @@ def recorded(faults: bool = True) -> None:
             routine = folder / "routine.R", None, case["function"], case["args"]
             check(*routine, record=path, session=session, **options)
             seconds = []
-            for _ in range(3):
-                start = time.perf_counter()
+            for _ in range(2):
+                start = time.process_time()
                 right = check(path, folder / "port.py")
-                seconds.append(time.perf_counter() - start)
+                seconds.append(time.process_time() - start)
             times.append(min(seconds))
             sizes.append(path.stat().st_size / 1000)
             found = [check(path, folder / name).verdict for name in case["faults"] if faults]

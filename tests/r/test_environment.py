@@ -87,7 +87,7 @@ def test_a_python_without_rpy2_is_named(tmp_path):
 
 @pytest.mark.parametrize(
     ("index", "status", "message"),
-    [("{}", 2, "channel has no build of .*TWINSIM_CONDA_CHANNEL"), ("{cut", 1, "not be fetched")],
+    [("{}", 2, "channel has no build of .*TWINSIM_CONDA_CHANNEL"), ("{cut", 2, "not be fetched")],
 )
 def test_a_failed_install_ends_with_its_message(project, tmp_path, index, status, message):
     project.write("channel/noarch/repodata.json", index)
