@@ -85,7 +85,9 @@ class Pile:
         for levels, shape in zip(self.levels, shapes, strict=True):
             nearest = np.searchsorted(levels[:-1] / 2 + levels[1:] / 2, shape)
             level = levels[nearest]
-            known = known & np.isclose(shape, level, rtol=1e-9, atol=0)
+            known = known & (
+                (shape == level) | (abs(shape - level) <= 1e-9 * abs(level)) & np.isfinite(level)
+            )
             codes = codes * levels.size + nearest
         return np.where(known, codes, -1)
 
@@ -119,6 +121,8 @@ class Pile:
 
 def _levels(shape: Any) -> np.ndarray:
     """The distinct values of a parameter, of which those a rounding error apart count as one."""
+    if not np.ndim(shape):
+        return np.array([shape])
     values = np.unique(shape)
     return values[np.append(True, ~np.isclose(values[:-1], values[1:], rtol=1e-12, atol=0))]
 

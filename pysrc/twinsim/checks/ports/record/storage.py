@@ -161,7 +161,7 @@ def from_reply(reply: Reply, taped: bool) -> dict[str, Any]:
 
 def _from_draws(tape: Tape) -> dict[str, Any]:
     """The values of a sampler are an array, or the three parts that `twister.as_steps` gives."""
-    long = {x.sampler for x in tape.draws if x.values.size >= 16} & twister.FROM_STREAM
+    long = {x.sampler for x in tape.draws if x.values.size >= 32} & twister.FROM_STREAM
     # Few draws take over four uniforms.
     each = 4 * (tape.size + sum(vector.size for vector in tape.vectors)) + 100
     stream = twister.uniforms(tape.seeds if long else [], each)

@@ -8,6 +8,7 @@ only if it is found at some place; any other is held as it is.
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,16 +18,23 @@ _SUMS = np.cumsum([math.log(2) ** k / math.factorial(k) for k in range(1, 17)])
 SPARE = _SUMS.size + 1  # uniforms that one draw may take
 
 
+# R fills the state from the congruential generator x -> 69069 x + 1, of which it skips 51 steps.
+# These give any step at once, since unsigned integers wrap around as that generator does.
+_FACTORS = np.cumprod(np.full(675, 69069, np.uint32), dtype=np.uint32)
+_OFFSETS = np.cumsum(np.append(np.uint32(1), _FACTORS[:-1]), dtype=np.uint32)
+_BITS: Any = np.random.MT19937(0)
+
+
 def uniforms(seeds: Sequence[int], each: int) -> np.ndarray:
     """The first uniforms after `set.seed` of each seed, end to end."""
     parts = []
     for seed in seeds:
-        # R fills the state from a congruential generator, of which it skips 51 steps.
-        words = [seed := (69069 * seed + 1) & 0xFFFFFFFF for _ in range(675)]
-        bits = np.random.MT19937(0)
-        state = {"key": np.array(words[51:], np.uint32), "pos": 624}
-        bits.state = {"bit_generator": "MT19937", "state": state}  # type: ignore[typeddict-item]
-        parts.append(np.maximum(bits.random_raw(each), 0.5) * 2.0**-32)
+        words = _FACTORS * np.uint32(seed) + _OFFSETS
+        _BITS.state = {
+            "bit_generator": "MT19937",
+            "state": {"key": words[51:].tolist(), "pos": 624},
+        }
+        parts.append(np.maximum(_BITS.random_raw(each), 0.5) * 2.0**-32)
     return np.concatenate([*parts, np.full(SPARE, 0.5)])
 
 

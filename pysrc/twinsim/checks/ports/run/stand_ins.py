@@ -174,7 +174,7 @@ _STAND_INS: dict[int, Any] = {
     for name, function in vars(np.random).items()
     if callable(function) and hasattr(LegacyGenerator, name) and not name.startswith("_")
 }
-_IN_NUMPY = {name: x for name, x in vars(np.random).items() if id(x) in _STAND_INS}
+_IN_NUMPY = {name: _STAND_INS[id(x)] for name, x in vars(np.random).items() if id(x) in _STAND_INS}
 
 
 class _SciPysState:
@@ -203,8 +203,7 @@ def watching_generators(
 ) -> Iterator[GeneratorUse]:
     """`spaces` are the port's globals, and `words` the names that it uses. All is put back."""
     use = GeneratorUse(seed, replay)
-    swaps = [(vars(np.random), name, _STAND_INS[id(x)]) for name, x in _IN_NUMPY.items()]
-    swaps.append((vars(random), "seed", _seed_standard))
+    swaps = [(vars(random), "seed", _seed_standard)]
     for space in spaces:
         for name, value in space.items():
             if id(value) in _STAND_INS:
@@ -215,6 +214,8 @@ def watching_generators(
     with ExitStack() as stack:
         stack.enter_context(_globals_seeded(use))
         stack.enter_context(_swapped(swaps))
+        stack.callback(vars(np.random).update, vars(np.random).copy())
+        vars(np.random).update(_IN_NUMPY)
         for kind in _scipy_classes() if replay else ():
             kind._random_state = _SciPysState()  # type: ignore[attr-defined]
             stack.callback(delattr, kind, "_random_state")
