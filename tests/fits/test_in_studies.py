@@ -119,7 +119,9 @@ def test_the_survival_example_against_r():
 
 
 def test_the_cluster_trial_example_against_r():
-    values = example("cluster_trial", reps=500, r_reps=40, grid={"clusters": [6], "icc": [0.2]})
+    values = example(
+        "cluster_trial", reps=500, r_reps=40, grid={"clusters": [6], "icc": [0.2], "effect": [0.5]}
+    )
     assert values["coverage", "least_squares"] < 0.85 < values["coverage", "mixed_model"]
 
 

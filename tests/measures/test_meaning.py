@@ -32,7 +32,7 @@ def run(study, grid=None, reps=2000, **config):
 
 
 def said(results):
-    return "\n".join(general(View(results)))
+    return "\n".join(finding.text for finding in general(View(results)))
 
 
 def test_a_varying_truth_against_theory():
@@ -109,7 +109,7 @@ def test_a_missing_se_is_counted_and_said(nothing):
     [row] = results.messages.itertuples()
     assert (row.problem, row.message) == ("missing", "returned a result but no se")
     assert (row.occurrences, row.replicate) == (lacking.sum(), lacking.argmax())
-    [coverage] = [text for text in general(View(results)) if text.startswith("**Coverage")]
+    [coverage] = [text for text in said(results).split("\n") if text.startswith("**Coverage")]
     assert f"{lacking.sum()} of 2,000" in coverage
 
 
