@@ -237,3 +237,23 @@ def test_r_is_asked_what_its_file_defines(project):
     )
     table = twinsim.run(file, reps=300, r=r_file, r_reps=300).crosscheck
     assert list(table.verdict[table.check == "independent"]) == ["differs"]
+
+
+def test_a_top_level_that_makes_a_missing_file_is_not_raced(project):
+    file = project.study(
+        "s.py",
+        """
+        import pathlib, time
+        PATH = pathlib.Path(__file__).with_name("made.txt")
+        if not PATH.exists():
+            with PATH.open("a") as out:
+                out.write("1")
+                out.flush()
+                time.sleep(2)
+                out.write("2")
+        NUMBER = float(PATH.read_text())
+        @study.method
+        def m(): return NUMBER
+        """,
+    )
+    assert value(twinsim.run(file, reps=10)) == 12

@@ -194,7 +194,7 @@ def test_the_null_is_where_the_study_says_even_if_no_test_holds_its_size(truth, 
     results = run(z_tests(truth, inflation=1.15), {"weeks": [0, 1]}, 10_000, **config)
     text = said(results)
     assert f"taking {null} as the null.** `z` rejects too often at weeks = 0" in text
-    assert "no ranking" in text
+    assert "rejects a true null too often, which inflates its power" in text
 
 
 def test_null_when_must_name_a_scenario():

@@ -48,6 +48,9 @@ class OpenStudy:
         if self.source.config.r:
             self._session.start()
         if worker:
+            self.pool.boot()
+            # A top level may write a file that is missing, so it runs here first, and alone.
+            self.twins.code.r_functions  # noqa: B018
             self.pool.warm_up()
 
     def run(self, language: str) -> Run:

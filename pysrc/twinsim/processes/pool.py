@@ -140,6 +140,11 @@ class Pool(Generic[T]):
         while self._workers or self._spare:
             (self._workers or self._spare).pop().stop()
 
+    def boot(self) -> None:
+        """Start a first worker's interpreter, which loads nothing yet."""
+        if self.cores and not self._workers and not self._spare:
+            self._spare.append(self._new_worker())
+
     def warm_up(self) -> None:
         """Have a first worker load, while this process does something else."""
         if self.cores and not self._workers:

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from twinsim.checks.ports.arguments.data import as_data
+from twinsim.checks.ports.pair.piles import Dealer, Pairing
 from twinsim.checks.ports.record.live import in_r_name
 from twinsim.checks.ports.record.r_sources import in_r
+from twinsim.checks.ports.record.tape import Tape
 from twinsim.checks.ports.run.port import Port
 from twinsim.checks.ports.run.signature import fitted
 from twinsim.checks.ports.seeds import derived_seed
@@ -27,11 +29,13 @@ def routine_table(
     function: str,
     args: Mapping[str, Any],
     seed: int,
+    paired: bool = False,
 ) -> pd.DataFrame:
     """Columns: `function`, `language`, each one-valued argument, and the outputs, named as in R.
 
     Outputs that are not columns of one length come in long form: `output`, `index` and `value`.
-    An output takes the place of an argument of the same name.
+    An output takes the place of an argument of the same name. If `paired`, the port is dealt R's
+    draws in the order of the calls, and draws afresh only where R has none left.
     """
     path, values = Path(r_file), {key: as_data(value) for key, value in args.items()}
     with in_r(f"Loading {path.name}"):
@@ -40,11 +44,13 @@ def routine_table(
     where, where_in_r = f"The Python port of `{name}`", f"`{name}` in {path.name}"
     given = {in_r_name(key, defined[name], where_in_r): value for key, value in values.items()}
     port = Port(python, where, fitted(python, values, {}, where), values, None)
-    python_value, _ = port.run(derived_seed(seed, "python", name, args))
-    request = path.resolve(), name, given, derived_seed(seed, "r", name, args), "nothing"
+    request = path.resolve(), name, given, derived_seed(seed, "r", name, args)
     with in_r(where_in_r):
-        r_value = tree(session.call("run_routine", *request)["value"])
-    lineup = Lineup(r_value, python_value, Selection())
+        reply = session.call("run_routine", *request, "draws" if paired else "nothing")
+    tape = Tape.of(reply) if "samplers" in reply else Tape()
+    dealer = Dealer(tape, Pairing()) if tape.size and not tape.repeated else None
+    python_value, _ = port.run(derived_seed(seed, "python", name, args), dealer)
+    lineup = Lineup(tree(reply["value"]), python_value, Selection())
     outputs = [output for output in lineup.outputs.values() if not output.is_label]
     constants = {key: value for key, value in args.items() if np.isscalar(value)}
     tables = []

@@ -95,5 +95,9 @@ def _table(code: Code, routine: Routine) -> "pd.DataFrame":
             arguments["rng"] = BlockGenerator(rng.bit_generator)
         return port(**arguments)
 
-    r_file = str(code.source.config.r)
-    return ports.routine_table(code.session, r_file, quick, routine.function, routine.args, seed)
+    # A routine that needs smaller arguments for its check is too large to record.
+    r_file, paired = str(code.source.config.r), not routine.check_args
+    function = port if paired else quick
+    return ports.routine_table(
+        code.session, r_file, function, routine.function, routine.args, seed, paired
+    )
