@@ -4,21 +4,22 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextvars import copy_context
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from twinsim.config import from_values
 from twinsim.config.simdesign import is_script
-from twinsim.engine import Shard
+from twinsim.engine import Finished, Shard
 from twinsim.errors import InputError
 from twinsim.pipeline import stages
 from twinsim.pipeline.opened import OpenStudy
 from twinsim.processes import all_cores
-from twinsim.results.collecting import kept_replicates
+from twinsim.results.collecting import Summarized, kept_replicates
 from twinsim.results.schema import Results
 from twinsim.store.shelf import Shelf
 from twinsim.study.definition import Study
@@ -26,6 +27,8 @@ from twinsim.study.source import Source
 
 if TYPE_CHECKING:
     import pandas as pd
+
+T = TypeVar("T")
 
 
 def run(
@@ -70,17 +73,27 @@ def run(
     return _results(OpenStudy(source, cores or all_cores()), quiet=not store)
 
 
+def _simulate(study: OpenStudy, quiet: bool) -> tuple[list[list[Finished]], Summarized]:
+    study.start(worker=True)
+    stages.check(study)
+    solved = None
+    for language in study.twins.languages:
+        solved = stages.simulate(study, language, Shard(), quiet) or solved
+        stages.follow(study, solved)
+    # Held here, since a later call may overwrite the store before every table has been used.
+    scenarios = list(study.finished(prune=True))
+    return scenarios, stages.summarize(study, scenarios.copy, solved)
+
+
 def _results(study: OpenStudy, quiet: bool) -> Results:
-    with study, threadpool_limits(1):
-        study.start(worker=True)
-        stages.check(study)
-        solved = None
-        for language in study.twins.languages:
-            solved = stages.simulate(study, language, Shard(), quiet) or solved
-            stages.follow(study, solved)
-        # Held here, since a later call may overwrite the store before every table has been used.
-        scenarios = list(study.finished(prune=True))
-        summarized = stages.summarize(study, scenarios.copy, solved)
+    # A top level's `np.seterr` then holds for all of the study's work, and not for the caller's.
+    context = copy_context()
+
+    def in_study(work: Callable[..., T], *arguments: Any) -> T:
+        with study, threadpool_limits(1):
+            return context.run(work, study, *arguments)
+
+    scenarios, summarized = in_study(_simulate, quiet)
 
     def replicates() -> "pd.DataFrame":
         from twinsim.results.frames import from_batches
@@ -90,12 +103,9 @@ def _results(study: OpenStudy, quiet: bool) -> Results:
 
     @cache
     def routines() -> stages.Routines | None:
-        with study, threadpool_limits(1):
-            return stages.run_routines(study) if study.config.routines else None
+        return in_study(stages.run_routines) if study.config.routines else None
 
     def checked() -> stages.Checked:
-        found = routines()
-        with study, threadpool_limits(1):
-            return stages.crosscheck(study, scenarios.copy, summarized, found)
+        return in_study(stages.crosscheck, scenarios.copy, summarized, routines())
 
     return stages.as_results(summarized, replicates, routines, checked)

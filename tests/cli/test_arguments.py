@@ -100,5 +100,5 @@ def test_run_uses_every_config_even_one_that_snakemake_cannot_read(project):
 
 def test_verify_names_a_damaged_manifest(project):
     fields = '"config": {"studies": 1}, "code": {}, "versions": {}, "results": {}'
-    project.write("results/manifest.json", f'{{"format": 1, {fields}}}')
+    project.write("results/manifest.json", f'{{"format": 2, {fields}}}')
     assert "is damaged" in project.twinsim("verify", status=2)

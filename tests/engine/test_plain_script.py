@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import twinsim
+from twinsim.errors import CodeError
 
 
 def value(results, measure="mean", method=None):
@@ -257,3 +258,11 @@ def test_a_top_level_that_makes_a_missing_file_is_not_raced(project):
         """,
     )
     assert value(twinsim.run(file, reps=10)) == 12
+
+
+def test_a_top_levels_error_handling_holds_for_the_study_alone(project):
+    code = "np.seterr(all='raise')\n@study.method\ndef m(): return np.exp(np.float64(-1e4))"
+    before = np.geterr()
+    with pytest.raises(CodeError, match="underflow"):
+        twinsim.run(project.study("s.py", code), reps=10)
+    assert np.geterr() == before

@@ -33,7 +33,8 @@ def write_database(project, value):
 
 def write_library(project, value):
     project.write("site-packages/space/part/__init__.py", "from .deep import X")
-    project.write("site-packages/space/part/deep.py", f"X = {column(value).tolist()}")
+    # Python itself keeps the bytecode of a file with the same size and second.
+    project.write("site-packages/space/part/deep.py", f"X = {column(value).tolist()}" + " " * value)
 
 
 def write_more(project, value):

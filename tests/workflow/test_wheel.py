@@ -39,12 +39,12 @@ def output_of(installed, folder, *arguments):
     return done.stdout + done.stderr
 
 
-def test_the_bundled_studies_build_and_agree(installed, project, repo):
+def test_the_bundled_studies_build_and_agree(installed, project):
     output = output_of(installed, project.folder, "run")
     assert output.count("same draws matches; independent runs consistent; theory consistent") == 4
     assert (project / "results/report.html").stat().st_size < 5_000_000
     assert len(list(project.folder.glob("results/*/figures/*.png"))) == 14
-    assert str(repo / "pysrc") not in (project / "results/.work/poisson/request").read_text()
+    assert "site-packages/twinsim/bundle" in (project / "results/.work/base").read_text()
 
 
 def test_new_check_and_summarize(installed, project):

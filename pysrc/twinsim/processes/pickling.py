@@ -35,7 +35,8 @@ class Pickler(cloudpickle.Pickler):
 def dumps(value: Any, *whole: str) -> bytes:
     """The functions of the modules in `whole` are sent as they are now, and not imported again."""
     registered = cloudpickle.list_registry_pickle_by_value()
-    modules = [sys.modules[name] for name in set(whole) - registered]
+    # One module can have two names, as `__main__` has once multiprocessing is imported.
+    modules = {sys.modules[name] for name in whole if sys.modules[name].__name__ not in registered}
     buffer = io.BytesIO()
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
