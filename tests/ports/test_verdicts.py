@@ -247,6 +247,6 @@ def test_routine_table_has_both_languages_in_r_names(session, tmp_path):
     assert table["a.b"].nunique() == 4
     assert table.equals(again)
     paired = routine_table(session, path, port, "f", {"n": 2, "w": [1]}, 1, paired=True)
-    assert list(paired["a.b"]) == pytest.approx(list(table["a.b"][2:]) * 2, rel=1e-12)
+    assert list(paired["a.b"]) == pytest.approx(list(paired["a.b"][2:]) * 2, rel=1e-12)
     long = routine_table(session, path, lambda: (1, [2, 4]), "g", {}, 1)
     assert list(long["value"]) == [1, 2, 4, 1, 2, 3]

@@ -41,7 +41,8 @@ def test_the_module_example(project, repo):
 
 
 def test_the_references_name_every_key_and_measure(repo):
-    keys = [*Config.model_fields, *StudyConfig.model_fields, *MethodConfig.model_fields]
+    fields = Config.model_fields | StudyConfig.model_fields | MethodConfig.model_fields
+    keys = [field.alias or name for name, field in fields.items()]
     for page, names in [("config.md", keys), ("measures.md", MEASURES)]:
         text = (repo / "docs" / page).read_text(encoding="utf-8")
         assert [name for name in names if not re.search(rf"`{name}[`:]", text)] == []

@@ -1,6 +1,7 @@
 """One run of a routine in each language, as a table for figures."""
 
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,8 @@ import pandas as pd
 
 from twinsim.checks.ports.arguments.data import as_data
 from twinsim.checks.ports.pair.piles import Dealer, Pairing
-from twinsim.checks.ports.record.live import in_r_name
-from twinsim.checks.ports.record.r_sources import in_r
-from twinsim.checks.ports.record.tape import Tape
+from twinsim.checks.ports.record.live import LiveOriginal, in_r_name
+from twinsim.checks.ports.record.r_sources import LoadedSource, RSource, in_r
 from twinsim.checks.ports.run.port import Port
 from twinsim.checks.ports.run.signature import fitted
 from twinsim.checks.ports.seeds import derived_seed
@@ -44,13 +44,20 @@ def routine_table(
     where, where_in_r = f"The Python port of `{name}`", f"`{name}` in {path.name}"
     given = {in_r_name(key, defined[name], where_in_r): value for key, value in values.items()}
     port = Port(python, where, fitted(python, values, {}, where), values, None)
-    request = path.resolve(), name, given, derived_seed(seed, "r", name, args)
-    with in_r(where_in_r):
-        reply = session.call("run_routine", *request, "draws" if paired else "nothing")
-    tape = Tape.of(reply) if "samplers" in reply else Tape()
-    dealer = Dealer(tape, Pairing()) if tape.size and not tape.repeated else None
+    if paired:
+        loaded = LoadedSource(session, RSource(path), lambda _: name, (), seed, None)
+        with closing(loaded):
+            reply = LiveOriginal(loaded, values, {}, seed).run(0, "sites")
+        r_value, dealer = (
+            reply.value,
+            None if reply.tape.repeated else Dealer(reply.tape, Pairing()),
+        )
+    else:
+        request = path.resolve(), name, given, derived_seed(seed, "r", name, args), "nothing"
+        with in_r(where_in_r):
+            r_value, dealer = tree(session.call("run_routine", *request)["value"]), None
     python_value, _ = port.run(derived_seed(seed, "python", name, args), dealer)
-    lineup = Lineup(tree(reply["value"]), python_value, Selection())
+    lineup = Lineup(r_value, python_value, Selection())
     outputs = [output for output in lineup.outputs.values() if not output.is_label]
     constants = {key: value for key, value in args.items() if np.isscalar(value)}
     tables = []
