@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: report test lint benchmark
+.PHONY: report test test-long lint benchmark
 
 report: .venv/installed
 	$(BIN)/twinsim run config/config.yaml
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses auto --dist loadgroup
+	$(BIN)/pytest --numprocesses auto --dist loadgroup -m "not long"
+
+test-long: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto --dist loadgroup -m long
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

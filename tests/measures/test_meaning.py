@@ -218,6 +218,7 @@ def test_an_interval_tests_null_value_and_says_so(size):
     assert "estimand = 1 as the null (intervals test 1)" in said(results)
 
 
+@pytest.mark.long
 def test_stopping_at_a_precision_does_not_bias_skewed_estimates():
     study = Study()
     study.estimand(lambda: np.exp(0.5))

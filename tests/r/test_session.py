@@ -159,7 +159,8 @@ def test_files_that_r_reads_are_announced(session, tmp_path, read):
     session.load(path := write(tmp_path / "a.R", code))
     assert session.call("call_script", path, "f") == 2
     names = ("a.R", "lib.R", "data.csv", "a.rds", "b.RData")
-    assert set(read) == {str(tmp_path.resolve() / name) for name in names}
+    folder = tmp_path.resolve()  # R may look it up too.
+    assert set(read) - {str(folder)} == {str(folder / name) for name in names}
 
 
 def test_a_file_that_a_compiled_reader_opens_is_announced(tmp_path, read):

@@ -108,6 +108,7 @@ def test_results_of_any_form_and_all_of_a_condition_count(project, capfd):
     assert "`condition` changed" in capfd.readouterr().err
 
 
+@pytest.mark.long
 def test_the_workflow_replay_and_the_report(project):
     project.write("s.R", SCRIPT)
     project.write(

@@ -11,8 +11,17 @@ SLIPS = {
 }
 
 
-@pytest.mark.parametrize("languages", [["python"], ["r"], ["python", "r"]], ids="+".join)
-@pytest.mark.parametrize("name", SLIPS)
+@pytest.mark.parametrize(
+    ("name", "languages"),
+    [
+        ("james_stein", ["python"]),
+        ("james_stein", ["r"]),
+        ("poisson", ["python", "r"]),
+        pytest.param("poisson", ["python"], marks=pytest.mark.long),
+        pytest.param("poisson", ["r"], marks=pytest.mark.long),
+        pytest.param("james_stein", ["python", "r"], marks=pytest.mark.long),
+    ],
+)
 def test_a_slip_fails_the_build_with_its_evidence_and_again(project, repo, name, languages):
     for folder in ("pysrc/studies", "rsrc"):
         shutil.copytree(repo / folder, project / folder)

@@ -51,7 +51,7 @@ def on_disk(project):
     return {path: path.stat().st_mtime_ns for path in files}
 
 
-@pytest.mark.parametrize("as_module", [False, True])
+@pytest.mark.parametrize("as_module", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_snakemakes_options(project, repo, as_module):
     fill(project, r=False).write(
         "Snakefile",
@@ -172,6 +172,7 @@ EDITS = [
 ]  # fmt: skip
 
 
+@pytest.mark.long
 def test_random_edits_always_give_the_tables_of_a_fresh_run(project, monkeypatch):
     monkeypatch.chdir(fill(project).folder)
     monkeypatch.setenv("STUDY_SHIFT", "0")
