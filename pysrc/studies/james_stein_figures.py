@@ -46,6 +46,7 @@ def boxplot(routines: DataFrame) -> ggplot:
     boxes = groups.describe().rename(columns={"25%": "q1", "50%": "q2", "75%": "q3"})
     boxes = boxes.join(whiskers.clip(upper=LARGEST_LOSS_SHOWN)).reset_index()
     beyond = losses["loss"] > LARGEST_LOSS_SHOWN
+    cut_off = losses[beyond].assign(loss=LARGEST_LOSS_SHOWN)
     box = p9.aes(xmin="x - 0.16", xmax="x + 0.16", ymin="q1", ymax="q3", fill="language")
     return (
         p9.ggplot(boxes, p9.aes("x"))
@@ -54,7 +55,7 @@ def boxplot(routines: DataFrame) -> ggplot:
         + p9.geom_rect(box, color="black", size=0.4)
         + p9.geom_segment(p9.aes(x="x - 0.16", xend="x + 0.16", y="q2", yend="q2"), size=0.7)
         + p9.geom_point(p9.aes(y="loss"), losses[~inside & ~beyond], size=1, stroke=0, alpha=0.6)
-        + p9.geom_point(p9.aes(y=LARGEST_LOSS_SHOWN), losses[beyond], shape="^", size=1.2)
+        + p9.geom_point(p9.aes(y="loss"), cut_off, shape="^", size=1.2)
         + p9.geom_point(p9.aes(y="mean"), shape="D", fill="white", size=1.8, stroke=0.5)
         + p9.facet_wrap("panel", nrow=1)
         + p9.scale_x_continuous(breaks=[0, 1], labels=["MLE", "JS"])
