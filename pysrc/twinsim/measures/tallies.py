@@ -77,7 +77,14 @@ def scores(columns: Columns, alpha: float, null: float = 0) -> Columns:
     elif bounds:
         lower, upper = _wald_interval(columns, alpha) or bounds
         found["wald_rejection"] = 1 - covers((lower, upper), np.full(1, null))
-    return {name: score.mean(axis=1) if score.ndim == 2 else score for name, score in found.items()}
+    return {name: _row_means(score) if score.ndim == 2 else score for name, score in found.items()}
+
+
+def _row_means(values: np.ndarray) -> np.ndarray:
+    """`mean` has a cost for each row, which for short rows is most of a study's time."""
+    if values.shape[1] > 128:
+        return values.mean(axis=1)
+    return np.einsum("ij->i", np.ascontiguousarray(values, float)) / values.shape[1]
 
 
 @np.errstate(all="ignore")
