@@ -266,3 +266,25 @@ def test_a_top_levels_error_handling_holds_for_the_study_alone(project):
     with pytest.raises(CodeError, match="underflow"):
         twinsim.run(project.study("s.py", code), reps=10)
     assert np.geterr() == before
+
+
+def test_a_frame_that_iterates_over_its_columns_as_polars_does(project):
+    file = project.study(
+        "s.py",
+        """
+        class Frame:
+            columns = ["y"]
+            def __init__(self, y): self._y = y
+            def __iter__(self): return iter([self._y])
+            def __getitem__(self, name): return {"y": self._y}[name]
+        @study.data
+        def draw(rng): return Frame(rng.normal(1, 1, 25))
+        @study.method
+        def each(data): return data["y"].mean()
+        @study.method(vectorized=True)
+        def block(data): return data["y"].mean(axis=1)
+        """,
+    )
+    each, block = value(twinsim.run(file, reps=400))
+    assert each == pytest.approx(block)
+    assert each == pytest.approx(1, abs=0.05)

@@ -112,12 +112,12 @@ def private(value: Any) -> Any:
 
 def numbers(value: Any, depth: int = 6) -> np.ndarray:
     """All the numbers in data or outputs, in one vector."""
-    if isinstance(value, np.ndarray | np.generic | float | int) or hasattr(value, "iloc"):
+    if isinstance(value, np.ndarray | np.generic | float | int) or hasattr(value, "to_numpy"):
         array = np.asarray(value)
         if array.dtype.kind in "biuf":
             return array.astype(float).ravel()
-    if isinstance(value, dict) or hasattr(value, "iterrows"):
-        value = [value[key] for key in value]
+    if isinstance(value, dict) or (_is_keyed(value) and hasattr(value, "to_numpy")):
+        value = [value[key] for key in _keys(value)]
     elif hasattr(value, "__dict__") and not isinstance(value, ModuleType | type):
         value = [part for name, part in vars(value).items() if not name.startswith("_")]
     parts = value if isinstance(value, list | tuple) and depth else ()
@@ -136,9 +136,14 @@ def _is_keyed(data: Any) -> bool:
     return isinstance(data, dict) or hasattr(data, "columns")
 
 
+def _keys(data: Any) -> Any:
+    """Iterating over a frame gives its names in pandas, but its columns in polars."""
+    return data if isinstance(data, dict) else data.columns
+
+
 def _map(change: Callable[[Any], Any], data: Any) -> Any:
     if _is_keyed(data):
-        return {key: _map(change, data[key]) for key in data}
+        return {key: _map(change, data[key]) for key in _keys(data)}
     if isinstance(data, tuple):
         return tuple(_map(change, part) for part in data)
     return change(data)
@@ -155,7 +160,7 @@ def _split(data: Any) -> Iterator[Any]:
 def _stack(items: list[Any]) -> Any:
     first = items[0]
     if _is_keyed(first):
-        return {key: _stack([item[key] for item in items]) for key in first}
+        return {key: _stack([item[key] for item in items]) for key in _keys(first)}
     if isinstance(first, tuple):
         return tuple(_stack(list(parts)) for parts in zip(*items, strict=True))
     try:
@@ -182,7 +187,7 @@ def _with_levels(array: np.ndarray, items: list[Any]) -> np.ndarray:
 def _size(data: Any) -> int:
     """Eight bytes a value, whatever its type, so that blocks are the same on every platform."""
     if _is_keyed(data):
-        return sum(_size(data[key]) for key in data)
+        return sum(_size(data[key]) for key in _keys(data))
     if isinstance(data, list | tuple):
         return sum(map(_size, data))
-    return 8 * int(getattr(data, "size", 1))
+    return 8 * int(getattr(data, "size", np.prod(getattr(data, "shape", ()))))
