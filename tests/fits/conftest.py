@@ -74,6 +74,7 @@ def frames_of(data):
 def observed(function, *arguments, **options):
     """A fit, and for each replicate what it was told, by kind of problem."""
     with warnings.catch_warnings(record=True, action="always") as caught:
+        warnings.simplefilter("ignore", ResourceWarning)  # from other tests' garbage
         fit = function(*arguments, **options)
     said = [{} for _ in np.atleast_1d(fit.failed)]
     for each in caught:
