@@ -5,12 +5,31 @@ import sys
 import time
 import traceback
 
-from twinsim.errors import TwinsimError
+from twinsim.errors import TwinsimError, as_exit_status
+from twinsim.pipeline.snakemake import forkserver
 from twinsim.processes import become_job
 
 
-def main(told: str, files: str, threads: str) -> int:
+def main(arguments: list[str]) -> int:
+    if arguments[0] == "serve":
+        arguments = forkserver.serve(*map(int, arguments[1:]))
+    else:
+        draws = (
+            arguments[0] != "preflight" and json.loads(arguments[0])["stage"] in forkserver.DRAWING
+        )
+        if (status := forkserver.hand_over(arguments, draws)) is not None:
+            return status
     become_job()
+    if arguments[0] != "preflight":
+        return _carry_out(*arguments)
+    from twinsim.pipeline.snakemake.preflight import preflight
+
+    with as_exit_status():
+        preflight()
+    return 0
+
+
+def _carry_out(told: str, files: str, threads: str) -> int:
     began, job = time.monotonic(), json.loads(told)
     stage = " ".join(filter(None, (job["stage"], job.get("language"))))
     name = f"{job['study']}: {stage}" if "study" in job else stage
@@ -33,4 +52,4 @@ def main(told: str, files: str, threads: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main(sys.argv[1:]))

@@ -13,6 +13,7 @@ import sys
 import time
 import uuid
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from snakemake.io import IOFile
 from twinsim.config import Config, StudyConfig, read_config
 from twinsim.errors import as_exit_status
 from twinsim.files import clear_scratch, write_text
+from twinsim.pipeline.snakemake import forkserver
 from twinsim.pipeline.snakemake.build import r_name, run_file
 from twinsim.pipeline.snakemake.depfile import Depfile
 from twinsim.pipeline.snakemake.lock import hold_lock
@@ -43,6 +45,7 @@ class Plan:
         self._run_file = run_file(self._prefix)
         self._surroundings = cache(self._surroundings_of)
         self._state, self._begin = cache(self._state_of), cache(self._on_first_job)
+        self._has_server = cache(self._start_server)
 
     def _on_first_job(self) -> None:
         """Snakemake tells what it is asked to do only once it has read the Snakefile."""
@@ -55,6 +58,21 @@ class Plan:
                 write_text(self._run_file, self._run())
             workflow.iocache.clear()  # Another run may have changed files meanwhile.
         atexit.register(self._forecast if workflow.dryrun else self._close)
+
+    def _start_server(self) -> bool:
+        """Only for jobs that are to run on this machine, and in no container."""
+        workflow = self._workflow
+        if not workflow.execution_settings or workflow.dryrun or workflow.touch:
+            return False
+        if (
+            self._on_cluster
+            or workflow.deployment_settings.deployment_method
+            or sys.platform != "linux"
+        ):
+            return False
+        atexit.register((until := ExitStack()).close)
+        forkserver.start(until)
+        return True
 
     @property
     def _on_cluster(self) -> bool:
@@ -95,8 +113,10 @@ class Plan:
             self._begin()
             path, study = self._prefix / output.format(**wildcards), wildcards.get("study")
             depfile = Depfile.beside(path)
-            if self._state(path, study) != depfile.state and not self._is_on_record(path):
-                self._workflow.dag.forcefiles.add(str(path))
+            if self._state(path, study) != depfile.state:
+                self._has_server()  # It boots while Snakemake plans.
+                if not self._is_on_record(path):
+                    self._workflow.dag.forcefiles.add(str(path))
             return self._listed(path, study)
 
         return files
@@ -180,13 +200,20 @@ class Plan:
         is_lone = len({job["study"] for job in due}) == 1 and not (forecast or self._on_cluster)
         if not due or is_lone:
             return 0
-        command = [sys.executable, "-P", "-m", "twinsim.pipeline.snakemake.preflight"]
+        command = [sys.executable, "-P", "-m", __package__, "preflight"]
         text = "\n".join([self._run(), json.dumps([due, forecast])])
         return subprocess.run(command, input=text, text=True).returncode
 
     def start(self) -> None:
         """Before any job: install R, and see that every function can get its arguments."""
         clear_scratch(self._prefix / "results")
+        if self._has_server():
+            if any(job["stage"] in forkserver.DRAWING for job in self._due()):
+                forkserver.expect_drawing()
+            # Snakemake waits out its limit's second before it exits, though no local run nears it.
+            limiter = self._workflow.scheduler.job_rate_limiter
+            if limiter and limiter.max_jobs >= 100 * limiter.timespan:
+                self._workflow.scheduler.job_rate_limiter = None
         if status := 0 if self._workflow.touch else self._preflight(forecast=False):
             sys.exit(max(status, 1))
 

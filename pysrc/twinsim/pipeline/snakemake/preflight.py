@@ -8,17 +8,13 @@ import os
 import sys
 from dataclasses import replace
 
-from twinsim.errors import as_exit_status
-from twinsim.processes import become_job
+from twinsim.pipeline import stages
+from twinsim.pipeline.opened import OpenStudy
+from twinsim.pipeline.snakemake.build import Build
 from twinsim.r.environment import is_installed
 
 
-def main() -> None:
-    become_job()
-    from twinsim.pipeline import stages
-    from twinsim.pipeline.opened import OpenStudy
-    from twinsim.pipeline.snakemake.build import Build
-
+def preflight() -> None:
     build, (jobs, forecast) = Build.read(sys.stdin.readline()), json.load(sys.stdin)
     said = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # What studies print is in their jobs' logs.
@@ -34,8 +30,3 @@ def main() -> None:
             stages.check(study)
             for line in stages.forecast(study, language, build.shards):
                 print(line, file=said, flush=True)
-
-
-if __name__ == "__main__":
-    with as_exit_status():
-        main()

@@ -1,0 +1,134 @@
+"""Spares each job of a local run the import of the same libraries, which is most of a short one.
+
+Snakemake starts and watches every job as usual. But the job's command hands its arguments, folder,
+variables and streams to a server that has done the importing. A fork of that does the work, and the
+command ends with its status. Without a server, as on a cluster, the command does the work itself.
+No code of the user's ever runs in a server.
+"""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import sys
+import threading
+from contextlib import ExitStack, suppress
+from importlib import import_module
+from select import select
+
+from twinsim.processes import ONE_THREAD, collect_rarely, die_with_parent
+
+DRAWING = ("figures", "report")  # stages
+_FOLDER = "TWINSIM_FORKSERVER"
+# The second server is a fork of the first, so that jobs which simulate import what a script would.
+_IMPORTS = {
+    "computing": ["twinsim.pipeline.snakemake.jobs"],
+    "drawing": ["twinsim.pipeline.report", "twinsim.results.frames", "twinsim.figures.standard"],
+}
+
+
+def start(until: ExitStack) -> None:
+    """For the jobs that this process starts from now on."""
+    import subprocess
+    import tempfile
+
+    # Not under TMPDIR, since a socket's path must be short. Only this user can enter the folder.
+    folder = until.enter_context(tempfile.TemporaryDirectory(prefix="twinsim-jobs-", dir="/tmp"))
+    with ExitStack() as sockets:
+        paths = (os.path.join(folder, kind) for kind in _IMPORTS)
+        doors = [
+            sockets.enter_context(socket.create_server(p, family=socket.AF_UNIX)) for p in paths
+        ]
+        numbers = [door.fileno() for door in doors]
+        server = subprocess.Popen(
+            [sys.executable, "-P", "-m", __package__, "serve", *map(str, numbers)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,  # If it cannot import, each job finds and says why.
+            start_new_session=True,  # Ctrl-C reaches a job once, through its command.
+            pass_fds=numbers,
+            env=os.environ | ONE_THREAD | {"PYTHONHASHSEED": "0"},
+        )
+    until.enter_context(server)
+    os.environ[_FOLDER] = folder
+    until.callback(os.environ.pop, _FOLDER, None)
+
+
+def expect_drawing() -> None:
+    """Have the libraries for figures and the report imported while earlier jobs run."""
+    with socket.socket(socket.AF_UNIX) as line, suppress(OSError):
+        line.connect(os.path.join(os.environ[_FOLDER], "drawing"))
+
+
+def hand_over(arguments: list[str], draws: bool) -> int | None:
+    """The job's exit status, or None if no server has taken the job."""
+    if not (folder := os.environ.pop(_FOLDER, None)):
+        return None
+    with socket.socket(socket.AF_UNIX) as line:
+        try:
+            line.connect(os.path.join(folder, "drawing" if draws else "computing"))
+            socket.send_fds(line, [b"."], [0, 1, 2])
+            told = [arguments, os.getcwd(), dict(os.environ), sys.path]
+            line.sendall(json.dumps(told).encode() + b"\n")
+            die_with_parent(os.getppid())
+            if not line.recv(1):
+                return None
+        except OSError:
+            return None
+        signal.signal(signal.SIGINT, lambda *_: line.send(b"!"))
+        return (line.recv(1) or b"\1")[0]
+
+
+def serve(computing: int, drawing: int) -> list[str]:
+    """Until stdin is closed. It returns only in a job's own process, with the job's arguments."""
+    collect_rarely()
+    doors = {"computing": socket.socket(fileno=computing), "drawing": socket.socket(fileno=drawing)}
+    _import_all("computing")
+    kind = "computing" if os.fork() else "drawing"
+    door = doors.pop(kind)
+    doors.popitem()[1].close()
+    while 0 not in select([door.fileno(), 0], [], [])[0]:
+        with door.accept()[0] as line:
+            _import_all(kind)
+            if not os.fork():
+                door.close()
+                return _attend(line)
+    shutil.rmtree(os.path.dirname(door.getsockname()), ignore_errors=True)
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()  # so that the jobs' time and memory count as the run's
+    os._exit(0)
+
+
+def _import_all(kind: str) -> None:
+    for name in _IMPORTS[kind]:
+        import_module(name)
+
+
+def _attend(line: socket.socket) -> list[str]:
+    """Fork the job, and stay behind to tie its life to its command's."""
+    if not (streams := socket.recv_fds(line, 1, 3)[1]):
+        os._exit(0)
+    with line.makefile("rb") as file:
+        arguments, folder, variables, sys.path[:] = json.loads(file.readline())
+    line.send(b".")
+    if not (job := os.fork()):
+        for number, stream in enumerate(streams):
+            os.dup2(stream, number)
+            os.close(stream)
+        os.chdir(folder)
+        os.environ.clear()
+        os.environ.update(variables)
+        return arguments
+
+    def pass_on_signals() -> None:
+        while line.recv(1):
+            os.kill(job, signal.SIGINT)
+        os.kill(job, signal.SIGKILL)
+
+    threading.Thread(target=pass_on_signals, daemon=True).start()
+    status = os.waitstatus_to_exitcode(os.waitpid(job, 0)[1])
+    with suppress(OSError):
+        line.send(bytes([status if status >= 0 else 128 - status]))
+    os._exit(0)
