@@ -74,7 +74,7 @@ def run(
 
 
 def _simulate(study: OpenStudy, quiet: bool) -> tuple[list[list[Finished]], Summarized]:
-    study.start(worker=True)
+    study.start_workers()
     stages.check(study)
     solved = None
     for language in study.twins.languages:

@@ -1,5 +1,6 @@
 """From one method's outputs for one target to the moments that every measure needs."""
 
+from functools import reduce
 from statistics import NormalDist
 
 import numpy as np
@@ -66,7 +67,7 @@ def scores(columns: Columns, alpha: float, null: float = 0) -> Columns:
     found = {name: columns[name] for name in SCORES if name in columns}
     estimate, truth = columns.get("estimate"), columns.get("truth")
     if estimate is not None and truth is not None and "squared_error" not in found:
-        error = estimate - truth
+        error = np.subtract(estimate, truth, order="F" if _has_short_rows(estimate) else "K")
         found["squared_error"] = np.square(error, error)
     if bounds := interval(columns, alpha):
         found["width"] = bounds[1] - bounds[0]
@@ -80,8 +81,14 @@ def scores(columns: Columns, alpha: float, null: float = 0) -> Columns:
     return {name: _row_means(score) if score.ndim == 2 else score for name, score in found.items()}
 
 
+def _has_short_rows(values: np.ndarray) -> bool:
+    """NumPy has a cost for each row, which for such an array is most of a study's time."""
+    return values.ndim == 2 and values.shape[1] <= 10
+
+
 def _row_means(values: np.ndarray) -> np.ndarray:
-    """`mean` has a cost for each row, which for short rows is most of a study's time."""
+    if _has_short_rows(values):
+        return reduce(np.add, values.T) / values.shape[1]
     if values.shape[1] > 128:
         return values.mean(axis=1)
     return np.einsum("ij->i", np.ascontiguousarray(values, float)) / values.shape[1]

@@ -12,6 +12,8 @@ from twinsim.study import workers
 from twinsim.study.binding import Twins
 from twinsim.study.source import Source
 
+_SURELY_LASTS = 5000  # replicates
+
 
 class OpenStudy:
     """Leaving it as a context ends its processes. Later work starts new ones."""
@@ -22,6 +24,8 @@ class OpenStudy:
         self.watch.note_declared(source.config.inputs)
         self._session = session or RSession(source.r_spec)
         self.pool = workers.pool_for(source, cores, self.watch, lambda: self.twins)
+        if len(source.config.scenarios) * source.config.reps >= _SURELY_LASTS:
+            self.pool.at_once = 4
         self.visits: list[Visit] = []  # a solver's, in place of the config's scenarios
 
     def __enter__(self) -> Self:
@@ -43,15 +47,18 @@ class OpenStudy:
     def twins(self) -> Twins:
         return workers.load(self.source, self.watch, self._session)
 
-    def start(self, worker: bool = False) -> None:
-        """Have R, and perhaps a first worker, boot while this process loads the study."""
+    def start(self) -> None:
+        """Have R boot while this process loads the study."""
         if self.source.config.r:
             self._session.start()
-        if worker:
-            self.pool.boot()
+
+    def start_workers(self, language: str = "") -> None:
+        """As `start`, and the first workers get ready for one language's run, or for all."""
+        self.start()
+        with_r = language != "python" and bool(self.source.config.r)
+        with self.pool.booting(_load_r if with_r else _load_python):
             # A top level may write a file that is missing, so it runs here first, and alone.
-            self.twins.code.r_functions  # noqa: B018
-            self.pool.warm_up()
+            _load_r(self.twins)
 
     def run(self, language: str) -> Run:
         design = self.twins.design(language)
@@ -62,3 +69,11 @@ class OpenStudy:
         """Each scenario's stored results in turn, in each language."""
         runs = [self.run(language).finished(shards, prune) for language in self.twins.languages]
         return map(list, zip(*runs, strict=True))
+
+
+def _load_python(twins: Twins) -> None:
+    """Every task begins with that."""
+
+
+def _load_r(twins: Twins) -> None:
+    twins.code.r_functions  # noqa: B018

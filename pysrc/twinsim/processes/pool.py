@@ -12,8 +12,8 @@ import sys
 import tempfile
 import time
 import weakref
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from mmap import mmap
 from multiprocessing.connection import Pipe, wait
 from typing import Any, Generic, NamedTuple, Self, TypeVar
@@ -38,6 +38,7 @@ class Place(NamedTuple):
     folder: str
     variables: dict[str, str]
     path: list[str]
+    imports: Sequence[str]  # modules that a new interpreter can import before it is asked to load
 
 
 class _Worker:
@@ -67,7 +68,9 @@ class _Worker:
                 os.setsid()
                 serve(theirs, memory, parent, load)
         self.stop = weakref.finalize(self, _stop, parent, self.pid)
-        self._introduction = place and (place.path, load)
+        self._load = place and load
+        if place:
+            self.pipe.send((place.path, place.imports))
         self.pulse = Pulse(memory)
         self.task: Task[Any] | None = None
         self.seen: tuple[int, Call | None] = (0, None)
@@ -76,9 +79,9 @@ class _Worker:
     def give(self, task: Task[Any], lost: dict[Call, str], is_timed: bool) -> None:
         self.task = task
         with suppress(ConnectionError):  # Its death is noticed while waiting for the reply.
-            if self._introduction:
-                self.pipe.send(self._introduction)
-                self._introduction = None
+            if self._load:
+                self.pipe.send(self._load)
+                self._load = None
             self.pipe.send_bytes(dumps((task, lost, is_timed)))
 
     def has_died(self) -> bool:
@@ -110,13 +113,16 @@ class Pool(Generic[T]):
         time_limit: float | None = None,
         on_news: Callable[[Any], object] = lambda news: None,
         folder: str | None = None,
+        imports: Sequence[str] = (),
     ) -> None:
         """After each task, `on_news` gets what the `news` method of what was loaded returns."""
         # As they are now, before the user's code can change them.
         path = list(map(os.path.abspath, sys.path))
-        self._place = Place(folder or os.getcwd(), dict(os.environ), path)
+        self._place = Place(folder or os.getcwd(), dict(os.environ), path, imports)
         self._on_news = on_news
         self._load, self.cores, self._time_limit = load, cores, time_limit
+        self.at_once = 1  # workers that even short work may start
+        self._warming: Task[T] | None = None
         self._workers: list[_Worker] = []
         self._lost: dict[Call, str] = {}
         self._killed: set[Call | None] = set()
@@ -126,8 +132,10 @@ class Pool(Generic[T]):
         self._spare = [_Worker(load, None) for _ in range(forks)]
 
     def _new_worker(self) -> _Worker:
-        place = self._place if isinstance(self._load, bytes) else None
-        return self._spare.pop() if self._spare else _Worker(self._load, place)
+        return self._spare.pop() if self._spare else self._started()
+
+    def _started(self) -> _Worker:
+        return _Worker(self._load, self._place if isinstance(self._load, bytes) else None)
 
     def __enter__(self) -> Self:
         return self
@@ -140,16 +148,16 @@ class Pool(Generic[T]):
         while self._workers or self._spare:
             (self._workers or self._spare).pop().stop()
 
-    def boot(self) -> None:
-        """Start a first worker's interpreter, which loads nothing yet."""
-        if self.cores and not self._workers and not self._spare:
-            self._spare.append(self._new_worker())
-
-    def warm_up(self) -> None:
-        """Have a first worker load, while this process does something else."""
-        if self.cores and not self._workers:
+    @contextmanager
+    def booting(self, first: Task[T]) -> Iterator[None]:
+        """Interpreters boot during the block. After it they load, and each does a `first` task."""
+        count = min(self.at_once, self.cores) - len(self._workers)
+        self._spare += [self._started() for _ in range(count - len(self._spare))]
+        yield
+        self._warming = first
+        for _ in range(count):
             self._workers.append(self._new_worker())
-            self._workers[0].give(_nothing, {}, False)
+            self._workers[-1].give(first, {}, False)
 
     def do(self, task: Task[T]) -> Any:
         return self.map([task])[0]
@@ -175,7 +183,7 @@ class Pool(Generic[T]):
             while True:
                 # Workers are added only to work that lasts, since each must load everything again.
                 quick = time.monotonic() < began + _WORTH_A_WORKER and isinstance(self._load, bytes)
-                self._hand_out(next_task, 1 if quick else self.cores)
+                self._hand_out(next_task, min(self.cores, self.at_once) if quick else self.cores)
                 busy = [worker for worker in self._workers if worker.task]
                 if not busy:
                     return
@@ -183,7 +191,7 @@ class Pool(Generic[T]):
                 for worker in busy:
                     if done := self._attend(worker, worker.pipe in ready):
                         self._hand_out(next_task, 1)  # first, so that it need not wait for us
-                        if done[0] is _nothing:
+                        if done[0] is self._warming:
                             began = time.monotonic()
                         else:
                             receive(*done)
@@ -192,7 +200,7 @@ class Pool(Generic[T]):
             raise
 
     def _hand_out(self, next_task: Callable[[], Task[T] | None], workers: int) -> None:
-        if any(worker.task is _nothing for worker in self._workers):
+        if any(worker.task and worker.task is self._warming for worker in self._workers):
             return
         idle = [worker for worker in self._workers if not worker.task]
         while (idle or len(self._workers) < workers) and (task := next_task()):
@@ -254,10 +262,6 @@ class Pool(Generic[T]):
         self._workers.remove(worker)
         self._workers.append(self._new_worker())
         self._workers[-1].give(worker.task, self._lost, bool(self._time_limit))
-
-
-def _nothing(_: Any) -> None:
-    """The task of a worker that is only to load."""
 
 
 def forked_map(function: Callable[[Any], Any], items: Sequence[Any], cores: int) -> list[Any]:

@@ -9,6 +9,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from mmap import mmap
 from multiprocessing.connection import Connection
 from typing import Any
@@ -67,8 +68,11 @@ def _without_collecting(load: Callable[[], Any] | bytes) -> Any:
 def main(pipe_number: int, memory_number: int, parent: int) -> None:
     os.set_inheritable(pipe_number, False)
     pipe = Connection(pipe_number)
-    sys.path[:], load = pipe.recv()
-    serve(pipe, mmap(memory_number, SIZE), parent, load)
+    sys.path[:], imports = pipe.recv()
+    gc.disable()
+    for name in imports:
+        import_module(name)
+    serve(pipe, mmap(memory_number, SIZE), parent, pipe.recv())
 
 
 if __name__ == "__main__":

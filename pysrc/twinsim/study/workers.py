@@ -27,13 +27,14 @@ def load(source: Source, watch: Watch | None = None, session: RSession | None = 
 def pool_for(source: Source, cores: int, watch: Watch, here: Any) -> Pool[Twins]:
     """A script's study on one core runs in the script's process, where `here` gives it."""
     time_limit = source.config.time_limit
+    settings = cores, time_limit, watch.take, source.base, [__name__]
     if not source.study:
-        return Pool(dumps(partial(load, source)), cores, time_limit, watch.take, source.base)
+        return Pool(dumps(partial(load, source)), *settings)
     if cores > 1 or time_limit:
         try:
             sent = _with_its_script(source, watch)
             pickle.loads(sent)
-            return Pool(sent, cores, time_limit, watch.take, source.base)
+            return Pool(sent, *settings)
         except Exception as error:  # such as an open file that a function uses
             print(
                 f"twinsim: a worker cannot load the study: {error}. It runs in this process alone, "

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
-_BLOCK_BYTES = 1 << 21
-LARGEST_BLOCK = 16384
+_BLOCK_BYTES = 1 << 22
+LARGEST_BLOCK = 32768
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,9 @@ _FOLDER = "TWINSIM_FORKSERVER"
 # The second server is a fork of the first, so that jobs which simulate import what a script would.
 _IMPORTS = {
     "computing": ["twinsim.pipeline.snakemake.jobs"],
-    "drawing": ["twinsim.pipeline.report", "twinsim.results.frames", "twinsim.figures.standard"],
+    "drawing": ["twinsim.figures.standard", "twinsim.report.page", "twinsim.pipeline.report"],
 }
+_LATER = ["scipy.special", "twinsim.checks.study"]
 
 
 def start(until: ExitStack) -> None:
@@ -84,16 +85,17 @@ def serve(computing: int, drawing: int) -> list[str]:
     """Until stdin is closed. It returns only in a job's own process, with the job's arguments."""
     collect_rarely()
     doors = {"computing": socket.socket(fileno=computing), "drawing": socket.socket(fileno=drawing)}
-    _import_all("computing")
+    _import_all(_IMPORTS["computing"])
     kind = "computing" if os.fork() else "drawing"
     door = doors.pop(kind)
     doors.popitem()[1].close()
     while 0 not in select([door.fileno(), 0], [], [])[0]:
         with door.accept()[0] as line:
-            _import_all(kind)
+            _import_all(_IMPORTS[kind])
             if not os.fork():
                 door.close()
                 return _attend(line)
+        _import_all(_LATER)  # while the first job runs
     shutil.rmtree(os.path.dirname(door.getsockname()), ignore_errors=True)
     with suppress(ChildProcessError):
         while True:
@@ -101,8 +103,8 @@ def serve(computing: int, drawing: int) -> list[str]:
     os._exit(0)
 
 
-def _import_all(kind: str) -> None:
-    for name in _IMPORTS[kind]:
+def _import_all(modules: list[str]) -> None:
+    for name in modules:
         import_module(name)
 
 

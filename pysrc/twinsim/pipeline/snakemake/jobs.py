@@ -132,7 +132,7 @@ class Job:
 
     def simulate(self) -> Simulated:
         language, study = self.told["language"], self.study
-        study.start(worker=True)
+        study.start_workers(language)
         stages.check(study)
         self._follow_search()
         shard = Shard(int(self.told["shard"]), int(self.told["shards"]))
