@@ -86,9 +86,10 @@ def per_replicate() -> Iterator[Contender]:
     yield from interfaces("R alone, ", study("poisson_each.R", POISSON, 10_000))
 
 
-def default_build() -> Iterator[Contender]:
-    yield Contender("R double loop", [*rscript(), WORK / "poisson_loop.R"])
-    yield Contender("twinsim run", [TWINSIM, "run"])
+def slow_r(reps: int = 6000) -> Iterator[Contender]:
+    script = [WORK / "logistic_mclapply.R", WORK / "logistic_each.R", reps]
+    yield Contender("mclapply", [*rscript(), *script])
+    yield from interfaces("", study("logistic_each.R", {"n": [80, 200, 500]}, reps))
 
 
 def nothing_to_do() -> Iterator[Contender]:
@@ -119,7 +120,7 @@ CASES: list[Callable[[], Iterator[Contender]]] = [
     poisson_small,
     james_stein,
     per_replicate,
-    default_build,
+    slow_r,
     nothing_to_do,
     summarize,
 ]
