@@ -58,17 +58,17 @@ def start(until: ExitStack) -> None:
 
 def expect_drawing() -> None:
     """Have the libraries for figures and the report imported while earlier jobs run."""
-    with socket.socket(socket.AF_UNIX) as line, suppress(OSError):
+    with socket.socket(socket.AF_UNIX) as line, suppress(OSError, KeyError):
         line.connect(os.path.join(os.environ[_FOLDER], "drawing"))
 
 
-def hand_over(arguments: list[str], draws: bool) -> int | None:
-    """The job's exit status, or None if no server has taken the job."""
+def hand_over(arguments: list[str], stage: str) -> int | None:
+    """The job's exit status, or minus the signal that ended it. None if no server has taken it."""
     if not (folder := os.environ.pop(_FOLDER, None)):
         return None
     with socket.socket(socket.AF_UNIX) as line:
         try:
-            line.connect(os.path.join(folder, "drawing" if draws else "computing"))
+            line.connect(os.path.join(folder, "drawing" if stage in DRAWING else "computing"))
             socket.send_fds(line, [b"."], [0, 1, 2])
             told = [arguments, os.getcwd(), dict(os.environ), sys.path]
             line.sendall(json.dumps(told).encode() + b"\n")
@@ -78,7 +78,7 @@ def hand_over(arguments: list[str], draws: bool) -> int | None:
         except OSError:
             return None
         signal.signal(signal.SIGINT, lambda *_: line.send(b"!"))
-        return (line.recv(1) or b"\1")[0]
+        return int(line.recv(8) or -signal.SIGKILL)
 
 
 def serve(computing: int, drawing: int) -> list[str]:
@@ -132,5 +132,5 @@ def _attend(line: socket.socket) -> list[str]:
     threading.Thread(target=pass_on_signals, daemon=True).start()
     status = os.waitstatus_to_exitcode(os.waitpid(job, 0)[1])
     with suppress(OSError):
-        line.send(bytes([status if status >= 0 else 128 - status]))
+        line.send(b"%d" % status)
     os._exit(0)

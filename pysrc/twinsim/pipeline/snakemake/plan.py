@@ -13,7 +13,7 @@ import sys
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -71,7 +71,8 @@ class Plan:
         ):
             return False
         atexit.register((until := ExitStack()).close)
-        forkserver.start(until)
+        with suppress(OSError):  # such as a /tmp that cannot be written; each job then imports
+            forkserver.start(until)
         return True
 
     @property
