@@ -89,6 +89,34 @@ def generalized_inverse(matrices: np.ndarray, tolerance: float) -> np.ndarray:
     return 0 - work
 
 
+def running_sums(values: np.ndarray, backwards: bool = False) -> np.ndarray:
+    """`cumsum` along the last axis, in little more than half its time.
+
+    Taken as complex numbers, the values at even and at odd places are summed side by side. Each
+    running sum is then one of those plus its neighbour.
+    """
+    if (n := values.shape[-1]) % 2:
+        padded = np.concatenate([values, np.zeros((*values.shape[:-1], 1))], axis=-1)
+        return running_sums(padded, backwards)[..., :n]
+    way = slice(None, None, -1 if backwards else 1)
+    halves, result = np.empty(values.shape), np.empty(values.shape)
+    np.cumsum(values.view(complex)[..., way], axis=-1, out=halves.view(complex)[..., way])
+    line, start = halves.ravel()[way], -1 if backwards else 0
+    np.add(line[1:], line[:-1], out=result.ravel()[way][1:])
+    result[..., start] = halves[..., start]
+    return result
+
+
+def log_sums(values: np.ndarray) -> np.ndarray:
+    """The sum of each replicate's logarithms, with one logarithm for 16 values where it is safe."""
+    logs = np.log(np.multiply.reduceat(values, np.arange(0, values.shape[1], 16), axis=1))
+    sums = np.add.reduce(logs, axis=1)
+    if np.count_nonzero(safe := abs(logs) < 230) < safe.size:
+        extreme = ~safe.all(axis=1)
+        sums[extreme] = np.log(values[extreme]).sum(axis=1)
+    return sums
+
+
 def group_sums(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     """The sums along the last axis within groups, which each replicate numbers from 0."""
     rows = values.shape[:2]

@@ -113,8 +113,7 @@ def _fit(
         problems.fail(np.isinf(np.exp(offset)).any(axis=1), "an offset gives an infinite risk")
         offset = offset - offset.mean(axis=1, keepdims=True)
     x, scale = _standardized(take(part.x, order), weights)
-    events = status if weights is None else status * weights
-    sample = Sample(x, status, weights, offset, events, sets.mean_over_ties(events[:, None])[:, 0])
+    sample = Sample.of(sets, x, status, weights, offset)
     null = evaluate(sample, sets, np.zeros(scale.shape))
     found = maximize(sample, sets, null, eps, iter_max)
     informed, vcov = nevent > 0, found.variance

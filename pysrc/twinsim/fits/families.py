@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, xlogy
 
 from twinsim.errors import InputError, nearest
 from twinsim.fits.algebra import EPSILON
@@ -38,8 +37,16 @@ def _logistic(eta: np.ndarray) -> Pair:
     return mu, odds
 
 
+def _probit(mu: np.ndarray) -> np.ndarray:
+    from scipy.special import ndtri  # Loading SciPy takes as long as 10,000 fits.
+
+    return ndtri(mu)
+
+
 def _normal(eta: np.ndarray) -> Pair:
-    limit, density = -ndtri(EPSILON), np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi)
+    from scipy.special import ndtr
+
+    limit, density = -_probit(np.array(EPSILON)), np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi)
     return ndtr(eta.clip(-limit, limit)), np.maximum(density, EPSILON)
 
 
@@ -60,7 +67,7 @@ def _exponential(eta: np.ndarray) -> Pair:
 
 _LINKS = {
     "logit": Link(lambda mu: np.log(mu / (1 - mu)), _logistic, to_probability=True),
-    "probit": Link(ndtri, _normal, to_probability=True),
+    "probit": Link(_probit, _normal, to_probability=True),
     "cauchit": Link(lambda mu: np.tan(np.pi * (mu - 0.5)), _cauchy, to_probability=True),
     "cloglog": Link(lambda mu: np.log(-np.log(1 - mu)), _gumbel, to_probability=True),
     "log": Link(np.log, _exponential),
@@ -79,18 +86,23 @@ class Family(NamedTuple):
     dispersed: bool = True  # whether the dispersion is estimated
 
 
+def _log_ratio(y: np.ndarray, mu: np.ndarray) -> np.ndarray:
+    """y log(y / mu), which is 0 where y is."""
+    return y * np.log(np.where(y == 0, 1, y / mu))
+
+
 _BINOMIAL = Family(
     "binomial",
     ("logit", "probit", "cloglog", "cauchit", "log", "identity"),
     lambda mu: mu * (1 - mu),
-    lambda y, mu: 2 * (xlogy(y, y / mu) + xlogy(1 - y, (1 - y) / (1 - mu))),
+    lambda y, mu: 2 * (_log_ratio(y, mu) + _log_ratio(1 - y, 1 - mu)),
     (0, 1),
 )
 _POISSON = Family(
     "poisson",
     ("log", "identity", "sqrt"),
     lambda mu: mu,
-    lambda y, mu: 2 * (xlogy(y, y / mu) - (y - mu)),
+    lambda y, mu: 2 * (_log_ratio(y, mu) - (y - mu)),
     (0, np.inf),
 )
 _FAMILIES = {
@@ -129,12 +141,3 @@ def choose(family: str, link: str | None) -> tuple[Family, Link]:
     if (link := link or found[2] or links[0]) not in links:
         raise InputError(f"The {name} family has no link `{link}`. {nearest(str(link), links)}")
     return _FAMILIES[name], _LINKS[link]
-
-
-def binary_deviance(y: np.ndarray, mu: np.ndarray) -> np.ndarray:
-    """Each replicate's, for outcomes of 0 and 1. It takes one logarithm for 16 observations.
-
-    No probability is below 2e-16, so a product of 16 cannot underflow.
-    """
-    products = np.multiply.reduceat(abs(mu - (1 - y)), np.arange(0, y.shape[1], 16), axis=1)
-    return -2 * np.add.reduce(np.log(products), axis=1)

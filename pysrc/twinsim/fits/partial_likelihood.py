@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinsim.fits.algebra import EPSILON, diagonal, generalized_inverse, inner
+from twinsim.fits.algebra import EPSILON, diagonal, generalized_inverse, inner, log_sums
 from twinsim.fits.iteration import gathered, picked
 from twinsim.fits.risk_sets import RiskSets
 
@@ -15,11 +15,25 @@ class Sample(NamedTuple):
     """In the order of the risk sets."""
 
     x: np.ndarray
-    status: np.ndarray
+    censored: np.ndarray
     weights: np.ndarray | None
     offset: np.ndarray | None
     events: np.ndarray  # the status times the weight
-    shares: np.ndarray  # the same, averaged over tied events
+    roots: np.ndarray | None  # the square roots of that, averaged over tied events
+    observed: np.ndarray  # the sums of x over the events
+
+    @classmethod
+    def of(
+        cls,
+        sets: RiskSets,
+        x: np.ndarray,
+        status: np.ndarray,
+        weights: np.ndarray | None,
+        offset: np.ndarray | None,
+    ) -> "Sample":
+        events = status if weights is None else status * weights
+        roots = None if weights is None else np.sqrt(sets.mean_over_ties(events[:, None])[:, 0])
+        return cls(x, 1 - status, weights, offset, events, roots, np.vecdot(x, events[:, None]))
 
 
 class Point(NamedTuple):
@@ -46,21 +60,28 @@ def _risks(sample: Sample, sets: RiskSets, beta: np.ndarray) -> tuple[np.ndarray
     if sample.offset is not None:
         eta += sample.offset
     risks = np.empty((count, p + 1, n))
-    risks[:, 0] = np.exp(eta) if sample.weights is None else np.exp(eta) * sample.weights
+    np.exp(eta, out=risks[:, 0])
+    if sample.weights is not None:
+        risks[:, 0] *= sample.weights
     np.multiply(sample.x, risks[:, :1], out=risks[:, 1:])
     totals = sets.totals(risks)
     # The totals of the censored are not used, but must not be 0 where a risk has underflowed.
-    return eta, risks, totals[:, 0] + (1 - sample.status), totals[:, 1:]
+    return eta, risks, totals[:, 0] + sample.censored, totals[:, 1:]
 
 
 def evaluate(sample: Sample, sets: RiskSets, beta: np.ndarray) -> Point:
-    eta, risks, at_risk, sums = _risks(sample, sets, beta)
-    loglik = np.vecdot(sample.events, eta) - np.vecdot(sample.shares, np.log(at_risk))
-    means = sums / at_risk[:, None]
-    weighted = means * sample.shares[:, None]
-    score = np.vecdot(sample.x, sample.events[:, None]) - weighted.sum(axis=2)
-    hazard = sets.exposures((sample.shares / at_risk)[:, None])
-    information = inner(risks[:, 1:] * hazard, sample.x) - inner(weighted, means)
+    eta, risks, at_risk, means = _risks(sample, sets, beta)
+    roots = sample.events if sample.roots is None else sample.roots
+    steps, loglik = roots / at_risk, np.vecdot(sample.events, eta)
+    means *= steps[:, None]  # Each event's mean of x, times the root of its weight.
+    if sample.weights is None:
+        loglik += log_sums(steps + sample.censored)
+    else:
+        loglik -= np.vecdot(roots * roots, np.log(at_risk))
+        steps *= roots
+    score = sample.observed - np.vecdot(means, roots[:, None])
+    risks[:, 1:] *= sets.exposures(steps[:, None])
+    information = inner(risks[:, 1:], sample.x) - inner(means, means)
     variance = generalized_inverse(information, _PIVOT_TOLERANCE)
     return Point(beta, loglik, score, information, variance)
 
@@ -68,7 +89,8 @@ def evaluate(sample: Sample, sets: RiskSets, beta: np.ndarray) -> Point:
 def score_residuals(sample: Sample, sets: RiskSets, beta: np.ndarray) -> np.ndarray:
     """Each observation's weighted part in the score."""
     _, risks, at_risk, sums = _risks(sample, sets, beta)
-    means, steps = sums / at_risk[:, None], (sample.shares / at_risk)[:, None]
+    means = sums / at_risk[:, None]
+    steps = sets.mean_over_ties(sample.events[:, None]) / at_risk[:, None]
     expected = risks[:, 1:] * sets.exposures(steps) - risks[:, :1] * sets.exposures(steps * means)
     return sample.events[:, None] * (sample.x - sets.mean_over_ties(means)) - expected
 
@@ -99,7 +121,7 @@ def maximize(sample: Sample, sets: RiskSets, best: Point, eps: float, iter_max: 
         best, trial = point, following
         if ended:
             going = ~converged
-            sample, sets, best = (picked(each, going) for each in (sample, sets, best))
+            sample, sets, best = picked(sample, going), sets.among(going), picked(best, going)
             live, trial, setbacks = live[going], trial[going], setbacks[going]
     variance = best.variance
     if iter_max > 1:

@@ -1,12 +1,12 @@
 """Fitting a block part by part, and the result."""
 
+import math
 import re
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, stdtr
 
 from twinsim.errors import nearest
 from twinsim.fits.algebra import diagonal
@@ -60,6 +60,9 @@ def fit_each(
 ) -> Fit:
     """`statistics` names those that `fit_part` gives. A t test uses the one named `df_residual`."""
     count, failed = frame.shape[0], frame.problems.failed
+    # NumPy would copy short rows into its buffer before it broadcasts, which costs a tenth of a
+    # fit. The model's errstate undoes this setting.
+    np.setbufsize(256)
     done = []
     for part in frame.parts(cox):
         found = fit_part(part)
@@ -89,10 +92,13 @@ def fit_each(
     outputs = {"estimate": estimate, "se": np.sqrt(diagonal(vcov))}
     lower_tail = -abs(estimate / outputs["se"])
     if t_test:
+        from scipy.special import stdtr  # Loading SciPy takes as long as 10,000 fits.
+
         df = np.where(np.isnan(estimate), np.nan, others["df_residual"][:, None])
         outputs |= {"p_value": 2 * stdtr(df, lower_tail), "df": df}
     else:
-        outputs["p_value"] = 2 * ndtr(lower_tail)
+        tails = map(math.erfc, (lower_tail / -math.sqrt(2)).ravel().tolist())
+        outputs["p_value"] = np.fromiter(tails, float).reshape(estimate.shape)
     for flag in others.keys() & {"converged", "singular"}:
         others[flag] = others[flag] == 1
     pick: Any = 0 if frame.single else slice(None)

@@ -11,57 +11,74 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinsim.fits.algebra import EPSILON, flat, group_sums, take
+from twinsim.fits.algebra import EPSILON, flat, group_sums, running_sums, take
+from twinsim.fits.iteration import picked
+
+
+class Ties(NamedTuple):
+    """The runs of tied events. Each is replicates by observations."""
+
+    first: np.ndarray  # the position of the first event in a run; else one's own
+    last: np.ndarray
+    left_out: np.ndarray  # Efron's k/d
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """For each observation, the sums over its run."""
+        return take(group_sums(values, self.first, values.shape[2]), self.first)
+
+
+class Strata(NamedTuple):
+    number: np.ndarray
+    place: np.ndarray  # within the stratum
 
 
 class RiskSets(NamedTuple):
-    """Each is replicates by observations, or None where no replicate needs it."""
+    """Values are replicates by variables by observations."""
 
-    first: np.ndarray | None  # the position of the first event in a run; else one's own
-    last: np.ndarray | None
-    left_out: np.ndarray | None  # Efron's k/d
-    stratum: np.ndarray | None
-    place: np.ndarray | None  # within the stratum
+    tied: np.ndarray  # whether each replicate takes the steps for ties
+    ties: Ties | None  # of those replicates alone
+    strata: Strata | None
+
+    def among(self, picks: np.ndarray) -> "RiskSets":
+        ties = self.ties and picked(self.ties, picks[self.tied])
+        tied = self.tied[picks]
+        return RiskSets(
+            tied, ties if tied.any() else None, self.strata and picked(self.strata, picks)
+        )
 
     def totals(self, values: np.ndarray) -> np.ndarray:
-        """For each event, the sums of values over its risk set. The middle axis has variables."""
+        """For each event, the sums of values over its risk set."""
         running = self._running(values)
-        if self.first is None or self.last is None or self.left_out is None:
-            return running
-        whole = take(running, self.last)
-        return whole - self.left_out[:, None] * (whole - take(running - values, self.first))
+        if ties := self.ties:
+            own = running[self.tied]
+            whole, before = take(own, ties.last), take(own - values[self.tied], ties.first)
+            running[self.tied] = whole - ties.left_out[:, None] * (whole - before)
+        return running
 
     def exposures(self, values: np.ndarray) -> np.ndarray:
         """The transpose of `totals`: sums over the events at which each is at risk."""
         running = self._running(values, backwards=True)
-        if self.first is None or self.left_out is None:
-            return running
-        return take(running, self.first) - self.over_ties(values * self.left_out[:, None])
-
-    def over_ties(self, values: np.ndarray) -> np.ndarray:
-        """For each observation, the sums over its run."""
-        if self.first is None:
-            return values
-        return take(group_sums(values, self.first, values.shape[2]), self.first)
+        if ties := self.ties:
+            spared = ties.sums(values[self.tied] * ties.left_out[:, None])
+            running[self.tied] = take(running[self.tied], ties.first) - spared
+        return running
 
     def mean_over_ties(self, values: np.ndarray) -> np.ndarray:
-        if self.first is None or self.last is None:
-            return values
-        return self.over_ties(values) / (self.last - self.first + 1)[:, None]
+        if ties := self.ties:
+            values = values.copy()
+            values[self.tied] = ties.sums(values[self.tied]) / (ties.last - ties.first + 1)[:, None]
+        return values
 
     def _running(self, values: np.ndarray, backwards: bool = False) -> np.ndarray:
-        way = slice(None, None, -1 if backwards else 1)
-        if self.stratum is None or self.place is None:
-            result = np.empty(values.shape)
-            np.cumsum(values[..., way], axis=-1, out=result[..., way])
-            return result
+        if self.strata is None:
+            return running_sums(values, backwards)
         # Each stratum gets a row of its own, since subtracting earlier ones would lose digits.
-        strata, width = self.stratum.max() + 1, self.place.max() + 1
-        cells = flat(values.shape[:2], strata * width, self.stratum * width + self.place)
-        table = np.zeros((*values.shape[:2], strata, width))
+        number, place = self.strata
+        count, width = number.max() + 1, place.max() + 1
+        cells = flat(values.shape[:2], count * width, number * width + place)
+        table = np.zeros((*values.shape[:2], count, width))
         table.ravel()[cells] = values
-        np.cumsum(table[..., way], axis=-1, out=table[..., way])
-        return table.take(cells)
+        return running_sums(table, backwards).take(cells)
 
 
 def sort(
@@ -70,24 +87,25 @@ def sort(
     """The order of the observations, and their risk sets in that order."""
     order = (-time).argsort(axis=1)
     later = _distinct(take(time, order), timefix)
-    if strata is None and later.all():
-        return order, RiskSets(None, None, None, None, None)
-    n = time.shape[1]
-    keys = np.zeros(order.shape, np.intp)
-    np.cumsum(later, axis=1, out=keys[:, 1:])
-    keys = 2 * keys + take(status, order).astype(np.intp)
+    tied = ~later.all(axis=1)
+    if strata is None and not tied.any():
+        return order, RiskSets(tied, None, None)
+    n, again = time.shape[1], tied if strata is None else slice(None)
+    keys = np.pad(2 * later[again].cumsum(axis=1), [(0, 0), (1, 0)])
+    others = status[again] if strata is None else status + 2 * n * strata
+    keys += take(others, order[again]).astype(np.intp)
+    by_key = keys.argsort(axis=1, kind="stable")
+    order[again], keys, positions = take(order[again], by_key), take(keys, by_key), np.arange(n)
+    layers = None
     if strata is not None:
-        keys += 2 * n * take(strata, order).astype(np.intp)
-    again = keys.argsort(axis=1, kind="stable")
-    order, keys, positions = take(order, again), take(keys, again), np.arange(n)
-    stratum = None if strata is None else keys // (2 * n)
-    place = None if stratum is None else positions - _run_starts(np.diff(stratum) == 0)
-    tied = (np.diff(keys) == 0) & (keys[:, 1:] % 2 == 1)
-    if not tied.any():
-        return order, RiskSets(None, None, None, stratum, place)
-    first, last = _run_starts(tied), n - 1 - _run_starts(tied[:, ::-1])[:, ::-1]
+        number = keys // (2 * n)
+        layers, keys = Strata(number, positions - _run_starts(np.diff(number) == 0)), keys[tied]
+    joined = (np.diff(keys) == 0) & (keys[:, 1:] % 2 == 1)
+    if not joined.any():
+        return order, RiskSets(tied, None, layers)
+    first, last = _run_starts(joined), n - 1 - _run_starts(joined[:, ::-1])[:, ::-1]
     left_out = (positions - first) / (last - first + 1) * efron
-    return order, RiskSets(first, last, left_out, stratum, place)
+    return order, RiskSets(tied, Ties(first, last, left_out), layers)
 
 
 def _distinct(falling: np.ndarray, timefix: bool) -> np.ndarray:

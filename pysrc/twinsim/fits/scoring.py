@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinsim.fits.algebra import diagonal, inner, inverse, least_squares
-from twinsim.fits.families import Family, Link, binary_deviance
+from twinsim.fits.algebra import diagonal, inner, inverse, least_squares, log_sums
+from twinsim.fits.families import Family, Link
 from twinsim.fits.iteration import gathered, picked
 from twinsim.fits.problems import Problems
 
@@ -121,7 +121,7 @@ class Scoring:
     def _point(self, data: Data, beta: np.ndarray, eta: np.ndarray) -> Point:
         mu, slope = self.link.inverse(eta)
         if self.binary:
-            return Point(beta, eta, mu, slope, binary_deviance(data.y, mu))
+            return Point(beta, eta, mu, slope, -2 * log_sums(abs(mu - (1 - data.y))))
         each = self.family.deviance(data.y, mu)
         total = each.sum(axis=1) if data.weights is None else np.vecdot(each, data.weights)
         return Point(beta, eta, mu, slope, total)
