@@ -23,7 +23,7 @@ _TOKEN = re.compile(
     r"""(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?)
     |(?P<name>[\w.]+|`[^`]+`)
     |(?P<text>"[^"]*"|'[^']*')
-    |(?P<sign>%[^%]*%|[<>=!]=|\*\*|\S)""",
+    |(?P<sign>%[^%]*%|[<>=!]=|<-|\*\*|\S)""",
     re.VERBOSE,
 )
 _SPACED = {"+", "-", "*", "<", ">", "<=", ">=", "==", "!=", "&", "|", "=", "%in%"}
@@ -79,8 +79,8 @@ def tokens(text: str) -> Iterator[tuple[str, str]]:
     """The kind of each token, and the token as R would print it."""
     for found in _TOKEN.finditer(text):
         kind, token = found.lastgroup or "", found[0]
-        if kind == "number" and not token.endswith("L"):
-            token = label(float(token))
+        if kind == "number":
+            token = label(float(token.removesuffix("L")))
         elif kind == "text":
             token = f'"{token[1:-1]}"'
         elif kind == "name":
@@ -105,7 +105,7 @@ def parse(text: str) -> Expression:
         elif kind == "text":
             python.append(repr(token[1:-1]))
         elif kind == "number":
-            python.append(token.removesuffix("L"))
+            python.append(token)
         elif token in {*_SPACED, *_IN_PYTHON, *"(),/"}:
             python.append(_IN_PYTHON.get(token, token))
         else:

@@ -55,6 +55,9 @@ def _parse(text: str, others: tuple[str, ...]) -> Formula:
         raise InputError(f"In `{text}`, 0 and 1 must stand alone, outside any parentheses.")
     terms, intercept = _expand(skeleton, text)
     marked = {i for i, each in enumerate(expressions) if _role(each)}
+    for i in marked - {i for term in terms for i in term}:
+        name = expressions[i].name
+        raise InputError(f"In `{text}`, `{name}` cannot be removed or subtracted with a minus.")
     roles: dict[str, list[Expression]] = {}
     for term in terms:
         each = expressions[term[0]]

@@ -137,6 +137,8 @@ def _as_numeric(x: Any) -> Column:
 def _ifelse(test: Any, yes: Any, no: Any) -> Column:
     condition = _numbers(test)
     values = np.where(condition != 0, _numbers(yes), _numbers(no))
+    if condition.shape[1] < values.shape[1]:  # R would keep only the first observation's value.
+        raise InputError("The test of ifelse() needs a value for each observation.")
     values = np.where(np.isnan(condition), np.nan, values)
     return logical(values) if column(yes).kind == column(no).kind == "logical" else Column(values)
 
