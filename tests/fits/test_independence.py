@@ -66,11 +66,18 @@ def test_a_replicate_alone_and_without_its_filling_is_the_same(blocks, pool, mod
             assert (bits(fit, 0), told) == (bits(whole, row), said[row])
 
 
-def test_a_block_too_large_for_one_part_is_the_same(blocks):
-    data = blocks.make("plain", 70, n=1000)
-    whole = MODELS["logistic"](data)
-    last = MODELS["logistic"]({name: values[-2:] for name, values in data.items()})
-    assert bits(whole, 69) == bits(last, 1)
+@pytest.mark.parametrize("model", ["lm", "logistic", "Cox", "strata", "mixed"])
+def test_a_block_too_large_for_one_part_is_the_same(blocks, model):
+    data = blocks.make("plain", 70, n=1001)
+    whole = MODELS[model](data)
+    last = MODELS[model]({name: values[-1:] for name, values in data.items()})
+    assert bits(whole, 69) == bits(last, 0)
+
+
+def test_numpys_settings_are_left_as_they_were(blocks):
+    before = np.getbufsize(), np.geterr()
+    MODELS["Cox"](blocks.make("plain"))
+    assert (np.getbufsize(), np.geterr()) == before
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -1,6 +1,7 @@
 """Each model gives real R's numbers, warnings and errors, replicate by replicate."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from twinsim import fits
@@ -153,6 +154,58 @@ def test_troubles_of_glm_against_r(against_r, blocks):
     assert kinds(against_r.problems)[4:7] == ["w", "f", "w"]
     against_r("glm", "cost ~ x + z", data, family="Gamma")
     assert kinds(against_r.problems)[7] == "f"
+
+
+def test_an_offset_fails_where_the_null_model_does_against_r(against_r, blocks):
+    data, options = blocks.make("small", 12), {"family": "Gamma", "link": "inverse"}
+    fit = against_r("glm", "cost ~ x + z + offset(z / 2)", data, **options)
+    assert (
+        fit.failed.sum()
+        > blocks.observed(fits.glm, "cost ~ x + z", data, **options)[0].failed.sum()
+    )
+
+
+def test_the_cauchit_link_keeps_its_digits_near_0_and_1_against_r(against_r, blocks):
+    data = blocks.make("plain", 2)
+    data["k"] = data["k"] * np.array([[1e9], [1e18]])
+    fit = against_r(
+        "glm", "event ~ x", data, family="binomial", link="cauchit", weights="k", maxit=1
+    )
+    assert fit.failed.tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("model", "formula", "options"),
+    [
+        ("lm", "y ~ x + z", {"cluster": "site"}),
+        ("glm", "count ~ x + z", {"family": "poisson", "cluster": "site"}),
+        ("coxph", "Surv(time, status) ~ x + z", {"cluster": "site"}),
+    ],
+)
+def test_one_cluster_fails_against_r(against_r, blocks, model, formula, options):
+    fit = against_r(model, formula, spoilt(blocks, site=[1]), **options)
+    assert fit.failed.tolist() == [False, True]
+
+
+def test_too_few_observations_against_r(against_r):
+    data = pd.DataFrame({"y": [1.0, 4, 2], "x": [0.5, 2, 1], "z": [0, 0, 1], "site": [1, 1, 2]})
+    block = {name: values.to_numpy()[None] for name, values in data.items()}
+    assert against_r("lmer", "y ~ x + z + (1 | site)", block).failed.all()
+    first = {name: values[:, :1] for name, values in block.items()}
+    assert against_r("coxph", "Surv(y) ~ x", first).failed.all()
+
+
+def test_a_cox_fit_without_information_has_no_estimate():
+    """Each risk set has one value of x, so the likelihood is flat."""
+    rng = np.random.default_rng(1)
+    site = np.arange(12) // 4
+    data = {"time": rng.random((50, 12)), "site": site, "x": rng.normal(size=(50, 3))[:, site]}
+    assert np.isnan(fits.coxph("Surv(time) ~ x + strata(site)", data)["x"]["estimate"]).all()
+
+
+@pytest.mark.parametrize("formula", [COX, "Surv(time, status) ~ x + strata(h)"])
+def test_coxph_on_an_odd_number_of_rows_against_r(against_r, blocks, formula):
+    against_r("coxph", formula, blocks.make("plain", 2, n=301))
 
 
 def test_troubles_of_coxph_against_r(against_r, blocks):

@@ -15,7 +15,7 @@ from twinsim.fits.iteration import check_control
 from twinsim.fits.partial_likelihood import Maximum, Sample, evaluate, maximize, score_residuals
 from twinsim.fits.problems import Problems
 from twinsim.fits.result import Estimates, Fit, fit_each
-from twinsim.fits.sandwich import cluster_of
+from twinsim.fits.sandwich import ONE_CLUSTER, cluster_of
 
 
 @np.errstate(all="ignore")
@@ -107,6 +107,7 @@ def _fit(
         take(values[k], order) if k in values else None for k in ("weights", "offset")
     )
     nevent = status.sum(axis=1)
+    problems.fail((nevent > 0) & (order.shape[1] == 1), "one observation is too few")
     if weights is not None:
         problems.fail((weights <= 0).any(axis=1) & (nevent > 0), "weights must be above 0")
     if offset is not None:
@@ -129,6 +130,8 @@ def _fit(
         if "cluster" in values:
             groups = take(values["cluster"], order).astype(np.intp)
             influence = group_sums(influence, groups, groups.max() + 1)
+            alone = (influence.shape[2] == 1) & ~aliased.all(axis=1)
+            problems.fail(alone, ONE_CLUSTER)
         vcov = np.where(wanted[:, None, None], inner(influence, influence), vcov)
     statistics = {
         "loglik": found.loglik,

@@ -50,9 +50,14 @@ def _normal(eta: np.ndarray) -> Pair:
     return ndtr(eta.clip(-limit, limit)), np.maximum(density, EPSILON)
 
 
+def _cauchit(mu: np.ndarray) -> np.ndarray:
+    return np.sign(mu - 0.5) / np.tan(np.pi * np.minimum(mu, 1 - mu))
+
+
 def _cauchy(eta: np.ndarray) -> Pair:
     tail = np.maximum(np.arctan(1 / abs(eta)) / np.pi, EPSILON)
-    return np.where(eta > 0, 1 - tail, tail), np.maximum(1 / (np.pi * (1 + eta * eta)), EPSILON)
+    mu = np.where(eta > 0, 0.5 - tail + 0.5, tail)  # R rounds twice, which shows under separation.
+    return mu, np.maximum(1 / (np.pi * (1 + eta * eta)), EPSILON)
 
 
 def _gumbel(eta: np.ndarray) -> Pair:
@@ -68,7 +73,7 @@ def _exponential(eta: np.ndarray) -> Pair:
 _LINKS = {
     "logit": Link(lambda mu: np.log(mu / (1 - mu)), _logistic, to_probability=True),
     "probit": Link(_probit, _normal, to_probability=True),
-    "cauchit": Link(lambda mu: np.tan(np.pi * (mu - 0.5)), _cauchy, to_probability=True),
+    "cauchit": Link(_cauchit, _cauchy, to_probability=True),
     "cloglog": Link(lambda mu: np.log(-np.log(1 - mu)), _gumbel, to_probability=True),
     "log": Link(np.log, _exponential),
     "identity": Link(np.copy, lambda eta: (eta.copy(), np.ones(eta.shape))),
@@ -126,6 +131,13 @@ _FAMILIES = {
     ),
 }
 _CALL = re.compile(r"""([\w.]+)(?:\((?:link=)?["']?([^"']*)["']?\))?""")
+
+
+def can_stray(family: Family, link: Link) -> bool:
+    """Whether some linear predictors give a mean that the family does not allow."""
+    if link is _LINKS["log"]:
+        return family.name == "binomial"
+    return family.name != "gaussian" and not link.to_probability
 
 
 def choose(family: str, link: str | None) -> tuple[Family, Link]:

@@ -8,7 +8,7 @@ from twinsim.errors import InputError
 from twinsim.fits import sandwich
 from twinsim.fits.algebra import EPSILON
 from twinsim.fits.columns import Column
-from twinsim.fits.families import Family, choose
+from twinsim.fits.families import Family, can_stray, choose
 from twinsim.fits.formula import read_formula
 from twinsim.fits.frame import Frame, Part
 from twinsim.fits.iteration import check_control
@@ -111,7 +111,10 @@ def _fit(part: Part, scoring: Scoring, start: np.ndarray | None, kind: str | Non
     nobs = np.full(len(y), y.shape[1]) if prior is None else (prior > 0).sum(axis=1)
     problems.fail(nobs == 0, "no observation has a positive weight")
     data = Data(part.x, y, prior, values.get("offset"), values.get("trials", prior))
-    found = scoring.run(data, start, problems)
+    found = scoring.run(data, problems, start)
+    if data.offset is not None and "(Intercept)" in part.names and can_stray(family, scoring.link):
+        # For its null deviance, R then fits the intercept alone, and stops if that fails.
+        scoring.run(data._replace(x=part.x[:, :1].copy()), problems, None, found.mu)
     df, dispersion = nobs - (~found.aliased).sum(axis=1), np.ones(len(y))
     if family.dispersed or kind:
         residuals = (y - found.mu) / found.slope

@@ -163,7 +163,9 @@ def _fit(reml: bool, part: Part) -> Estimates:
     ratio = _best_ratio(reml, clusters, start)
     found = _solve(clusters, ratio)
     variance = found.squares / df
-    problems.fail(~(variance > 0), "lmer: the fixed effects leave no variance to estimate")
+    problems.fail(
+        ~(variance > 0) | (df == 0), "lmer: the fixed effects leave no variance to estimate"
+    )
     text = "lmer: failed to converge, since no variance is left within clusters"
     problems.warn(ratio >= _LARGEST_RATIO, text)
     if (unmoved := ratio == start).any():

@@ -81,7 +81,10 @@ def evaluate(sample: Sample, sets: RiskSets, beta: np.ndarray) -> Point:
         steps *= roots
     score = sample.observed - np.vecdot(means, roots[:, None])
     risks[:, 1:] *= sets.exposures(steps[:, None])
-    information = inner(risks[:, 1:], sample.x) - inner(means, means)
+    squares = inner(risks[:, 1:], sample.x)
+    information = squares - inner(means, means)
+    # Where no risk set has two values of x, rounding must not leave any information.
+    information[diagonal(abs(information) - 8 * EPSILON * squares <= 0).all(axis=1)] = 0
     variance = generalized_inverse(information, _PIVOT_TOLERANCE)
     return Point(beta, loglik, score, information, variance)
 

@@ -8,7 +8,9 @@ from twinsim.errors import InputError
 from twinsim.fits.algebra import EPSILON, group_sums, inner, least_squares
 from twinsim.fits.columns import Column
 from twinsim.fits.frame import Frame, Part
+from twinsim.fits.problems import FitFailure, FitWarning
 
+ONE_CLUSTER = "clustered covariances need more than one cluster"
 _CLUSTERED = ("HC0", "HC1", "HC2", "HC3")
 _TYPES = (*_CLUSTERED, "HC4", "HC4m", "HC5")
 _FULL_LEVERAGE = 1 - EPSILON**0.5
@@ -65,6 +67,8 @@ def robust(
         groups = part.values["cluster"].astype(np.intp)
         clusters = part.values["clusters"][:, :1]
         scores = group_sums(scores, groups, groups.max() + 1)
+        alone = (scores.shape[2] == 1) & (rank[:, 0] > 1)
+        part.problems.fail(alone, ONE_CLUSTER)
         factor = clusters / (clusters - 1) * ((n - 1) / (n - rank) if kind == "HC1" else 1)
         if kind in ("HC2", "HC3"):
             z = solved.change @ x
@@ -117,6 +121,7 @@ def _for_leverage(
     part.problems.warn(
         np.isnan(left).any(axis=(1, 2)),
         f"{kind} covariances are undefined, since one cluster alone determines a coefficient",
+        FitFailure if kind == "HC3" and count < z.shape[2] else FitWarning,
     )
     gain = 1 / (np.sqrt(left) + left) if kind == "HC2" else 1 / left
     sums = group_sums(weighted * terms[:, None], groups, count).mT.copy()

@@ -61,10 +61,16 @@ class Scoring:
     maxit: int
     binary: bool  # whether the link gives probabilities, and outcomes are 0 or 1, without weights
 
-    def run(self, data: Data, start: np.ndarray | None, problems: Problems) -> Outcome:
+    def run(
+        self, data: Data, problems: Problems, start: np.ndarray | None, means: Any = None
+    ) -> Outcome:
+        """From the coefficients `start`, or else from these means, or else from a guess."""
         count = len(data.x)
-        point = self._guess(data) if start is None else self._at(data, np.tile(start, (count, 1)))
-        if not self.link.to_probability:
+        if start is None:
+            point = self._guess(data, means)
+        else:
+            point = self._at(data, np.tile(start, (count, 1)))
+        if not self.binary:
             unfit = ~self._valid(point) | ~np.isfinite(point.eta).all(axis=1)
             problems.fail(unfit, "cannot find valid starting values: give `start`")
         live, finished = np.arange(count), []
@@ -99,7 +105,7 @@ class Scoring:
             problems = problems.among(~done)
         return gathered(finished, count)
 
-    def _guess(self, data: Data) -> Point:
+    def _guess(self, data: Data, means: np.ndarray | None) -> Point:
         """R starts from means close to the data."""
         (count, p, n), mu = data.x.shape, data.y
         beta = np.zeros((count, p))
@@ -107,7 +113,9 @@ class Scoring:
             outcomes = data.y.astype(np.intp)
             eta, mu, slope = (pair.take(outcomes) for pair in _binary_starts(self.link))
             return Point(beta, eta, mu, slope, np.full(count, -2 * n * np.log(0.75)))
-        if self.family.name == "binomial":
+        if means is not None:
+            mu = means
+        elif self.family.name == "binomial":
             trials = 1 if data.trials is None else data.trials
             mu = (trials * mu + 0.5) / (trials + 1)
         elif self.family.name == "poisson":
