@@ -7,7 +7,7 @@ By Efron's rule, the k-th of d tied events leaves k/d of the whole run out, coun
 An event without ties gets the same bits whether the steps for ties are taken or skipped.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -87,7 +87,7 @@ def sort(
     """The order of the observations, and their risk sets in that order."""
     order = (-time).argsort(axis=1)
     later = _distinct(take(time, order), timefix)
-    tied = ~later.all(axis=1)
+    tied: Any = ~later.all(axis=1)
     if strata is None and not tied.any():
         return order, RiskSets(tied, None, None)
     n, again = time.shape[1], tied if strata is None else slice(None)
