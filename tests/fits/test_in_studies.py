@@ -129,5 +129,6 @@ def test_the_manuals_code_runs():
     scope = {}
     for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/fits.md").read_text(), re.DOTALL):
         exec(code, scope)
-    summary = twinsim.run(scope["study"], {"n": [200]}, 200, cores=1).summary
-    assert abs(summary.query("measure == 'bias'")["value"].iloc[0]) < 0.2
+    table = twinsim.run(scope["study"], {"n": [200]}, 200, cores=1).replicates
+    assert abs(table.query("method == 'adjusted'")["estimate"].mean() - 1) < 0.2
+    assert table["p_value"].notna().all()
