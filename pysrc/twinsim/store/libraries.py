@@ -21,6 +21,7 @@ def _input_names(libraries: frozenset[str], modules_loaded: int) -> list[str]:
     while waiting:
         name = waiting.pop()
         module = sys.modules.get(name)
+        waiting += ["scipy", "formulaic"] * (name == "twinsim")  # for `fits` and `estimators`
         if name in found or name in sys.stdlib_module_names or name in (*DRAWING, "twinsim"):
             continue
         space = getattr(module, "__dict__", {})
