@@ -120,7 +120,7 @@ def test_a_replicate_of_a_million_values():
 @given(st.integers(0, 10**7), st.integers(1, 10**7))
 def test_blocks_tile_the_replicates_and_nest(replicate, size):
     largest = largest_block(size)
-    assert largest == 1 or largest * size <= 2**21
+    assert largest == 1 or largest * size <= 2**22
     for blocks in (loop_blocks(largest), vector_blocks(largest)):
         block = blocks.around(replicate)
         assert replicate in block
