@@ -39,6 +39,12 @@ RETURNS = [
         "list(estimate = c(a = 1, b = 9), se = c(a = 1, b = 1), df = 1)",
         {("b", "coverage"): 1},
     ),
+    (
+        ONE,
+        "pd.DataFrame({'estimate': [3], 'se': [4]})",
+        "data.frame(estimate = 3, se = 4)",
+        {("", "model_se"): 4},
+    ),
     (ONE, "3", "3L", {("", "bias"): 2}),
     (ONE, "np.array([3])", "c(x = 3)", {("", "bias"): 2}),
     (ONE, "True", "TRUE", {("", "bias"): 0}),

@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -94,6 +95,11 @@ def test_frames_keep_factors_and_single_rows(in_r):
     frame = pd.DataFrame({"x": [1.5], "f": pd.Categorical(["b"], ["z", "b", "a"]), "s": ["t"]})
     pd.testing.assert_frame_equal(in_r("x", x=frame), frame)
     assert list(in_r("aggregate(len ~ supp, ToothGrowth, range)")) == ["supp", "len.1", "len.2"]
+
+
+def test_a_frame_of_another_library_crosses(in_r):
+    table = pa.table({"x": [1.5, None], "s": ["t", "u"]})
+    assert in_r("identical(x, data.frame(x = c(1.5, NA), s = c('t', 'u')))", x=table)
 
 
 def test_a_fitted_model_crosses(in_r):

@@ -83,6 +83,8 @@ def _to_node(value: Any) -> Node:
         return Node(wire.LIST, list(map(_to_node, value.values())), {"names": _strings(value)})
     if "pandas" in sys.modules and (node := _pandas_node(value)):
         return node
+    if hasattr(value, "to_pandas") and not hasattr(value, "dims"):  # polars or Arrow, not xarray
+        return _to_node(value.to_pandas())
     raise InputError(
         f"A {type(value).__name__} cannot be passed to R. "
         "Use numbers, strings, arrays, lists, dicts or data frames."

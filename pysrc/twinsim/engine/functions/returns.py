@@ -62,6 +62,8 @@ def _names(value: Any) -> tuple[str, ...]:
     index = getattr(value, "index", None)
     if getattr(index, "inferred_type", "") == "string":
         return tuple(value.index)
+    if hasattr(value, "columns") and len(value) == 1:  # a frame of one row
+        return tuple(value.columns) if all(isinstance(c, str) for c in value.columns) else ()
     return getattr(value, "names", ())
 
 
