@@ -5,6 +5,7 @@ import pandas as pd
 import plotnine as p9
 import pytest
 
+import twinsim
 from twinsim.errors import CodeError, InputError
 from twinsim.figures.standard import plots, write_figures
 from twinsim.figures.style import save
@@ -113,3 +114,28 @@ def test_faults_in_an_own_figure_are_blamed_on_it(study, tmp_path):
         write_figures(study({}), tmp_path, {"mine": (lambda: dots() + p9.aes(y="misspelt"), "")})
     with pytest.raises(InputError, match="returned NoneType"):
         write_figures(study({}), tmp_path, {"mine": (lambda: None, "")})
+
+
+def test_with_complete_only_figures_use_the_replicates_that_the_tables_do():
+    defined = twinsim.Study()
+    defined.data(lambda rng: rng.normal(size=3))
+    defined.estimand(lambda: {"u": 0, "v": 0})
+
+    @defined.method
+    def always(data):
+        return {"u": {"estimate": data[0], "se": 0.5}, "v": data[1]}
+
+    @defined.method
+    def only_u(data):
+        return {"u": {"estimate": data[2], "se": 1}} if data[0] < 1 else None
+
+    @defined.method
+    def some_v(data):
+        return {"u": {"estimate": data[2], "se": 1}, "v": data[1] if data[1] < 0 else None}
+
+    results = twinsim.run(defined, reps=150, cores=1, complete_only=True)
+    table = results.summary.query("method == 'always'").set_index(["measure", "target"])["value"]
+    drawn = plots(results)
+    boxes, lines = (drawn[name].data.query("variant == 'always'") for name in ("boxplot", "zip"))
+    assert list(boxes["mean"]) == pytest.approx(list(table["bias"]))
+    assert (lines["outcome"] == "covers the truth").mean() == pytest.approx(table["coverage", "u"])

@@ -15,11 +15,7 @@ def draw(view: View) -> s.Figure:
     sketch = s.Sketch(view)
     rows = sketch.first(sketch.first(view.rows, "variant", s.MAX_VARIANTS), "target", 3)
     variants, targets = rows["variant"].unique(), rows["target"].unique()
-    scenarios = sketch.some_scenarios(
-        rows, {1: 9, 2: 4, 3: 3}[len(targets)] // (1 + len(variants) // 8)
-    )
-    kept = view.replicates(scenarios)
-    kept = kept[kept["variant"].isin(variants) & kept["target"].isin(targets)]
+    kept = sketch.replicates(rows, {1: 9, 2: 4, 3: 3}[len(targets)] // (1 + len(variants) // 8))
     what, values = _quantity(kept)
     kept = sketch.drawable(kept[["scenario", "target", "variant"]].assign(x=values), "x")
     if absent := [name for name in targets if name not in set(kept["target"].unique())]:

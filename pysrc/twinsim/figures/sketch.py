@@ -108,6 +108,13 @@ class Sketch:
     def some_scenarios(self, rows: pd.DataFrame, limit: int) -> list[int]:
         return self.some(np.unique(rows["scenario"]), limit)
 
+    def replicates(self, rows: pd.DataFrame, limit: int) -> pd.DataFrame:
+        """The kept replicates behind the rows, in at most `limit` of their scenarios."""
+        kept = self.view.replicates(self.some_scenarios(rows, limit))
+        if self.view.about.complete_only:
+            self.omitted.append("replicates on which any method gave no value, as in the tables")
+        return kept[kept["variant"].isin(rows["variant"]) & kept["target"].isin(rows["target"])]
+
     def by_variant(self, plot: Any) -> list[Any]:
         """Scales under which a method looks the same in every figure."""
         present = set(plot.data["variant"])

@@ -91,10 +91,11 @@ class View:
         return self._scenario_numbers(self.results.replicates)
 
     def replicates(self, scenarios: Sequence[int]) -> pd.DataFrame:
-        """The kept replicates of a few scenarios that gave a result, each method once."""
-        frame = self.results.replicates
-        wanted = np.isin(self._scenario_of_replicate, scenarios) & (frame["status"] == "ok")
-        return self._in_one_language(self._numbered(frame[wanted]))
+        """The kept replicates of a few scenarios that the measures use, each method once."""
+        wanted = np.isin(self._scenario_of_replicate, scenarios)
+        kept = self._in_one_language(self._numbered(self.results.replicates[wanted]))
+        used = kept["status"] == "ok"
+        return kept[used & _is_complete(kept) if self.about.complete_only else used]
 
     @cached_property
     def solutions(self) -> pd.DataFrame:
@@ -248,6 +249,17 @@ def spread(items: Sequence[Any] | np.ndarray, limit: int) -> list[Any]:
     """At most `limit` items, evenly spaced from the first to the last."""
     places = np.linspace(0, len(items) - 1, min(max(limit, 1), len(items))).round().astype(int)
     return [items[place] for place in places]
+
+
+def _is_complete(kept: pd.DataFrame) -> pd.Series:
+    """Whether every method gave a value. A target counts only for those that estimate it."""
+    rows = kept.assign(ok=kept["status"] == "ok")
+    estimates_it = rows.groupby(["scenario", "variant", "target"])["ok"].transform("any")
+    gave_any = rows.groupby(["scenario", "variant", "replicate"])["ok"].transform("any")
+    rows = rows.assign(gave_any=gave_any, gave_it=rows["ok"] | ~estimates_it)
+    all_gave_any = rows.groupby(["scenario", "replicate"])["gave_any"].transform("all")
+    all_gave_it = rows.groupby(["scenario", "replicate", "target"])["gave_it"].transform("all")
+    return all_gave_any & all_gave_it
 
 
 def _key(row: dict[str, Any]) -> str:

@@ -22,8 +22,7 @@ def draw(view: View) -> s.Figure:
     sketch = s.Sketch(view)
     rows = sketch.first(sketch.first(rows, "target", 1), "variant", 6)
     target = rows["target"].iloc[0]
-    kept = view.replicates(sketch.some_scenarios(rows, 4))
-    kept = kept[kept["variant"].isin(rows["variant"]) & (kept["target"] == target)]
+    kept = sketch.replicates(rows, 4)
     kept = kept[["scenario", "variant"]].join(_intervals(kept, view.about.alpha)).dropna()
     if kept.empty:
         raise s.UnsuitedError("no intervals were kept")

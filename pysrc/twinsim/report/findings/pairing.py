@@ -32,9 +32,6 @@ def kept_losses(
     for scenario, rows in kept.groupby("scenario").indices.items():
         table = np.full((len(variants), replicate[rows].max() + 1), np.nan)
         table[method[rows], replicate[rows]] = loss[rows]
-        if view.about.complete_only:
-            lacking = np.isnan(table)
-            table[:, lacking[~lacking.all(axis=1)].any(axis=0)] = np.nan
         yield scenario, table
 
 
