@@ -204,3 +204,27 @@ def test_regions_describe_exactly_the_scenarios(results, rule, expected):
     grid = list(itertools.product([5, 50], range(6)))
     view = View(results([{"n": n, "k": k} for n, k in grid]))
     assert where(view, [i for i, each in enumerate(grid) if rule(*each)], range(12)) == expected
+
+
+def test_a_sentence_rounds_a_value_as_the_table_does(results, said):
+    rows = [{"measure": "coverage", "value": 0.8505, "mcse": 0.0036}]
+    cell = tables.performance(View(results(rows)), 1000).rows[0][-1]
+    assert f"{cell.text} ({cell.error})" in said(rows)
+
+
+def test_a_finding_and_its_brief_count_the_same_scenarios(results):
+    rows = [
+        row | {"n": n, "note": NULL_HOLDS * (row["shift"] == 0)}
+        for n, size in ((5, 0.2), (20, 0.05), (50, 0.05))
+        for row in rejection_rates("shift", [0, 1], {"a": [size, 0.9], "b": [0.05, 0.8]})
+    ]
+    power = general(View(results(rows)))[1]
+    assert "`a` is highest in 2 of 3 scenarios" in power.brief
+    assert "`a` is most powerful in 2 of 3 scenarios" in power.text
+    assert "Only `b` is seen to hold its size at shift = 1, n = 5." in power.text
+
+
+def test_a_brief_does_not_set_two_methods_of_different_scenarios_against_each_other(results):
+    rows = rejection_rates("n", [5, 50], {"a": [0.2, 0.8], "b": [0.3, 0.9]})
+    assert "over all methods and scenarios" in general(View(results(rows)))[0].brief
+    assert "for `a` to" in general(View(results(rows[::2])))[0].brief

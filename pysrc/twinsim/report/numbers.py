@@ -10,6 +10,7 @@ def rounded(value: float, mcse: float) -> tuple[str, str]:
 
     The error is "" where there is none, and the value then has three digits.
     """
+    value, mcse = float(value), float(mcse)  # NumPy's own numbers round 0.8505 another way
     if not math.isfinite(value):
         return plain(value), ""
     if not math.isfinite(mcse):

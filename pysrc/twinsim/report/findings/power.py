@@ -52,19 +52,18 @@ def _power(view: View, rows: pd.DataFrame, words: str, comparisons: int) -> list
         return prose.ranges(view, rows, heading, warning + prose.incomplete(view, rows))
     ranked = rows[rows["holds"]]
     outcomes = contest.outcomes(view, ranked.assign(value=-ranked["value"]), comparisons)
-    bullets = ranking.sentences(view, outcomes, ranked, "most powerful")
+    shown = rows.assign(value=rows["value"].where(rows["holds"]))
+    bullets = ranking.sentences(view, outcomes, shown, "most powerful")
     scenarios = np.unique(rows["scenario"])
-    unranked = np.setdiff1d(scenarios, [each for group in outcomes.values() for each in group])
-    if len(unranked):
-        place = prose.where(view, unranked, scenarios)
-        bullets.append(f"Fewer than two tests are seen to hold their size{place}: no ranking.")
-        sound = ranked[ranked["scenario"].isin(unranked)]
-        bullets += [
-            f"Of those, {prose.names(view, [name])} alone does"
-            f"{prose.where(view, each['scenario'], unranked)}. Its power is "
-            f"{prose.extent(view, each)}."
-            for name, each in sound.groupby("variant", sort=False)
-        ]
+    compared = [each for group in outcomes.values() for each in group]
+    bullets += [
+        f"Only {prose.names(view, [name])} is seen to hold its size"
+        f"{prose.where(view, each['scenario'], scenarios)}. Its power is "
+        f"{prose.extent(view, each)}."
+        for name, each in ranked[~ranked["scenario"].isin(compared)].groupby("variant", sort=False)
+    ]
+    if len(unsound := np.setdiff1d(scenarios, ranked["scenario"])):
+        bullets.append(f"No test is seen to hold its size{prose.where(view, unsound, scenarios)}.")
     intro = (
         "A test is ranked only where, at the same other grid values, its size is neither clearly "
         f"above {alpha:g} nor estimated above {LIBERAL * alpha:g}."

@@ -65,19 +65,19 @@ def ranges(view: View, rows: pd.DataFrame, heading: str, intro: str = "") -> lis
 
 def span(view: View, rows: pd.DataFrame) -> str:
     """Such as "from 0.10 (0.01) for `a` to 0.92 (0.01) for `b`"."""
+    if len(view.variants) == 1:
+        return extent(view, rows)
     if rows["variant"].nunique() == 1:
         return f"{extent(view, rows)}, for {names(view, rows['variant'].unique())}"
-    ends = [rows.loc[i] for i in (rows["value"].idxmin(), rows["value"].idxmax())]
-    if ends[0]["value"] == ends[1]["value"]:
+    low, high = (rows.loc[i] for i in (rows["value"].idxmin(), rows["value"].idxmax()))
+    if low["value"] == high["value"]:
         return f"{extent(view, rows)}, for every method"
-    if ends[0]["variant"] == ends[1]["variant"]:
-        least, most = (with_error(row["value"], row["mcse"]) for row in ends)
+    least, most = (with_error(row["value"], row["mcse"]) for row in (low, high))
+    # To name the methods of two different scenarios would read as a comparison of them.
+    if rows["scenario"].nunique() > 1:
         return f"from {least} to {most} over all methods and scenarios"
-    low, high = (
-        f"{with_error(row['value'], row['mcse'])} for {names(view, [row['variant']])}"
-        for row in ends
-    )
-    return f"from {low} to {high}"
+    first, last = (names(view, [row["variant"]]) for row in (low, high))
+    return f"from {least} for {first} to {most} for {last}"
 
 
 def by_target(view: View, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:

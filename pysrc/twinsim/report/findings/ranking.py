@@ -13,8 +13,8 @@ _CLOSE_GROUPS = 5  # more sets of near-equal leaders than this are told as one
 _NAMED = 3  # outcomes in a brief, and leaders in each of them
 _UNDECIDED = {
     "best": "other methods lead",
-    "close": "no one method leads",
-    "same": "no one method leads",
+    "close": "several lead together",
+    "same": "several lead together",
     "no error": "a standard error is missing",
     "alone": "no method is ranked",
 }
@@ -47,8 +47,9 @@ def brief(view: View, found: dict[Outcome, list[int]], superlative: str, total: 
 def sentences(
     view: View, found: dict[Outcome, list[int]], shown: pd.DataFrame, superlative: str
 ) -> list[str]:
-    """A sentence for each outcome, winners first. `shown` has the values to quote."""
-    among = [scenario for scenarios in found.values() for scenario in scenarios]
+    """A sentence for each outcome, winners first. `shown` has the values to quote, in all the
+    scenarios that could be ranked."""
+    among = shown["scenario"]
     bullets, rest = [], []
     close = [outcome for outcome in found if outcome.kind == "close"]
     if len(close) > _CLOSE_GROUPS:
