@@ -21,7 +21,7 @@ studies:
       - {function: run_experiment, args: {N: 50}}
     # Standard figures to draw beside the study's own. Remove the key to get all that suit.
     figures: [agreement]
-    # The names that the report and the standard figures show. They may hold $formulas$.
+    # The names that the report and the figures show. They may hold $formulas$.
     labels: {mle: Maximum likelihood, james_stein: James-Stein, positive_part: Positive part}
 
   poisson:
@@ -49,7 +49,7 @@ studies:
     keep: 1000
     figures: [agreement]
     labels:
-      theta: θ
+      theta: $\theta$
       mle: MLE
       bayes: Bayes
       n_mse: n × MSE
@@ -92,4 +92,10 @@ studies:
     figures: [agreement]
     # The measures in tables and findings, with the leading one first.
     show: [mse, bias, variance]
-    labels: {sample_share: All N draws, first_draw: First draw, always_zero: Constant 0}
+    labels:
+      sample_share: All N draws
+      first_draw: First draw
+      always_zero: Constant 0
+      marginal: $P(A_2 = 0)$
+      joint: $P(A_1 = 1,\ A_3 = 0)$
+      conditional: $P(A_1 = 1 \mid A_2 = 0)$

@@ -10,3 +10,5 @@ studies:
       # Separation is common at 14, and all but absent at 80.
       n: [14, 30, 80]
     params: {intercept: -1, b_age: 0.8, b_drug: 1.5}
+    show: [bias, coverage, mse]
+    labels: {maximum_likelihood: Maximum likelihood, age: Age, drug: Drug}

@@ -13,3 +13,5 @@ studies:
       # Months between visits. The longer the gap, the more events are tied.
       gap: [0.1, 3, 6]
     params: {log_hr: -0.7, months: 24}
+    show: [bias, coverage, mse]
+    labels: {gap: Gap, efron: Efron, breslow: Breslow}

@@ -5,21 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from presentation import named, over_exact, plain, rows, side_by_side, stated, with_error
+from presentation import labelled, over_exact, plain, rows, side_by_side, stated, with_error
 
 if TYPE_CHECKING:
     from pandas import DataFrame
     from plotnine import ggplot
 
-METHODS = {"sample_share": "All N draws", "first_draw": "First draw", "always_zero": "Constant 0"}
-TARGETS = {
-    "marginal": "$P(A_2 = 0)$",
-    "joint": "$P(A_1 = 1,\\ A_3 = 0)$",
-    "conditional": "$P(A_1 = 1 \\mid A_2 = 0)$",
-}
 
-
-def variance(summary: DataFrame) -> ggplot:
+def variance(summary: DataFrame, labels: dict[str, str]) -> ggplot:
     """Simulated variance over the exact values (lines), and $p(1-p)/N$ (grey). The conditional
     estimate lies above that line, because only the draws that meet its condition count. The
     constant has no variance, and is not shown.
@@ -28,33 +21,30 @@ def variance(summary: DataFrame) -> ggplot:
 
     points = rows(summary, "variance")
     points = points[points["method"] != "always_zero"]
-    one_draw = _by_target(points[points["method"] == "first_draw"])
+    one_draw = points[points["method"] == "first_draw"]
+    one_draw = one_draw.assign(target=labelled(one_draw["target"], labels))
     rate = p9.geom_line(p9.aes(y="exact / N"), one_draw, color="#CCCCCC", size=2.5)
-    return _against_N(points, "Variance", under=rate) + p9.scale_y_log10(labels=plain)
+    return _against_N(points, "Variance", labels, under=rate) + p9.scale_y_log10(labels=plain)
 
 
-def bias(summary: DataFrame) -> ggplot:
+def bias(summary: DataFrame, labels: dict[str, str]) -> ggplot:
     """Simulated bias with 95% intervals, over the exact values (lines). One draw is as unbiased as
     many; the constant is off by the whole probability, however many draws there are. The methods
     are moved slightly apart along $N$.
     """
-    return _against_N(side_by_side(rows(summary, "bias"), "N", 1.3), "Bias")
+    return _against_N(side_by_side(rows(summary, "bias"), "N", 1.3), "Bias", labels)
 
 
-def _by_target(points: DataFrame) -> DataFrame:
-    return points.assign(target=named(points["target"], TARGETS))
-
-
-def _against_N(points: DataFrame, label: str, under: Any = None) -> ggplot:
+def _against_N(points: DataFrame, y: str, labels: dict[str, str], under: Any = None) -> ggplot:
     import plotnine as p9
 
     from twinsim.figures.style import theme
 
     return (
-        over_exact(_by_target(points), "N", METHODS, under)
+        over_exact(points.assign(target=labelled(points["target"], labels)), "N", labels, under)
         + p9.facet_wrap("target")
         + p9.scale_x_log10(labels=plain)
-        + p9.labs(x="Number of draws $N$", y=label)
+        + p9.labs(x="Number of draws $N$", y=y)
         + theme(height=3.4, math=True)
     )
 

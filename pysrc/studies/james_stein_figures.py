@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from presentation import LANGUAGES, by_method, named, panels, rows, stated
+from presentation import LANGUAGES, by_method, labelled, named, panels, rows, stated
 
 from twinsim.estimators import james_stein_risk
 
@@ -13,20 +13,14 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from plotnine import ggplot
 
-METHODS = {
-    "mle": "Maximum likelihood",
-    "james_stein": "James-Stein",
-    "positive_part": "Positive part",
-}
 LARGEST_LOSS_SHOWN = 5
 
 
-def boxplot(routines: DataFrame) -> ggplot:
+def boxplot(routines: DataFrame, labels: dict[str, str]) -> ggplot:
     r"""Losses in the original experiment of 100 replicates, by the R loop and by its Python port.
-
     The port runs on R's draws, so each pair of boxes should be the same. The theorem is about the
-    means (diamonds), not the medians (bars). The dashed line is the risk of the MLE, and triangles
-    stand for losses beyond the axis.
+    means (diamonds), not the medians (bars). The dashed line is the risk of the MLE. A loss above
+    5 is drawn there as a triangle.
     """
     import plotnine as p9
 
@@ -61,14 +55,14 @@ def boxplot(routines: DataFrame) -> ggplot:
         + p9.scale_x_continuous(breaks=[0, 1], labels=["MLE", "JS"])
         + p9.scale_fill_manual([PALETTE[5], PALETTE[4]], name=" ")
         + p9.labs(
-            x="Maximum likelihood (MLE) and James-Stein (JS), by dimension",
+            x=f"{labels['mle']} (MLE) and {labels['james_stein']} (JS), by dimension",
             y=r"Loss  $\|\hat\mu - \mu\|^2 / N$",
         )
         + theme(math=True)
     )
 
 
-def risk(summary: DataFrame, scenarios: DataFrame) -> ggplot:
+def risk(summary: DataFrame, scenarios: DataFrame, labels: dict[str, str]) -> ggplot:
     r"""Exact risk (lines) against the length of $\mu$, and simulated risk (points) at each
     scenario's own $\mu$. Shrinking helps most near zero and in many dimensions, and never hurts.
     """
@@ -82,7 +76,7 @@ def risk(summary: DataFrame, scenarios: DataFrame) -> ggplot:
     for N, own_length in lengths.items():
         length = np.linspace(0, max(2.5 * N**0.5, 1.1 * own_length), 50)
         mu = np.outer(length, np.full(N, N**-0.5))
-        for method in METHODS:
+        for method in summary["method"].unique():
             total = james_stein_risk(mu, positive_part=method == "positive_part")
             value = 1 if method == "mle" else total / N
             curves.append(
@@ -90,7 +84,7 @@ def risk(summary: DataFrame, scenarios: DataFrame) -> ggplot:
             )
     points = rows(summary, "mse").assign(length=lambda frame: frame["N"].map(lengths))
     lines, points = (
-        frame.assign(panel=panels("N", frame["N"]), method=named(frame["method"], METHODS))
+        frame.assign(panel=panels("N", frame["N"]), method=labelled(frame["method"], labels))
         for frame in (pd.concat(curves, ignore_index=True), points)
     )
     return (
@@ -98,7 +92,7 @@ def risk(summary: DataFrame, scenarios: DataFrame) -> ggplot:
         + p9.geom_line(p9.aes(linetype="method"), lines, size=0.7)
         + p9.geom_point(p9.aes(shape="method"), fill="none", size=2.5, stroke=0.7)
         + p9.facet_wrap("panel", nrow=1, scales="free_x")
-        + by_method(METHODS)
+        + by_method()
         + p9.expand_limits(y=0)
         + p9.labs(x=r"$\|\mu\|$", y=r"Risk  $\mathrm{E}\,\|\hat\mu - \mu\|^2 / N$")
         + theme(height=3.4, math=True)

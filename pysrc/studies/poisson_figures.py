@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from presentation import LANGUAGES, named, panels, rows, stated
+from presentation import LANGUAGES, labelled, named, panels, rows, stated
 
 from twinsim.estimators import poisson_bayes_wins
 
@@ -13,10 +13,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from plotnine import ggplot
 
-METHODS = {"mle": "MLE", "bayes": "Bayes"}
 
-
-def n_mse(summary: DataFrame, routines: DataFrame) -> ggplot:
+def n_mse(summary: DataFrame, routines: DataFrame, labels: dict[str, str]) -> ggplot:
     r"""Rescaled risk of both estimators against $\theta$: Python's run (circles, with a 95% band),
     the original R double loop (crosses) and the exact curves. Bayes wins in the shaded range. The
     prior's pull toward 1 costs most where $\theta$ is large and the sample is small.
@@ -25,22 +23,22 @@ def n_mse(summary: DataFrame, routines: DataFrame) -> ggplot:
 
     from twinsim.figures.style import PALETTE
 
-    loop = routines.melt(["language", "n", "theta"], [f"n_mse_{name}" for name in METHODS])
+    loop = routines.melt(["language", "n", "theta"], ["n_mse_mle", "n_mse_bayes"])
     loop["method"] = loop["variable"].str.removeprefix("n_mse_")
     run, loop = (
-        frame.assign(method=named(frame["method"], METHODS))
+        frame.assign(method=labelled(frame["method"], labels))
         for frame in (rows(summary, "n_mse"), loop)
     )
     return (
-        _both_languages(run, loop, top=run["high"].max())
+        _both_languages(run, loop, labels, top=run["high"].max())
         + p9.facet_wrap("panel")
         + p9.scale_color_manual(PALETTE, name=" ")
         + p9.scale_fill_manual(PALETTE, guide=None)
-        + p9.labs(y=r"$n \times \mathrm{MSE}$")
+        + p9.labs(y=labels["n_mse"])
     )
 
 
-def n_mse_difference(summary: DataFrame, routines: DataFrame) -> ggplot:
+def n_mse_difference(summary: DataFrame, routines: DataFrame, labels: dict[str, str]) -> ggplot:
     """Rescaled risk of Bayes minus that of maximum likelihood, on the same samples. Bayes wins
     where it is below zero, in the shaded range. The panels' scales differ.
     """
@@ -51,16 +49,18 @@ def n_mse_difference(summary: DataFrame, routines: DataFrame) -> ggplot:
     run = rows(summary, "n_mse_difference", method="bayes")
     loop = routines.assign(value=routines["n_mse_bayes"] - routines["n_mse_mle"], method="bayes")
     return (
-        _both_languages(run, loop, top=run.groupby("n")["high"].max().to_numpy())
+        _both_languages(run, loop, labels, top=run.groupby("n")["high"].max().to_numpy())
         + p9.geom_hline(yintercept=0, color="#777777", size=0.4)
         + p9.facet_wrap("panel", scales="free_y")
         + p9.scale_color_manual(PALETTE[1:], guide=None)
         + p9.scale_fill_manual(PALETTE[1:], guide=None)
-        + p9.labs(y=r"$n \times \mathrm{MSE}$:  Bayes minus MLE")
+        + p9.labs(y=f"{labels['n_mse']}:  {labels['bayes']} minus {labels['mle']}")
     )
 
 
-def _both_languages(run: DataFrame, routines: DataFrame, top: ArrayLike) -> ggplot:
+def _both_languages(
+    run: DataFrame, routines: DataFrame, labels: dict[str, str], top: ArrayLike
+) -> ggplot:
     """`top` is the height, in each panel, of the words on where Bayes wins."""
     import numpy as np
     import pandas as pd
@@ -70,7 +70,9 @@ def _both_languages(run: DataFrame, routines: DataFrame, top: ArrayLike) -> ggpl
 
     sizes = np.unique(run["n"])
     wins = pd.DataFrame(map(poisson_bayes_wins, sizes), columns=["start", "end"])
-    words = [f"Bayes wins\n{start:.2f} < θ < {end:.2f}" for start, end in wins.to_numpy()]
+    words = [
+        f"{labels['bayes']} wins\n{a:.2f} < {labels['theta']} < {b:.2f}" for a, b in wins.to_numpy()
+    ]
     points = pd.concat([run, routines[routines["language"] == "r"]], ignore_index=True)
     run, points, wins = (
         frame.assign(panel=panels("n", frame["n"]))
@@ -96,7 +98,7 @@ def _both_languages(run: DataFrame, routines: DataFrame, top: ArrayLike) -> ggpl
         + p9.scale_linetype_manual(["solid"], name=" ")
         + p9.guides(shape=p9.guide_legend(override_aes={"size": 2.5, "stroke": 0.6}))
         + p9.scale_x_continuous(breaks=range(0, 11, 2))
-        + p9.labs(x=r"Poisson mean $\theta$")
+        + p9.labs(x=f"Poisson mean {labels['theta']}")
         + theme(height=4.6, math=True)
         + p9.theme(legend_box="horizontal")
     )
@@ -114,5 +116,7 @@ def where_bayes_wins(summary: DataFrame) -> list[str]:
             rf"At $n = {n}$, Bayes minus MLE in $n \times \text{{MSE}}$ runs from {stated(best)} "
             rf"at $\theta = {best['theta']:g}$ to {stated(worst)} at $\theta = {worst['theta']:g}$."
         )
-    ends = "Near the ends of that range, the two are closer than a simulation can resolve."
+    ends = (
+        "The ranges below come from the simulation, which cannot separate the two near these ends."
+    )
     return [f"Bayes has the lower exact risk for {', and '.join(ranges)}.", ends, *stakes]

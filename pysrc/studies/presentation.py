@@ -23,6 +23,11 @@ def named(values: Series, names: Mapping[Any, str]) -> Categorical:
     return pd.Categorical(values.map(names), list(names.values()))
 
 
+def labelled(values: Series, labels: Mapping[str, str]) -> Categorical:
+    """Methods or targets under the config's labels, in the order in which they come."""
+    return named(values, {value: labels[value] for value in values.unique()})
+
+
 def panels(name: str, values: Series) -> Categorical:
     return named(values, {value: f"{name} = {value:g}" for value in sorted(set(values))})
 
@@ -39,32 +44,31 @@ def rows(summary: DataFrame, measure: str, **where: Any) -> DataFrame:
     )
 
 
-def by_method(methods: Mapping[str, str]) -> list[Any]:
+def by_method() -> list[Any]:
     """Scales that tell methods apart by colour and, in print or where they coincide, by form."""
     import plotnine as p9
 
     from twinsim.figures.style import DASHES, PALETTE
 
-    names = list(methods.values())
     return [
-        p9.scale_color_manual(dict(zip(names, PALETTE, strict=False)), name=" "),
-        p9.scale_shape_manual(dict(zip(names, "o^sDv", strict=False)), name=" "),
-        p9.scale_linetype_manual(dict(zip(names, DASHES, strict=False)), name=" "),
+        p9.scale_color_manual(PALETTE, name=" "),
+        p9.scale_shape_manual(list("o^sDv"), name=" "),
+        p9.scale_linetype_manual(DASHES, name=" "),
     ]
 
 
-def over_exact(points: DataFrame, x: str, methods: Mapping[str, str], under: Any = None) -> ggplot:
+def over_exact(points: DataFrame, x: str, labels: Mapping[str, str], under: Any = None) -> ggplot:
     """Simulated `rows` as points with intervals, over lines through the exact values."""
     import plotnine as p9
 
-    points = points.assign(method=named(points["method"], methods).remove_unused_categories())
+    points = points.assign(method=labelled(points["method"], labels))
     return (
         p9.ggplot(points, p9.aes(x, "value", color="method"))
         + under
         + p9.geom_line(p9.aes(y="exact", linetype="method"), size=0.6)
         + p9.geom_linerange(p9.aes(ymin="low", ymax="high"), size=0.4, show_legend=False)
         + p9.geom_point(p9.aes(shape="method"), fill="none", size=2.2, stroke=0.6)
-        + by_method(methods)
+        + by_method()
     )
 
 

@@ -4,37 +4,29 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from presentation import by_method, named, over_exact, panels, plain, rows, side_by_side, stated
+from presentation import by_method, labelled, over_exact, panels, plain, rows, side_by_side, stated
 
 if TYPE_CHECKING:
     from pandas import DataFrame
     from plotnine import ggplot
 
-METHODS = {
-    "fixed_n": "Fixed n",
-    "geometric_unbiased": "Unbiased geometric",
-    "geometric_naive": "Naive geometric",
-    "negative_binomial": "Negative binomial",
-    "capped": "Capped",
-}
 
-
-def bias(summary: DataFrame) -> ggplot:
+def bias(summary: DataFrame, labels: dict[str, str]) -> ggplot:
     """Simulated bias with 95% intervals, over the exact values (lines). Only the share of
     successes at the first success is biased, and it is too high at every $p$ below 1. The
     methods are moved slightly apart along $p$.
     """
-    return _against_p(side_by_side(rows(summary, "bias"), "p", 1.025), "Bias")
+    return _against_p(side_by_side(rows(summary, "bias"), "p", 1.025), "Bias", labels)
 
 
-def mse(summary: DataFrame) -> ggplot:
+def mse(summary: DataFrame, labels: dict[str, str]) -> ggplot:
     """Simulated mean squared error with 95% intervals, over the exact values (lines). The capped
     rule follows the negative binomial until its cap on failures binds.
     """
-    return _on_log_scale(rows(summary, "mse"), "Mean squared error")
+    return _on_log_scale(rows(summary, "mse"), "Mean squared error", labels)
 
 
-def cost(summary: DataFrame, scenarios: DataFrame) -> ggplot:
+def cost(summary: DataFrame, scenarios: DataFrame, labels: dict[str, str]) -> ggplot:
     """Mean number of draws, over the exact values (lines). Waiting for successes costs in
     proportion to $1/p$, while the capped rule stays under $r + m - 1$ (dotted). Both geometric
     rules stop alike.
@@ -42,11 +34,11 @@ def cost(summary: DataFrame, scenarios: DataFrame) -> ggplot:
     import plotnine as p9
 
     bound = (scenarios["r"] + scenarios["m"] - 1).max()
-    plot = _on_log_scale(rows(summary, "cost"), "Draws used")
+    plot = _on_log_scale(rows(summary, "cost"), labels["cost"], labels)
     return plot + p9.geom_hline(yintercept=bound, linetype="dotted", size=0.5)
 
 
-def tradeoff(summary: DataFrame) -> ggplot:
+def tradeoff(summary: DataFrame, labels: dict[str, str]) -> ggplot:
     """Error against cost at a small, a middling and a large $p$: simulated (open marks) over exact
     (dots). Lower left is better.
     """
@@ -59,38 +51,40 @@ def tradeoff(summary: DataFrame) -> ggplot:
     )
     shown = [min(points["p"], key=lambda p: abs(p - near)) for near in (0.01, 0.2, 0.9)]
     points = points[points["p"].isin(shown)]
-    points = points.assign(panel=panels("p", points["p"]), method=named(points["method"], METHODS))
+    points = points.assign(
+        panel=panels("p", points["p"]), method=labelled(points["method"], labels)
+    )
     return (
         p9.ggplot(points, p9.aes("value_cost", "value", color="method"))
         + p9.geom_point(p9.aes(shape="method"), fill="none", size=3.5, stroke=0.7)
         + p9.geom_point(p9.aes("exact_cost", "exact"), size=1.5, stroke=0, show_legend=False)
         + p9.facet_wrap("panel", scales="free")
-        + by_method(METHODS)
+        + by_method()
         + p9.expand_limits(x=0, y=0)
         + p9.labs(x="Mean number of draws", y="Root mean squared error")
-        + theme(height=3.4)
+        + theme(height=3.4, math=True)
     )
 
 
-def _against_p(points: DataFrame, label: str) -> ggplot:
+def _against_p(points: DataFrame, y: str, labels: dict[str, str]) -> ggplot:
     import plotnine as p9
 
     from twinsim.figures.style import theme
 
     return (
-        over_exact(points, "p", METHODS)
+        over_exact(points, "p", labels)
         + p9.scale_x_log10(breaks=[0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1], labels=plain)
-        + p9.labs(x="Success probability $p$", y=label)
+        + p9.labs(x="Success probability $p$", y=y)
         + theme(math=True)
     )
 
 
-def _on_log_scale(points: DataFrame, label: str) -> ggplot:
+def _on_log_scale(points: DataFrame, y: str, labels: dict[str, str]) -> ggplot:
     import plotnine as p9
 
     # An interval that reaches zero has no lower end on this scale.
     points = points.assign(low=points["low"].where(points["low"] > 0, points["value"]))
-    return _against_p(points, label) + p9.scale_y_log10(labels=plain)
+    return _against_p(points, y, labels) + p9.scale_y_log10(labels=plain)
 
 
 def bias_and_cost(summary: DataFrame) -> list[str]:

@@ -17,15 +17,16 @@ def test_faulty_findings_and_figures_and_odd_messages_leave_a_report(project):
         @study.finding
         def wrong(summary): return 1 / 0
         @study.finding
-        def right(summary): return "Still here \\udc80."
+        def right(labels): return f"{labels['m']} is {labels['here']} \\udc80."
         """,
     )
-    project.write("config.yaml", "studies: {s: {python: s.py, reps: 50, figures: []}}")
+    config = "studies: {s: {python: s.py, reps: 50, figures: [], labels: {m: Mine}}}"
+    project.write("config.yaml", config)
     output = project.twinsim("run", "--cores", 1, status=1)
     assert "return 1 / 0" in output
     assert "odd \\udc80 text" in output
     page = (project / "results/report.html").read_text(encoding="utf-8")
-    for text in ("ZeroDivisionError", "`broken` in s.py failed: KeyError", "Still here"):
+    for text in ("ZeroDivisionError", "`broken` in s.py failed: KeyError", "Mine is here"):
         assert text in page
     assert str(project.folder) not in page
     assert "odd \\udc80 text" in project.table("s", "messages").message[0]

@@ -11,6 +11,7 @@ from scipy import stats
 import twinsim
 from twinsim.bundled import ROOT
 from twinsim.config import read_config
+from twinsim.figures.labels import OwnLabels
 from twinsim.r.session import RSession
 from twinsim.study.loading import load_study
 
@@ -35,7 +36,10 @@ def loaded(name):
 
 def called(name, registered):
     wanted = inspect.signature(registered.function).parameters
-    return registered.function(**{frame: getattr(results(name), frame) for frame in wanted})
+    given = {frame: getattr(results(name), frame) for frame in wanted if frame != "labels"}
+    if "labels" in wanted:
+        given["labels"] = OwnLabels(results(name).about.labels)
+    return registered.function(**given)
 
 
 def assert_within_error(value, exact, mcse):

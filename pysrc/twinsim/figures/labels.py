@@ -7,6 +7,16 @@ from twinsim.config import formulas
 from twinsim.figures.words import code, escaped, label, settings, variant
 
 
+class OwnLabels(dict[str, str]):
+    """The config's labels as written, for a study's own figures and findings.
+
+    Whatever has no label stands for itself, so `summary["method"].map(labels)` loses nothing.
+    """
+
+    def __missing__(self, name: str) -> str:
+        return name
+
+
 class Labels:
     """What it returns may hold marked formulas."""
 

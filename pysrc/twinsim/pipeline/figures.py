@@ -42,13 +42,16 @@ def draw(study: OpenStudy, results: Results, folder: Path, tables: list[str]) ->
 
 
 def _draw(study: OpenStudy, results: Results, folder: Path) -> Drawings:
+    from twinsim.figures.labels import OwnLabels
     from twinsim.figures.standard import write_figures
 
     def call(registered: Registered, then: Callable[[Any], Any] = lambda x: x) -> Any:
         function = from_python(*registered)
-        frames = {name: getattr(results, name).copy() for name in FRAMES if function.asks_for(name)}
+        given = {name: getattr(results, name).copy() for name in FRAMES if function.asks_for(name)}
+        if function.asks_for("labels"):
+            given["labels"] = OwnLabels(results.about.labels)
         with blamed_on(function.place), study.watch.over("a figure or finding"):
-            return then(registered.function(**frames))
+            return then(registered.function(**given))
 
     defined, faults, findings = study.twins.code.study or Study(), list[str](), list[str]()
     own = {name: (partial(call, f), from_python(*f).doc) for name, f in defined.figures.items()}

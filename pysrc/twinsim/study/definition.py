@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, TypeVar, overload
 from twinsim.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
-FRAMES = ("summary", "replicates", "routines", "scenarios")  # that figures and findings may ask for
+# What figures and findings may ask for, beside `labels`.
+FRAMES = ("summary", "replicates", "routines", "scenarios")
 
 
 class Registered(NamedTuple):

@@ -37,7 +37,7 @@ def validate(twins: Twins) -> None:
     for extra in (
         (twins.code.study.figures | twins.code.study.findings).values() if twins.code.study else ()
     ):
-        _check_arguments(from_python(*extra), list(FRAMES))
+        _check_arguments(from_python(*extra), [*FRAMES, "labels"])
 
 
 def _check_measure_spellings(twins: Twins) -> None:
