@@ -26,7 +26,11 @@ def test_faulty_findings_and_figures_and_odd_messages_leave_a_report(project):
     assert "return 1 / 0" in output
     assert "odd \\udc80 text" in output
     page = (project / "results/report.html").read_text(encoding="utf-8")
-    for text in ("ZeroDivisionError", "`broken` in s.py failed: KeyError", "Mine is here"):
+    for text in (
+        "ZeroDivisionError",
+        "<code>broken</code> in s.py failed: KeyError",
+        "Mine is here",
+    ):
         assert text in page
     assert str(project.folder) not in page
     assert "odd \\udc80 text" in project.table("s", "messages").message[0]
@@ -41,7 +45,7 @@ def test_a_fault_in_a_general_finding_is_named(results, build, tmp_path, monkeyp
     faults = []
     page = build(tmp_path, results([{}, {"method": "b", "value": 2}]), faults=faults)[0].read_text()
     assert "finding `coverage` failed" in faults[0]
-    assert "finding `coverage` failed" in page
+    assert "finding <code>coverage</code> failed" in page
     assert "is lowest" in page
 
 

@@ -79,7 +79,7 @@ def test_an_inconclusive_comparison_shows_its_reason_and_is_not_green(read):
     )
     assert texts("[data-file$=crosscheck] .badge") == ["partly inconclusive"]
     assert texts("#glance .gap") == [
-        "Inconclusive against theory: a at n = 3 (mse: its variance is infinite)."
+        "Inconclusive against theory: a at n = 3 (MSE: its variance is infinite)."
     ]
 
 
@@ -142,3 +142,23 @@ def test_the_first_screen_prefers_a_discovery_to_the_lack_of_one(read):
     briefs = read(rows)(".brief")
     assert len(briefs) == 5
     assert any("for x: a covers too seldom" in brief for brief in briefs)
+
+
+def test_a_formula_keeps_its_meaning_in_an_alternative_text():
+    caption = "Risk of *both*\nagainst $\\theta^2 / n$.\n\nSee `a_b`."
+    assert markup.spoken(caption) == "Risk of both against θ^2 / n. See a_b."
+
+
+def test_a_fault_sets_names_as_code_and_the_rest_as_text():
+    assert markup.quoting("`<f>` failed: <b>") == "<code>&lt;f&gt;</code> failed: &lt;b&gt;"
+
+
+def test_a_footnote_has_labels_and_no_backticks(read):
+    texts = read([{"note": "`complete_only` left out `a`"}], labels={"a": "Mine"})
+    assert texts(".note span")[0] == "complete_only left out Mine"
+
+
+def test_a_column_that_is_blank_throughout_is_left_out(read):
+    theory = {"check": "theory", "verdict": "consistent"}
+    heads = read([{}], [theory])("[data-file$=crosscheck] th")
+    assert heads == ["Check", "Subject", "Verdict", "Compared"]

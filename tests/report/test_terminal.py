@@ -49,3 +49,19 @@ def test_thousands_of_disagreements_take_a_few_lines_and_name_each_subject(resul
     assert len(lines) < 10
     assert "  DIFFERS: b at n = 0 (same draws)" in lines
     assert lines[-1] == "  and 1,997 more disagreements"
+
+
+def test_labels_reach_the_terminal_but_not_its_commands(results):
+    checks = [
+        {"sd": 3, "subject": "a(k=1)", "verdict": "differs", "note": "twinsim replay --method a"},
+        {"check": "independent", "verdict": "not checked", "note": "slow"},
+        {"check": "theory", "verdict": "consistent"},
+    ]
+    labels = {"a": r"$\bar{x}$ test", "sd": r"$\sigma_2$", "k": "Trim"}
+    study = results([{"sd": 3}], checks, [{"sd": 3, "message": "singular"}], labels=labels)
+    assert closing_lines([study])[1:] == [
+        r"  not checked: independent runs for \bar{x} test: slow",
+        r"  \bar{x} test failed 1 time in R: singular",
+        r"  DIFFERS: \bar{x} test (Trim = 1) at σ_2 = 3 (same draws)",
+        "    twinsim replay --method a",
+    ]

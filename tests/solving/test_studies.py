@@ -168,7 +168,7 @@ def test_the_workflow_solves_checks_draws_reports_and_replays(project):
     pd.testing.assert_frame_equal(written.drop(columns="target"), solved.drop(columns="target"))
     assert "same draws matches" in output and "z at d = 0.01: the goal is out of range" in output
     assert f"z at d = 0.3: n = {solved['solution'][1]:.0f}" in output
-    assert "Rejection rate reaches 0.8" in (project / "results/report.html").read_text()
+    assert "at which rejection rate reaches 0.8" in (project / "results/report.html").read_text()
     assert (project / "results/s/figures/solved.png").is_file()
 
     kept = pd.read_parquet(project / "results/s/replicates/replicates.parquet")

@@ -1,5 +1,6 @@
 """The names under which a study's columns, values, methods, targets and measures are shown."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -42,6 +43,10 @@ class Labels:
         if name != variant(method, tuning):
             self._prose.add(name)
         return name
+
+    def note(self, text: str) -> str:
+        """One of twinsim's own notes as plain text, with each `name` in it under its label."""
+        return re.sub("`([^`]+)`", lambda found: self(found[1]), text)
 
     def said(self, shown: str) -> str:
         """A shown name in Markdown: a label is prose, and a name from the code is set as code."""

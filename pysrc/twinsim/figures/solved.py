@@ -14,7 +14,7 @@ from twinsim.solving.crossing import trend
 from twinsim.solving.curve import Curve
 
 _PANELS = 12
-_WIDE = 20  # A range whose ends differ by this factor gets a log axis.
+_WIDE = 10  # A range whose ends differ by more than this factor gets a log axis.
 
 
 def draw(view: View) -> s.Figure:

@@ -10,10 +10,9 @@ import pandas as pd
 from twinsim.figures.view import View
 from twinsim.figures.words import LANGUAGES, code, counted, escaped, listed
 from twinsim.report.messages import merged, pattern, shortened
-from twinsim.report.verdicts import CHECKS, NOT_CHECKED, PASSES, few, only_language
+from twinsim.report.verdicts import CHECKS, NOT_CHECKED, PASSES, SIDE, few, only_language, owner
 
 _COMMAND = re.compile(r"\s*(?:(?:Reproduce with|See): |\n)(twinsim [a-z]+ .*)\Z", re.DOTALL)
-_SIDE = re.compile(r" \((python|r)\)$")  # ends the subject of a check against theory
 _NO_THEORY = "no exact value is given"
 _HOW = {
     "same_draws": "on the same draws",
@@ -33,26 +32,7 @@ class Slip(NamedTuple):
     command: str
 
 
-def owner(view: View, subject: str) -> str:
-    """The method or routine in a subject such as "yuen(trim=0.1) (r)"."""
-    subject = _SIDE.sub("", subject)
-    methods = [name for name in view.about.methods if f"{subject}(".startswith(f"{name}(")]
-    return max(methods, key=len, default=subject.partition("(")[0] or subject)
-
-
-def shown(view: View, subject: str) -> str:
-    """A subject under its labels."""
-    name, side = owner(view, subject), _SIDE.search(subject)
-    rest = _SIDE.sub("", subject).removeprefix(name)
-    rest = re.sub(
-        r"([^(), =]+)=([^(),]*)",
-        lambda found: f"{view.labels(found[1])} = {view.labels(found[2])}",
-        rest,
-    )
-    return f"{view.labels(name)} {rest}".strip() + (f" in {LANGUAGES[side[1]]}" if side else "")
-
-
-def reason(notes: pd.Series) -> str:
+def reason(view: View, notes: pd.Series) -> str:
     """Why some comparisons gave no verdict: their notes, without what did pass."""
     texts = [
         re.sub(r"^Over all scenarios: | No difference found;.*", "", n) for n in notes.unique()
@@ -61,7 +41,13 @@ def reason(notes: pd.Series) -> str:
     for text in filter(None, texts):
         alike.setdefault(pattern(text), []).append(text)
     reasons = [shortened(merged(group)).rstrip(".") for group in alike.values()]
-    return "; ".join(few(reasons, 2))
+    text = view.labels.note("; ".join(few(reasons, 2)))
+    # A note on theory starts with the measure that it is about.
+    return re.sub(
+        r"\w+(?=: )",
+        lambda name: view.title(name[0]) if name[0] in view.measures else name[0],
+        text,
+    )
 
 
 def place(view: View, rows: pd.DataFrame) -> str:
@@ -90,7 +76,7 @@ class Agreement:
         return self._rows[self._rows["verdict"].isin(verdicts)]
 
     def _owners(self, rows: pd.DataFrame) -> pd.Series:
-        return rows["subject"].map({s: owner(self.view, s) for s in rows["subject"].unique()})
+        return rows["subject"].map({s: owner(self.view.about, s) for s in rows["subject"].unique()})
 
     def _names(self, names: list[str]) -> str:
         return listed(few([self.view.labels.said(self.view.labels(name)) for name in names], 4))
@@ -166,11 +152,13 @@ class Agreement:
             [rows["check"] == "theory", "note"], sort=False
         ):
             what = "Not checked against theory" if of_theory else "Not compared between languages"
-            why = escaped(shortened(note.rstrip("."))) or "no reason is given"
+            why = (
+                escaped(self.view.labels.note(shortened(note.rstrip(".")))) or "no reason is given"
+            )
             lines.append(f"**{what}:** {self._who(group)} ({why}).")
         for check, group in self._with("inconclusive").groupby("check", sort=False):
             where = f"{self._who(group)} {escaped(place(self.view, group))}".strip()
-            why = escaped(reason(group["note"])) or "no reason is given"
+            why = escaped(reason(self.view, group["note"])) or "no reason is given"
             lines.append(f"**Inconclusive {_HOW[check]}:** {where} ({why}).")
         if len(lines) > _LINES:
             lines[_LINES:] = [f"The cross-check's table has {len(lines) - _LINES:,} more."]
@@ -193,7 +181,7 @@ class Agreement:
         between, theory = rows[rows["check"] != "theory"], rows[rows["check"] == "theory"]
         clauses = [f"between Python and R{place(self.view, between)}"] * bool(len(between))
         if len(theory):
-            sides = theory["subject"].str.extract(_SIDE)[0].dropna().unique()
+            sides = theory["subject"].str.extract(SIDE)[0].dropna().unique()
             within = f", in {listed(LANGUAGES[side] for side in sides)}," if len(sides) else ""
             clauses.append(f"from theory{within}{place(self.view, theory)}".rstrip(","))
         who = code(name)

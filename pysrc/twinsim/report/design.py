@@ -72,7 +72,7 @@ def replicates(view: View) -> str:
 
 
 def methods(view: View, config: Mapping[str, Any]) -> list[dict[str, str]]:
-    found = []
+    found, both = [], view.both["language"].nunique() > 1
     for name, rows in view.both.groupby("method", sort=False):
         about = view.about.methods.get(name, {})
         options = (config.get("methods") or {}).get(name) or {}
@@ -86,7 +86,7 @@ def methods(view: View, config: Mapping[str, Any]) -> list[dict[str, str]]:
         found.append(
             {
                 "name": name,
-                "languages": ", ".join(LANGUAGES[each] for each in languages if each),
+                "languages": ", ".join(LANGUAGES[each] for each in languages if each and both),
                 "doc": about.get("doc") or "",
                 "remarks": " ".join(remarks),
             }

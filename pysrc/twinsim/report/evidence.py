@@ -28,12 +28,14 @@ def checks(view: View) -> Table:
         # Between independent runs the difference is Monte Carlo noise, and says nothing.
         gap = group["max_rel_diff"].astype(float).max() if check == "same_draws" else np.nan
         compared = int(group["compared"].sum())
-        texts = [verdicts.CHECKS[check], agreement.shown(view, subject), standing.word]
+        texts = [
+            verdicts.CHECKS[check],
+            verdicts.shown(view.about, view.labels, subject),
+            standing.word,
+        ]
         numbers = [f"{compared:,}" * bool(compared), plain(gap, 2)]
         rows.append([*texts, *numbers, _remarks(view, group)])
-    if any(row[-1] for row in rows):
-        return _of_text([*columns, Column("Why", "text")], rows)
-    return _of_text(columns, [row[:-1] for row in rows])
+    return _of_text([*columns, Column("Why", "text")], rows)
 
 
 def _remarks(view: View, rows: pd.DataFrame) -> str:
@@ -41,10 +43,12 @@ def _remarks(view: View, rows: pd.DataFrame) -> str:
     parts = []
     for verdict in ("differs", "inconclusive", verdicts.NOT_CHECKED):
         if len(own := rows[rows["verdict"] == verdict]):
-            why = "" if verdict == "differs" else agreement.reason(own["note"])
+            why = "" if verdict == "differs" else agreement.reason(view, own["note"])
             where = agreement.place(view, own)
             start = f"{verdict.capitalize()}{where}" if where or len(own) < len(rows) else ""
-            parts += [f"{': '.join(filter(None, [start, why]))}."] * bool(start or why)
+            parts += [f"{start} ({why})." if start and why else f"{start or why}."] * bool(
+                start or why
+            )
     if parts and (passed := int(rows["verdict"].isin(verdicts.PASSES).sum())):
         parts.append(f"{passed:,} of {len(rows):,} comparisons passed.")
     return " ".join(parts)
@@ -69,7 +73,7 @@ def evidence(view: View, limit: int) -> Table:
         [
             row["verdict"],
             verdicts.CHECKS[row["check"]],
-            agreement.shown(view, row["subject"]),
+            verdicts.shown(view.about, view.labels, row["subject"]),
             *(view.labels.value(row[name]) for name in grid),
             "" if pd.isna(row["compared"]) else f"{int(row['compared']):,}",
             "" if pd.isna(row["max_rel_diff"]) else plain(row["max_rel_diff"], 2),
@@ -103,4 +107,7 @@ def messages(view: View, limit: int) -> Table:
 
 
 def _of_text(columns: list[Column], lines: list[list[str]], omitted: str = "") -> Table:
-    return Table(columns, [[Cell(text) for text in line] for line in lines], omitted=omitted)
+    """Without the columns that are blank throughout."""
+    used = [i for i in range(len(columns)) if any(line[i] for line in lines)]
+    rows = [[Cell(line[i]) for i in used] for line in lines]
+    return Table([columns[i] for i in used], rows, omitted=omitted)

@@ -9,7 +9,9 @@ from typing import Any
 from xml.etree.ElementTree import tostring
 
 from latex2mathml.converter import convert_to_element
+from latex2mathml.symbols_parser import convert_symbol
 from markdown_it import MarkdownIt
+from markdown_it.common.utils import escapeHtml
 from markupsafe import Markup
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments import highlight
@@ -19,6 +21,7 @@ from pygments.lexers import PythonLexer, SLexer, TextLexer
 from twinsim.config import formulas
 
 _LEXERS = {"py": PythonLexer, "r": SLexer}
+_ACCENT = re.compile(r"\\((wide)?(hat|tilde)|bar|overline|d?dot|vec)")  # typed by name
 _ACTIVE = ("href", "style", "class", "id", "src")  # attributes that a formula may not set
 
 
@@ -57,6 +60,10 @@ _MARKDOWN.use(
     allow_digits=False,
     double_inline=True,
 )
+# No line ends in the middle of "n = 5".
+_MARKDOWN.add_render_rule(
+    "text", lambda _, tokens, i, *__: escapeHtml(tokens[i].content).replace(" = ", "\xa0=\xa0")
+)
 
 
 def markdown(text: str) -> Markup:
@@ -80,9 +87,33 @@ def name(text: str) -> Markup:
     )
 
 
+def quoting(text: str) -> Markup:
+    """Plain text in which a `name` is set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(text)))
+
+
+def typed(text: str) -> str:
+    """Plain text, with the formulas of labels as one would type them: σ_2."""
+    return formulas.converted(text, str, _typed)
+
+
+def _typed(latex: str) -> str:
+    def symbol(command: re.Match[str]) -> str:
+        point = convert_symbol(command[0])
+        return chr(int(point, 16)) if point and not _ACCENT.fullmatch(command[0]) else command[0]
+
+    return re.sub(r"\\([A-Za-z]+|\|)", symbol, re.sub(r"\\[ ,;:!]", " ", latex))
+
+
 def spoken(text: str) -> str:
     """Markdown as plain text, for a picture's alternative text."""
-    return " ".join(html.unescape(re.sub("<[^>]*>", "", markdown(text))).split())
+    words = []
+    for block in _MARKDOWN.parse(text):
+        for token in block.children or [block]:
+            words.append(_typed(token.content) if "math" in token.type else token.content)
+            words.append(" " * token.type.endswith("break"))
+        words.append(" ")
+    return " ".join("".join(words).split())
 
 
 def source(text: str, file: str) -> Markup:

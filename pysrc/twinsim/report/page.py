@@ -54,6 +54,7 @@ def render(
         markdown=markup.markdown,
         inline=markup.inline,
         name=markup.name,
+        quoting=markup.quoting,
         source=markup.source,
         row=_row,
         commas="{:,}".format,

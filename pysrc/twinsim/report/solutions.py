@@ -3,11 +3,12 @@
 import math
 from typing import Any
 
+from twinsim.figures.labels import Labels
 from twinsim.figures.view import View
-from twinsim.figures.words import escaped, label, settings, variant
+from twinsim.figures.words import escaped, label
 from twinsim.report.findings.prose import Finding, finding
 from twinsim.report.numbers import plain, rounded
-from twinsim.report.tables import Cell, Column, Table, factor_columns
+from twinsim.report.tables import Cell, Column, Table, factor_columns, lettered
 from twinsim.results.schema import Results
 
 _IN_BRIEF, _IN_CLOSING = 4, 12
@@ -27,31 +28,31 @@ def _numbers(row: Any) -> tuple[str, str, str]:
     return solution, lower, upper
 
 
-def _said(row: Any) -> str:
+def _said(row: Any, labels: Labels) -> str:
     solution, lower, upper = _numbers(row)
     found = solution and f"{solution} (95% interval {lower} to {upper})"
-    return "; ".join(filter(None, [found, row["note"]]))
+    return "; ".join(filter(None, [found, labels.note(row["note"])]))
 
 
 def findings(view: View) -> list[Finding]:
     if not (solve := view.about.solve):
         return []
     name = view.labels.said(view.labels(solve["name"]))
-    heading = f"{view.said(solve['measure'], first=True)} reaches {plain(solve['goal'])} at {name}"
+    heading = f"{name} at which {view.said(solve['measure'])} reaches {plain(solve['goal'])}"
     bullets, briefs = [], []
     for row in view.solutions.to_dict("records"):
         who = view.labels.said(row["variant"])
         who += f" for {view.labels.said(row['target'])}" * bool(row["target"])
         who += f" at {escaped(row['setting'])}" * bool(row["setting"])
-        bullets.append(f"{who}: {_said(row)}.")
+        bullets.append(f"{who}: {escaped(_said(row, view.labels))}.")
         solution, lower, upper = _numbers(row)
         caveat = ", see its note" * bool(row["note"])
-        value = f"{solution} ({lower} to {upper}{caveat})" if solution else "no solution"
-        briefs.append(f"{who}, {value}")
-    briefs.sort(key=lambda brief: brief.endswith("no solution"))
+        value = f"{solution} (95%: {lower} to {upper}{caveat})" if solution else "no solution"
+        briefs.append(f"{value} for {who}")
+    briefs.sort(key=lambda brief: brief.startswith("no solution"))
     more = f"; and {len(briefs) - _IN_BRIEF:,} more" * (len(briefs) > _IN_BRIEF)
     brief = f"**{heading}:** {'; '.join(briefs[:_IN_BRIEF])}{more}."
-    intro = "Each interval holds on its own."
+    intro = "These intervals are not widened for their number."
     intro += (
         " Solutions are interpolated between whole values: round a sample size up." * solve["whole"]
     )
@@ -66,7 +67,7 @@ def table(view: View) -> Table:
     targets = ["target"] * bool(solved["target"].any())
     columns = [*factor_columns(view, others), Column("Method"), *[Column("Target")] * len(targets)]
     columns += [Column(each, "number") for each in (view.labels(name), *_HEADINGS)]
-    marks = {note: str(i) for i, note in enumerate(filter(None, solved["note"].unique()), 1)}
+    marks, notes = lettered(view, list(filter(None, solved["note"].unique())))
     rows = []
     for row, shown in zip(solved.to_dict("records"), view.solutions["variant"], strict=True):
         keys = [*(view.labels.value(row[key]) for key in others), shown]
@@ -74,20 +75,20 @@ def table(view: View) -> Table:
         solution, lower, upper = _numbers(row)
         numbers = [Cell(solution or "–", mark=marks.get(row["note"], "")), Cell(lower), Cell(upper)]
         rows.append([*map(Cell, keys), *numbers, Cell(f"{row['reps']:,}")])
-    return Table(columns, rows, {mark: note for note, mark in marks.items()})
+    return Table(columns, rows, notes)
 
 
-def lines(results: Results) -> list[str]:
+def lines(results: Results, labels: Labels) -> list[str]:
     about, found = results.about, []
     if not about.solve:
         return []
     name, rows = about.solve["name"], results.solved.to_dict("records")
     for row in rows[:_IN_CLOSING]:
-        who = variant(row["method"], {key: row[key] for key in about.tuning})
-        who += f" for {row['target']}" * bool(row["target"])
-        where = settings({key: row[key] for key in about.grid if key != name})
-        value = f"{name} = " * (not math.isnan(row["solution"]))
-        found.append(f"  {who}{f' at {where}' * bool(where)}: {value}{_said(row)}")
+        who = labels.variant(row["method"], {key: row[key] for key in about.tuning})
+        who += f" for {labels(row['target'])}" * bool(row["target"])
+        where = labels.settings({key: row[key] for key in about.grid if key != name})
+        value = f"{labels(name)} = " * (not math.isnan(row["solution"]))
+        found.append(f"  {who}{f' at {where}' * bool(where)}: {value}{_said(row, labels)}")
     more = [f"  and {len(rows) - _IN_CLOSING:,} more, in solved.csv"] * (len(rows) > _IN_CLOSING)
-    goal = f"{about.solve['measure']} = {label(about.solve['goal'])}"
+    goal = f"{labels(about.solve['measure'])} = {label(about.solve['goal'])}"
     return [f"solved for {goal}:", *(line.replace("−", "-") for line in found), *more]

@@ -157,15 +157,21 @@ def _footnotes(view: View, rows: pd.DataFrame) -> tuple[pd.Series, dict[str, str
     # Reasons for a missing error come first: a reader cannot do without them.
     essential = set(rows.loc[rows["mcse"].isna(), "note"])
     notes.sort(key=lambda note: note not in essential)
-    letters = {note: chr(ord("a") + min(i, _NOTES)) for i, note in enumerate(notes)}
-    texts = {letters[note]: note for note in notes[:_NOTES]}
-    if len(notes) > _NOTES:
-        texts[letters[notes[-1]]] = "see the note in summary.csv"
+    letters, texts = lettered(view, notes)
     marks = rows["note"].map(letters | {"": ""}).astype(str)
     if (liberal := is_liberal(view, rows)).any():
         marks = marks.mask(liberal, (LIBERAL_MARK + "," + marks).str.rstrip(","))
         texts = {LIBERAL_MARK: _LIBERAL} | texts
     return marks, texts
+
+
+def lettered(view: View, notes: list[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The letter of each note, and the text of each letter. A digit could be read as a power."""
+    letters = {note: chr(ord("a") + min(i, _NOTES)) for i, note in enumerate(notes)}
+    texts = {letters[note]: view.labels.note(note) for note in notes[:_NOTES]}
+    if len(notes) > _NOTES:
+        texts[letters[notes[-1]]] = "see the note in the study's CSV file"
+    return letters, texts
 
 
 def _in_order(view: View, rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,13 +1,13 @@
 """The few lines that end a run."""
 
 import re
-import textwrap
 from collections.abc import Mapping, Sequence
 
 from twinsim.figures.labels import Labels
-from twinsim.figures.words import counted
+from twinsim.figures.words import counted, listed
 from twinsim.names import printable
 from twinsim.report import solutions, verdicts
+from twinsim.report.markup import typed
 from twinsim.report.messages import messages
 from twinsim.results.schema import Results
 
@@ -31,8 +31,9 @@ def closing_lines(
             for check, standing in verdicts.standings(results).items()
         ]
         lines.append(f"{results.about.name + ':':{width}} {'; '.join(said)}")
-        details = [*_unchecked(results), *_failures(results), *_disagreements(results)]
-        details += solutions.lines(results)
+        labels = Labels(results.about.labels)
+        parts = (_unchecked, _failures, _disagreements, solutions.lines)
+        details = [typed(line) for part in parts for line in part(results, labels)]
         missing = (faults or {}).get(results.about.name, [])
         details += [f"MISSING from the report: {_brief(fault)}" for fault in missing]
         lines += [f"  {line}".rstrip() for line in details]
@@ -45,16 +46,38 @@ def _said(standing: verdicts.Standing) -> str:
     return f"{word} ({standing.detail})" if standing.detail else word
 
 
-def _unchecked(results: Results) -> list[str]:
-    gaps = verdicts.few(verdicts.unchecked(results), _SHOWN)
-    return [f"not checked: {textwrap.shorten(gap, 200, placeholder=' ...')}" for gap in gaps]
+def _unchecked(results: Results, labels: Labels) -> list[str]:
+    """What was not checked, and why: a line for each reason."""
+    rows, about = results.crosscheck, results.about
+    checks: dict[tuple[str, str], list[str]] = {}
+    skipped = rows.loc[rows["verdict"] == verdicts.NOT_CHECKED, ["check", "subject", "note"]]
+    for check, subject, note in skipped.drop_duplicates().itertuples(index=False):
+        checks.setdefault((note, subject), []).append(check)
+    subjects: dict[tuple[str, str], list[str]] = {}
+    for (note, subject), names in checks.items():
+        who = subjects.setdefault((_checks(names), note), [])
+        who += [verdicts.shown(about, labels, subject)] * bool(subject)
+    gaps = [
+        what + (f" for {listed(verdicts.few(who, 6))}" if who else "") + f": {note}" * bool(note)
+        for (what, note), who in subjects.items()
+    ]
+    for method, described in about.methods.items():
+        if (why := described.get("unchecked")) and not any(why in gap for gap in gaps):
+            gaps.append(f"{labels(method)}: {why}")
+    if absent := [check for check in verdicts.CHECKS if not (rows["check"] == check).any()]:
+        gaps.append(f"{_checks(absent)}: there was nothing to compare")
+    return [f"not checked: {_brief(typed(gap))}" for gap in verdicts.few(gaps, _SHOWN)]
 
 
-def _failures(results: Results) -> list[str]:
+def _checks(names: list[str]) -> str:
+    return listed(verdicts.CHECKS[name].lower() for name in names)
+
+
+def _failures(results: Results, labels: Labels) -> list[str]:
     counts = verdicts.losses(results)
     kinds = [f"{counts[kind]:,} {kind}" for kind in verdicts.KINDS if counts[kind]]
     lines = [f"{', '.join(kinds)}, of {counted(counts['reps'], 'method call')}"] if kinds else []
-    said = messages(results, Labels({}))
+    said = messages(results, labels)
     for kind, verb, noun in _SAID:
         rows = [row for row in said if row["kind"] == kind]
         for row in rows[:_SHOWN]:
@@ -71,14 +94,17 @@ def _brief(message: str) -> str:
     return message if len(message) <= 200 else f"{message[:200]} ..."
 
 
-def _disagreements(results: Results) -> list[str]:
-    first, total = verdicts.disagreements(results, _SHOWN)
-    lines = []
-    for row in first:
-        where = f" at {row['scenario']}" if row["scenario"] else ""
-        lines.append(f"DIFFERS: {row['subject']}{where} ({row['check']})")
+def _disagreements(results: Results, labels: Labels) -> list[str]:
+    """The first few, one for each check and subject before any repeats."""
+    rows, lines = results.crosscheck, []
+    rows = rows[rows["verdict"] == "differs"]
+    turn = rows.groupby(["check", "subject"], observed=True).cumcount().to_numpy()
+    for row in rows.iloc[turn.argsort(kind="stable")[:_SHOWN]].to_dict("records"):
+        who = verdicts.shown(results.about, labels, row["subject"])
+        where = labels.settings({name: row.get(name) for name in results.about.grid})
+        lines.append(f"DIFFERS: {who}{f' at {where}' * bool(where)} ({_checks([row['check']])})")
         lines += [f"  {line}" for line in row["note"].splitlines()]
-    return lines + _more(total, "disagreement")
+    return lines + _more(len(rows), "disagreement")
 
 
 def _more(total: int, noun: str) -> list[str]:

@@ -1,11 +1,13 @@
 """A study's cross-check and failures in brief, the same on the page and in the terminal."""
 
+import re
 from dataclasses import dataclass
 
 import pandas as pd
 
-from twinsim.figures.words import LANGUAGES, listed, settings
-from twinsim.results.schema import Results
+from twinsim.figures.labels import Labels
+from twinsim.figures.words import LANGUAGES
+from twinsim.results.schema import About, Results
 
 CHECKS = {
     "same_draws": "Same draws",
@@ -17,6 +19,7 @@ NOT_CHECKED = "not checked"
 VERDICTS = ("differs", "inconclusive", NOT_CHECKED, "consistent", "matches")
 PASSES = ("consistent", "matches")
 KINDS = ("failed", "undefined", "warned")  # the counts in a summary
+SIDE = re.compile(r" \((python|r)\)$")  # ends the subject of a check against theory
 
 
 @dataclass(frozen=True)
@@ -65,55 +68,28 @@ def standings(results: Results) -> dict[str, Standing]:
     return {check: Standing.of(rows.loc[rows["check"] == check, "verdict"]) for check in CHECKS}
 
 
-def unchecked(results: Results) -> list[str]:
-    """What was not checked or gave no verdict, and why: a line for each reason."""
-    rows = results.crosscheck
-    reasons: dict[str, dict[str, dict[str, None]]] = {}
-    gaps = rows.loc[rows["verdict"] == NOT_CHECKED, ["check", "subject", "note"]]
-    for check, subject, note in gaps.drop_duplicates().itertuples(index=False):
-        reasons.setdefault(note, {}).setdefault(subject, {})[check] = None
-    lines = []
-    for note, subjects in reasons.items():
-        alike: dict[tuple[str, ...], list[str]] = {}
-        for subject, checks in subjects.items():
-            alike.setdefault(tuple(checks), []).append(subject)
-        for names, group in alike.items():
-            lines.append(_gap(group, names, note))
-    for method, about in results.about.methods.items():
-        if about.get("unchecked") and not any(about["unchecked"] in line for line in lines):
-            lines.append(f"{method}: {about['unchecked']}")
-    if absent := [check for check in CHECKS if not (rows["check"] == check).any()]:
-        lines.append(_gap([], tuple(absent), "there was nothing to compare"))
-    return lines
+def owner(about: About, subject: str) -> str:
+    """The method or routine in a subject such as "yuen(trim=0.1) (r)"."""
+    subject = SIDE.sub("", subject)
+    methods = [name for name in about.methods if f"{subject}(".startswith(f"{name}(")]
+    return max(methods, key=len, default=subject.partition("(")[0] or subject)
 
 
-def _gap(subjects: list[str], checks: tuple[str, ...], note: str) -> str:
-    what = listed(CHECKS[check].lower() for check in checks)
-    if subjects := [subject for subject in subjects if subject]:
-        what += f" for {listed(few(subjects, 6))}"
-    return f"{what}: {note}" if note else what
+def shown(about: About, labels: Labels, subject: str) -> str:
+    """A subject under its labels."""
+    name, side = owner(about, subject), SIDE.search(subject)
+    rest = SIDE.sub("", subject).removeprefix(name)
+    rest = re.sub(
+        r"([^(), =]+)=([^(),]*)",
+        lambda found: f"{labels(found[1])} = {labels(found[2])}",
+        rest,
+    )
+    return f"{labels(name)} {rest}".strip() + (f" in {LANGUAGES[side[1]]}" if side else "")
 
 
 def few(items: list[str], limit: int) -> list[str]:
     """The first items, and a count of the rest."""
     return items if len(items) <= limit + 1 else [*items[:limit], f"{len(items) - limit:,} more"]
-
-
-def disagreements(results: Results, limit: int) -> tuple[list[dict[str, str]], int]:
-    """The first disagreements, one for each check and subject before any repeats, and the total."""
-    rows = results.crosscheck
-    rows = rows[rows["verdict"] == "differs"]
-    turn = rows.groupby(["check", "subject"], observed=True).cumcount().to_numpy()
-    first = rows.iloc[turn.argsort(kind="stable")[:limit]]
-    return [
-        {
-            "check": CHECKS[row["check"]].lower(),
-            "subject": row["subject"],
-            "scenario": settings({name: row.get(name) for name in results.about.grid}),
-            "note": row["note"],
-        }
-        for row in first.to_dict("records")
-    ], len(rows)
 
 
 def losses(results: Results) -> dict[str, int]:

@@ -219,8 +219,8 @@ class Search:
         return (
             f"the goal {'is' if is_sure else 'may be just'} out of range"
             + ", and the curve is not monotone" * curve.turns
-            + f": `{solve.measure}` comes closest at {solve.name} = {curve.x[nearest]:g}, "
-            f"with {curve.y[nearest]:.3g} ± {Z * curve.mcse[nearest]:.2g}. "
+            + f": `{solve.measure}` comes closest at `{solve.name}` = {curve.x[nearest]:g}, "
+            f"with {curve.y[nearest]:.3g} (standard error {curve.mcse[nearest]:.2g}). "
             "Change `between` or the goal"
         )
 

@@ -24,7 +24,7 @@ function harmless(text) {
 // A heading and rows with one thing in each cell: errors and footnotes get columns of their own.
 function flattened(box, heads, rows) {
   const notes = new Map(
-    [...box.querySelectorAll("[data-mark]")].map((p) => [p.dataset.mark, p.lastChild.textContent]),
+    [...box.querySelectorAll("[data-mark]")].map((p) => [p.dataset.mark, plainText(p.lastChild)]),
   );
   const names = heads.map((head) => plainText(head).trim());
   const columns = heads.flatMap((head, i) => {
