@@ -207,3 +207,11 @@ def test_the_verdict_and_the_first_finding_are_on_the_first_screen(
     assert tab.on(".verdict", "it.textContent").startswith("Python and R agree")
     assert "a is lowest" in tab.on(".brief", "it.textContent")
     assert tab.on(".brief", "it.getBoundingClientRect().bottom") < 700
+
+
+def test_names_stay_on_one_line_where_a_scrolling_table_has_room(browser, build, results, tmp_path):
+    rows = [{"measure": measure, "value": 1000} for measure in MEASURES]
+    study = results(rows, show=MEASURES, labels={"a": "Ordinary least squares"})
+    tab = browser.open(build(tmp_path, study)[0])
+    assert tab.on(".scroll", "it.scrollWidth > it.clientWidth")
+    assert tab.on(".table td", "it.clientHeight") < 35

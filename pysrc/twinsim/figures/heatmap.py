@@ -10,6 +10,8 @@ import plotnine as p9
 from twinsim.figures import sketch as s
 from twinsim.figures.view import View, spread
 
+_CHARACTERS = 75  # of axis labels that fit side by side across the figure
+
 
 def draw(view: View) -> s.Figure:
     if len(view.factors) < 2:
@@ -45,14 +47,16 @@ def draw(view: View) -> s.Figure:
     x_title, y_title = (sketch.text(", ".join(map(view.labels, side)), 60) for side in sides)
     plot += p9.labs(x=x_title, y=y_title, fill=sketch.text(view.title(view.lead[0]), 16))
     tall = min(2.4, 0.3 * len(y_names)) if y_scale else 0.13 * len(y_names)
-    under = 0 if x_scale else 0.06 * max(map(len, x_names))
+    longest = max(map(len, x_names))
+    upright = x_scale or (longest + 2) * len(x_names) * across <= _CHARACTERS
+    under = 0 if upright else 0.06 * longest
     width = 6.5 + 2 * crowded + 0.05 * max(10, *map(len, y_names))
     plot += sketch.theme(width, max(2.8, 0.8 + under + down * (0.4 + max(tall, 1))))
     plot += p9.theme(
         legend_position="right", panel_grid_major=p9.element_blank(), panel_spacing_x=0.025
     )
     if not x_scale:
-        plot += p9.theme(axis_text_x=p9.element_text(rotation=90, size=7.5))
+        plot += p9.theme(axis_text_x=p9.element_text(rotation=0 if upright else 90, size=7.5))
     if not y_scale:
         plot += p9.theme(axis_text_y=p9.element_text(size=7.5))
     largest = rows["mcse"].max()

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import re
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -164,6 +165,9 @@ def _row(cells: list[tables.Cell], columns: list[tables.Column]) -> Markup:
         elif kind == "verdict":
             word = markup.name(text)
             parts.append(f'<td class=key><span class="badge {word}">{word}</span>')
+        elif kind == "code":
+            whole = re.sub(r"--[a-z]+", r"<span class=whole>\g<0></span>", markup.name(text))
+            parts.append(f"<td class=code>{whole}")
         else:
             parts.append(f"<td class={kind}>{markup.name(text)}")
     return Markup("".join(parts))

@@ -4,6 +4,7 @@ const FILTER_FROM = 9; // rows
 const PRINTED_WHOLE = 100; // rows; of a longer table, paper gets those on show
 const MOST_CHOICES = 200; // in a column's menu
 const KEY_SHARE = 0.66; // of a table's visible width, the most that its pinned columns may take
+const ROOMY_SHARE = 0.45; // up to this, the names in them stay on one line
 const enhanced = new Map();
 const words = new Intl.Collator("en", { numeric: true });
 
@@ -74,9 +75,12 @@ function pinKeys(box, heads) {
   const keys = heads.slice(0, keyCount(heads));
   table.className = "";
   if (box.matches(".wordy") || !keys.length || table.offsetWidth <= room) return;
-  table.className = "pinned";
-  const widths = keys.map((head) => head.getBoundingClientRect().width);
-  const stacked = keys.length > 1 && widths.reduce((a, b) => a + b) > KEY_SHARE * room;
+  const measured = () => keys.map((head) => head.getBoundingClientRect().width);
+  const share = () => measured().reduce((a, b) => a + b) / room;
+  table.className = "pinned roomy";
+  table.classList.toggle("roomy", share() < ROOMY_SHARE);
+  const widths = measured();
+  const stacked = keys.length > 1 && share() > KEY_SHARE;
   table.classList.toggle("stacked", stacked);
   for (const row of table.rows) {
     let left = 0;
