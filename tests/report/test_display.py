@@ -100,3 +100,17 @@ def test_figures_follow_the_config(shown, tmp_path):
 def test_a_bad_setting_gets_one_message_with_its_mend(config, message):
     with pytest.raises(InputError, match=message):
         run(**config)
+
+
+def test_a_search_shows_its_solutions_in_a_notebook():
+    study = twinsim.Study()
+
+    @study.method(vectorized=True)
+    def z(rng, reps, n):
+        return {"estimate": rng.normal(0.3, n**-0.5, reps), "se": np.full(reps, n**-0.5)}
+
+    solve = {"for": "n", "between": [10, 200], "rejection": 0.8}
+    results = twinsim.run(study, reps=500, cores=1, solve=solve)
+    for view in (repr(results), results._repr_html_()):
+        assert f"{results.solved['solution'][0]:.5g}" in view
+        assert "the n at which rejection is 0.8" in view

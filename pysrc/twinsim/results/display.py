@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from twinsim.results.schema import Results
 
 _USUAL = ("bias", "empirical_se", "rmse", "coverage", "width", "rejection")
+_SOLVED = "From .solved: the {name} at which {measure} is {goal:g}, with its 95% interval."
 _MOST_ROWS, _MOST_MEASURES = 30, 8
 
 
@@ -52,6 +53,9 @@ def _glance(results: "Results") -> tuple[pd.DataFrame, list[str]]:
     notes = [f"Tables: {', '.join(f'.{name}' for name in tables)}."]
     if summary.empty:
         return pd.DataFrame(), notes
+    if about.solve:
+        more = _first_rows(len(results.solved))
+        return _solutions(results), [" ".join([_SOLVED.format(**about.solve), *more]), *notes]
     present = list(summary["measure"].unique())
     measures = [name for name in about.show or _USUAL if name in present] or present
     measures = measures[:_MOST_MEASURES]
@@ -69,8 +73,20 @@ def _glance(results: "Results") -> tuple[pd.DataFrame, list[str]]:
     starred = summary[first & summary["measure"].isin(measures)]["note"].astype(bool).any()
     said = ["Monte Carlo standard errors are in parentheses."]
     said += ["A value with * has a note in .summary."] * bool(starred)
-    said += [f"These are the first {_MOST_ROWS} of {groups.max() + 1:,} rows."] * (not first.all())
+    said += _first_rows(groups.max() + 1)
     return table.fillna(""), [" ".join(said), *notes]
+
+
+def _solutions(results: "Results") -> pd.DataFrame:
+    rows = results.solved.head(_MOST_ROWS)
+    found = ["solution", "lower", "upper"]
+    table = rows.map(_label)
+    table[found] = rows[found].map(lambda value: "" if math.isnan(value) else f"{value:.5g}")
+    return table.loc[:, (table != "").any()]
+
+
+def _first_rows(total: int) -> list[str]:
+    return [f"These are the first {_MOST_ROWS} of {total:,} rows."] * bool(total > _MOST_ROWS)
 
 
 def _label(value: object) -> str:

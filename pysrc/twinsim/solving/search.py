@@ -13,7 +13,7 @@ import numpy as np
 
 from twinsim.config.solving import Solve
 from twinsim.measures import Measure
-from twinsim.solving.crossing import Axis, Crossing, Z, find_crossing
+from twinsim.solving.crossing import Axis, Crossing, find_crossing
 from twinsim.solving.curve import CLEAR, Curve
 from twinsim.solving.teeth import Teeth, pooled
 
