@@ -8,7 +8,7 @@ import pytest
 import twinsim
 from twinsim.errors import CodeError, InputError
 from twinsim.figures.standard import plots, write_figures
-from twinsim.figures.style import save
+from twinsim.figures.style import save, theme
 from twinsim.names import STANDARD_FIGURES
 
 # plotnine warns when it drops rows or cannot make a legend: either would be a fault here.
@@ -84,6 +84,9 @@ def test_an_own_figure_comes_first_and_replaces_a_standard_one(study, tmp_path):
 def test_an_own_figure_with_no_docstring_is_described_by_its_axes(study, tmp_path):
     own = {"mine": (lambda: dots() + p9.labs(y="Risk"), "")}
     assert write_figures(study({}), tmp_path, own, [])[0]["caption"] == "A plot of Risk against x."
+    for math, shown in ((True, "$n$"), (False, r"\$n\$")):
+        own = {"mine": (lambda math=math: dots() + p9.labs(y="$n$") + theme(math=math), "")}
+        assert f"of {shown} against" in write_figures(study({}), tmp_path, own, [])[0]["caption"]
 
 
 def test_two_cores_draw_the_same_bytes(study, tmp_path):

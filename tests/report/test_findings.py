@@ -7,7 +7,7 @@ from scipy.stats import binom, binomtest
 
 from twinsim.figures.evidence import critical, side_of_rate
 from twinsim.figures.view import View
-from twinsim.measures import NULL_HOLDS
+from twinsim.measures import LEFT_OUT, NULL_HOLDS
 from twinsim.report import tables
 from twinsim.report.findings import general
 from twinsim.report.findings.pairing import clearly_worse
@@ -228,3 +228,13 @@ def test_a_brief_does_not_set_two_methods_of_different_scenarios_against_each_ot
     rows = rejection_rates("n", [5, 50], {"a": [0.2, 0.8], "b": [0.3, 0.9]})
     assert "over all methods and scenarios" in general(View(results(rows)))[0].brief
     assert "for `a` to" in general(View(results(rows[::2])))[0].brief
+
+
+def test_replicates_that_complete_only_left_out_are_not_said_to_lack_an_output(said):
+    def text(used):
+        note = f"from {used:,} of 10,000 defined replicates; {LEFT_OUT} 1,000 of 10,000 replicates"
+        return said([{"measure": "bias", "note": note}], complete_only=True)
+
+    assert "1,000 of 10,000 replicates are left out" in text(9000)
+    assert "missing se" not in text(9000)
+    assert "100 of 9,000" in text(8900)

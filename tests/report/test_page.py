@@ -155,7 +155,7 @@ def test_a_fault_sets_names_as_code_and_the_rest_as_text():
 
 def test_a_footnote_has_labels_and_no_backticks(read):
     texts = read([{"note": "`complete_only` left out `a`"}], labels={"a": "Mine"})
-    assert texts(".note span")[0] == "complete_only left out Mine"
+    assert texts(".note span")[0] == "‘complete_only’ left out Mine"
 
 
 def test_a_column_that_is_blank_throughout_is_left_out(read):

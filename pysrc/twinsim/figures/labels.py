@@ -45,8 +45,8 @@ class Labels:
         return name
 
     def note(self, text: str) -> str:
-        """One of twinsim's own notes as plain text, with each `name` in it under its label."""
-        return re.sub("`([^`]+)`", lambda found: self(found[1]), text)
+        """One of twinsim's own notes as plain text, with each `name` labelled or else quoted."""
+        return re.sub("`([^`]+)`", lambda found: self(found[1], f"‘{found[1]}’"), text)
 
     def said(self, shown: str) -> str:
         """A shown name in Markdown: a label is prose, and a name from the code is set as code."""

@@ -10,6 +10,7 @@ from typing import Any
 import plotnine as p9
 from plotnine.composition import Compose
 
+from twinsim.config.formulas import marked
 from twinsim.errors import InputError, TwinsimError, blamed_on
 from twinsim.figures.sketch import Figure, UnsuitedError
 from twinsim.figures.style import save
@@ -99,7 +100,8 @@ def _described(plot: Any) -> str:
         mappings = [last.mapping, *(layer.mapping for layer in last.layers)]
         mapped = (each.get(part) for each in mappings)
         found = [getattr(last.labels, part, None), *mapped]
-        return next((escaped(each) for each in found if isinstance(each, str) and each.strip()), "")
+        text = next((each for each in found if isinstance(each, str) and each.strip()), "")
+        return escaped(marked(text) if last.theme.rcParams.get("text.parse_math") else text)
 
     axes = " against ".join(filter(None, [name("y"), name("x")]))
     groups = name("color") or name("fill")

@@ -2,7 +2,6 @@
 
 from twinsim.figures.view import View
 from twinsim.figures.words import counted, escaped
-from twinsim.measures import LEFT_OUT
 from twinsim.report.findings import prose
 from twinsim.report.messages import messages, shortened
 from twinsim.report.numbers import percent
@@ -60,10 +59,9 @@ def lost_replicates(view: View) -> list[prose.Finding]:
 
 
 def left_out(view: View) -> list[prose.Finding]:
-    counts = view.rows["note"].str.extract(rf"{LEFT_OUT} ([\d,]+) of")[0].dropna()
-    if counts.empty:
+    rows = view.rows.assign(left=prose.left_out(view.rows))
+    if not rows["left"].any():
         return []
-    rows = view.rows.assign(left=counts.str.replace(",", "").astype(int)).fillna({"left": 0})
     bullets = []
     for words, own in prose.by_target(view, rows):
         each = own.groupby("scenario")[["left", "reps"]].max().astype(int)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from twinsim.figures.view import View
 from twinsim.figures.words import counted, escaped, label, listed
+from twinsim.measures import LEFT_OUT
 from twinsim.report.numbers import percent, with_error
 from twinsim.report.verdicts import few
 
@@ -94,8 +95,16 @@ def names(view: View, variants: Iterable[str]) -> str:
     return listed(few([view.labels.said(name) for name in variants], 4))
 
 
+def left_out(rows: pd.DataFrame) -> pd.Series:
+    """For each row, how many replicates `complete_only` left out."""
+    counts = rows["note"].str.extract(rf"{LEFT_OUT} ([\d,]+) of")[0]
+    return counts.fillna("0").str.replace(",", "").astype(int)
+
+
 def incomplete(view: View, rows: pd.DataFrame) -> str:
     """A warning, if a measure leaves out results that lack an output."""
+    # What `complete_only` left out lacks nothing, and has a finding of its own.
+    rows = rows.assign(defined=np.minimum(rows["defined"], rows["reps"] - left_out(rows)))
     rows = rows.assign(share=1 - rows["usable"] / rows["defined"])
     if (short := rows[rows["share"] > 0]).empty:
         return ""
