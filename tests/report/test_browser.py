@@ -215,3 +215,9 @@ def test_names_stay_on_one_line_where_a_scrolling_table_has_room(browser, build,
     tab = browser.open(build(tmp_path, study)[0])
     assert tab.on(".scroll", "it.scrollWidth > it.clientWidth")
     assert tab.on(".table td", "it.clientHeight") < 35
+
+
+def test_on_a_phone_each_verdict_is_a_list_that_names_its_parts(browser, build, results, tmp_path):
+    tab = browser.open(build(tmp_path, results([{}], [{}]))[0], **PHONE)
+    names = tab.on("[data-file$=crosscheck] tbody tr", "[...it.cells].map(c => c.dataset.name)")
+    assert names[:4] == ["Check", "Subject", "Verdict", "Compared"]

@@ -162,3 +162,9 @@ def test_a_column_that_is_blank_throughout_is_left_out(read):
     theory = {"check": "theory", "verdict": "consistent"}
     heads = read([{}], [theory])("[data-file$=crosscheck] th")
     assert heads == ["Check", "Subject", "Verdict", "Compared"]
+
+
+def test_a_command_in_a_table_reads_as_it_is_typed(read):
+    command = "twinsim replay s --replicate 2 --at 'law=<t>'"
+    texts = read([{}], (), [{"message": "singular", "replay": command}])
+    assert texts("td.code")[0].startswith(command)

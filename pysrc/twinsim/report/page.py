@@ -166,7 +166,7 @@ def _row(cells: list[tables.Cell], columns: list[tables.Column]) -> Markup:
             word = markup.name(text)
             parts.append(f'<td class=key><span class="badge {word}">{word}</span>')
         elif kind == "code":
-            whole = re.sub(r"--[a-z]+", r"<span class=whole>\g<0></span>", markup.name(text))
+            whole = re.sub(r"--[a-z]+", r"<span class=whole>\g<0></span>", str(markup.name(text)))
             parts.append(f"<td class=code>{whole}")
         else:
             parts.append(f"<td class={kind}>{markup.name(text)}")
