@@ -49,7 +49,7 @@ studies:
     keep: 1000
     figures: [agreement]
     labels:
-      theta: $\theta$
+      theta: θ
       mle: MLE
       bayes: Bayes
       n_mse: n × MSE
