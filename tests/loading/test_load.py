@@ -202,7 +202,7 @@ def test_a_notebook_shows_measures_and_keeps_text_as_text(alone):
 
 
 def test_the_manual_in_python_and_in_r(old, repo, session, monkeypatch):
-    page = (repo / "docs/loading.md").read_text(encoding="utf-8")
+    page = (repo / "docs/results.md").read_text(encoding="utf-8")
     python, r = (re.search(rf"(?s)```{kind}\n(.*?)```", page)[1] for kind in ("python", "r"))
     monkeypatch.chdir(old.parent)
     exec(python, shown := {})
