@@ -1,10 +1,21 @@
 """The names under which a study's columns, values, methods, targets and measures are shown."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from twinsim.config import formulas
 from twinsim.figures.words import code, escaped, label, settings, variant
+
+
+class OwnLabels(dict[str, str]):
+    """The config's labels as written, for a study's own figures and findings.
+
+    Whatever has no label stands for itself, so `summary["method"].map(labels)` loses nothing.
+    """
+
+    def __missing__(self, name: str) -> str:
+        return name
 
 
 class Labels:
@@ -32,6 +43,10 @@ class Labels:
         if name != variant(method, tuning):
             self._prose.add(name)
         return name
+
+    def note(self, text: str) -> str:
+        """One of twinsim's own notes as plain text, with each `name` labelled or else quoted."""
+        return re.sub("`([^`]+)`", lambda found: self(found[1], f"‘{found[1]}’"), text)
 
     def said(self, shown: str) -> str:
         """A shown name in Markdown: a label is prose, and a name from the code is set as code."""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from twinsim.figures.view import View
 from twinsim.figures.words import counted, escaped, label, listed
+from twinsim.measures import LEFT_OUT
 from twinsim.report.numbers import percent, with_error
 from twinsim.report.verdicts import few
 
@@ -65,19 +66,19 @@ def ranges(view: View, rows: pd.DataFrame, heading: str, intro: str = "") -> lis
 
 def span(view: View, rows: pd.DataFrame) -> str:
     """Such as "from 0.10 (0.01) for `a` to 0.92 (0.01) for `b`"."""
+    if len(view.variants) == 1:
+        return extent(view, rows)
     if rows["variant"].nunique() == 1:
         return f"{extent(view, rows)}, for {names(view, rows['variant'].unique())}"
-    ends = [rows.loc[i] for i in (rows["value"].idxmin(), rows["value"].idxmax())]
-    if ends[0]["value"] == ends[1]["value"]:
+    low, high = (rows.loc[i] for i in (rows["value"].idxmin(), rows["value"].idxmax()))
+    if low["value"] == high["value"]:
         return f"{extent(view, rows)}, for every method"
-    if ends[0]["variant"] == ends[1]["variant"]:
-        least, most = (with_error(row["value"], row["mcse"]) for row in ends)
+    least, most = (with_error(row["value"], row["mcse"]) for row in (low, high))
+    # To name the methods of two different scenarios would read as a comparison of them.
+    if rows["scenario"].nunique() > 1:
         return f"from {least} to {most} over all methods and scenarios"
-    low, high = (
-        f"{with_error(row['value'], row['mcse'])} for {names(view, [row['variant']])}"
-        for row in ends
-    )
-    return f"from {low} to {high}"
+    first, last = (names(view, [row["variant"]]) for row in (low, high))
+    return f"from {least} for {first} to {most} for {last}"
 
 
 def by_target(view: View, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -94,8 +95,16 @@ def names(view: View, variants: Iterable[str]) -> str:
     return listed(few([view.labels.said(name) for name in variants], 4))
 
 
+def left_out(rows: pd.DataFrame) -> pd.Series:
+    """For each row, how many replicates `complete_only` left out."""
+    counts = rows["note"].str.extract(rf"{LEFT_OUT} ([\d,]+) of")[0]
+    return counts.fillna("0").str.replace(",", "").astype(int)
+
+
 def incomplete(view: View, rows: pd.DataFrame) -> str:
     """A warning, if a measure leaves out results that lack an output."""
+    # What `complete_only` left out lacks nothing, and has a finding of its own.
+    rows = rows.assign(defined=np.minimum(rows["defined"], rows["reps"] - left_out(rows)))
     rows = rows.assign(share=1 - rows["usable"] / rows["defined"])
     if (short := rows[rows["share"] > 0]).empty:
         return ""
