@@ -10,7 +10,8 @@ from twinsim.figures.view import View, spread
 from twinsim.measures.tallies import OUTPUTS, interval
 
 _COVERING = 200  # intervals drawn in a panel
-_MISSING = 2000  # more than this fill their part of a panel several times over
+_MISSING = 10_000  # as many replicates as are kept by default
+_MOST_VECTORS = 20_000  # more lines than this go into a PDF as a picture
 _COVERS, _MISSES = "covers the truth", "misses it"
 _COLOURS = {_COVERS: PALETTE[5], _MISSES: PALETTE[1]}
 
@@ -53,7 +54,8 @@ def draw(view: View) -> s.Figure:
 
     level = 100 * (1 - view.about.alpha)
     plot = p9.ggplot(lines, p9.aes(x="low", xend="high", y="rank", yend="rank", color="outcome"))
-    plot += [p9.geom_segment(p9.aes(size="width", **s.AT_ONCE)), p9.scale_size_identity()]
+    plot += p9.geom_segment(p9.aes(size="width", **s.AT_ONCE), raster=len(lines) > _MOST_VECTORS)
+    plot += p9.scale_size_identity()
     for direction, shape, end in ((1, ">", "high"), (-1, "<", "low")):
         if len(far := lines[lines["side"] == direction]):
             plot += p9.geom_point(p9.aes(x=end), far, shape=shape, size=2, show_legend=False)
