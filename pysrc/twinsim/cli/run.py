@@ -36,6 +36,10 @@ def run(context: typer.Context) -> None:
 
 
 def build(arguments: list[str]) -> int:
+    from twinsim.pipeline.snakemake import forkserver
+
+    forkserver.prepare_for("simulate")  # while Snakemake is imported
+
     from twinsim.cli.forwarding import merged, readable
     from twinsim.config.reading import parse
 

@@ -56,6 +56,8 @@ class OpenStudy:
         """As `start`, and the first workers get ready for one language's run, or for all."""
         self.start()
         with_r = language != "python" and bool(self.source.config.r)
+        if self.source.shelf.names(language or "python"):
+            self.pool.at_once = 1  # There may be no more to do than a spot check.
         with self.pool.booting(_load_r if with_r else _load_python):
             # A top level may write a file that is missing, so it runs here first, and alone.
             _load_r(self.twins)

@@ -6,6 +6,7 @@ command ends with its status. Without a server, as on a cluster, the command doe
 No code of the user's ever runs in a server.
 """
 
+import atexit
 import json
 import os
 import shutil
@@ -14,12 +15,12 @@ import socket
 import sys
 import threading
 from contextlib import ExitStack, suppress
+from functools import cache
 from importlib import import_module
 from select import select
 
 from twinsim.processes import ONE_THREAD, collect_rarely, die_with_parent
 
-DRAWING = ("figures", "report")  # stages
 _FOLDER = "TWINSIM_FORKSERVER"
 # The second server is a fork of the first, so that jobs which simulate import what a script would.
 _IMPORTS = {
@@ -29,19 +30,20 @@ _IMPORTS = {
 _LATER = ["scipy.special", "twinsim.checks.study"]
 
 
-def start(until: ExitStack) -> None:
-    """For the jobs that this process starts from now on."""
+@cache
+def start() -> str | None:
+    """Return the folder of the servers' sockets, or None if there can be none."""
     import subprocess
     import tempfile
 
-    # Not under TMPDIR, since a socket's path must be short. Only this user can enter the folder.
-    folder = until.enter_context(tempfile.TemporaryDirectory(prefix="twinsim-jobs-", dir="/tmp"))
-    with ExitStack() as sockets:
+    if sys.platform != "linux":
+        return None
+    with suppress(OSError), ExitStack() as stack:
+        # Not under TMPDIR, since a socket's path must be short. Only this user can enter it.
+        folder = tempfile.mkdtemp(prefix="twinsim-jobs-", dir="/tmp")
         paths = (os.path.join(folder, kind) for kind in _IMPORTS)
-        doors = [
-            sockets.enter_context(socket.create_server(p, family=socket.AF_UNIX)) for p in paths
-        ]
-        numbers = [door.fileno() for door in doors]
+        doors = (socket.create_server(path, family=socket.AF_UNIX) for path in paths)
+        numbers = [stack.enter_context(door).fileno() for door in doors]
         server = subprocess.Popen(
             [sys.executable, "-P", "-m", __package__, "serve", *map(str, numbers)],
             stdin=subprocess.PIPE,
@@ -51,15 +53,26 @@ def start(until: ExitStack) -> None:
             pass_fds=numbers,
             env=os.environ | ONE_THREAD | {"PYTHONHASHSEED": "0"},
         )
-    until.enter_context(server)
-    os.environ[_FOLDER] = folder
-    until.callback(os.environ.pop, _FOLDER, None)
+        atexit.register(server.communicate)
+        return folder
+    return None
 
 
-def expect_drawing() -> None:
-    """Have the libraries for figures and the report imported while earlier jobs run."""
-    with socket.socket(socket.AF_UNIX) as line, suppress(OSError, KeyError):
-        line.connect(os.path.join(os.environ[_FOLDER], "drawing"))
+def take_jobs() -> None:
+    """Those that this process starts from now on."""
+    if folder := start():
+        os.environ[_FOLDER] = folder
+
+
+def prepare_for(stage: str) -> None:
+    """Have all that a stage needs imported, while this process does something else."""
+    if folder := start():
+        with socket.socket(socket.AF_UNIX) as line, suppress(OSError):
+            line.connect(_address(folder, stage))
+
+
+def _address(folder: str, stage: str) -> str:
+    return os.path.join(folder, "drawing" if stage in ("figures", "report") else "computing")
 
 
 def hand_over(arguments: list[str], stage: str) -> int | None:
@@ -68,7 +81,7 @@ def hand_over(arguments: list[str], stage: str) -> int | None:
         return None
     with socket.socket(socket.AF_UNIX) as line:
         try:
-            line.connect(os.path.join(folder, "drawing" if stage in DRAWING else "computing"))
+            line.connect(_address(folder, stage))
             socket.send_fds(line, [b"."], [0, 1, 2])
             told = [arguments, os.getcwd(), dict(os.environ), sys.path]
             line.sendall(json.dumps(told).encode() + b"\n")
@@ -95,7 +108,7 @@ def serve(computing: int, drawing: int) -> list[str]:
             if not os.fork():
                 door.close()
                 return _attend(line)
-        _import_all(_LATER)  # while the first job runs
+        _import_all(_LATER)  # while a first job runs, if there is one
     shutil.rmtree(os.path.dirname(door.getsockname()), ignore_errors=True)
     with suppress(ChildProcessError):
         while True:

@@ -13,7 +13,6 @@ import sys
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -45,7 +44,6 @@ class Plan:
         self._run_file = run_file(self._prefix)
         self._surroundings = cache(self._surroundings_of)
         self._state, self._begin = cache(self._state_of), cache(self._on_first_job)
-        self._has_server = cache(self._start_server)
 
     def _on_first_job(self) -> None:
         """Snakemake tells what it is asked to do only once it has read the Snakefile."""
@@ -59,21 +57,13 @@ class Plan:
             workflow.iocache.clear()  # Another run may have changed files meanwhile.
         atexit.register(self._forecast if workflow.dryrun else self._close)
 
-    def _start_server(self) -> bool:
-        """Only for jobs that are to run on this machine, and in no container."""
+    @property
+    def _runs_jobs_here(self) -> bool:
+        """On this machine, and in no container."""
         workflow = self._workflow
         if not workflow.execution_settings or workflow.dryrun or workflow.touch:
             return False
-        if (
-            self._on_cluster
-            or workflow.deployment_settings.deployment_method
-            or sys.platform != "linux"
-        ):
-            return False
-        atexit.register((until := ExitStack()).close)
-        with suppress(OSError):  # such as a /tmp that cannot be written; each job then imports
-            forkserver.start(until)
-        return True
+        return not (self._on_cluster or workflow.deployment_settings.deployment_method)
 
     @property
     def _on_cluster(self) -> bool:
@@ -115,7 +105,8 @@ class Plan:
             path, study = self._prefix / output.format(**wildcards), wildcards.get("study")
             depfile = Depfile.beside(path)
             if self._state(path, study) != depfile.state:
-                self._has_server()  # It boots while Snakemake plans.
+                if self._runs_jobs_here:
+                    forkserver.take_jobs()  # It boots while Snakemake plans.
                 if not self._is_on_record(path):
                     self._workflow.dag.forcefiles.add(str(path))
             return self._listed(path, study)
@@ -208,9 +199,10 @@ class Plan:
     def start(self) -> None:
         """Before any job: install R, and see that every function can get its arguments."""
         clear_scratch(self._prefix / "results")
-        if self._has_server():
-            if any(job["stage"] in forkserver.DRAWING for job in self._due()):
-                forkserver.expect_drawing()
+        if self._runs_jobs_here:
+            forkserver.take_jobs()
+            for stage in {"figures", "report"} & {job["stage"] for job in self._due()}:
+                forkserver.prepare_for(stage)
             # Snakemake waits out its limit's second before it exits, though no local run nears it.
             limiter = self._workflow.scheduler.job_rate_limiter
             if limiter and limiter.max_jobs >= 100 * limiter.timespan:
