@@ -19,7 +19,7 @@ import twinsim
 from twinsim.config.solving import Solve
 from twinsim.measures import Columns, measures, tally
 from twinsim.solving.search import Search
-from twinsim.solving.teeth import teeth_of
+from twinsim.solving.teeth import tooth_of
 
 BUDGET = 13_500
 Method = Callable[[np.random.Generator, int, Any], Columns]
@@ -48,13 +48,14 @@ def t_test(effect: float | None = None) -> tuple[Method, Callable[[float], float
     return method, power
 
 
-def proportions(first: float, second: float) -> tuple[Method, Callable[[float], float]]:
-    """Pearson's test. Its power is summed over all tables, and is linear between whole sizes."""
+def proportions(
+    first: float, second: float, yates: bool = False
+) -> tuple[Method, Callable[[float], float]]:
+    """R's prop.test. Its power is summed over all tables, and is linear between whole sizes."""
 
     def p_value(x: np.ndarray, y: np.ndarray, n: int) -> np.ndarray:
-        return 2 * special.ndtr(
-            -abs(x - y) / np.sqrt(np.maximum((x + y) * (1 - (x + y) / (2 * n)), 0.1))
-        )
+        variance = np.maximum((x + y) * (1 - (x + y) / (2 * n)), 0.1)
+        return 2 * special.ndtr(-np.maximum(abs(x - y) - yates, 0) / np.sqrt(variance))
 
     def method(rng: np.random.Generator, reps: int, x: int) -> Columns:
         return {"p_value": p_value(rng.binomial(x, first, reps), rng.binomial(x, second, reps), x)}
@@ -84,6 +85,7 @@ CASES = {
     "proportions_10_20": Case(*proportions(0.1, 0.2), [50, 400], POWER),
     "proportions_30_50": Case(*proportions(0.3, 0.5), [20, 300], POWER),
     "proportions_40_60": Case(*proportions(0.4, 0.6), [20, 300], POWER),
+    "yates_30_50": Case(*proportions(0.3, 0.5, yates=True), [20, 300], POWER),
 }
 
 
@@ -96,7 +98,7 @@ def directly(case: Case, solve: dict[str, Any]) -> list[float]:
             new = case.method(rng, count - len(next(iter(old.values()), ())), x)
             kept[x] = {key: np.append(old.get(key, []), column) for key, column in new.items()}
             search.measures[x] = measures(tally(kept[x], 0.05), 0.05)[measure]
-            search.teeth[x] = teeth_of(measure, kept[x], 0.05, 0)
+            search.teeth[x] = tooth_of(measure, kept[x], 0.05, 0)
     return list(search.answer()[:3])
 
 

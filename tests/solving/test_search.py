@@ -9,7 +9,7 @@ from scipy import special
 from twinsim.config.solving import Solve
 from twinsim.measures import Measure, proportion
 from twinsim.solving.search import Search
-from twinsim.solving.teeth import pooled, teeth_of
+from twinsim.solving.teeth import tooth_of
 
 
 def power(n, d=0.5):
@@ -113,11 +113,66 @@ def test_values_with_no_result_are_passed_over():
     assert answer.solution == pytest.approx(64, abs=1.5)
 
 
-def test_saw_teeth_have_the_size_that_theory_gives():
-    """The sign test's power falls by one outcome's chance at each tooth, which is uniform."""
-    rng, n = np.random.default_rng(1), 70
-    p = [2 * special.bdtrc(rng.binomial(n, 0.67, 1000) - 1, n, 0.5) for _ in range(10)]
-    teeth = pooled([teeth_of("rejection", {"p_value": each}, 0.05, 0) for each in p])
-    step = special.bdtr(44, n, 0.67) - special.bdtr(43, n, 0.67)
-    assert teeth**0.5 == pytest.approx(step / 12**0.5, rel=0.25)
-    assert teeth_of("rejection", {"p_value": rng.random(1000)}, 0.05, 0).weight == 0
+def sign_test(rng, reps, n, p=0.67):
+    """One-sided, at half the level."""
+    return 2 * special.bdtrc(rng.binomial(n, p, reps) - 1, n, 0.5)
+
+
+def sign_power(n, p=0.67):
+    counts = np.arange(n + 1)
+    return special.bdtrc(counts[2 * special.bdtrc(counts - 1, n, 0.5) > 0.05].max(), n, p)
+
+
+def searched_by_p(p_values, between, rng, budget=5000):
+    solve = Solve.model_validate({"for": "x", "between": between, "rejection": 0.8})
+    search, kept = Search(solve, budget), {}
+    while counts := search.next_round():
+        for x, count in counts.items():
+            old = kept.get(x, [])
+            kept[x] = p = np.append(old, p_values(rng, count - len(old), x))
+            search.measures[x] = proportion(int((p <= 0.05).sum()), count)
+            search.teeth[x] = tooth_of("rejection", {"p_value": p}, 0.05, 0)
+    return search.answer()
+
+
+def test_each_saw_tooth_is_measured_against_theory():
+    """The sign test's power less its teeth is smooth, to well within the share's own error."""
+    rng, sizes = np.random.default_rng(1), np.arange(62, 80)
+    teeth = [tooth_of("rejection", {"p_value": sign_test(rng, 1024, n)}, 0.05, 0) for n in sizes]
+    exact = np.array([sign_power(n) for n in sizes])
+
+    def roughness(y):
+        return np.std(y - np.polyval(np.polyfit(sizes, y, 2), sizes))
+
+    assert roughness(exact - [tooth.height for tooth in teeth]) < 0.3 * roughness(exact)
+    usual = np.mean([tooth.usual for tooth in teeth])
+    assert usual**0.5 == pytest.approx(roughness(exact), rel=0.25)
+    assert tooth_of("rejection", {"p_value": rng.random(1000)}, 0.05, 0).usual == 0
+
+
+def test_a_saw_toothed_power_is_solved_at_a_real_crossing_against_theory():
+    rng = np.random.default_rng(1)
+    for _ in range(5):
+        answer = searched_by_p(sign_test, [20, 200], rng)
+        below = math.floor(answer.solution)
+        assert sign_power(below) - 0.02 < 0.8 < sign_power(below + 1) + 0.02
+        assert answer.lower < 70 < 72 < answer.upper and "saw teeth" in answer.note
+
+
+def test_an_effect_has_no_teeth_though_its_test_is_discrete():
+    rng = np.random.default_rng(1)
+    answer = searched_by_p(lambda rng, reps, p: sign_test(rng, reps, 30, p), [0.5, 0.95], rng)
+    assert sign_power(30, answer.upper) - sign_power(30, answer.lower) < 0.03
+    assert sign_power(30, answer.solution) == pytest.approx(0.8, abs=0.025)
+    assert not answer.note
+
+
+@pytest.mark.parametrize("measure", ["coverage", "rejection"])
+def test_a_tooth_is_above_the_trend_when_a_step_has_just_counted(measure):
+    lower = np.random.default_rng(1).binomial(20, 0.5, 1024) - 12.0
+    heights = [
+        tooth_of(measure, {"lower": x, "upper": x + 99, "truth": np.array(0)}, 0.05, 0).height
+        for x in (lower, lower + 0.01)
+    ]
+    covered, missed = heights if measure == "coverage" else np.negative(heights)
+    assert covered > 0.03 and missed < -0.03

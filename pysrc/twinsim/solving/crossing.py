@@ -51,6 +51,7 @@ class Crossing(NamedTuple):
     width: float  # the distance within which the curve may change its shape
     steepness: float  # the slope, in its standard errors
     is_jagged: bool  # whether the curve's scatter about the line has much widened the interval
+    teeth: float = 0.0  # how far saw teeth move it, in standard errors of the trend's crossing
 
     @property
     def is_sloped(self) -> bool:
@@ -105,10 +106,12 @@ class _Scale:
         return gaps, self._variance(z, weights) / self.curve.n
 
 
-def find_crossing(curve: Curve, goal: float, is_power: bool, teeth: float = 0) -> Crossing:
+def find_crossing(
+    curve: Curve, goal: float, is_power: bool, further: np.ndarray | float = 0
+) -> Crossing:
     """It may lie beyond the values tried. The curve needs two evaluations.
 
-    `teeth` is the variance of the measure about its trend, as far as it is known beforehand.
+    `further` is each evaluation's variance beyond that of its replicates.
     """
     scale = _Scale(curve, goal, is_power)
     t, direction = scale.axis.to(curve.x), curve.direction
@@ -121,15 +124,15 @@ def find_crossing(curve: Curve, goal: float, is_power: bool, teeth: float = 0) -
     rises = np.maximum([-rising[0], rising[-1]], 0) + scale.errors[[0, -1]] / 2
     slope = np.ptp(np.interp([low, high], t, rising)) / (high - low) if high > low else 0.0
     fitted, weights = direction * rising, curve.n
-    scatter = teeth / scale.slope_at_goal**2
+    scatter = 0.0
 
     for step in range(_STEPS):
         height, width = _extent(span, np.ptp(t), abs(slope), rises, abs(t[[0, -1]] - at))
         s = (t - at) / width
         gaps, variances = scale.linearized(fitted, weights)
-        doubts = variances + (_STRAY * height * s**3) ** 2
+        doubts = variances + further / scale.slope_at_goal**2 + (_STRAY * height * s**3) ** 2
         if step == _STEPS - 2:
-            scatter += _scatter(s, gaps / height, (doubts + scatter) / height**2) * height**2
+            scatter = _scatter(s, gaps / height, doubts / height**2) * height**2
         weights = 1 / (doubts + scatter)
         line, covariance = _regress(s, gaps / height, weights * height**2)
         fitted = height * np.polyval(line[::-1], s)
@@ -197,7 +200,7 @@ def _regress(s: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndar
 
 
 def _scatter(s: np.ndarray, y: np.ndarray, variances: np.ndarray) -> float:
-    """The further variance that the evaluations show, as a discrete test's saw teeth give."""
+    """The further variance that the evaluations show about the line."""
 
     def misfit(further: float) -> float:
         line = _regress(s, y, 1 / (variances + further))[0]

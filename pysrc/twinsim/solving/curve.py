@@ -36,6 +36,12 @@ class Curve:
         inside = (low <= self.x) & (self.x <= high)
         return Curve(self.x[inside], self.y[inside], self.mcse[inside], self.n[inside])
 
+    def lowered(self, by: np.ndarray) -> "Curve":
+        """Of shares. One that would reach 0 or 1, or is there, stays as it is."""
+        moves = (np.minimum(self.y, self.y - by) > 0) & (np.maximum(self.y, self.y - by) < 1)
+        y = np.where(moves, self.y - by, self.y)
+        return Curve(self.x, y, np.where(moves, np.sqrt(y * (1 - y) / self.n), self.mcse), self.n)
+
     @cached_property
     def is_share(self) -> bool:
         """Whether the errors are those of a mean of 0s and 1s, whatever the measure's name."""

@@ -19,7 +19,7 @@ from twinsim.processes.pool import Pool
 from twinsim.results.measuring import Further
 from twinsim.results.summary import ESTIMATE, LABEL, Row, ScenarioSummary
 from twinsim.solving.search import Answer, Search
-from twinsim.solving.teeth import Teeth, teeth_of
+from twinsim.solving.teeth import Tooth, tooth_of
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
 
@@ -58,7 +58,7 @@ class _Method:
     variant: Variant
     searches: dict[str, Search] = field(default_factory=dict)  # by target
     seen: dict[tuple[float, int], Measures] = field(default_factory=dict)  # by value and count
-    teeth: dict[tuple[float, int, str], Teeth] = field(default_factory=dict)  # and by target
+    teeth: dict[tuple[float, int, str], Tooth] = field(default_factory=dict)  # and by target
 
 
 _Ask = tuple[_Method, float, int]  # a value, and the replicates there
@@ -151,7 +151,7 @@ class Solver:
             for method, target, search, x, reps in wanted:
                 found = method.seen[x, reps].get(target, {})
                 search.measures[x] = found.get(self.goal.measure, proportion(0, 0))
-                search.teeth[x] = method.teeth.get((x, reps, target), Teeth())
+                search.teeth[x] = method.teeth.get((x, reps, target), Tooth())
             if time.monotonic() > self._due:
                 spent = max(search.counts.total() for _, _, search in searches)
                 print(f"{self.name}: solving, {spent / self.design.reps:.0%} done", file=sys.stderr)
@@ -193,7 +193,7 @@ class Solver:
                 for method, x, reps in group:
                     method.seen[x, reps] = measures[method.variant.label]
                     for target, columns in finished.first[method.variant.label].targets.items():
-                        method.teeth[x, reps, target] = teeth_of(
+                        method.teeth[x, reps, target] = tooth_of(
                             self.goal.measure, columns, config.alpha, config.tested_value
                         )
 

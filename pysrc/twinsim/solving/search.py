@@ -13,9 +13,10 @@ import numpy as np
 
 from twinsim.config.solving import Solve
 from twinsim.measures import Measure
-from twinsim.solving.crossing import Axis, Crossing, Z, find_crossing
+from twinsim.solving.crossing import Axis, Crossing, Z
 from twinsim.solving.curve import CLEAR, Curve
-from twinsim.solving.teeth import Teeth, pooled
+from twinsim.solving.jagged import jagged_crossing
+from twinsim.solving.teeth import FEWEST, Tooth
 
 _SCANNED = 7  # values
 _FIRST_REPS = 32  # at each of them
@@ -23,6 +24,8 @@ _GROWTH = 2
 _STEEP_ENOUGH = 10  # standard errors of the slope
 _OUTSIDE = 2.5  # standard errors from the goal that put a value outside the interval
 _BEFORE_GIVING_UP = 0.1  # of the budget
+_SLIGHT_TEETH = 0.25  # standard errors; no larger, they widen the interval by 3% at most
+_MOST_TEETH = 50  # values in one round
 
 
 class Answer(NamedTuple):
@@ -41,7 +44,7 @@ class Search:
         self.solve, self.budget = solve, budget
         self.counts = Counter[float]()
         self.measures: dict[float, Measure] = {}
-        self.teeth: dict[float, Teeth] = {}
+        self.teeth: dict[float, Tooth] = {}
         self._scanned = self._across(*solve.ends, _SCANNED)
         self._wide = set(self._scanned)  # the values that were tried for the shape's sake
 
@@ -84,8 +87,8 @@ class Search:
         return values if share < 0.5 else []
 
     def _crossing(self, curve: Curve) -> Crossing:
-        is_power = self.solve.measure == "rejection"
-        return find_crossing(curve, self.solve.goal, is_power, pooled(self.teeth.values()))
+        solve, is_power = self.solve, self.solve.measure == "rejection"
+        return jagged_crossing(curve, self.teeth, solve.goal, is_power, solve.is_whole)
 
     def _near(self, curve: Curve, reps: int) -> list[float]:
         found = self._crossing(curve)
@@ -95,6 +98,12 @@ class Search:
                 low, high = curve.x[0], curve.x[-1]
             return self._across(low, high, 5)
         first, last = found.axis.to(curve.x[[0, -1]])
+        if found.teeth > _SLIGHT_TEETH:
+            # Each value that may be the answer has a tooth of its own, which must be measured.
+            ends = found.axis.back(np.clip([found.lower, found.upper], first, last)).round(6)
+            each = range(math.floor(ends[0]), math.ceil(ends[1]) + 1)
+            if len(each) * FEWEST <= reps and len(each) <= _MOST_TEETH:
+                return list(each)
         error = max(found.noise / math.sqrt(found.worth + reps), (found.upper - found.lower) / 8)
         # With the centre of all evaluations at the crossing, an error in the slope does no harm.
         shift = np.clip((found.at - found.centre) * found.worth / reps, -3 * error, 3 * error)
@@ -204,6 +213,8 @@ class Search:
         if found.is_jagged:
             shape = "not monotone" if curve.turns else "not smooth"
             return f"the curve is {shape}: this is its trend's crossing, with a wider interval"
+        if found.teeth > 2 * _SLIGHT_TEETH:
+            return f"the curve is not smooth: it has saw teeth, so a larger {name} can do worse"
         return "the curve is not monotone, but only this crossing was seen" * curve.turns
 
     def _out_of_range(self, curve: Curve, found: Crossing) -> str:

@@ -1,56 +1,68 @@
-"""How large the saw teeth are in the power or coverage of a method for counts.
+"""The saw teeth in the power or coverage of a method for counts.
 
 Such a curve jumps whenever a likely outcome crosses the critical value. The jumps are too small to
 be told from Monte Carlo error between evaluations, and yet they move the crossing. Within one
 evaluation, though, they are plain to see, as steps in the distribution of the test statistic.
+
+So the replicates are counted a second time, with a critical value that is blurred over one step.
+That share has no teeth, and the tooth is what the plain share has beyond it. The two differ only in
+the replicates near the critical value, so a tooth is known far more precisely than either share.
 """
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from twinsim.measures import Columns
 from twinsim.measures.tallies import interval
-from twinsim.solving.curve import normal_quantile
+from twinsim.solving.curve import normal_cdf, normal_quantile
 
-_FEWEST, _MOST = 100, 1024  # replicates; the store has that many whatever `keep` says
-_PLACES = np.linspace(-0.6, 0.6, 49)  # about the critical value, in standard deviations
-_POWERS = np.vander(_PLACES, 4)
-_OFF_CUBIC = np.eye(len(_PLACES)) - _POWERS @ np.linalg.pinv(_POWERS)
-
-
-class Teeth(NamedTuple):
-    variance: float = 0.0  # of the measure about its trend; unbiased, and so at times negative
-    weight: float = 0.0
+FEWEST, _MOST = 100, 1024  # replicates; the store has that many whatever `keep` says
+_BLUR = 0.15  # at least, in standard deviations of the statistic
+_PLACES = np.linspace(-2, 2, 17)  # about the critical value, in widths of the blur
+# The integral of a Gaussian kernel of order four, which leaves a smooth distribution as it is.
+_AT = np.linspace(-6, 6, 601)
+_BLURRED = normal_cdf(_AT) + _AT * np.exp(-(_AT**2) / 2) / np.sqrt(8 * np.pi)
 
 
-def pooled(seen: Collection[Teeth]) -> float:
-    total = sum(each.variance * each.weight for each in seen)
-    return max(total, 0) / max(sum(each.weight for each in seen), 1)
+class Tooth(NamedTuple):
+    """What one evaluation shows."""
+
+    height: float = 0.0  # of the measure above its trend
+    noise: float = 1.0  # the height's Monte Carlo variance
+    usual: float = 0.0  # the mean square of teeth hereabouts; unbiased, and so at times negative
+    reps: int = 0
 
 
-def teeth_of(measure: str, columns: Columns, alpha: float, null: float) -> Teeth:
-    """Nothing, unless the measure counts a statistic that takes some values again and again."""
+def tooth_of(measure: str, columns: Columns, alpha: float, null: float) -> Tooth:
+    """Nothing, unless the measure counts the replicates in which a statistic passes a limit."""
     columns = {key: c[:_MOST] if c.ndim else c for key, c in columns.items()}
     margins = _margins(measure, columns, alpha, null)
-    margins = np.sort(margins[np.isfinite(margins)])
-    if len(margins) < _FEWEST or len(np.unique(margins)) > 0.99 * len(margins):
-        return Teeth()
-    quartiles = np.quantile(margins, [0.25, 0.75])
-    spread = np.ptp(quartiles) / 1.35 or margins.std()
-    below = np.searchsorted(margins, spread * _PLACES) / len(margins)
-    noise = (np.minimum.outer(below, below) - np.outer(below, below)) / (len(margins) - 1)
-    excess = np.sum((_OFF_CUBIC @ below) ** 2) - np.trace(_OFF_CUBIC @ noise)
-    return Teeth(float(excess) / len(_PLACES), len(margins) ** 2)
+    margins = margins[~np.isnan(margins)]
+    finite, reps = np.sort(margins[np.isfinite(margins)]), len(margins)
+    if len(finite) < FEWEST:
+        return Tooth()
+    middle = finite[len(finite) // 4 : -len(finite) // 4]
+    blur = max(_BLUR * np.ptp(middle) / 1.35, 0.55 * np.diff(middle).max())
+    if not blur:  # Most replicates have one outcome, so the nearest other is a step away.
+        blur = 0.55 * abs(finite - middle[0])[finite != middle[0]].min(initial=np.inf)
+    if np.isinf(blur):
+        return Tooth()
+    has_steps = len(np.unique(finite)) < 0.99 * len(finite)
+    within = (_PLACES if has_steps else np.zeros(1))[:, None] - margins / blur
+    beyond = (within >= 0) - np.interp(within, _AT, _BLURRED)
+    heights, noises = beyond.mean(axis=1), beyond.var(axis=1, ddof=1) / reps + 1e-12
+    usual, centre = np.mean(heights**2 - noises) * has_steps, len(heights) // 2
+    return Tooth(float(heights[centre]), float(noises[centre]), float(usual), reps)
 
 
 def _margins(measure: str, columns: Columns, alpha: float, null: float) -> np.ndarray:
-    """For each replicate, a number whose sign decides the event."""
+    """For each replicate, a number that is above 0 unless the event happened."""
     if measure == "rejection" and "p_value" in columns:
         p = columns["p_value"][~np.isnan(columns["p_value"])]
         return normal_quantile(np.clip(p, 1e-300, 1) / 2) - normal_quantile(alpha / 2)
     value = {"rejection": null, "coverage": columns.get("truth")}.get(measure)
     if value is None or not (bounds := interval(columns, alpha)):
         return np.empty(0)
-    return np.minimum(value - bounds[0], bounds[1] - value)
+    inside = np.minimum(value - bounds[0], bounds[1] - value)
+    return -inside if measure == "coverage" else np.where(inside == 0, 1e-100, inside)

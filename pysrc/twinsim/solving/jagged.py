@@ -1,0 +1,87 @@
+"""Where a share crosses its goal, given the tooth that each evaluation shows.
+
+The trend is fitted to the shares without their teeth, and each tooth is then put back. The interval
+spans all values at which the trend and the tooth together may be at the goal. Between two whole
+values the curve is taken to be straight.
+"""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from twinsim.solving.crossing import Crossing, Z, find_crossing
+from twinsim.solving.curve import Curve
+from twinsim.solving.teeth import Tooth
+
+_MOST_VALUES, _PLACES = 500, 2001
+
+
+def jagged_crossing(
+    curve: Curve, teeth: Mapping[float, Tooth], goal: float, is_power: bool, is_whole: bool
+) -> Crossing:
+    """Only a count moves the outcomes past the critical value. An effect changes their chances."""
+    height, noise, usual, reps = np.array([teeth.get(x, Tooth()) for x in curve.x.tolist()]).T
+    if not (curve.is_share and 0 < goal < 1 and reps.any()) or (usual.any() and not is_whole):
+        return find_crossing(curve, goal, is_power)
+    variance = max(float(np.average(usual, weights=reps**2)), 0)
+    real = variance / (variance + noise)  # the part of a measured height that is a tooth
+    # The rest is luck in the replicates that were measured, and the share is better without it.
+    luck = (1 - real) * height * np.minimum(reps / curve.n, 1)
+    smooth = curve.lowered(real * height + luck)
+    found = find_crossing(smooth, goal, is_power, real * noise)
+    if not (variance and found.is_sloped and math.isfinite(found.upper - found.lower)):
+        return found
+    return _with_teeth(found, smooth, goal, real * height, real * noise, variance)
+
+
+def _with_teeth(
+    trend: Crossing,
+    smooth: Curve,
+    goal: float,
+    heights: np.ndarray,
+    doubts: np.ndarray,
+    variance: float,
+) -> Crossing:
+    """`doubts` are the variances of the `heights`, and `variance` that of a tooth not measured."""
+    one = goal * (1 - goal)
+    run = smooth.direction * trend.noise / math.sqrt(one)  # along the axis, for a rise of 1
+    reach = 4 * math.sqrt(variance) * abs(run)
+    ends = trend.axis.back(np.array([trend.lower - reach, trend.upper + reach]))
+    first, last = max(math.floor(ends[0]), smooth.x[0]), min(math.ceil(ends[1]), smooth.x[-1])
+    if first >= last:
+        return trend
+    tried = (first <= smooth.x) & (smooth.x <= last)
+    whole = np.union1d(np.linspace(first, last, _MOST_VALUES).round(), smooth.x[tried])
+
+    def at_whole(values: np.ndarray, elsewhere: float) -> np.ndarray:
+        filled = np.full(len(whole), float(elsewhere))
+        filled[np.searchsorted(whole, smooth.x[tried])] = values[tried]
+        return filled
+
+    # With very many replicates, an evaluation's own share says more than the trend does.
+    own = doubts / (doubts + one / smooth.n)
+    x = np.linspace(first, last, _PLACES)
+    t = trend.axis.to(x)
+    trusted = np.interp(x, whole, at_whole(1 - own, 1))
+    past = trusted * (t - trend.at)
+    past += run * np.interp(x, whole, at_whole(heights + own * (smooth.y - goal), 0))
+    left = np.minimum(np.searchsorted(whole, x, "right"), len(whole) - 1) - 1
+    step, doubt = (x - whole[left]) / np.diff(whole)[left], at_whole(doubts * (1 - own), variance)
+    slack = Z * abs(run) * np.sqrt((1 - step) ** 2 * doubt[left] + step**2 * doubt[left + 1])
+    # Outside its own interval, the trend is less sure by the doubt about its slope.
+    half = np.where(past < 0, trend.at - trend.lower, trend.upper - trend.at)
+    unsure = half**2 + (Z / trend.steepness) ** 2 * np.maximum((t - trend.at) ** 2 - half**2, 0)
+    allowed = np.sqrt(trusted**2 * unsure + slack**2)
+    may_reach, may_fall_short = past >= -allowed, past <= allowed
+    crossings = np.flatnonzero((past[:-1] < 0) & (past[1:] >= 0))
+    if not len(crossings):
+        return trend
+    # Of several, the one with as much of the curve past the goal before it as is short after it.
+    at = crossings[np.argmin(abs(crossings - np.count_nonzero(past < 0)))]
+    return trend._replace(
+        at=float(np.interp(0, past[at : at + 2], t[at : at + 2])),
+        lower=t[0] - reach if may_reach[0] else float(t[np.argmax(may_reach) - 1]),
+        upper=t[-1] + reach if may_fall_short[-1] else float(t[-np.argmax(may_fall_short[::-1])]),
+        teeth=math.sqrt(variance) * abs(run) / ((trend.upper - trend.lower) / (2 * Z)),
+    )
