@@ -2,7 +2,7 @@
 
     python benchmarks/solver.py [--runs 500] [--api] [CASE ...]
 
-It takes under three minutes. Searches get their replicates directly, unless `--api` sends each run
+It takes about three minutes. Searches get their replicates directly, unless `--api` sends each run
 through `twinsim.run`, which takes ten times as long. Each run of this script has new seeds.
 """
 

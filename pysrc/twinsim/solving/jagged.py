@@ -25,7 +25,10 @@ def jagged_crossing(
     if not (curve.is_share and 0 < goal < 1 and reps.any()) or (usual.any() and not is_whole):
         return find_crossing(curve, goal, is_power)
     variance = max(float(np.average(usual, weights=reps**2)), 0)
-    real = variance / (variance + noise)  # the part of a measured height that is a tooth
+    # The part of a measured height that is taken for a tooth. With the teeth's mean square, an
+    # interval would be too short where the crossing is at a tip, whose square is three times that.
+    # With three times, it would be too long elsewhere.
+    real = 2 * variance / (2 * variance + noise)
     # The rest is luck in the replicates that were measured, and the share is better without it.
     luck = (1 - real) * height * np.minimum(reps / curve.n, 1)
     smooth = curve.lowered(real * height + luck)
