@@ -1,7 +1,7 @@
 """One run of a routine in each language, as a table for figures."""
 
 from collections.abc import Callable, Mapping
-from contextlib import closing
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +10,14 @@ import pandas as pd
 
 from twinsim.checks.ports.arguments.data import as_data
 from twinsim.checks.ports.pair.piles import Dealer, Pairing
-from twinsim.checks.ports.record.live import LiveOriginal, in_r_name
-from twinsim.checks.ports.record.r_sources import LoadedSource, RSource, in_r
+from twinsim.checks.ports.record.live import as_reply, in_r_name
+from twinsim.checks.ports.record.r_sources import in_r, watching_samplers
 from twinsim.checks.ports.run.port import Port
 from twinsim.checks.ports.run.signature import fitted
 from twinsim.checks.ports.seeds import derived_seed
 from twinsim.checks.ports.sides import r_function
 from twinsim.checks.ports.values.lining import Lineup
 from twinsim.checks.ports.values.pairs import Selection
-from twinsim.checks.ports.values.trees import tree
 from twinsim.r.session import RSession
 
 
@@ -38,26 +37,19 @@ def routine_table(
     draws in the order of the calls, and draws afresh only where R has none left.
     """
     path, values = Path(r_file), {key: as_data(value) for key, value in args.items()}
-    with in_r(f"Loading {path.name}"):
-        defined = session.load(path)
-    name = r_function(function, defined, path.name)
-    where, where_in_r = f"The Python port of `{name}`", f"`{name}` in {path.name}"
-    given = {in_r_name(key, defined[name], where_in_r): value for key, value in values.items()}
-    port = Port(python, where, fitted(python, values, {}, where), values, None)
-    if paired:
-        loaded = LoadedSource(session, RSource(path), lambda _: name, (), seed, None)
-        with closing(loaded):
-            reply = LiveOriginal(loaded, values, {}, seed).run(0, "sites")
-        r_value, dealer = (
-            reply.value,
-            None if reply.tape.repeated else Dealer(reply.tape, Pairing()),
-        )
-    else:
-        request = path.resolve(), name, given, derived_seed(seed, "r", name, args), "nothing"
+    with watching_samplers(session, seed, path.resolve().parent) if paired else nullcontext():
+        with in_r(f"Loading {path.name}"):
+            defined = session.load(path)
+        name = r_function(function, defined, path.name)
+        where, where_in_r = f"The Python port of `{name}`", f"`{name}` in {path.name}"
+        given = {in_r_name(key, defined[name], where_in_r): x for key, x in values.items()}
+        port = Port(python, where, fitted(python, values, {}, where), values, None)
+        request = name, given, derived_seed(seed, "r", 0), "draws" if paired else "nothing"
         with in_r(where_in_r):
-            r_value, dealer = tree(session.call("run_routine", *request)["value"]), None
+            reply = as_reply(session.call("run_routine", path.resolve(), *request))
+    dealer = Dealer(reply.tape, Pairing()) if paired and not reply.tape.repeated else None
     python_value, _ = port.run(derived_seed(seed, "python", name, args), dealer)
-    lineup = Lineup(r_value, python_value, Selection())
+    lineup = Lineup(reply.value, python_value, Selection())
     outputs = [output for output in lineup.outputs.values() if not output.is_label]
     constants = {key: value for key, value in args.items() if np.isscalar(value)}
     tables = []

@@ -5,7 +5,6 @@ from typing import Any, cast
 
 from numpy.random import Generator
 
-from twinsim.checks import ports
 from twinsim.checks.study.routines import seed_for
 from twinsim.checks.study.rows import row
 from twinsim.checks.verdict import Finding
@@ -37,6 +36,8 @@ def _data(scenario: Scenario, replicate: int) -> Batch | None:
 
 def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
     """On the data of the scenario's first replicate in which the method gives a result."""
+    from twinsim.checks.ports.checker import check  # Only a study that needs it waits for this.
+
     [variant], code = scenario.variants, twins.code
     function, twin = cast(PythonFunction, variant.function), twins.twin_of(variant).function
     values = scenario.values | variant.tuning
@@ -49,7 +50,7 @@ def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
     arguments = twin.select(values | ({"data": batch.items()[0]} if batch else {}))
     try:
         with code.watch.over("a check"):
-            found = ports.check(
+            found = check(
                 str(twins.config.r),
                 port,
                 twin.name,

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.random import Generator
 
-from twinsim.checks import ports
 from twinsim.checks.study.rows import BUDGET, row, share_of
 from twinsim.config import Routine, describe
 from twinsim.engine.functions import BlockGenerator, Stream, from_python
@@ -67,8 +66,10 @@ def _subject(routine: Routine) -> str:
 
 
 def _check(code: Code, routine: Routine, alpha: float) -> Row:
+    from twinsim.checks.ports.checker import check  # Only a study that needs it waits for this.
+
     source, config = code.source, code.source.config
-    found = ports.check(
+    found = check(
         str(config.r),
         code.port(routine.function),
         routine.function,
@@ -86,6 +87,8 @@ def _check(code: Code, routine: Routine, alpha: float) -> Row:
 
 
 def _table(code: Code, routine: Routine) -> "pd.DataFrame":
+    from twinsim.checks.ports.table import routine_table
+
     port, seed = code.port(routine.function), seed_for(code, "run", _subject(routine))
 
     @wraps(port)
@@ -98,6 +101,6 @@ def _table(code: Code, routine: Routine) -> "pd.DataFrame":
     # A routine that needs smaller arguments for its check is too large to record.
     r_file, paired = str(code.source.config.r), not routine.check_args
     function = port if paired else quick
-    return ports.routine_table(
+    return routine_table(
         code.session, r_file, function, routine.function, routine.args, seed, paired
     )

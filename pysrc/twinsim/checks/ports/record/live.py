@@ -27,6 +27,13 @@ def in_r_name(name: str, formals: Mapping[str, bool], where: str) -> str:
     return name if name in formals else names.get(python_name(name), name)
 
 
+def as_reply(answer: dict[str, Any]) -> Reply:
+    """From what R's `run_routine` returns."""
+    tape = Tape.of(answer) if "samplers" in answer else Tape()
+    reached = frozenset(map(int, answer["reached"]))
+    return Reply(tree(answer["value"]), tape, reached, answer["seeded"])
+
+
 class LiveOriginal:
     """`code` holds the arguments that R alone gets, as R code. Making it makes call 0."""
 
@@ -69,10 +76,7 @@ class LiveOriginal:
         return self._replies(index, detail)
 
     def _reply(self, index: int, detail: Detail) -> Reply:
-        reply = self._call("run_routine", self.args, index, detail)
-        tape = Tape.of(reply) if "samplers" in reply else Tape()
-        reached = frozenset(map(int, reply["reached"]))
-        return Reply(tree(reply["value"]), tape, reached, reply["seeded"])
+        return as_reply(self._call("run_routine", self.args, index, detail))
 
     def wobble(self, index: int) -> Tree | None:
         return self._wobbles(index)

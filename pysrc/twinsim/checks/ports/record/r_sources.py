@@ -66,6 +66,17 @@ def in_r(what: str) -> Iterator[None]:
         raise type(error)(f"{what} failed in R:\n{error}{advice}") from None
 
 
+@contextmanager
+def watching_samplers(session: RSession, seed: int, folder: Path) -> Iterator[None]:
+    """R's draws can be recorded meanwhile. `folder` is where its code looks for data files."""
+    session.call("begin_check", seed, folder)
+    try:
+        yield
+    finally:
+        if session.running:
+            session.call("end_check")
+
+
 class LoadedSource:
     """A source in a session, with the samplers wrapped and the branches marked, until `close`.
 
@@ -106,8 +117,7 @@ class LoadedSource:
         source, session = self.source, self.session
         file = source.path if source.path and source.path.is_file() else None
         folder = file.resolve().parent if file else Path.cwd()
-        session.call("begin_check", self._seed, folder)
-        self._stack.callback(lambda: session.running and session.call("end_check"))
+        self._stack.enter_context(watching_samplers(session, self._seed, folder))
         if not file or source.variables:
             scratch = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
             file = self.stand_in = scratch.resolve() / "empty.R"
