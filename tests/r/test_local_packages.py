@@ -76,3 +76,12 @@ def test_bad_folders_are_named_with_their_mend(project):
     for message, folders in cases.items():
         with pytest.raises(InputError, match=message):
             RSpec(tuple(str(project / folder) for folder in folders))
+
+
+def test_a_list_of_checks_finds_a_folder_beside_it_and_names_it_from_here(project):
+    package(project, "mine", "level <- function() 1\n", folder="checks/mine")
+    project.write("checks/f.R", "f <- function() mine::level()")
+    project.write("checks/ports.yaml", "- {r: f.R, py_expr: '1', r_packages: mine}")
+    [row] = json.loads(project.twinsim("check", "checks/ports.yaml", "--json"))
+    assert row["verdict"] == "matches"
+    assert row["command"].endswith("--r-package ./checks/mine")

@@ -1,5 +1,6 @@
 """Checking a Python port against an unmodified R function."""
 
+import os
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
@@ -99,7 +100,8 @@ def run_check(request: Request, session: RSession | None, on_call: OnCall = None
     if source.path and not (source.function or source.expression or source.variables):
         request = replace(request, function=loaded.name)
     named = source.packages()
-    packages = tuple(name for name in session.spec.packages if name not in named)
+    typed = {os.path.abspath(os.path.expanduser(name)): name for name in request.r_packages}
+    packages = tuple(typed.get(name, name) for name in session.spec.packages if name not in named)
     return _finished(result, replace(request, r_packages=packages, r_python=session.spec.python))
 
 

@@ -15,6 +15,7 @@ from twinsim.checks.ports.arguments.text import parse_argument, special
 from twinsim.checks.ports.request import LISTS, Request
 from twinsim.config.reading import parse
 from twinsim.errors import InputError, nearest
+from twinsim.r.places import names_folder
 
 _MOST_VALUES = 1_000_000  # Aliases can make a small file expand without bound.
 
@@ -126,6 +127,9 @@ class _Listing:
         options["r"] = entry.r and self._side(entry.r)
         options["python"] = entry.python and self._side(entry.python)
         options["record"] = entry.record and self._path(entry.record)
+        options["r_packages"] = [self._package(name) for name in entry.r_packages]
+        if entry.r_python and os.path.dirname(entry.r_python):
+            options["r_python"] = self._path(entry.r_python)
         return Request(**(options | dict(overrides)))
 
     def _argument(self, name: str, value: Any, as_typed: Any) -> Any:
@@ -142,6 +146,10 @@ class _Listing:
 
     def _path(self, text: str) -> str:
         return os.path.normpath(self._file.parent / os.path.expanduser(text.replace("\\", "/")))
+
+    def _package(self, text: str) -> str:
+        is_folder = names_folder(text, self._file.parent)
+        return os.path.join(os.curdir, self._path(text)) if is_folder else text
 
     def _side(self, text: str) -> str:
         """A file or a module beside the list is named by its path, and a package as it is."""

@@ -32,7 +32,7 @@ _LONGEST_WORD = 100_000  # Linux refuses a longer one.
 def command_for(request: Request) -> str:
     """Empty if the port or an argument exists only in the caller's memory."""
     sides, options = request.shown_as or _sides(request), _options(request)
-    args = {name: request.typed.get(name) or as_text(x) for name, x in request.args.items()}
+    args = {name: request.typed.get(name) or _as_word(x) for name, x in request.args.items()}
     if None in (*sides, *args.values(), *options.get("py_args", {}).values()):
         return ""
     words = ["twinsim", "check", *map(str, sides)]
@@ -50,6 +50,11 @@ def command_for(request: Request) -> str:
                 *([] if value is True else value if type(value) is tuple else [str(value)]),
             ]
     return shlex.join(words) if max(map(len, words)) < _LONGEST_WORD else ""
+
+
+def _as_word(value: Any) -> str | None:
+    """Spelling out a million numbers would take longer than their check, and serve nothing."""
+    return None if getattr(value, "size", 0) > _LONGEST_WORD / 2 else as_text(value)
 
 
 def as_test(request: Request, args: Mapping[str, Any], name: str) -> str:
@@ -94,6 +99,11 @@ def _options(request: Request) -> dict[str, Any]:
     options |= {name: given[name] for name in ("r_expr", "py_expr") if given[name]}
     if request.tolerance == TOLERANCE and not request.is_recorded:
         del options["tolerance"]
+    if "r_packages" in options:
+        options["r_packages"] = tuple(
+            os.path.join(os.curdir, _shown(name)) if os.path.isabs(name) else os.fspath(name)
+            for name in request.r_packages
+        )
     if "py_args" in options:
         options["py_args"] = {k: _code_of(x, request) for k, x in request.py_args.items()}
     return options
