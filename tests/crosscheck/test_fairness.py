@@ -141,6 +141,38 @@ def test_rs_truth_of_the_data_is_compared_and_failed_draws_disable_nothing(proje
     assert "never run" in table.note["same_draws", "setup"]
 
 
+@pytest.mark.parametrize(
+    ("python", "verdict"),
+    [
+        ("def truth(): return np.random.default_rng(1).random(999).mean()", "inconclusive"),
+        ("def truth(): return np.random.rand(999).mean()", "inconclusive"),
+        ("def truth(level): return level", "inconclusive"),
+        ("def truth(): return 0.501", "differs"),
+    ],
+)
+def test_a_truth_that_python_simulates_is_not_accused(project, python, verdict):
+    python = f"@study.estimand\n{python}\n@study.method\ndef m(): return 1\n"
+    python += "@study.setup\ndef setup(rng): return {'level': rng.random(999).mean()}\n"
+    table = checked(project, python, "truth <- function() 0.5", 30)
+    assert table.verdict["same_draws", "truth"] == verdict
+
+
+def test_a_cause_is_one_that_the_code_could_have_and_what_is_excused_is_said(project):
+    pairs = {
+        "slip": ("data.var()", "var(data)"),
+        "factor": ("data.var(ddof=1) * 0.8", "var(data)"),
+        "other": ("data.mean() * 0.8", "mean(data)"),
+        "zero": ("data[0] if data[0] > 0 else 1e-17", "max(data[1], 0)"),
+    }
+    python = "@study.data\ndef draw(rng): return rng.normal(size=5)\n"
+    python += "".join(f"@study.method\ndef {k}(data): return {x[0]}\n" for k, x in pairs.items())
+    r = "\n".join(f"{name} <- function(data) {code[1]}" for name, code in pairs.items())
+    notes = checked(project, python, r, 50).note["same_draws"]
+    assert "ddof=1" in notes["slip"]
+    assert "a constant factor" in notes["factor"] and "a constant factor" in notes["other"]
+    assert "Excused as rounding noise near zero" in notes["zero"]
+
+
 def test_a_simulated_truth_is_not_accused(project):
     python = "@study.estimand\ndef truth(): return 0.5\n@study.method\ndef m(): return 1\n"
     table = checked(project, python, "truth <- function() mean(runif(1000))", 30)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 _MAD = 1.4826  # As R's mad() rounds it.
-SPREADS = "var std nanvar nanstd zscore pvariance pstdev"
+NUMPYS_SPREADS = "var std nanvar nanstd zscore"
+SPREADS, _SPREADS_IN_R = f"{NUMPYS_SPREADS} pvariance pstdev", "var sd cov scale"
 
 _POSITIONS = (
     "argmax argmin nanargmax nanargmin argsort argwhere where nonzero flatnonzero searchsorted "
@@ -19,6 +20,10 @@ class Words(NamedTuple):
 
     python: frozenset[str]
     r: frozenset[str]
+
+    def without_spreads(self) -> "Words":
+        """For code whose variances are known to divide by n - 1."""
+        return Words(self.python - set(SPREADS.split()), self.r - set(_SPREADS_IN_R.split()))
 
 
 def could(words: Words | None, python: str = "", r: str = "") -> bool:
@@ -115,7 +120,7 @@ def _ratio(python: np.ndarray, r: np.ndarray, words: Words | None) -> str:
             return f"R's mad() rounds its constant to {_MAD}, and SciPy's scale='normal' does not"
     # One pair of counts, such as 3 and 4, has this ratio by chance.
     found = _divisors(ratio) if ratio > 0 and (_varied(r) or r[0] != round(r[0])) else ""
-    if found and (could(words, SPREADS) or could(words, r="var sd cov scale")):
+    if found and (could(words, SPREADS) or could(words, r=_SPREADS_IN_R)):
         mend = "; NumPy's need ddof=1" * could(words, SPREADS)
         return f"{found}, as when a variance divides by n (R's var and sd divide by n-1{mend})"
     return f"a constant factor: Python = {ratio:.6g} × R" if _varied(r) else ""

@@ -1,6 +1,7 @@
 """R's `setup`, `truth` and `exact`, where the runs use Python's in their place."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from twinsim.checks.compare import TOLERANCE
-from twinsim.checks.study.rounding import compare_outputs
+from twinsim.checks.study.rounding import compare_outputs, near_zero
 from twinsim.checks.study.rows import of_target, row
+from twinsim.checks.study.words import words_of
 from twinsim.checks.verdict import Finding, Verdict
 from twinsim.engine import Scenario, spread
 from twinsim.engine.functions import Function, Truths
@@ -36,7 +38,8 @@ def _compared(twins: Twins, role: str, ours: Function, theirs: Function) -> Row:
     design, points = twins.design("python"), twins.config.scenarios
     by_replicate = ours.asks_for("data") or theirs.asks_for("data")
     pairs, tolerance = (_truths, TOLERANCE) if role == "truth" else (_exacts, _EXACT_TOLERANCE)
-    compared, largest, note, random = 0, math.nan, "", False
+    compared, largest, note, simulated = 0, math.nan, "", ""
+    words, small = words_of(twins, ours, theirs), Counter[str]()
     for point in spread(points, _SCENARIOS) if by_replicate or role == "exact" else points:
         scenario = Scenario(design, point)
         try:
@@ -50,20 +53,41 @@ def _compared(twins: Twins, role: str, ours: Function, theirs: Function) -> Row:
                 continue
             # One value has no spread. With this one, a true value is never excused more than 0.001.
             spread_ = None if by_replicate else 1e3 if role == "truth" else math.inf
-            comparison = compare_outputs(np.atleast_1d(a), np.atleast_1d(b), tolerance, spread_)
+            comparison = compare_outputs(
+                np.atleast_1d(a), np.atleast_1d(b), tolerance, words, spread_
+            )
+            small[name] += comparison.excused
             compared += comparison.compared
             largest = float(np.fmax(largest, comparison.max_rel_diff))
             if comparison.unequal and not note:
                 note = f"In {scenario}, {name}: {comparison.describe()}"
-                random = role == "truth" and not by_replicate and _draws(scenario, theirs)
+                if role == "truth" and not by_replicate:
+                    simulated = _simulated(scenario, ours, theirs)
     verdict: Verdict = "differs" if note else "matches" if compared else "inconclusive"
-    if random:
-        verdict, note = "inconclusive", f"R's is simulated, so it need not agree. {note}"
+    if simulated:
+        verdict, note = "inconclusive", f"{simulated} is simulated, so it need not agree. {note}"
+    note = (note + near_zero(small)).strip()
     return row({}, role, Finding(verdict, "same_draws", note, compared, largest))
 
 
+def _simulated(scenario: Scenario, ours: Function, theirs: Function) -> str:
+    """Whose truth rests on random numbers that the other's does not get, if either's does."""
+    if _draws(scenario, theirs):
+        return "R's"
+    setup, given = scenario.design.roles.get("setup"), scenario.design.params | scenario.point
+    made = {name: value for name, value in scenario.values.items() if name not in given}
+    if setup and setup.asks_for("rng"):
+        ours_from_setup, theirs_from_setup = (len(x.select(made)) for x in (ours, theirs))
+        if ours_from_setup > theirs_from_setup:
+            return "Python's, through `setup`,"
+    return "Python's" if _draws(scenario, ours) else ""
+
+
 def _draws(scenario: Scenario, truth: Function) -> bool:
-    return truth.apply(scenario.values, scenario.trial_seeds(0, 1), None).drew
+    """Python's gets no `rng`, so it makes a generator, or uses one whose state moves on."""
+    one, two = (truth.apply(scenario.values, scenario.trial_seeds(i, 1), None) for i in (0, 1))
+    with np.printoptions(floatmode="unique"):
+        return one.drew or bool(one.private) or repr(one.parts) != repr(two.parts)
 
 
 def _truths(scenario: Scenario, ours: Function, theirs: Function) -> Pairs:

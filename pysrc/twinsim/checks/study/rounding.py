@@ -1,10 +1,12 @@
 """Which gaps between a study's outputs rounding explains, and which a large offset would hide."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from twinsim.checks.causes import Words
 from twinsim.checks.compare import Comparison, compare, show_pair
 from twinsim.engine import Drawn
 from twinsim.engine.functions import Listed
@@ -33,10 +35,14 @@ def allowance(values: np.ndarray, spread: np.ndarray | float, tolerance: float) 
 
 @np.errstate(all="ignore")
 def compare_outputs(
-    python: np.ndarray, r: np.ndarray, tolerance: float, spread: float | None = None
+    python: np.ndarray,
+    r: np.ndarray,
+    tolerance: float,
+    words: Words | None,
+    spread: float | None = None,
 ) -> Comparison:
     """`compare`, for values with a row per replicate, where an offset excuses nothing."""
-    found = compare(python, r, tolerance)
+    found = compare(python, r, tolerance, words=words)
     if found.unequal or not r.size:
         return found
     usual = spread_of(r) if spread is None else spread
@@ -47,6 +53,15 @@ def compare_outputs(
     first = tuple(map(int, np.argwhere(hidden)[0]))
     shown = show_pair(python[first], r[first]) + ", a gap that only the large offset makes small"
     return replace(found, unequal=int(hidden.sum()), first=first, shown=shown)
+
+
+def near_zero(counts: Mapping[str, int]) -> str:
+    """A sentence on the values that were excused by their size alone, counted by output."""
+    if not (total := sum(counts.values())):
+        return ""
+    values = "1 unequal value" if total == 1 else f"{total:,} unequal values"
+    names = ", ".join(name for name, count in counts.items() if count)
+    return f" Excused as rounding noise near zero: {values} of {names}."
 
 
 def nudged(drawn: Drawn) -> tuple[Drawn, float]:

@@ -10,8 +10,9 @@ import numpy as np
 from twinsim.checks.study.drawing import compare_drawing
 from twinsim.checks.study.formulas import formulas
 from twinsim.checks.study.memory import Errand, Memory
-from twinsim.checks.study.rounding import NOISE, compare_outputs, noise, nudged
+from twinsim.checks.study.rounding import NOISE, compare_outputs, near_zero, noise, nudged
 from twinsim.checks.study.rows import BUDGET, of_target, row, share_of
+from twinsim.checks.study.words import words_of
 from twinsim.checks.verdict import Finding, Verdict
 from twinsim.config import Point, identity
 from twinsim.engine import Finished, Outputs, Scenario, Variant, join, spread
@@ -122,7 +123,9 @@ def _compare(
     python, r = both["python"], both["r"]
     ours, theirs = _flat(python), _flat(r)
     tolerance = twins.options(variant.method).tolerance
-    compared, largest, faults, excused, zeros = 0, math.nan, [], [], {}
+    compared, largest, faults, excused, zeros, small = 0, math.nan, [], [], {}, {}
+    # Causes are told only after the nudge, so a method that matches is spared the reading.
+    words = words_of(twins, variant.function, twins.twin_of(variant).function) if moved else None
     # Which calls pass the time limit says nothing of what they compute.
     late = [
         i for side in both.values() for i, why in side.problems.failed.items() if TIMED_OUT in why
@@ -132,7 +135,7 @@ def _compare(
         blank = np.full(column.shape, np.nan)
         a, b = ours.get(name, blank), theirs.get(name, blank)
         a, b = (np.where(in_time, values.T, np.nan).T for values in (a, b))
-        comparison = compare_outputs(a, b, tolerance)
+        comparison = compare_outputs(a, b, tolerance, words)
         if comparison.unequal and moved:
             (gap_a, zero_a), (gap_b, zero_b) = (
                 noise(values, _flat(moved[language]).get(name, blank), scale)
@@ -142,10 +145,11 @@ def _compare(
             if name.startswith("p_value"):  # a tail probability counts, however small it is
                 gap, is_zero = np.where(is_zero, 0, gap), np.False_
             with np.errstate(invalid="ignore"):
-                comparison = compare_outputs(np.where(abs(a - b) <= gap, b, a), b, tolerance)
+                comparison = compare_outputs(np.where(abs(a - b) <= gap, b, a), b, tolerance, words)
             excused += [name] * (not comparison.unequal)
             if is_zero.all() and not comparison.unequal:
                 zeros[name] = float(gap.max())
+        small[name] = comparison.excused
         compared += int(np.count_nonzero((a == a) | (b == b)))
         largest = float(np.fmax(largest, comparison.max_rel_diff))
         if comparison.first:
@@ -169,6 +173,7 @@ def _compare(
         if excused:
             note += f" Larger gaps in {', '.join(excused)} are rounding noise: a change in the "
             note += "last bits of the data moves the values as much."
+        note += near_zero(small)
     else:
         verdict, note = "inconclusive", "Neither language gave a value."
     found = row(

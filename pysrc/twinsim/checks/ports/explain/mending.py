@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import CodeType, FunctionType
 
+from twinsim.checks.causes import NUMPYS_SPREADS
 from twinsim.checks.ports.run.inspection import codes_in
 from twinsim.owners import is_users
 
@@ -17,7 +18,7 @@ def _called(call: ast.Call) -> str:
 
 
 def with_ddof(call: ast.Call) -> ast.expr:
-    if _called(call) in ("var", "std", "nanvar", "nanstd", "zscore"):
+    if _called(call) in NUMPYS_SPREADS.split() and "ddof=1" not in map(ast.unparse, call.keywords):
         others = [keyword for keyword in call.keywords if keyword.arg != "ddof"]
         call.keywords = [*others, ast.keyword("ddof", ast.Constant(1))]
     return call
@@ -42,6 +43,13 @@ class _Mender(ast.NodeTransformer):
 
 def has_source(functions: Sequence[FunctionType]) -> bool:
     return bool(functions) and all(_source(function.__code__) for function in functions)
+
+
+def could_change(functions: Sequence[FunctionType], mend: Mend) -> bool:
+    codes = (function.__code__ for function in functions)
+    return not has_source(functions) or any(
+        _mended_code(code, mend) != _mended_code(code, lambda call: call) for code in codes
+    )
 
 
 def _source(code: CodeType) -> str:

@@ -125,9 +125,7 @@ class Teller:
         words, tested = self._words, self._tested(pairing, runs, name)
         tests = Experiments(self.trials, pairing, runs, name, words)
         if tested != _DDOF and could(words, SPREADS) and tests.ddof() is False:
-            words = Words(
-                words.python - set(SPREADS.split()), words.r - {"var", "sd", "cov", "scale"}
-            )
+            words = words.without_spreads()
         shown, pattern = disagreements.first_disagreement(runs, name, words)
         run = next(run for run in runs if not run.agrees)
         tape, sites = self.trials.tape(run.index if pairing else 0), list(run.usage.sites.values())
