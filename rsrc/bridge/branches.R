@@ -17,15 +17,26 @@ mark_branches <- function(reads_bodies) {
   marking$reads_bodies <- reads_bodies
   marking$branches <- list()
   marking$replaced <- list()
-  mark_environment(globalenv(), list())
+  marking$bodies <- list()
+  marking$seen <- list()
+  mark_environment(globalenv())
   marking$branches
 }
 
 unmark_branches <- function() {
   for (old in marking$replaced) {
-    if (identical(old$where[[old$name]], old$marked)) assign(old$name, old$value, old$where)
+    if (identical(old$where[[old$name]], old$marked)) rebind(old$name, old$value, old$where)
   }
-  marking$replaced <- list()
+  marking$replaced <- marking$bodies <- marking$seen <- list()
+}
+
+# An R6 object locks its methods.
+rebind <- function(name, value, where) {
+  if (bindingIsLocked(name, where)) {
+    unlockBinding(name, where)
+    on.exit(lockBinding(name, where))
+  }
+  assign(name, value, where)
 }
 
 take_reached <- function() {
@@ -34,45 +45,99 @@ take_reached <- function() {
   as.list(as.numeric(numbers))
 }
 
-# Functions also live in lists, and in the environments that Vectorize() and local() make.
-mark_environment <- function(where, seen) {
+# Functions also live in lists, in the environments that Vectorize() and local() make, and in those
+# of classes and their objects.
+mark_environment <- function(where) {
+  if (any(vapply(marking$seen, identical, NA, where))) {
+    return()
+  }
+  marking$seen <- c(marking$seen, where)
   for (name in sort(setdiff(names(where), "..."), method = "radix")) {
-    if (bindingIsActive(name, where) || bindingIsLocked(name, where)) next
+    if (bindingIsActive(name, where)) next
     value <- tryCatch(get(name, where), error = function(error) NULL)
-    marked <- mark_value(value, c(seen, where))
+    marked <- mark_value(value)
     if (!identical(marked, value)) {
-      assign(name, marked, where)
+      rebind(name, marked, where)
       old <- list(where = where, name = name, value = value, marked = marked)
       marking$replaced <- c(marking$replaced, list(old))
     }
   }
 }
 
-mark_value <- function(value, seen) {
+mark_value <- function(value) {
   if (is.list(value) && !is.object(value) && any(vapply(value, is.function, NA))) {
-    value[] <- lapply(value, mark_value, seen)
+    value[] <- lapply(value, mark_value)
   }
-  if (typeof(value) == "closure" && !isS4(value)) mark_function(value, seen) else value
+  for (where in homes_of_methods(value)) mark_environment(where)
+  if (typeof(value) == "closure") mark_function(value) else value
 }
 
-mark_function <- function(f, seen) {
-  home <- environment(f)
-  if (!nzchar(environmentName(home)) && !any(vapply(seen, identical, NA, home))) {
-    if (!is_ours(f)) mark_environment(home, seen)
+homes_of_methods <- function(value) {
+  if (!isS4(value)) {
+    return(if (inherits(value, "R6ClassGenerator") || is_object(value)) list(value))
   }
-  srcref <- attr(f, "srcref")
-  if (is.null(srcref) || !is_users(f) || isTRUE(attr(f, "twinsim_marked"))) {
+  if (methods::is(value, "refClassRepresentation")) {
+    return(list(value@refMethods))
+  }
+  # S4 dispatches from a table of the generic's, whichever package made that.
+  generic <- if (methods::is(value, "MethodDefinition")) methods::getGeneric(value@generic)
+  if (!is.null(generic)) mget(c(".MTable", ".AllMTable"), environment(generic), inherits = TRUE)
+}
+
+# An environment with no function of the user's in it is data, or a package's object.
+is_object <- function(value) {
+  if (typeof(value) != "environment" || nzchar(environmentName(value))) {
+    return(FALSE)
+  }
+  names <- utils::head(names(value), 1000)
+  holds_users <- function(name) {
+    !bindingIsActive(name, value) && tryCatch(is_users(get(name, value)), error = function(e) FALSE)
+  }
+  !is.null(Find(holds_users, names))
+}
+
+mark_function <- function(f) {
+  home <- environment(f)
+  if (!nzchar(environmentName(home)) && !is_ours(f) && !isS4(f)) mark_environment(home)
+  if (!is_users(f) || isTRUE(attr(f, "twinsim_marked"))) {
     return(f)
   }
-  kept <- attributes(f)
+  marked <- marked_body(f)
+  if (is.null(marked)) {
+    return(f)
+  }
+  made <- as.function(c(formals(f), marked), home)
+  attributes(made) <- c(attributes(f), twinsim_marked = TRUE)
+  asS4(made, isS4(f))
+}
+
+# Copies of a function share their marks, as do a class's method and those of its objects.
+marked_body <- function(f) {
+  srcref <- attr(f, "srcref")
+  if (is.null(srcref)) {
+    return(if (isS4(f)) marked_local(body(f)))
+  }
+  for (known in marking$bodies) {
+    if (identical(known$srcref, srcref) && identical(known$body, body(f))) {
+      return(known$marked)
+    }
+  }
   place <- new_branch("", NULL, list(srcref = srcref, within = 0))
   marked <- as_branch(body(f), place)
   # A function without branches stays as it is, since D() and the like read its body.
-  if (length(marking$branches) > place$within) {
-    body(f) <- marked
-    attributes(f) <- c(kept, twinsim_marked = TRUE)
+  if (length(marking$branches) == place$within) marked <- NULL
+  marking$bodies <- c(marking$bodies, list(list(srcref = srcref, body = body(f), marked = marked)))
+  marked
+}
+
+# An S4 method with other arguments than its generic's starts with `.local <- the user's function`.
+marked_local <- function(code) {
+  if (call_name(code) == "{" && length(code) > 1 && call_name(code[[2]]) == "<-") {
+    if (typeof(code[[2]][[3]]) == "closure") {
+      code[[2]][[3]] <- mark_function(code[[2]][[3]])
+      code
+    }
   }
-  f
 }
 
 # `place` holds the srcref of the statement, and the number of the branch that it lies within.
@@ -165,7 +230,30 @@ marked_ifelse <- function(code, place) {
   code
 }
 
+# A limit, as in `max(0, x)`, is a branch too: a port can forget it, and agree until it binds.
+marked_limit <- function(code, place) {
+  is_number <- vapply(as.list(code), is.numeric, NA)
+  if (length(code) != 3 || !is.null(names(code)) || sum(is_number) != 1) {
+    return(marked_parts(code, place, FALSE))
+  }
+  at <- setdiff(2:3, which(is_number))
+  if (identical(code[[at]], quote(...))) {
+    return(code)
+  }
+  limit <- code[[which(is_number)]]
+  passes <- if (endsWith(call_name(code), "max")) `<` else `>`
+  number <- as.character(new_branch("the limit in `CODE` being passed", code, place)$within)
+  note <- function(x) {
+    binds <- is.numeric(x) && any(passes(unclass(x), limit), na.rm = TRUE)
+    if (binds) marking$reached[[number]] <- TRUE
+    x
+  }
+  code[[at]] <- as.call(list(note, marked_code(code[[at]], place)))
+  code
+}
+
 branch_markers <- list(
   `_if` = marked_if, `_for` = marked_loop, `_while` = marked_loop, `_switch` = marked_switch,
-  `_ifelse` = marked_ifelse
+  `_ifelse` = marked_ifelse, `_max` = marked_limit, `_min` = marked_limit, `_pmax` = marked_limit,
+  `_pmin` = marked_limit
 )

@@ -94,7 +94,7 @@ def endless():
         ("1", lambda: 1 / 0, {}, CodeError, r"(?s)test_command.py.*ZeroDivisionError"),
         ("1", endless, {}, CodeError, r"(?s)time limit of 0.5 s.*in endless"),
         ("rnorm(1)", lambda rng: rng.normal(0, -1), {}, CodeError, r"scale < 0"),
-        ("1", lambda: {1}, {}, InputError, r"type set, which cannot be compared"),
+        ("1", lambda: object(), {}, InputError, r"type object, which cannot be compared"),
         ("1", lambda n: 1, {}, InputError, r"needs the argument `n`"),
         ("1", lambda size: 1, {"n": 1}, InputError, r"Python port .* no argument `n`.*size"),
         ("f <- function(reps) 1", lambda rep: 1, {"rep": 1}, InputError, r"f.R has no.*`reps`"),

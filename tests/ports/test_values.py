@@ -1,5 +1,6 @@
 """What counts as equal, and what the note says was left out."""
 
+import datetime
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from scipy import optimize, stats
 
 from twinsim.errors import InputError
+from twinsim.ports import check
 
 X = {"x": [4.1, 5.2, 3.9, 6.0, 4.7]}
 
@@ -191,6 +193,84 @@ def test_branches_that_no_call_reached_are_listed(checked):
     ]
     assert "f.R, line 4: `if (anyNA(x))`" in result.as_text()
     assert checked(f"# A comment\n{BRANCHES}", lambda x: x.mean() / 2, X).note == result.note
+
+
+CLASSES = {
+    "S4": """setGeneric("size", function(x, ...) standardGeneric("size"))
+        setMethod("size", "numeric", function(x, ...) if (x > 9) 0 else x)
+        f <- function(x) size(x) + size(1L) - 1""",
+    "S4 with a further argument": """setGeneric("size", function(x, ...) standardGeneric("size"))
+        setMethod("size", "numeric", function(x, k = 1) if (x > 9) 0 else x * k)
+        f <- function(x) size(x)""",
+    "S4 for a primitive": """setClass("box", representation(x = "numeric"))
+        setMethod("length", "box", function(x) { x <- x@x; if (x > 9) 0 else x })
+        f <- function(x) length(new("box", x = x))""",
+    "reference class": """Box <- setRefClass("Box", list(x = "numeric"), methods = list(
+        size = function() if (x > 9) 0 else x))
+        f <- function(x) Box$new(x = x)$size()""",
+    "environment": """box <- new.env()
+        box$size <- function(x) if (x > 9) 0 else x; lockEnvironment(box, bindings = TRUE)
+        f <- function(x) box$size(x)""",
+}
+
+
+@pytest.mark.parametrize("kind", CLASSES)
+def test_branches_in_methods_are_followed(checked, kind):
+    result = checked(CLASSES[kind], lambda x: x, {"x": 3})
+    assert result.verdict == "matches"
+    assert [(x.line, x.text) for x in result.unreached] == [(2, "`if (x > 9)` being true")]
+
+
+def test_branches_in_r6_methods_are_followed(project):
+    code = """Box <- R6::R6Class("Box", list(size = function(x) private$own(x)),
+        private = list(own = function(x) if (x > 9) 0 else if (x > 2) x else 1))
+        made <- Box$new()
+        f <- function(x) made$size(x) * Box$new()$size(1)"""
+    # SimDesign needs R6, and other tests have installed it.
+    result = check(project.write("f.R", code), lambda x: x, "f", {"x": 3}, r_packages="SimDesign")
+    assert result.verdict == "matches"
+    assert [(x.line, x.text) for x in result.unreached] == [(2, "`if (x > 9)` being true")]
+
+
+def test_a_limit_that_never_binds_is_listed(checked):
+    result = checked("c(max(0, x[1] - 1), pmin(x, 5))", lambda x: [x[0] - 1, *x.clip(0, 5)], X)
+    assert result.verdict == "matches"
+    assert [x.text for x in result.unreached] == ["the limit in `max(0, x[1] - 1)` being passed"]
+
+
+DAYS = "as.Date(c('2024-02-29', '1969-12-31'))"
+
+
+@pytest.mark.parametrize(
+    ("code", "right", "wrong"),
+    [
+        (DAYS, pd.to_datetime(["2024-02-29", "1969-12-31"]), pd.to_datetime(["2024-02-29", None])),
+        (f"{DAYS}[1]", datetime.date(2024, 2, 29), datetime.date(2024, 3, 1)),
+        (
+            "as.POSIXct('2024-02-29', 'UTC') + c(0, 1)",
+            np.array(["2024-02-29", "2024-02-29T00:00:01"], "datetime64[ns]"),
+            [datetime.datetime(2024, 2, 29), datetime.datetime(2024, 2, 29, 0, 0, 2)],
+        ),
+        ("c(10, 9, 2)", {2, 9, 10}, {2, 9, 11}),
+        ("c('b', 'a', 'B')", {"a", "b", "B"}, {"a", "b"}),
+        ("c(3, 1)", {"a": 3, "b": 1}.values(), {"a": 1, "b": 3}.values()),
+    ],
+)
+def test_dates_sets_and_views(checked, code, right, wrong):
+    result = checked(code, lambda: right)
+    assert result.verdict == "matches"
+    assert ("in any order" in result.note) == isinstance(right, set)
+    assert checked(code, lambda: wrong).verdict == "differs"
+
+
+def test_a_generator_draws_within_the_call(checked):
+    assert checked("rexp(3)", lambda rng: (rng.exponential() for _ in "abc")).verdict == "matches"
+
+
+def test_a_ranking_whose_keys_are_in_another_order_is_said(checked):
+    code = "sort(c(a = 1, b = 3, c = 2), decreasing = TRUE)"
+    assert "not in R's order" in checked(code, lambda: {"a": 1, "c": 2, "b": 3}).note
+    assert "not in R's order" not in checked(code, lambda: {"b": 3, "c": 2, "a": 1}).note
 
 
 def test_marking_branches_does_not_change_what_r_returns(checked):

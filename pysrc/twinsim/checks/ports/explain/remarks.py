@@ -17,6 +17,11 @@ _SKIPS = {
     Skip.R_LABELS: "Not compared, being labels that only R gives: {}.",
     Skip.PYTHON_LABELS: "Not compared, being labels that only Python gives: {}.",
     Skip.ORDER: "The terms in {} come in another order, and were paired by name.",
+    Skip.KEY_ORDER: (
+        "The keys of {} are not in R's order, and were paired by name. If the order counts, "
+        "return a Series."
+    ),
+    Skip.SET: "Compared in any order, being a set in Python: {}.",
     Skip.SIGN: "Compared up to sign, as asked: {}.",
 }
 

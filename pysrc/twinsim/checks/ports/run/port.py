@@ -3,7 +3,7 @@
 import copy
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import FunctionType
@@ -151,4 +151,5 @@ class Port:
         positional = [keywords.pop(name) for name in self.fit.positional]
         with in_python(self.where, self.time_limit):
             value = self.function(*positional, **keywords)
+            value = list(value) if isinstance(value, Iterator) else value
         return tree(value), tuple(name for name in data if not same(data[name], copies[name]))

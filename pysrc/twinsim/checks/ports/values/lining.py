@@ -32,6 +32,8 @@ class Skip(Enum):
     R_LABELS = auto()
     PYTHON_LABELS = auto()
     ORDER = auto()
+    KEY_ORDER = auto()
+    SET = auto()
     SIGN = auto()
 
 
@@ -158,6 +160,7 @@ class Lineup:
             if not (r.names or python.names) and max(len(r.items), len(python.items)) > _LONG:
                 r, python = shapes.gathered(r), shapes.gathered(python)
         elif isinstance(r, Leaf) and isinstance(python, Group):
+            self._note_key_order(path, r, python)
             r, python = shapes.reconciled(r, python)
         elif isinstance(r, Group) and isinstance(python, Leaf):
             python, r = shapes.reconciled(python, r)
@@ -171,6 +174,14 @@ class Lineup:
             self._containers(
                 path, *(x if isinstance(x, Group) else Group([x]) for x in (r, python))
             )
+
+    def _note_key_order(self, path: str, r: Leaf, python: Group) -> None:
+        """A dict pairs by name, but a vector may be a ranking, whose order is the result."""
+        if r.values.ndim == 1 and r.names and _keyed(python):
+            places = labels.matched(r.names, python.names, self._selection.rename, fields=True)
+            found = [at for at in places if at is not None]
+            if found != sorted(found):
+                self._skip(Skip.KEY_ORDER, path)
 
     def _groups(self, path: str, r: Group, python: Group, by_name: bool = False) -> None:
         rename = self._selection.rename
@@ -203,6 +214,10 @@ class Lineup:
             return self._groups(path, shapes.split(r, -1), shapes.split(python, -1))
         if not self._counts(path):
             return
+        if python.is_set and r.values.ndim == 1 and r.values.size > 1:
+            self._skip(Skip.SET, path)
+            keys = r.values if r.values.dtype == float else r.values.astype(str)
+            r = replace(r, values=r.values[np.argsort(keys)])
         if r.levels is not None and python.levels is not None:
             self._add_labels("levels", path, r.levels, list(python.levels))
         # A matrix of one column is a vector, whose names are those of its rows.

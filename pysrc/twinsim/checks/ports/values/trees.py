@@ -1,9 +1,11 @@
 """One form for whatever either language returns: a tree with arrays as its leaves."""
 
 import dataclasses
+import datetime
 import numbers
 import sys
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping, MappingView
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +14,7 @@ import numpy as np
 from twinsim.r.codec import NamedArray
 
 CODE = "code"
+_EPOCH, _DAY = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC), 86_400
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Leaf:
     attributes: Mapping[str, "Tree"] = field(default_factory=dict)  # R's, beyond names and shape
     numbered: str = ""  # "keys" or "positions", if the names are the numbers of a pandas index
     frame: "Group | None" = None  # a Series with a named index, as the data frame that R would make
+    is_set: bool = False  # Its values are sorted, having no order of their own.
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,10 @@ def tree(value: Any) -> Tree:
         return Leaf(np.array([np.nan]), is_null=True)
     if isinstance(value, float | int):
         return Leaf(np.array([value], float))
+    if isinstance(value, set | frozenset):
+        return _set_tree(value)
+    if isinstance(value, datetime.date):
+        return Leaf(_as_r_times([value]))
     if isinstance(value, np.ndarray | np.generic | str | bytes | numbers.Number | range):
         return _array_tree(value)
     if "pandas" in sys.modules and (made := _pandas_tree(value)):
@@ -67,7 +75,10 @@ def tree(value: Any) -> Tree:
         value = {name: x for name, x in value._asdict().items() if not name.startswith("_")}
     if isinstance(value, Mapping):
         return _mapping_tree(value)
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | deque | MappingView):
+        value = list(value)  # type: ignore[arg-type]
+        if value and all(isinstance(item, datetime.date) for item in value):
+            return Leaf(_as_r_times(value))
         if all(isinstance(item, float | int) for item in value):
             return Leaf(np.array(value, float))
         return Group([tree(item) for item in value])
@@ -77,6 +88,27 @@ def tree(value: Any) -> Tree:
     if callable(value) and hasattr(value, "__name__"):
         return Opaque(CODE)
     return Opaque(type(value).__name__, value if has_fields else None)
+
+
+def _set_tree(value: set[Any] | frozenset[Any]) -> Tree:
+    made = _array_tree(np.array(list(value), object))
+    if not isinstance(made, Leaf) or made.values.ndim > 1 or None in value:
+        return Opaque("set of such items")
+    return replace(made, values=np.sort(made.values), is_set=True)
+
+
+def _as_r_times(items: list[Any]) -> np.ndarray:
+    """As R holds them: dates in days since 1970, and times in seconds, by default those of UTC."""
+
+    def seconds(item: Any) -> float:
+        if item is None or item != item:
+            return np.nan
+        if not isinstance(item, datetime.datetime):
+            item = datetime.datetime.combine(item, datetime.time())
+        return (item.replace(tzinfo=item.tzinfo or datetime.UTC) - _EPOCH).total_seconds()
+
+    found = np.array([seconds(item) for item in items])
+    return found if (found % _DAY > 0).any() else found / _DAY
 
 
 def _is_library_result(value: Any) -> bool:
@@ -110,17 +142,21 @@ def _array_tree(value: Any) -> Tree:
     if values.dtype.names:
         return tree({name: values[name] for name in values.dtype.names})
     names, rows = (value.names, value.row_names) if isinstance(value, NamedArray) else ((), ())
+    if values.dtype.kind == "M":
+        values = values.astype("datetime64[us]").astype(object)
     if values.dtype.kind == "c":
         return tree({"real": values.real, "imaginary": values.imag})
     if values.dtype.kind in "biuf":
         return Leaf(values.astype(float), names, rows=rows)
     items = [None if isinstance(x, float) and x != x else x for x in values.ravel().tolist()]
-    present = [item for item in items if item is not None]
+    kinds = set(map(type, items)) - {type(None)}
     if values.dtype.kind in "OUT":
-        if all(isinstance(item, numbers.Real | np.bool_) for item in present):
+        if all(issubclass(kind, numbers.Real | np.bool_) for kind in kinds):
             return Leaf(np.array(items, float).reshape(values.shape), names, rows=rows)
-        if all(isinstance(item, str) for item in present):
+        if all(issubclass(kind, str) for kind in kinds):
             return Leaf(np.array(items, object).reshape(values.shape), names, rows=rows)
+        if all(issubclass(kind, datetime.date) for kind in kinds):
+            return Leaf(_as_r_times(items).reshape(values.shape))
         if isinstance(value, np.ndarray):
             return tree(items)
     kind = type(value).__name__ if values.dtype == object else values.dtype
