@@ -2,7 +2,9 @@
 
 import datetime
 import io
+import re
 import warnings
+import zipfile
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -41,7 +43,7 @@ def read_excel(content: bytes, name: str, wanted: Sequence[str], sheet: str | No
         for at, cells in enumerate(zip(*rows.values(), strict=True))
         if headers[title][at] or any(cell is not None for cell in cells)
     }
-    if any(None in cells for cells in columns.values()):
+    if any(None in cells for cells in columns.values()) and _has_formulas(content):
         _refuse_uncomputed(_open(content, name, data_only=False)[title], book[title], shown)
     data = pa.table([*map(_column, columns.values())], names=[headers[title][at] for at in columns])
     return Sheet(shown, data, lambda row: f"row {list(rows)[row]}")
@@ -79,6 +81,12 @@ def _find_header(rows: Rows, wanted: Sequence[str]) -> int:
         return len({*map(fold, wanted)} & {*words}), len(words)
 
     return max(list(rows)[:LINES_BEFORE_HEADER], key=rank)
+
+
+def _has_formulas(content: bytes) -> bool:
+    """A look at the raw XML, which spares most workbooks a second, slow reading."""
+    with zipfile.ZipFile(io.BytesIO(content)) as parts:
+        return any(re.search(rb"<(\w+:)?f[\s>/]", parts.read(name)) for name in parts.namelist())
 
 
 def _refuse_uncomputed(formulas: Any, values: Any, name: str) -> None:

@@ -25,6 +25,7 @@ from twinsim.store import hooks
 
 _PILOTS = 5  # The statistical check leaves out the calls on which it chose a pairing.
 _UNTAPED_BYTES, _MOST_CALLS = 60_000, 1000  # for calls that only the statistical check uses
+_MANY_DRAWS, _MOST_CALLS_OF_MANY = 5000, 300  # A running R is asked for no more either.
 
 
 @contextmanager
@@ -98,7 +99,8 @@ def _case(original: LiveOriginal, calls: int | None, spare_bytes: int) -> dict[s
         coarse = tally.is_coarse() if index == 3 else coarse
     case["taped"] = tally.calls
     is_noisy = any("wobble" in entry for entry in entries)
-    while len(entries) <= FEWEST + _PILOTS or (spare_bytes > 0 and len(entries) <= _MOST_CALLS):
+    most = _MOST_CALLS if draws < _MANY_DRAWS else _MOST_CALLS_OF_MANY + _PILOTS
+    while len(entries) <= FEWEST + _PILOTS or (spare_bytes > 0 and len(entries) <= most):
         entries.append(_entry(original, len(entries), taped=False, with_wobble=is_noisy))
         spare_bytes -= len(json.dumps(entries[-1]))
     return case

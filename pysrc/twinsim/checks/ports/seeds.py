@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 
@@ -11,6 +12,7 @@ def derived_seed(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(" ".join(map(str, parts)).encode()).digest()[:4]) >> 1
 
 
+@cache
 def is_seed_name(name: str) -> bool:
     return bool(re.search(r"(?i)(^|[._]|^r|^i|^my|^rng|^random|^set)seed\d?$|^random.state$", name))
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from twinsim.tables.read import Table, read_table
 
@@ -24,12 +25,14 @@ def read_frame(file: str) -> pd.DataFrame:
     """Columns get the types that `read.csv` and `pd.read_csv` would agree on."""
     table = read_table(file)
     names = [table.find(name) for name in table.data.column_names]
-    cells = {name: _cells(table, name) for name in names}
+    plain = {name for name in names if name and _are_plain_numbers(table, name)}
+    cells = {name: [] if name in plain else _cells(table, name) for name in names}
     # A column with no name holds write.csv's row names, or follows a separator at each line's end.
     labels = cells.pop("", [])
-    names = list(cells)
     has_labels = any(isinstance(label, str) and not label.isdigit() for label in labels)
-    numbers = table.numbers([name for name in names if _are_numbers(table, name, cells[name])])
+    numbers = table.numbers(
+        [k for k, x in cells.items() if k in plain or _are_numbers(table, k, x)]
+    )
     return pd.DataFrame(
         {
             name: _whole_if_all_are(numbers[name])
@@ -44,6 +47,18 @@ def read_frame(file: str) -> pd.DataFrame:
 def _cells(table: Table, name: str) -> list[Any]:
     codes, values = table.labels(name)
     return [None if values[code] in _MISSING else values[code] for code in codes]
+
+
+def _are_plain_numbers(table: Table, name: str) -> bool:
+    """Most columns of numbers are told at once, without reading each cell."""
+    column, kinds = (
+        table.data[name],
+        (pa.types.is_string, pa.types.is_floating, pa.types.is_integer),
+    )
+    if not any(is_kind(column.type) for is_kind in kinds) or table.value_labels(name):
+        return False
+    like = pc.match_substring_regex(column.cast(pa.string()), r"^-?\d+(\.\d+)?([eE][-+]?\d+)?$")
+    return (pc.sum(like).as_py() or 0) > len(column) / 2
 
 
 def _are_numbers(table: Table, name: str, cells: list[Any]) -> bool:

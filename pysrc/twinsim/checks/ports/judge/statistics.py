@@ -2,6 +2,8 @@
 
 import itertools
 import math
+from array import array
+from collections import defaultdict
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -33,27 +35,32 @@ class Sample:
 
     def __init__(self, tolerance: float, coupled: bool) -> None:
         self._tolerance, self._coupled = tolerance, coupled
-        self._calls: list[tuple[Features, Features]] = []
-        self.tests = 1
+        # For each feature and each time it was seen: the side's number, the value and its scale.
+        self._found: dict[Feature, array[float]] = defaultdict(lambda: array("d"))
+        self._calls, self.tests = 0, 1
 
     def __len__(self) -> int:
-        return len(self._calls)
+        return self._calls
 
     def add(self, python: Features, r: Features) -> None:
-        self._calls.append((python, r))
+        for side, features in enumerate((python, r), 2 * self._calls):
+            for feature, (value, scale) in features.items():
+                self._found[feature].extend((side, value, scale))
+        self._calls += 1
 
     def features(self) -> list[Feature]:
-        return list(dict.fromkeys(key for call in self._calls for side in call for key in side))
+        return list(self._found)
 
     def values(self, feature: Feature) -> np.ndarray:
         """Python's row, then R's."""
         return self._table(feature)[..., 0]
 
     def _table(self, feature: Feature) -> np.ndarray:
-        absent = (0.0 if feature.what.startswith("share") else math.nan, 0.0)
-        return np.array(
-            [[call[side].get(feature, absent) for call in self._calls] for side in (0, 1)]
-        )
+        table = np.zeros((2 * self._calls, 2))
+        table[:, 0] = 0.0 if feature.what.startswith("share") else math.nan
+        found = np.array(self._found.get(feature, ())).reshape(-1, 3)
+        table[found[:, 0].astype(int)] = found[:, 1:]
+        return np.ascontiguousarray(table.reshape(-1, 2, 2).swapaxes(0, 1))
 
     def strongest(self) -> Difference | None:
         """None if nothing varies at all."""
@@ -85,19 +92,19 @@ class Sample:
         """Centred mid-ranks among both languages; values within the tolerance tie, as do NaNs."""
         values = table[..., 0]
         with np.errstate(invalid="ignore"):
-            slack = np.nan_to_num(self._tolerance * abs(table).max(axis=-1), posinf=0)
+            slack = np.nan_to_num(
+                self._tolerance * np.maximum(abs(values), abs(table[..., 1])), posinf=0
+            )
             if not (values % 1 > 0).any() and not (abs(values) >= 1e12).any():
                 slack = np.zeros(slack.shape)  # Whole numbers are exact.
             values = np.where(abs(values[0] - values[1]) <= slack[1], values.max(axis=0), values)
         order = np.argsort(values, axis=None, kind="stable")
-        x, group, reach = values.ravel()[order], np.zeros(order.size, int), -math.inf
+        x, starts, reach = values.ravel()[order], [], -math.inf
         # A tie reaches from its first value, or a chain of near neighbours could tie them all.
-        for at, (value, width) in enumerate(
-            zip(x.tolist(), slack.ravel()[order].tolist(), strict=True)
-        ):
-            if value > reach or (value != value and reach == reach):
-                group[at], reach = 1, value + width
-        group = np.cumsum(group)
+        for value, width in zip(x.tolist(), slack.ravel()[order].tolist(), strict=True):
+            starts.append(is_new := value > reach or (value != value and reach == reach))
+            reach = value + width if is_new else reach
+        group = np.cumsum(starts)
         sizes = np.bincount(group)
         ranks = np.empty(x.size)
         ranks[order] = (np.cumsum(sizes) - sizes / 2 - x.size / 2)[group]

@@ -75,7 +75,7 @@ def _from_array(array: np.ndarray) -> Any:
 
 def to_value(data: Any) -> Any:
     if isinstance(data, list):
-        return [to_value(item) for item in data]
+        return [to_value(item) if type(item) in (list, dict) else item for item in data]
     if not isinstance(data, dict):
         return data
     [(kind, content)] = data.items()

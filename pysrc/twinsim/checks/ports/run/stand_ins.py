@@ -19,7 +19,7 @@ from twinsim.checks.ports.seeds import derived_seed
 OWN, GLOBAL, STANDARD = "a generator of its own", "the global np.random", "Python's random module"
 PlainGenerator = np.random.Generator
 _RandomState = np.random.RandomState
-_default_rng, _standard_seed = np.random.default_rng, random.seed
+_default_rng, _standard_seed, _standard_random = np.random.default_rng, random.seed, random.random
 _global_state = np.random.mtrand._rand
 
 MakeReplay = Callable[[np.random.SeedSequence], np.random.Generator]
@@ -239,16 +239,24 @@ def _swapped(swaps: list[tuple[dict[str, Any], str, Any]]) -> Iterator[None]:
 
 @contextmanager
 def _globals_seeded(use: GeneratorUse) -> Iterator[None]:
-    """Any use of these two that the stand-ins miss shows as a change of their state."""
-    before = _global_state.get_state(), random.getstate()
-    _global_state.seed(use.seed)
-    _standard_seed(use.seed)
-    seeded = _state_of(_global_state), random.getstate()
+    """Any use of these two that the stand-ins miss shows in the numbers that they give next."""
+
+    def seed() -> None:
+        _global_state.seed(use.seed)
+        _standard_seed(use.seed)
+
+    def following() -> tuple[float, float]:
+        return _global_state.random_sample(), _standard_random()
+
+    before: Any = _global_state.get_state(), random.getstate()
+    seed()
+    untouched = following()
+    seed()
     try:
         yield
     finally:
-        now = _state_of(_global_state), random.getstate()
-        pairs = zip((GLOBAL, STANDARD), seeded, now, strict=True)
+        pairs = zip((GLOBAL, STANDARD), untouched, following(), strict=True)
         use.sources |= {name for name, old, new in pairs if old != new}
-        _global_state.set_state(before[0])
+        kind, key, *rest = before[0]
+        _global_state.set_state((kind, key.tolist(), *rest))  # A list is read far faster.
         random.setstate(before[1])
