@@ -1,4 +1,4 @@
-"""The examples and the table of docs/porting.md."""
+"""The examples of docs/porting.md, and the table of docs/look_alikes.md."""
 
 import re
 import shlex
@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "porting.md").read_text(encoding="utf-8")
-TABLE = GUIDE.partition("## Defaults that differ")[2]
+DOCS = Path(__file__).parents[2] / "docs"
+GUIDE, TABLE = ((DOCS / x).read_text(encoding="utf-8") for x in ("porting.md", "look_alikes.md"))
 DATA = {"x": [2.5, 1, 4, 4, 9, 7.5], "y": [3, 1, 2, 8], "z": [1, None, 4]}
 
 
