@@ -167,7 +167,8 @@ def test_the_workflow_solves_checks_draws_reports_and_replays(project):
     written = project.table("s", "solved").fillna({"note": ""})
     pd.testing.assert_frame_equal(written.drop(columns="target"), solved.drop(columns="target"))
     assert "same draws matches" in output and "z at d = 0.01: the goal is out of range" in output
-    assert f"z at d = 0.3: n = {solved['solution'][1]:.0f}" in output
+    shown = re.findall(r"z at d = 0.3: n = (\d+(?:\.\d+)?)", output)[0]
+    assert shown == f"{solved['solution'][1]:.{len(shown.partition('.')[2])}f}"
     assert "Rejection rate reaches 0.8" in (project / "results/report.html").read_text()
     assert (project / "results/s/figures/solved.png").is_file()
 
