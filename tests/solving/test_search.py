@@ -176,3 +176,12 @@ def test_a_tooth_is_above_the_trend_when_a_step_has_just_counted(measure):
     ]
     covered, missed = heights if measure == "coverage" else np.negative(heights)
     assert covered > 0.03 and missed < -0.03
+
+
+def test_p_values_that_pile_up_under_alpha_are_counted_as_they_are():
+    """A test that stops at its first significant look has such a pile, but no teeth."""
+    z = np.random.default_rng(1).normal(1, 1, (1024, 5)).cumsum(axis=1) / np.sqrt(np.arange(1, 6))
+    p = 2 * special.ndtr(-abs(z))
+    last = np.where((p <= 0.05).any(axis=1), (p <= 0.05).argmax(axis=1), 4)
+    tooth = tooth_of("rejection", {"p_value": p[np.arange(1024), last]}, 0.05, 0)
+    assert (tooth.height, tooth.reps) == (0, 0)

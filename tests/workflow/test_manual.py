@@ -16,7 +16,9 @@ def blocks(page):
     return re.findall(r"(?ms)^```(\w+)\n(.*?)^```$", page.read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tutorial.md", pytest.param("docs/paper.md", marks=pytest.mark.long)]
+)
 def test_a_page_does_what_it_shows(project, repo, page):
     commands = 0
     for language, text in blocks(repo / page):

@@ -18,9 +18,7 @@ from twinsim.measures.tallies import interval
 from twinsim.solving.curve import normal_cdf, normal_quantile
 
 FEWEST, _MOST = 100, 1024  # replicates; the store has that many whatever `keep` says
-# In standard deviations of the statistic. A narrow blur measures a tooth more precisely. Where
-# there are none, a wide one takes more luck out of the share, and biases a normal's by under 0.001.
-_NARROW, _WIDE = 0.15, 0.3
+_LEAST_BLUR = 0.15  # standard deviations of the statistic
 _PLACES = np.linspace(-2, 2, 17)  # about the critical value, in widths of the blur
 # The integral of a Gaussian kernel of order four, which leaves a smooth distribution as it is.
 _AT = np.linspace(-6, 6, 601)
@@ -42,20 +40,20 @@ def tooth_of(measure: str, columns: Columns, alpha: float, null: float) -> Tooth
     margins = _margins(measure, columns, alpha, null)
     margins = margins[~np.isnan(margins)]
     finite, reps = np.sort(margins[np.isfinite(margins)]), len(margins)
-    if len(finite) < FEWEST:
+    # A continuous statistic has no teeth, and blurring would bias one that piles up at its
+    # critical value, as that of a sequential test does.
+    if len(finite) < FEWEST or len(np.unique(finite)) >= 0.99 * len(finite):
         return Tooth()
     middle = finite[len(finite) // 4 : -len(finite) // 4]
-    has_steps = len(np.unique(finite)) < 0.99 * len(finite)
-    least = (_NARROW if has_steps else _WIDE) * np.ptp(middle) / 1.35
-    blur = max(least, 0.55 * np.diff(middle).max())
+    blur = max(_LEAST_BLUR * np.ptp(middle) / 1.35, 0.55 * np.diff(middle).max())
     if not blur:  # Most replicates have one outcome, so the nearest other is a step away.
         blur = 0.55 * abs(finite - middle[0])[finite != middle[0]].min(initial=np.inf)
     if np.isinf(blur):
         return Tooth()
-    within = (_PLACES if has_steps else np.zeros(1))[:, None] - margins / blur
+    within = _PLACES[:, None] - margins / blur
     beyond = (within >= 0) - np.interp(within, _AT, _BLURRED)
     heights, noises = beyond.mean(axis=1), beyond.var(axis=1, ddof=1) / reps + 1e-12
-    usual, centre = np.mean(heights**2 - noises) * has_steps, len(heights) // 2
+    usual, centre = np.mean(heights**2 - noises), len(heights) // 2
     return Tooth(float(heights[centre]), float(noises[centre]), float(usual), reps)
 
 
