@@ -75,7 +75,7 @@ def test_a_goal_out_of_range_is_said_and_spares_the_budget(between, end):
     search = searched(power, between, 0.8, budget=20_000)
     answer = search.answer()
     assert np.isnan(answer[:3]).all()
-    assert "is out of range" in answer.note and f"closest at x = {end}," in answer.note
+    assert "is out of range" in answer.note and f"closest at `x` = {end}," in answer.note
     assert search.counts.total() < 5000
 
 

@@ -26,7 +26,7 @@ from twinsim.pipeline.snakemake import forkserver
 from twinsim.pipeline.snakemake.build import r_name, run_file
 from twinsim.pipeline.snakemake.depfile import Depfile
 from twinsim.pipeline.snakemake.lock import hold_lock
-from twinsim.processes import all_cores
+from twinsim.processes import all_cores, collect_rarely
 from twinsim.store.inputs import Surroundings, digest, source_hash
 
 _ON_A_CLUSTER = {"shards": 4, "threads": 2, "mem_mb": 4000}
@@ -35,6 +35,7 @@ _MOST_LISTED = 200  # files that Snakemake is shown as inputs of one job; `state
 
 class Plan:
     def __init__(self, workflow: Any, config: dict[str, Any], default_config: Path) -> None:
+        collect_rarely()
         with as_exit_status():
             self.config = _read(workflow, config, default_config)
         self.studies = list(self.config.studies)
