@@ -6,8 +6,8 @@ rule simulate_python:
         made=SIMULATED_PYTHON,
     log:
         "logs/simulate_python/{study}-{shard}-of-{shards}.log",
-    priority: 1
-    threads: plan.threads
+    priority: 2
+    threads: plan.simulation_threads
     resources:
         **plan.resources(runtime=240),
     params:
@@ -28,7 +28,7 @@ rule simulate_r:
     log:
         "logs/simulate_r/{study}-{shard}-of-{shards}.log",
     priority: 1
-    threads: plan.threads
+    threads: plan.simulation_threads
     resources:
         **plan.resources(runtime=240),
     params:
@@ -48,7 +48,7 @@ rule routines:
     log:
         "logs/routines/{study}.log",
     # Long and on one core, so it starts before the short jobs that can run beside it.
-    priority: 1
+    priority: 3
     resources:
         **plan.resources(),
     params:

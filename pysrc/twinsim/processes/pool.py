@@ -30,7 +30,6 @@ T = TypeVar("T")
 Task = Callable[[T], Any]
 
 SILENCE = 10.0  # seconds after which a call that has not returned is reported
-_WORTH_A_WORKER = 0.3  # seconds that the present workers have been busy
 _LOOK_EVERY = 0.05  # seconds
 
 
@@ -122,6 +121,7 @@ class Pool(Generic[T]):
         self._on_news = on_news
         self._load, self.cores, self._time_limit = load, cores, time_limit
         self.at_once = 1  # workers that even short work may start
+        self.patience = 0.3  # seconds that they are busy before more are added
         self._warming: Task[T] | None = None
         self._workers: list[_Worker] = []
         self._lost: dict[Call, str] = {}
@@ -182,7 +182,7 @@ class Pool(Generic[T]):
         try:
             while True:
                 # Workers are added only to work that lasts, since each must load everything again.
-                quick = time.monotonic() < began + _WORTH_A_WORKER and isinstance(self._load, bytes)
+                quick = time.monotonic() < began + self.patience and isinstance(self._load, bytes)
                 self._hand_out(next_task, min(self.cores, self.at_once) if quick else self.cores)
                 busy = [worker for worker in self._workers if worker.task]
                 if not busy:

@@ -21,12 +21,14 @@ class Build:
     shards: int
     id: str
     forced: list[str]
+    overlaps: bool  # whether a job with half of the cores may use all
 
     @staticmethod
     def read(text: str) -> "Build":
         run, here = json.loads(text), Path.cwd()
         config = Config.model_validate(run["config"])
-        return Build(config, here, here / run["results"], run["shards"], run["id"], run["forced"])
+        rest = (run[key] for key in ("shards", "id", "forced", "overlaps"))
+        return Build(config, here, here / run["results"], *rest)
 
     def source(self, study: str, job: dict[str, Any] | None = None) -> "Source":
         """A job that the user has forced makes no use of what earlier runs have stored."""

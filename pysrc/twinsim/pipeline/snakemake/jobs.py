@@ -15,6 +15,7 @@ from twinsim.pipeline.opened import OpenStudy
 from twinsim.pipeline.publishing import Publisher
 from twinsim.pipeline.snakemake.build import Build, r_name
 from twinsim.pipeline.snakemake.depfile import Depfile
+from twinsim.processes import all_cores
 from twinsim.processes.pickling import dumps
 from twinsim.r.session import RSession
 from twinsim.results.collecting import Summarized, kept_replicates
@@ -48,7 +49,12 @@ class Job:
     @cached_property
     def study(self) -> OpenStudy:
         job = self.told | {"output": self._files["output"].values()}
-        return OpenStudy(self.build.source(self.told["study"], job), self.cores)
+        shares = self.build.overlaps and self.cores == all_cores() // 2
+        source = self.build.source(self.told["study"], job)
+        study = OpenStudy(source, all_cores() if shares else self.cores)
+        if shares:  # The other job's cores are worth further workers only to long work.
+            study.pool.at_once, study.pool.patience = min(study.pool.at_once, self.cores), 3
+        return study
 
     @cached_property
     def watch(self) -> Watch:

@@ -42,6 +42,7 @@ class Plan:
         self._workflow = workflow
         # Another workflow may use this one as a module several times, each under a prefix.
         self._prefix = Path(workflow.modifier.path_modifier.prefix or "")
+        self._is_main = workflow.modifier.is_main_snakefile()
         self._run_file = run_file(self._prefix)
         self._surroundings = cache(self._surroundings_of)
         self._state, self._begin = cache(self._state_of), cache(self._on_first_job)
@@ -86,8 +87,26 @@ class Plan:
     def shards(self) -> int:
         return self.config.shards or (_ON_A_CLUSTER["shards"] if self._on_cluster else 1)
 
+    @property
+    def _overlaps(self) -> bool:
+        """Whether two jobs may run at once, each on all cores, and so fill each other's pauses.
+
+        Only where the run has the whole machine anyway, and no call is timed.
+        """
+        given = self._workflow.resource_settings
+        has_all = (given.cores or 0) >= all_cores() > 1 and not given.overwrite_threads
+        is_timed = any(study.time_limit for study in self.config.studies.values())
+        return self._is_main and self._runs_jobs_here and has_all and not is_timed
+
     def threads(self, wildcards: Any) -> int:
-        return _ON_A_CLUSTER["threads"] if self._on_cluster else all_cores()
+        if self._on_cluster:
+            return _ON_A_CLUSTER["threads"]
+        return all_cores() // 2 if self._overlaps else all_cores()
+
+    def simulation_threads(self, wildcards: Any) -> int:
+        """A lone study's first job runs alone, since nothing has yet run its top level."""
+        is_lone = len(self.studies) == 1
+        return all_cores() if is_lone and not self._on_cluster else self.threads(wildcards)
 
     def resources(self, runtime: int = 60) -> dict[str, int]:
         """Here and not in the profile, whose whole section any option of that name replaces."""
@@ -175,6 +194,7 @@ class Plan:
 
     def _run(self) -> str:
         run = {"id": uuid.uuid4().hex, "forced": self._forced(), "shards": self.shards}
+        run["overlaps"] = self._overlaps
         return json.dumps(
             run | {"results": str(self._prefix / "results"), "config": self.config.model_dump()}
         )
@@ -190,7 +210,7 @@ class Plan:
     def _preflight(self, forecast: bool) -> int:
         due = [job for job in self._due() if "study" in job]
         # A lone study's first job finds its faults as soon.
-        is_lone = len({job["study"] for job in due}) == 1 and not (forecast or self._on_cluster)
+        is_lone = len(self.studies) == 1 and not (forecast or self._on_cluster)
         if not due or is_lone:
             return 0
         command = [sys.executable, "-P", "-m", __package__, "preflight"]
