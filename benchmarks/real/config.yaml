@@ -12,12 +12,12 @@ studies:
   clusters:
     r: clusters.R
     r_packages: [lme4]
-    reps: 1200
+    reps: 1600
     methods: [mixed, cluster_means]
     grid: {k: [6, 16], icc: [0.01, 0.1]}
   imputation:
     r: imputation.R
     r_packages: [mice]
-    reps: 400
+    reps: 800
     methods: [complete_cases, imputed]
     grid: {missing: [0.2, 0.5]}
