@@ -76,13 +76,11 @@ def run(
 def _simulate(study: OpenStudy, quiet: bool) -> tuple[list[list[Finished]], Summarized]:
     study.start_workers()
     stages.check(study)
-    solved = None
     for language in study.twins.languages:
-        solved = stages.simulate(study, language, Shard(), quiet) or solved
-        stages.follow(study, solved)
+        stages.simulate(study, language, Shard(), quiet)
     # Held here, since a later call may overwrite the store before every table has been used.
     scenarios = list(study.finished(prune=True))
-    return scenarios, stages.summarize(study, scenarios.copy, solved)
+    return scenarios, stages.summarize(study, scenarios.copy)
 
 
 def _results(study: OpenStudy, quiet: bool) -> Results:

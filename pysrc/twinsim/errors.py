@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
-from twinsim.bundled import PACKAGE, ROOT
+from twinsim.owners import is_twinsims
 
 
 class TwinsimError(Exception):
@@ -38,14 +38,8 @@ def nearest(word: str, choices: Iterable[str]) -> str:
 def their_traceback(error: BaseException) -> str:
     """The traceback of an error in a user's code, without twinsim's own frames."""
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not _is_ours(frame.filename)]
+    report.stack[:] = [frame for frame in report.stack if not is_twinsims(frame.filename)]
     return "".join(report.format()).rstrip()
-
-
-def _is_ours(filename: str) -> bool:
-    bundled_study = filename.startswith(str(ROOT / "pysrc" / "studies"))
-    in_package = filename.startswith(str(PACKAGE)) and not bundled_study
-    return in_package or filename.startswith("<frozen importlib")
 
 
 @contextmanager

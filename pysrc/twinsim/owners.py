@@ -30,6 +30,11 @@ def is_users_code(filename: str) -> bool:
     return not filename.startswith("<frozen") and is_users(filename)
 
 
+def is_twinsims(filename: str) -> bool:
+    """Whether a line of a traceback is twinsim's own, or part of an import that it made."""
+    return filename.startswith((_OURS, "<frozen importlib")) and not is_users_code(filename)
+
+
 def users_frame(frame: FrameType | None) -> FrameType | None:
     """The user's line that a frame runs for. None if it runs for twinsim or a library's import."""
     while frame and not is_users_code(frame.f_code.co_filename):

@@ -11,22 +11,3 @@ from twinsim.engine.scenario import Drawn, Scenario
 from twinsim.engine.stopping import Rule
 from twinsim.engine.totals import Totals, factor, measures_of, total_up
 from twinsim.engine.trial import spread
-
-__all__ = [
-    "Design",
-    "Drawn",
-    "Finished",
-    "Outputs",
-    "Rule",
-    "Run",
-    "Scenario",
-    "Shard",
-    "Totals",
-    "Variant",
-    "Visit",
-    "factor",
-    "join",
-    "measures_of",
-    "spread",
-    "total_up",
-]

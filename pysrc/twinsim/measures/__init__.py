@@ -20,30 +20,3 @@ from twinsim.measures.formulas import (
 )
 from twinsim.measures.robust import ROBUST, robust
 from twinsim.measures.tallies import OUTPUTS, SCORES, Columns, Tally, interval, merge, scores, tally
-
-__all__ = [
-    "LEFT_OUT",
-    "MEASURES",
-    "NO_P_VALUE",
-    "NULL_HOLDS",
-    "OUTPUTS",
-    "RESAMPLES",
-    "ROBUST",
-    "SCORES",
-    "Columns",
-    "Measure",
-    "Tally",
-    "bootstrapped",
-    "complete_exact",
-    "defined",
-    "interval",
-    "measures",
-    "merge",
-    "noted",
-    "noted_if_fewer",
-    "proportion",
-    "resamples",
-    "robust",
-    "scores",
-    "tally",
-]

@@ -13,7 +13,7 @@ from twinsim.names import printable
 from twinsim.pipeline.opened import OpenStudy
 from twinsim.results.schema import Results
 from twinsim.store.inputs import Inputs, source_hash
-from twinsim.study.definition import FRAMES, Registered, Study
+from twinsim.study.definition import FRAMES, Registered
 
 
 @dataclass
@@ -53,7 +53,7 @@ def _draw(study: OpenStudy, results: Results, folder: Path) -> Drawings:
         with blamed_on(function.place), study.watch.over("a figure or finding"):
             return then(registered.function(**given))
 
-    defined, faults, findings = study.twins.code.study or Study(), list[str](), list[str]()
+    defined, faults, findings = study.code.study, list[str](), list[str]()
     own = {name: (partial(call, f), from_python(*f).doc) for name, f in defined.figures.items()}
     figures = write_figures(results, folder, own, study.config.figures, study.cores, faults)
     for finding in defined.findings.values():

@@ -1,15 +1,17 @@
 """A study that is open in this process: its code, its R session and its workers."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 from twinsim.config import StudyConfig
-from twinsim.engine import Finished, Rule, Run, Visit
+from twinsim.engine import Finished, Rule, Run
 from twinsim.r.session import RSession
+from twinsim.solving.rounds import Solved
 from twinsim.store.watch import Watch
 from twinsim.study import workers
 from twinsim.study.binding import Twins
+from twinsim.study.code import Code
 from twinsim.study.source import Source
 
 _SURELY_LASTS = 5000  # replicates
@@ -18,15 +20,18 @@ _SURELY_LASTS = 5000  # replicates
 class OpenStudy:
     """Leaving it as a context ends its processes. Later work starts new ones."""
 
-    def __init__(self, source: Source, cores: int = 1, session: RSession | None = None) -> None:
-        self.source, self.cores = source, cores
+    def __init__(self, source: Source, cores: int = 1, borrowed: int = 0) -> None:
+        """The `borrowed` cores are another job's, and are worth workers only to long work."""
+        self.source, self.cores = source, cores + borrowed
         self.watch = Watch(source.surroundings())
         self.watch.note_declared(source.config.inputs)
-        self._session = session or RSession(source.r_spec)
-        self.pool = workers.pool_for(source, cores, self.watch, lambda: self.twins)
+        self._session = RSession(source.r_spec)
+        self.pool = workers.pool_for(source, self.cores, self.watch, lambda: self.twins)
         if len(source.config.scenarios) * source.config.reps >= _SURELY_LASTS:
-            self.pool.at_once = 4
-        self.visits: list[Visit] = []  # a solver's, in place of the config's scenarios
+            self.pool.at_once = min(4, cores)
+        if borrowed:
+            self.pool.patience = 3
+        self.solved = Solved([])  # A search's scenarios stand for those of the config.
 
     def __enter__(self) -> Self:
         return self
@@ -34,9 +39,8 @@ class OpenStudy:
     def __exit__(self, *_: object) -> None:
         self.pool.close()
         self._session.close()
-        if self.source.study and "twins" in vars(self):
-            code = self.twins.code
-            for function in (*code.python_roles.values(), *code.python_methods.values()):
+        if self.source.study and "code" in vars(self):
+            for function in (*self.code.python_roles.values(), *self.code.python_methods.values()):
                 function.excuse_own_changes(self.watch)
 
     @property
@@ -44,27 +48,26 @@ class OpenStudy:
         return self.twins.config if self.source.config.simdesign else self.source.config
 
     @cached_property
-    def twins(self) -> Twins:
-        return workers.load(self.source, self.watch, self._session)
+    def code(self) -> Code:
+        return Code(self.source, self._session, self.watch)
 
-    def start(self) -> None:
-        """Have R boot while this process loads the study."""
+    @cached_property
+    def twins(self) -> Twins:
         if self.source.config.r:
-            self._session.start()
+            self._session.start()  # It boots while this process loads the Python file.
+        return Twins(self.code)
 
     def start_workers(self, language: str = "") -> None:
-        """As `start`, and the first workers get ready for one language's run, or for all."""
-        self.start()
-        with_r = language != "python" and bool(self.source.config.r)
+        """Have the first workers get ready for one language's run, or for all."""
         if self.source.shelf.names(language or "python"):
             self.pool.at_once = 1  # There may be no more to do than a spot check.
-        with self.pool.booting(_load_r if with_r else _load_python):
+        with self.pool.booting(partial(_get_ready, language != "python")):
             # A top level may write a file that is missing, so it runs here first, and alone.
-            _load_r(self.twins)
+            _get_ready(True, self.twins)
 
     def run(self, language: str) -> Run:
         design = self.twins.design(language)
-        visits = [visit._replace(reps=min(visit.reps, design.reps)) for visit in self.visits]
+        visits = [v._replace(reps=min(v.reps, design.reps)) for v in self.solved.visits]
         return Run(design, self.pool, Rule.of(design), visits or None)
 
     def finished(self, shards: int = 1, prune: bool = False) -> Iterator[list[Finished]]:
@@ -73,9 +76,7 @@ class OpenStudy:
         return map(list, zip(*runs, strict=True))
 
 
-def _load_python(twins: Twins) -> None:
-    """Every task begins with that."""
-
-
-def _load_r(twins: Twins) -> None:
-    twins.code.r_functions  # noqa: B018
+def _get_ready(with_r: bool, twins: Twins) -> None:
+    """To be given `twins`, a worker has loaded the Python file already."""
+    if with_r:
+        twins.code.r_functions  # noqa: B018

@@ -11,21 +11,14 @@ from twinsim.files import read_text, sha256, write_text
 from twinsim.pipeline.manifest import describe_build, portable, relative
 from twinsim.report import Chapter, write_report
 from twinsim.report.terminal import closing_lines
-from twinsim.results.saving import CHECKED, STUDY
+from twinsim.results.saving import CHECKED, REPLICATES, STUDY
 from twinsim.results.schema import Results
 
 if TYPE_CHECKING:
     from twinsim.pipeline.figures import Drawings
 
 _MOST_FILES = 30  # of a study's code in the report; the manifest lists all
-_TABLES = (
-    "summary.csv",
-    "messages.csv",
-    "crosscheck.csv",
-    "replicates/replicates.parquet",
-    STUDY,
-    CHECKED,
-)
+_TABLES = ("summary.csv", "messages.csv", "crosscheck.csv", REPLICATES, STUDY, CHECKED)
 
 
 @dataclass

@@ -46,31 +46,25 @@ def forecast(study: OpenStudy, language: str, shards: int) -> Iterator[str]:
         yield f"{study.run(language).name}: computes what it lacks of the values that are tried."
 
 
-def simulate(study: OpenStudy, language: str, shard: Shard, quiet: bool = False) -> Solved | None:
-    """With `solve`, the first language searches, and the study must `follow` it from then on."""
+def simulate(study: OpenStudy, language: str, shard: Shard, quiet: bool = False) -> Solved:
+    """With `solve`, the first language searches, and the other follows it."""
     if language in study.twins.languages[:1] and study.config.solve:
-        return Solver(study.twins, study.pool, quiet).solve(shard)
+        study.solved = Solver(study.twins, study.pool, quiet).solve(shard)
+        return study.solved
     if language in study.twins.languages:
         study.run(language).simulate(shard, quiet)
-    return None
+    return Solved([])
 
 
-def follow(study: OpenStudy, solved: Solved | None) -> None:
-    """Have the scenarios that a search has evaluated stand for those of the config."""
-    if solved:
-        study.visits = solved.visits
-
-
-def summarize(study: OpenStudy, scenarios: Scenarios, solved: Solved | None = None) -> Summarized:
-    done = collect(study.twins, scenarios())
-    done.solved = solved.rows if solved else []
-    return done
+def summarize(study: OpenStudy, scenarios: Scenarios) -> Summarized:
+    return collect(study.twins, scenarios(), study.solved.rows)
 
 
 def run_routines(study: OpenStudy) -> Routines:
     from twinsim.checks.study.routines import check_routines, routine_frame
 
-    return Routines(check_routines(study.twins.code), routine_frame(study.twins.code))
+    code = study.twins.code
+    return Routines(check_routines(code), routine_frame(code))
 
 
 def crosscheck(

@@ -11,6 +11,7 @@ from collections.abc import Callable
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+REPEATABLE = ONE_THREAD | {"PYTHONHASHSEED": "0"}  # The order of a set depends on that seed.
 
 
 def die_with_parent(parent: int, die: Callable[[], object] = lambda: os._exit(1)) -> None:

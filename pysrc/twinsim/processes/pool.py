@@ -21,7 +21,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 from threadpoolctl import threadpool_limits
 
 from twinsim.errors import CodeError
-from twinsim.processes import ONE_THREAD, is_unused_job
+from twinsim.processes import REPEATABLE, is_unused_job
 from twinsim.processes.pickling import dumps
 from twinsim.processes.pulse import CRASHED, SIZE, TIMED_OUT, Call, Pulse
 from twinsim.processes.worker import serve
@@ -57,7 +57,7 @@ class _Worker:
                     stdin=subprocess.DEVNULL,
                     pass_fds=numbers,
                     cwd=place.folder,
-                    env=place.variables | ONE_THREAD | {"PYTHONHASHSEED": "0"},
+                    env=place.variables | REPEATABLE,
                     start_new_session=True,
                 )
                 self.pid = self._process.pid
@@ -69,7 +69,8 @@ class _Worker:
         self.stop = weakref.finalize(self, _stop, parent, self.pid)
         self._load = place and load
         if place:
-            self.pipe.send((place.path, place.imports))
+            with suppress(ConnectionError):  # Its death is noticed when it is given a task.
+                self.pipe.send((place.path, place.imports))
         self.pulse = Pulse(memory)
         self.task: Task[Any] | None = None
         self.seen: tuple[int, Call | None] = (0, None)

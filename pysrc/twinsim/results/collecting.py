@@ -34,8 +34,8 @@ class Summarized:
     outputs: dict[str, None] = field(default_factory=dict)  # the keys of kept replicates, in order
 
 
-def collect(twins: Twins, scenarios: Iterable[list[Finished]]) -> Summarized:
-    done, exact_names = Summarized(_about(twins)), set[str]()
+def collect(twins: Twins, scenarios: Iterable[list[Finished]], solved: list[Row]) -> Summarized:
+    done, exact_names = Summarized(_about(twins), solved=solved), set[str]()
     further = Further(further_measures(twins))
     for languages in scenarios:
         values = languages[0].scenario.values
@@ -93,8 +93,10 @@ def _about(twins: Twins) -> About:
         }
     return About(
         name=twins.source.name,
-        title=(study and study.title) or twins.source.name,
-        aim=study.aim if study else _leading_comment(str(twins.config.r)),
+        title=study.title or twins.source.name,
+        aim=study.aim
+        if twins.source.study or twins.config.python
+        else _leading_comment(twins.config),
         methods=methods,
         reference=twins.reference,
         **from_config(twins.config),
@@ -111,7 +113,7 @@ def _is_plain(value: Any) -> bool:
     return isinstance(value, int | float | str | np.generic)
 
 
-def _leading_comment(r_file: str) -> str:
+def _leading_comment(config: StudyConfig) -> str:
     """An R file's docstring."""
-    lines = takewhile(lambda line: line.startswith("#"), read_text(Path(r_file)).splitlines())
+    lines = takewhile(lambda line: line[:1] == "#", read_text(Path(str(config.r))).splitlines())
     return "\n".join(line.lstrip("#'").removeprefix(" ") for line in lines if line[:2] != "#!")

@@ -9,9 +9,8 @@ from typing import Any
 
 from twinsim.errors import InputError
 from twinsim.results.read import MEND
+from twinsim.results.saving import REPLICATES
 from twinsim.results.schema import About
-
-REPLICATES = "replicates/replicates.parquet"
 
 
 @dataclass

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from bs4 import BeautifulSoup
 
-from twinsim.results.folder import REPLICATES, Description, Folder, damage_in
+from twinsim.results.folder import Description, Folder, damage_in
 from twinsim.results.read import number, read_cells, read_rows
+from twinsim.results.saving import REPLICATES
 from twinsim.results.schema import About
 
 

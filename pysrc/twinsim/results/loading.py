@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 from twinsim.errors import InputError, nearest
 from twinsim.results import format_1
 from twinsim.results.encoding import from_json
-from twinsim.results.folder import REPLICATES, Description, Folder, damage_in
+from twinsim.results.folder import Description, Folder, damage_in
 from twinsim.results.frames import from_rows
 from twinsim.results.read import read_rows
-from twinsim.results.saving import CHECKED, FORMAT, STUDY
+from twinsim.results.saving import CHECKED, FORMAT, REPLICATES, STUDY
 from twinsim.results.schema import About, Results
 
 

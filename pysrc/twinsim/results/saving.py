@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 2  # of everything in results/
-STUDY, CHECKED = "study.json", "checked.json"
+STUDY, CHECKED, REPLICATES = "study.json", "checked.json", "replicates/replicates.parquet"
 
 Rows = Sequence[Mapping[Any, Any]]
 

@@ -24,16 +24,15 @@ class Code:
         self.source, self.session, self.watch = source, session, watch
         self._top_level = Stream(source.seed, source.name, "top level")
         self.module: ModuleType | None = None
-        self.study = source.study
+        self.study = source.study or Study()  # An R file alone leaves it empty.
         for file in source.config.files:
             watch.note(watch.surroundings.name("code", file))
             watch.note_mentioned(read_text(Path(file)), source.base, os.path.dirname(file))
-        if not self.study and source.config.python:
+        if not source.study and source.config.python:
             with watch.over(LOAD):
                 self.study, self.module = load_study(Path(source.config.python), self._top_level)
-        study = self.study or Study()
-        self.python_roles = {role: from_python(*f) for role, f in study.roles.items()}
-        self.python_methods = {name: from_python(*f) for name, f in study.methods.items()}
+        self.python_roles = {role: from_python(*f) for role, f in self.study.roles.items()}
+        self.python_methods = {name: from_python(*f) for name, f in self.study.methods.items()}
 
     @cached_property
     def r_functions(self) -> dict[str, Function]:

@@ -50,7 +50,7 @@ class FurtherMeasure:
 
 def further_measures(twins: Twins) -> list[FurtherMeasure]:
     """Those that the config lists, and then Python's. A function goes before a built-in measure."""
-    python = twins.code.study.measures if twins.code.study else {}
+    python = twins.code.study.measures
     found, alpha = [], twins.config.alpha
     for name in dict.fromkeys([*twins.config.measures, *python]):
         function = from_python(*python[name]) if name in python else twins.code.in_r(name)

@@ -34,9 +34,7 @@ def validate(twins: Twins) -> None:
             if not function:
                 problem = f"names `{routine.function}`, which {Path(str(file)).name} lacks."
                 raise twins.error("routines", problem)
-    for extra in (
-        (twins.code.study.figures | twins.code.study.findings).values() if twins.code.study else ()
-    ):
+    for extra in (twins.code.study.figures | twins.code.study.findings).values():
         _check_arguments(from_python(*extra), [*FRAMES, "labels"])
 
 

@@ -19,9 +19,8 @@ from twinsim.study.code import Code
 from twinsim.study.source import Source
 
 
-def load(source: Source, watch: Watch | None = None, session: RSession | None = None) -> Twins:
-    session = session or RSession(source.r_spec)
-    return Twins(Code(source, session, watch or Watch(source.surroundings())))
+def load(source: Source) -> Twins:
+    return Twins(Code(source, RSession(source.r_spec), Watch(source.surroundings())))
 
 
 def pool_for(source: Source, cores: int, watch: Watch, here: Any) -> Pool[Twins]:

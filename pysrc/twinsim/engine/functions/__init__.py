@@ -8,27 +8,3 @@ from twinsim.engine.functions.vectorized import from_python
 from twinsim.engine.random.generators import Seeding, Site, seeded
 from twinsim.engine.random.rng import BlockGenerator
 from twinsim.engine.random.streams import Seed, Seeds, Stream
-
-__all__ = [
-    "Batch",
-    "BlockGenerator",
-    "Calls",
-    "Function",
-    "Listed",
-    "Malformed",
-    "Named",
-    "Problems",
-    "PythonFunction",
-    "Seed",
-    "Seeding",
-    "Seeds",
-    "Site",
-    "Stacked",
-    "Stream",
-    "Tree",
-    "Truths",
-    "Values",
-    "from_python",
-    "names_in",
-    "seeded",
-]

@@ -2,9 +2,12 @@
 
 import json
 import re
-from dataclasses import dataclass
+import uuid
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, Field
 
 from twinsim.config import Config
 from twinsim.store.inputs import digest
@@ -13,31 +16,26 @@ if TYPE_CHECKING:
     from twinsim.study.source import Source
 
 
-@dataclass(frozen=True)
-class Build:
+class Build(BaseModel):
     config: Config
-    folder: Path  # where the user started it
-    results: Path
+    results: str  # the folder, from where the user started the build
     shards: int
-    id: str
-    forced: list[str]
+    forced: list[str]  # patterns for the outputs of the jobs that must not use the store
     overlaps: bool  # whether a job with half of the cores may use all
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    folder: Path = Field(default_factory=Path.cwd, exclude=True)
 
     @staticmethod
     def read(text: str) -> "Build":
-        run, here = json.loads(text), Path.cwd()
-        config = Config.model_validate(run["config"])
-        rest = (run[key] for key in ("shards", "id", "forced", "overlaps"))
-        return Build(config, here, here / run["results"], *rest)
+        return Build.model_validate(json.loads(text))
 
-    def source(self, study: str, job: dict[str, Any] | None = None) -> "Source":
-        """A job that the user has forced makes no use of what earlier runs have stored."""
+    def source(self, study: str, outputs: Iterable[str] = ()) -> "Source":
+        """For the job that makes these `outputs`."""
         from twinsim.store.shelf import Shelf
         from twinsim.study.source import Source
 
-        outputs = job["output"] if job and job["stage"] != "summarize" else ()
         forced = any(re.fullmatch(pattern, path) for path in outputs for pattern in self.forced)
-        shelf = Shelf(self.results / ".work" / study / "store", self.id, forced)
+        shelf = Shelf(self.folder / self.results / ".work" / study / "store", self.id, forced)
         return Source.of(self.config, study, shelf, str(self.folder))
 
 

@@ -19,7 +19,7 @@ from functools import cache
 from importlib import import_module
 from select import select
 
-from twinsim.processes import ONE_THREAD, collect_rarely, die_with_parent
+from twinsim.processes import REPEATABLE, collect_rarely, die_with_parent
 
 _FOLDER = "TWINSIM_FORKSERVER"
 # The second server is a fork of the first, so that jobs which simulate import what a script would.
@@ -51,7 +51,7 @@ def start() -> str | None:
             stderr=subprocess.DEVNULL,  # If it cannot import, each job finds and says why.
             start_new_session=True,  # Ctrl-C reaches a job once, through its command.
             pass_fds=numbers,
-            env=os.environ | ONE_THREAD | {"PYTHONHASHSEED": "0"},
+            env=os.environ | REPEATABLE,
         )
         atexit.register(server.communicate)
         return folder

@@ -33,7 +33,7 @@ T = TypeVar("T")
 @dataclass
 class Simulated:
     build: str  # The replicates are in the store, and this tells later jobs that they may be new.
-    solved: Solved | None
+    solved: Solved
 
 
 class Job:
@@ -43,18 +43,17 @@ class Job:
         self.told, self.cores, self._files = told, cores, files
         self.build = Build.read(Path(told["run"]).read_text(encoding="utf-8"))
         self.outputs = {name: Path(path).absolute() for name, path in files["output"].items()}
-        self.publisher = Publisher(self.build.results)
+        self.folder = self.build.folder / self.build.results
+        self.publisher = Publisher(self.folder)
         self._sources: set[str] = set()
 
     @cached_property
     def study(self) -> OpenStudy:
-        job = self.told | {"output": self._files["output"].values()}
+        # To force the summary is not to force the replicates that it reads.
+        outputs = self._files["output"].values() if self.told["stage"] != "summarize" else ()
         shares = self.build.overlaps and self.cores == all_cores() // 2
-        source = self.build.source(self.told["study"], job)
-        study = OpenStudy(source, all_cores() if shares else self.cores)
-        if shares:  # The other job's cores are worth further workers only to long work.
-            study.pool.at_once, study.pool.patience = min(study.pool.at_once, self.cores), 3
-        return study
+        borrowed = all_cores() - self.cores if shares else 0
+        return OpenStudy(self.build.source(self.told["study"], outputs), self.cores, borrowed)
 
     @cached_property
     def watch(self) -> Watch:
@@ -63,7 +62,7 @@ class Job:
 
     def carry_out(self) -> None:
         for path in self.outputs.values():
-            if not path.is_relative_to(self.build.results / ".work"):
+            if not path.is_relative_to(self.folder / ".work"):
                 self.publisher.set_aside_if_edited(path)
         before_replacing.append(self.publisher.before_replacing)
         os.chdir(self.build.config.base)
@@ -96,12 +95,11 @@ class Job:
         self._sources.update(sources)
         return value
 
-    def _follow_search(self) -> Solved | None:
-        """Turn the study to the scenarios that the solver's jobs have evaluated, if it has any."""
-        made = [self._load(path, Simulated) for path in self._paths("searched")]
-        parts = [each.solved for each in made if each.solved]
-        stages.follow(self.study, solved := Solved.joined(parts) if parts else None)
-        return solved
+    def _follow_search(self) -> OpenStudy:
+        """The study, in the scenarios that the solver's jobs have evaluated if it has any."""
+        made = [self._load(path, Simulated).solved for path in self._paths("searched")]
+        self.study.solved = Solved.joined(made)
+        return self.study
 
     def results(self, study: str = "") -> Results:
         from twinsim.results.frames import from_parquet
@@ -128,59 +126,49 @@ class Job:
         name = next(name for name in config.studies if r_name(config, name) == self.told["r"])
         with RSession(spec := self.build.source(name).r_spec) as session:
             for package in ("base", *spec.names):  # so that an update is noticed
-                self.watch.note(
-                    f"installed:{session.call('system.file', 'DESCRIPTION', package=package)}"
-                )
+                file = session.call("system.file", "DESCRIPTION", package=package)
+                self.watch.note(f"installed:{file}")
             for kind, path in (each for local in spec.local for each in local.inputs()):
                 self.watch.note(self.watch.surroundings.name(kind, str(path)))
             print(session.versions())
             return session.versions()
 
     def simulate(self) -> Simulated:
-        language, study = self.told["language"], self.study
+        language, study = self.told["language"], self._follow_search()
         study.start_workers(language)
         stages.check(study)
-        self._follow_search()
         shard = Shard(int(self.told["shard"]), int(self.told["shards"]))
         return Simulated(self.build.id, stages.simulate(study, language, shard))
 
     def summarize(self) -> Summarized:
-        study, shards = self.study, self.build.shards
+        study, shards = self._follow_search(), self.build.shards
         for path in self._paths("simulated"):  # for the modules that only a method imports
             self._sources.update(f for f in pickle.loads(path.read_bytes())[1] if f.endswith(".py"))
-        study.start()
-        solved = self._follow_search()
-        done = stages.summarize(study, lambda: study.finished(shards, prune=True), solved)
+        done = stages.summarize(study, lambda: study.finished(shards, prune=True))
         table, blocks = kept_replicates(study.config, done, study.finished(shards))
         table.write(self.outputs["replicates"], blocks)
         self._write_table(done.about, "summary", done.summary)
         self._write_table(done.about, "messages", done.messages)
         # Only some studies have this table, so the rule cannot declare it.
         path = self.outputs["solved"] = self.outputs["summary"].with_name("solved.csv")
-        if solved:
+        if study.config.solve:
             self._write_table(done.about, "solved", done.solved)
         elif self.publisher.set_aside_if_edited(path):
             path.unlink()
-        save_study(
-            self.outputs["study"], done.about, done.summary, done.scenarios, self.publisher.written
-        )
+        tables = self.publisher.written
+        save_study(self.outputs["study"], done.about, done.summary, done.scenarios, tables)
         print(f"{len(done.summary):,} rows.")
         return done
 
     def routines(self) -> stages.Routines:
-        self.study.start()
         return stages.run_routines(self.study)
 
     def crosscheck(self) -> stages.Checked:
         """It succeeds even on `differs`, or Snakemake would delete the evidence."""
-        study, summarized = self.study, self.read("summarized", Summarized)
+        study, summarized = self._follow_search(), self.read("summarized", Summarized)
         assert summarized
-        study.start()
-        self._follow_search()
-        routines = self.read("routines", stages.Routines)
-        done = stages.crosscheck(
-            study, lambda: study.finished(self.build.shards), summarized, routines
-        )
+        routines, shards = self.read("routines", stages.Routines), self.build.shards
+        done = stages.crosscheck(study, lambda: study.finished(shards), summarized, routines)
         self._write_table(summarized.about, "crosscheck", done.rows)
         frame = routines.table if routines else None
         save_checked(self.outputs["checked"], self.outputs["crosscheck"], frame)
@@ -190,7 +178,7 @@ class Job:
         from twinsim.pipeline.figures import draw
 
         # Snakemake empties a folder that a rule declares, so that one is not where users may save.
-        drawn, folder = self.outputs["folder"], self.build.results / self.told["study"] / "figures"
+        drawn, folder = self.outputs["folder"], self.folder / self.told["study"] / "figures"
         drawn.mkdir(parents=True, exist_ok=True)
         tables = [sha256(path) for name in self._files["input"] for path in self._paths(name)]
         done = draw(self.study, self.results(), drawn, tables)
@@ -212,9 +200,7 @@ class Job:
             assert drawings
             studies.append(Studied(results, drawings, sorted(self._sources), versions or {}))
             self.watch.adopt(self.watch.surroundings.now(self._sources))
-        closing, verdict = publish(config, self.build.results, studies)
-        self.publisher.remove_others(
-            self.build.results / name / "tables" for name in config.studies
-        )
+        closing, verdict = publish(config, self.folder, studies)
+        self.publisher.remove_others(self.folder / name / "tables" for name in config.studies)
         write_text(self.outputs["closing"], closing)
         write_text(self.outputs["verdict"], verdict)

@@ -11,7 +11,6 @@ import re
 import subprocess
 import sys
 import time
-import uuid
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -23,7 +22,7 @@ from twinsim.config import Config, StudyConfig, read_config
 from twinsim.errors import as_exit_status
 from twinsim.files import clear_scratch, write_text
 from twinsim.pipeline.snakemake import forkserver
-from twinsim.pipeline.snakemake.build import r_name, run_file
+from twinsim.pipeline.snakemake.build import Build, r_name, run_file
 from twinsim.pipeline.snakemake.depfile import Depfile
 from twinsim.pipeline.snakemake.lock import hold_lock
 from twinsim.processes import all_cores, collect_rarely
@@ -42,6 +41,7 @@ class Plan:
         self._workflow = workflow
         # Another workflow may use this one as a module several times, each under a prefix.
         self._prefix = Path(workflow.modifier.path_modifier.prefix or "")
+        self._results = self._prefix / "results"
         self._is_main = workflow.modifier.is_main_snakefile()
         self._run_file = run_file(self._prefix)
         self._surroundings = cache(self._surroundings_of)
@@ -98,6 +98,10 @@ class Plan:
         is_timed = any(study.time_limit for study in self.config.studies.values())
         return self._is_main and self._runs_jobs_here and has_all and not is_timed
 
+    @property
+    def _is_lone(self) -> bool:
+        return len(self.studies) == 1 and not self._on_cluster
+
     def threads(self, wildcards: Any) -> int:
         if self._on_cluster:
             return _ON_A_CLUSTER["threads"]
@@ -105,15 +109,12 @@ class Plan:
 
     def simulation_threads(self, wildcards: Any) -> int:
         """A lone study's first job runs alone, since nothing has yet run its top level."""
-        is_lone = len(self.studies) == 1
-        return all_cores() if is_lone and not self._on_cluster else self.threads(wildcards)
+        return all_cores() if self._is_lone else self.threads(wildcards)
 
     def resources(self, runtime: int = 60) -> dict[str, int]:
         """Here and not in the profile, whose whole section any option of that name replaces."""
         defaults = self._workflow.resource_settings.default_resources
-        given = {
-            text.partition("=")[0] for text in getattr(defaults, "args", ()) if "input." not in text
-        }
+        given = {s.partition("=")[0] for s in getattr(defaults, "args", ()) if "input." not in s}
         ours = {"mem_mb": _ON_A_CLUSTER["mem_mb"], "runtime": runtime}
         return {k: v for k, v in ours.items() if not {k, k.removesuffix("_mb")} & given}
 
@@ -138,10 +139,9 @@ class Plan:
 
         def job(wildcards: Any) -> str:
             path, study = self._prefix / output.format(**wildcards), wildcards.get("study")
-            known = {"state": self._state(path, study), "settings": self._settings(study)}
-            return json.dumps(
-                {"stage": stage, "run": str(self._run_file), **wildcards, **more, **known}
-            )
+            told = {"stage": stage, "run": str(self._run_file), **wildcards, **more}
+            told |= {"state": self._state(path, study), "settings": self._settings(study)}
+            return json.dumps(told)
 
         return job
 
@@ -154,11 +154,9 @@ class Plan:
         return Surroundings(self.config.base, self[study].files if study else ())
 
     def _state_of(self, output: Path, study: str | None) -> str:
-        depfile = Depfile.beside(output)
-        depfile.state = depfile.state or self._surroundings(study).state(
-            f"installed:{output.absolute()}"
-        )
-        return depfile.state_now(self._settings(study), self._surroundings(study))
+        depfile, surroundings = Depfile.beside(output), self._surroundings(study)
+        depfile.state = depfile.state or surroundings.state(f"installed:{output.absolute()}")
+        return depfile.state_now(self._settings(study), surroundings)
 
     def _is_on_record(self, output: Path) -> bool:
         """Where Snakemake has no record of a job, it does not notice that its params changed."""
@@ -173,15 +171,13 @@ class Plan:
         own = self[study] if study else StudyConfig()
         read = (name for name in depfile.inputs if name.startswith(("file:", "code:")))
         files = [*own.files, *own.inputs, *sorted(map(self._surroundings(study).path, read))]
-        results = str((self._prefix / "results").absolute())
+        results = str(self._results.absolute())
         present = (f for f in files if os.path.isfile(f) and not f.startswith(results + os.sep))
         # Snakemake takes an input from the future for a fault of the clock.
-        return [f for f in dict.fromkeys(present) if os.path.getmtime(f) < time.time()][
-            :_MOST_LISTED
-        ]
+        past = [f for f in dict.fromkeys(present) if os.path.getmtime(f) < time.time()]
+        return past[:_MOST_LISTED]
 
     def _forced(self) -> list[str]:
-        """Patterns for the outputs of the jobs that must not use the store."""
         workflow, settings = self._workflow, self._workflow.dag_settings
         patterns = [".*"] * settings.forceall
         targets = settings.targets if settings.forcetargets else ()
@@ -193,11 +189,14 @@ class Plan:
         return patterns
 
     def _run(self) -> str:
-        run = {"id": uuid.uuid4().hex, "forced": self._forced(), "shards": self.shards}
-        run["overlaps"] = self._overlaps
-        return json.dumps(
-            run | {"results": str(self._prefix / "results"), "config": self.config.model_dump()}
+        build = Build(
+            config=self.config,
+            results=str(self._results),
+            shards=self.shards,
+            forced=self._forced(),
+            overlaps=self._overlaps,
         )
+        return json.dumps(build.model_dump())
 
     def _due(self) -> list[dict[str, Any]]:
         """The jobs of this plan that are still to run."""
@@ -210,8 +209,7 @@ class Plan:
     def _preflight(self, forecast: bool) -> int:
         due = [job for job in self._due() if "study" in job]
         # A lone study's first job finds its faults as soon.
-        is_lone = len(self.studies) == 1 and not (forecast or self._on_cluster)
-        if not due or is_lone:
+        if not due or (self._is_lone and not forecast):
             return 0
         command = [sys.executable, "-P", "-m", __package__, "preflight"]
         text = "\n".join([self._run(), json.dumps([due, forecast])])
@@ -219,11 +217,11 @@ class Plan:
 
     def start(self) -> None:
         """Before any job: install R, and see that every function can get its arguments."""
-        clear_scratch(self._prefix / "results")
+        clear_scratch(self._results)
         if self._runs_jobs_here:
             forkserver.take_jobs()
-            for stage in {"figures", "report"} & {job["stage"] for job in self._due()}:
-                forkserver.prepare_for(stage)
+            if any(job["stage"] in ("figures", "report") for job in self._due()):
+                forkserver.prepare_for("figures")
             # Snakemake waits out its limit's second before it exits, though no local run nears it.
             limiter = self._workflow.scheduler.job_rate_limiter
             if limiter and limiter.max_jobs >= 100 * limiter.timespan:
@@ -237,7 +235,7 @@ class Plan:
 
     def _close(self) -> None:
         """The last words of a run, after Snakemake's own."""
-        dag, closing = self._workflow.dag, self._prefix / "results" / ".work" / "closing.txt"
+        dag, closing = self._workflow.dag, self._results / ".work" / "closing.txt"
         wanted = dag and any(str(closing) in job.output for job in dag.jobs)
         if wanted and closing.exists() and not self._due():
             print(closing.read_text(encoding="utf-8"), end="", file=sys.stderr)

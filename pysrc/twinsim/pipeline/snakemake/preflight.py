@@ -19,14 +19,13 @@ def preflight() -> None:
     said = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # What studies print is in their jobs' logs.
     os.chdir(build.config.base)
-    runs = {(job["study"], job["language"]): job for job in jobs if job["stage"] == "simulate"}
+    runs = {(j["study"], j["language"]): j["output"] for j in jobs if j["stage"] == "simulate"}
     for name, language in runs if forecast else dict.fromkeys((job["study"], "") for job in jobs):
-        source = build.source(name, runs.get((name, language)))
+        source = build.source(name, runs.get((name, language), ()))
         if forecast and source.config.r and not is_installed(source.r_spec):
             print(f"{name}: R is to be installed first.", file=said, flush=True)
             continue
         with OpenStudy(replace(source, shelf=source.shelf.read_only())) as study:
-            study.start()
             stages.check(study)
             for line in stages.forecast(study, language, build.shards):
                 print(line, file=said, flush=True)
