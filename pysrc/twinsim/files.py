@@ -1,9 +1,11 @@
-"""Reading, hashing and atomically writing files."""
+"""Reading, hashing, locking and atomically writing files."""
 
 import hashlib
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from twinsim.errors import InputError
@@ -45,6 +47,21 @@ def clear_scratch(folder: Path) -> None:
     """Delete what `replacing` left behind in a process that was killed."""
     for scratch in folder.rglob(".*.twinsim-part"):
         scratch.unlink(missing_ok=True)
+
+
+@cache  # which also keeps the lock until the process ends
+def hold_lock(path: Path, waiting_for: str) -> object:
+    """Unlike Snakemake's lock, this one does not outlive a `kill -9`."""
+    from filelock import FileLock, Timeout
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path, thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        print(f"twinsim: waiting for {waiting_for}", file=sys.stderr, flush=True)
+        lock.acquire()
+    return lock
 
 
 def write_text(path: Path, text: str) -> None:

@@ -83,7 +83,8 @@ def b(data): return data / 3
 def play(design, rule, random):
     """Workers take claims, do any part of them, and report in any order."""
     scenarios = [Scenario(design, point) for point in design.config.scenarios]
-    ledgers = [Ledger(s, rule, range(rule.most), {k: Record({}) for k in "ab"}) for s in scenarios]
+    whole = range(rule.most)
+    ledgers = [Ledger(s, rule, whole, {k: Record({}) for k in "ab"}, "all") for s in scenarios]
     schedule, under_way, done = Schedule(iter(ledgers)), [], {i: [] for i in range(len(ledgers))}
     while True:
         while len(under_way) < 3 and (claims := schedule.claim()):

@@ -26,9 +26,8 @@ def of_method(design: Design, variant: Variant, values: Mapping[str, Any]) -> Fi
     if setup := setup_with_effects(design):
         found.including(of_call(design, setup, values))
     found.parts["the method's kind"] = f"{variant.function.signature} {variant.home}"
-    found.parts["`inputs`"] = repr(
-        [design.watch.surroundings.name("", p) for p in design.config.inputs]
-    )
+    inputs = [design.watch.surroundings.name("", path) for path in design.config.inputs]
+    found.parts["`inputs`"] = repr(inputs)
     found.parts["`per_component`"] = str(design.config.per_component)
     found.parts["the seed"] = f"{design.seed} {design.name}"
     return found

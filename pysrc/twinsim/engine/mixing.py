@@ -1,12 +1,14 @@
 """Catching a vectorized function that mixes its replicates, as one on the wrong axis does."""
 
+from typing import Any
+
 import numpy as np
 
 from twinsim.engine.design import Variant
 from twinsim.engine.functions.base import Function
 from twinsim.engine.functions.batch import Batch, Problems, Stacked, same
 from twinsim.engine.functions.vectorized import Vectorized
-from twinsim.engine.outputs import Outputs
+from twinsim.engine.outputs import Outputs, rows_of
 from twinsim.engine.scenario import Drawn, Scenario
 from twinsim.errors import InputError
 
@@ -45,15 +47,21 @@ def _on(
 ) -> Outputs:
     """A vectorized method's outputs for a block made up of the picked replicates."""
     rows, span = np.minimum(picks, len(drawn.numbers) - 1), range(len(picks))
-    truths = {target: v[rows] if v.ndim else v for target, v in drawn.truths.items()}
-    block = Drawn(span, span, drawn.batch and drawn.batch.take(rows), truths, Problems())
+    batch = drawn.batch and drawn.batch.take(rows)
+    block = Drawn(span, span, batch, rows_of(drawn.truths, rows), Problems())
     return scenario.apply(variant, block, scenario.trial_seeds(seed, len(span), variant))[0]
 
 
-def _tolerance(scenario: Scenario, variant: Variant) -> float:
-    """An iterative fit may run until the whole block has converged, and so differ slightly."""
+def _check_alike(scenario: Scenario, variant: Variant, results: list[Any]) -> None:
+    """Of one replicate in several blocks.
+
+    An iterative fit may run until the whole block has converged, and so differ slightly.
+    """
     options = scenario.design.config.methods.get(variant.method)
-    return max(options.tolerance if options else 0, 1e-6)
+    tolerance = max(options.tolerance if options else 0, 1e-6)
+    if not all(same(results[0], other, tolerance) for other in results):
+        evidence = f"in {scenario}, one replicate's result changes with the others"
+        raise _mixes(variant.function, evidence)
 
 
 def check_replicates_apart(scenario: Scenario, variant: Variant, drawn: Drawn) -> None:
@@ -66,17 +74,12 @@ def check_replicates_apart(scenario: Scenario, variant: Variant, drawn: Drawn) -
     results = [_on(scenario, variant, drawn, picks) for picks in blocks]
     if not function.asks_for("data"):
         _check_own_draws(scenario, variant, drawn)
-        return
-    if function.asks_for("rng"):
+    elif function.asks_for("rng"):
         _check_with_own_draws(scenario, variant, drawn)
-        return
-    own = [
-        outputs.cut(picks.index(0), picks.index(0) + 1).targets
-        for picks, outputs in zip(blocks, results, strict=True)
-        if not outputs.problems.failed
-    ]
-    if not all(same(own[0], other, _tolerance(scenario, variant)) for other in own):
-        raise _mixes(function, f"in {scenario}, one replicate's result changes with the others")
+    else:
+        places = zip((picks.index(0) for picks in blocks), results, strict=True)
+        own = [each.cut(at, at + 1).targets for at, each in places if not each.problems.failed]
+        _check_alike(scenario, variant, own)
 
 
 def _check_own_draws(scenario: Scenario, variant: Variant, drawn: Drawn) -> None:
@@ -100,7 +103,5 @@ def _check_with_own_draws(scenario: Scenario, variant: Variant, drawn: Drawn) ->
     for picks in ([0, 1, 2, 3, 4, 5, 6], [0, 7, 8, 9, 10, 11, 12], [0] * 7):
         firsts.append(_on(scenario, variant, drawn, picks).cut(0, 1).targets)
         ends.add(function.last_bits.random_raw())
-    if len(ends) == 1 and not all(
-        same(firsts[0], f, _tolerance(scenario, variant)) for f in firsts
-    ):
-        raise _mixes(function, f"in {scenario}, one replicate's result changes with the others")
+    if len(ends) == 1:
+        _check_alike(scenario, variant, firsts)

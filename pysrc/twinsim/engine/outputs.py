@@ -40,10 +40,7 @@ class Outputs:
         if span == self.span:
             return self
         rows = slice(span.start - self.span.start, span.stop - self.span.start)
-        targets = {
-            target: {key: c[rows] if c.ndim else c for key, c in columns.items()}
-            for target, columns in self.targets.items()
-        }
+        targets = {target: rows_of(columns, rows) for target, columns in self.targets.items()}
         problems = self.problems.within(start, stop)
         return Outputs(span, targets, problems, self.layout, self.returned[rows])
 
@@ -113,8 +110,9 @@ def _impossible(columns: Columns) -> Iterator[tuple[str, np.ndarray]]:
         columns["upper"] = np.where(crossed, lower, upper)
 
 
-def rows_of(truths: Truths, rows: slice) -> Truths:
-    return {target: truth[rows] if truth.ndim else truth for target, truth in truths.items()}
+def rows_of(columns: Columns, rows: slice | np.ndarray) -> Columns:
+    """A column with no axis is one number for all rows."""
+    return {key: column[rows] if column.ndim else column for key, column in columns.items()}
 
 
 def read_outputs(

@@ -149,9 +149,8 @@ class Scenario:
             raise InputError(
                 f"{setup.place} returns `{twice[0]}`, a name that is taken. Rename it."
             )
-        return values | {
-            k: as_argument(v) if isinstance(v, np.ndarray) else v for k, v in more.items()
-        }
+        arrays = {name: as_argument(v) for name, v in more.items() if isinstance(v, np.ndarray)}
+        return {**values, **more, **arrays}
 
     @cached_property
     def truths(self) -> Truths:
@@ -239,9 +238,8 @@ class Scenario:
     @cached_property
     def batches(self) -> Blocks:
         """The replicates whose data are in memory together."""
-        return (
-            vector_blocks(self.largest) if self._vectorized else Blocks(self.largest, self.largest)
-        )
+        size = self.largest
+        return vector_blocks(size) if self._vectorized else Blocks(size, size)
 
     def _where(self, variant: Variant | None) -> str:
         tuning = f" with {describe(variant.tuning)}" if variant and variant.tuning else ""

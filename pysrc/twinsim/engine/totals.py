@@ -1,6 +1,6 @@
 """A scenario's replicates reduced to tallies and counts, and the measures that they give."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -105,19 +105,28 @@ def measures_of(
 ) -> dict[str, Measure]:
     """A method's measures for a target, with the derived ones and the share undefined."""
     config, tallied = design.config, totals.methods[label].tallies.get(target, {})
-    found = measures(tallied, config.alpha, kept, config.tested_value)
-    for name, derived in config.derived.items():
-        if derived.measure in found and (scale := factor(derived.times, values)) is not None:
-            found[name] = found[derived.measure].scaled(scale)
-    found["undefined"] = proportion(totals.undefined(label, target), totals.reps)
+    found = with_derived(measures(tallied, config.alpha, kept, config.tested_value), config, values)
+    return found | {"undefined": proportion(totals.undefined(label, target), totals.reps)}
+
+
+def with_derived(
+    found: dict[str, Measure], config: StudyConfig, values: Mapping[str, Any]
+) -> dict[str, Measure]:
+    found = dict(found)
+    for name, base, factor in rescalings(config, values):
+        if base in found:
+            found[name] = found[base].scaled(factor)
     return found
 
 
-def factor(times: str | float, values: Mapping[str, Any]) -> float | None:
-    """What a derived measure is multiplied by; None for a tuning value that the method lacks."""
-    if isinstance(times, str) and times not in values:
-        return None
-    try:
-        return float(values[times] if isinstance(times, str) else times)
-    except (TypeError, ValueError):
-        raise InputError(f"`times: {times}` under `derived` must name one number.") from None
+def rescalings(config: StudyConfig, values: Mapping[str, Any]) -> Iterator[tuple[str, str, float]]:
+    """Each derived measure, its base and its factor, unless that is a tuning value not at hand."""
+    for name, derived in config.derived.items():
+        times = derived.times
+        if not isinstance(times, str) or times in values:
+            try:
+                factor = float(values[times] if isinstance(times, str) else times)
+            except (TypeError, ValueError):
+                problem = f"`times: {times}` under `derived` must name one number."
+                raise InputError(problem) from None
+            yield name, derived.measure, factor

@@ -53,10 +53,9 @@ def trial(design: Design, labels: set[str]) -> None:
 def _first(scenario: Scenario, start: int, stop: int) -> Drawn:
     """The data of some replicates of one block, from a fresh call."""
     draw = scenario.design.roles.get("draw")
-    whole = (
-        scenario.blocks_of(draw).around(start) if draw and draw.vectorized else range(start, stop)
-    )
-    return scenario.draw(whole).cut(range(start, stop))
+    span = range(start, stop)
+    whole = scenario.blocks_of(draw).around(start) if draw and draw.vectorized else span
+    return scenario.draw(whole).cut(span)
 
 
 def _check_data(scenario: Scenario) -> None:
@@ -90,10 +89,8 @@ def _always_fails(variant: Variant, scenarios: list[Scenario], tries: int) -> st
                     raise not_repeatable(function, function.culprit(call, scenario.values))
                 return ""
             culprit = scenario.design.roles["draw"] if drawn.traceback else function
-            why = (
-                why
-                or f"In {scenario}, {culprit.place} failed:\n{drawn.traceback or calls.traceback}"
-            )
+            traceback = drawn.traceback or calls.traceback
+            why = why or f"In {scenario}, {culprit.place} failed:\n{traceback}"
             messages = outputs.problems.failed.values()
             failures += sum(_CRASH_WEIGHT if never_returned(message) else 1 for message in messages)
         if failures >= tries:

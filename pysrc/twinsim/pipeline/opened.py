@@ -8,7 +8,7 @@ from twinsim.config import StudyConfig
 from twinsim.engine import Finished, Rule, Run
 from twinsim.r.session import RSession
 from twinsim.solving.rounds import Solved
-from twinsim.store.watch import Watch
+from twinsim.store.watch import DECLARED, Watch
 from twinsim.study import workers
 from twinsim.study.binding import Twins
 from twinsim.study.code import Code
@@ -24,7 +24,8 @@ class OpenStudy:
         """The `borrowed` cores are another job's, and are worth workers only to long work."""
         self.source, self.cores = source, cores + borrowed
         self.watch = Watch(source.surroundings())
-        self.watch.note_declared(source.config.inputs)
+        for path in source.config.inputs:
+            self.watch.note_whole(path, DECLARED)
         self._session = RSession(source.r_spec)
         self.pool = workers.pool_for(source, self.cores, self.watch, lambda: self.twins)
         if len(source.config.scenarios) * source.config.reps >= _SURELY_LASTS:

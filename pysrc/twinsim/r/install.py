@@ -12,10 +12,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 
 from twinsim.errors import InputError, TwinsimError
+from twinsim.files import hold_lock
 from twinsim.r.places import PINS, cache_folder, ready_marker
 
 _OWN_R = "name a Python that has rpy2 and your own R (`r_python` in the config, or --r-python)"
@@ -34,7 +34,10 @@ def install(packages: list[str], folder: Path, prefix: Path) -> None:
 def _main(folder: str, prefix: str, *packages: str) -> int:
     """Install, and print what went wrong, if anything."""
     try:
-        _install_once(list(packages), Path(folder), Path(prefix))
+        hold_lock(Path(folder).with_suffix(".lock"), "another process that is installing R")
+        if not ready_marker(Path(folder)).exists():
+            shutil.rmtree(folder, ignore_errors=True)  # What a killed install left.
+            _create(list(packages), Path(folder), Path(prefix))
     except OSError as error:
         print(
             f"R cannot be installed in {folder}: {error.strerror or error}. "
@@ -46,22 +49,6 @@ def _main(folder: str, prefix: str, *packages: str) -> int:
         print(error, flush=True)
         return error.exit_status
     return 0
-
-
-def _install_once(packages: list[str], folder: Path, prefix: Path) -> None:
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.with_suffix(".lock"))
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        _say("waiting for another process that is installing R")
-        lock.acquire()
-    try:
-        if not ready_marker(folder).exists():
-            shutil.rmtree(folder, ignore_errors=True)  # What a killed install left.
-            _create(packages, folder, prefix)
-    finally:
-        lock.release()
 
 
 def _create(packages: list[str], folder: Path, prefix: Path) -> None:

@@ -135,18 +135,11 @@ def _variables(python: Path, pinned: bool) -> dict[str, str]:
     if pinned:
         home = python.parents[1] / "lib" / "R"
         variables = {k: v for k, v in variables.items() if not k.startswith(("R_", "RPY2_"))}
-        variables |= {
-            f"R_{part.upper()}_DIR": str(home / part) for part in ("share", "include", "doc")
-        }
+        for part in ("share", "include", "doc"):
+            variables[f"R_{part.upper()}_DIR"] = str(home / part)
         variables |= {"R_HOME": str(home), "R_LIBS_USER": "NULL", "R_LIBS_SITE": "NULL"}
         # A larger first heap: with R's own, a loop spends a sixth of its time collecting garbage.
         variables |= {"R_NSIZE": "1500000", "R_VSIZE": "128M"}
-    return (
-        variables
-        | ONE_THREAD
-        | {
-            "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
-            "LANGUAGE": "en",
-            "PATH": f"{python.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
-        }
-    )
+    locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+    path = f"{python.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    return variables | ONE_THREAD | {"LC_ALL": locale, "LANGUAGE": "en", "PATH": path}

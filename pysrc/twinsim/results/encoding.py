@@ -53,9 +53,7 @@ def _encoded_array(value: Any) -> Any:
         kind = "object" if value.dtype.hasobject else value.dtype.str
         items = value.ravel().tolist()
         if value.dtype == float:  # NumPy reads "nan" and "inf" back.
-            return {
-                "$array": [kind, value.shape, [x if math.isfinite(x) else repr(x) for x in items]]
-            }
+            items = [x if math.isfinite(x) else repr(x) for x in items]
         return {"$array": [kind, value.shape, _encoded(items)]}
     np.save(file := io.BytesIO(), value, allow_pickle=False)
     return {"$npy": base64.b64encode(file.getvalue()).decode()}

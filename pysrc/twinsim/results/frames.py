@@ -10,10 +10,9 @@ import pyarrow.parquet as pq
 
 from twinsim.names import printable
 from twinsim.results.replicates import column_type
-from twinsim.results.schema import About
+from twinsim.results.schema import COUNTS, FLOATS, About
 
-_NUMBERS = {"value", "mcse", "exact", "reps", "undefined", "failed", "warned"}
-_NUMBERS |= {"compared", "max_rel_diff", "occurrences", "replicate", "solution", "lower", "upper"}
+_NUMBERS = FLOATS | COUNTS
 _TEXT = ["language", "method", "target", "status", "message"]
 
 

@@ -1,6 +1,5 @@
 """A method's measures in a scenario, including those that need the replicates themselves."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from twinsim.config import identity
-from twinsim.engine import Outputs, Scenario, Totals, Variant, factor, measures_of
+from twinsim.engine import Outputs, Scenario, Totals, Variant, measures_of, rows_of, with_derived
+from twinsim.engine.functions import Function
 from twinsim.errors import CodeError, InputError, nearest
 from twinsim.measures import (
     LEFT_OUT,
@@ -69,12 +69,9 @@ class Measuring:
         if self.config.complete_only and not (used := self._complete(target)).all():
             found = self._usual(label, target, used, results)
         if (rows := used & self._has_value(label, target)).any():
-            asked = values | {"method": variant.method, "target": target}
-            further = self._further(_rows(columns, rows), asked, variant, set(found))
+            further = self._further(_rows(columns, rows), variant, target, set(found))
             found |= {name: noted_if_fewer(each, results) for name, each in further.items()}
-        for name, derived in self.config.derived.items():
-            if derived.measure in found and (scale := factor(derived.times, values)) is not None:
-                found[name] = found[derived.measure].scaled(scale)
+        found = with_derived(found, self.config, values)
         if not used.all():
             note = f"{LEFT_OUT} {np.count_nonzero(~used):,} of {len(used):,} replicates"
             found = {name: noted(measure, note) for name, measure in found.items()}
@@ -109,19 +106,17 @@ class Measuring:
         return measures(tallied, config.alpha, own, config.tested_value, results)
 
     def _further(
-        self, columns: Columns, values: Mapping[str, Any], variant: Variant, taken: set[str]
+        self, columns: Columns, variant: Variant, target: str, taken: set[str]
     ) -> dict[str, Measure]:
         # One seed for all, so that adding a measure or a method changes no other's error.
         seed, further = self.scenario.stream("bootstrap").seed(0), self.further
         further.columns |= dict.fromkeys(columns)
         found: dict[str, Measure] = {}
         for each in further.measures:
-            # As for `exact`, a tuning value that this method lacks is None unless it has a default.
-            needed = each.function.lacks([]) if each.function else []
-            untuned = {name: None for name in self.config.tuning if name in needed}
+            values = values_for(each.function, self.scenario, variant, target)
             try:
                 with self.design.watch.over("measure", identity(self.scenario.point)):
-                    given = each.compute(columns, {**untuned, **values}, seed)
+                    given = each.compute(columns, values, seed)
             except LackingError as error:
                 further.lacking.setdefault((each.place, error.column), error)
                 continue
@@ -138,5 +133,14 @@ class Measuring:
         return found
 
 
+def values_for(
+    function: Function | None, scenario: Scenario, variant: Variant, target: str
+) -> dict[str, Any]:
+    """For `exact` or a measure. A tuning value that the method lacks is None, or its default."""
+    needed = function.lacks([]) if function else []
+    untuned = {name: None for name in scenario.design.config.tuning if name in needed}
+    return scenario.values | untuned | variant.tuning | {"method": variant.method, "target": target}
+
+
 def _rows(columns: Columns, rows: np.ndarray) -> Columns:
-    return {key: c[rows] if c.ndim else c for key, c in columns.items() if key != "components"}
+    return rows_of({key: c for key, c in columns.items() if key != "components"}, rows)

@@ -11,12 +11,11 @@ import pyarrow.csv
 
 from twinsim.errors import InputError
 from twinsim.names import printable
+from twinsim.results.schema import COUNTS, FLOATS
 from twinsim.results.write import unguarded
 
 MEND = "Restore the file, or run the study again"
 _RETURN = "\ufdd0"  # Unicode keeps this for a program's own use.
-_FLOATS = {"value", "mcse", "exact", "max_rel_diff", "solution", "lower", "upper"}
-_COUNTS = {"reps", "undefined", "failed", "warned", "compared", "occurrences", "replicate"}
 
 
 def read_cells(path: Path, content: bytes) -> dict[str, list[str]]:
@@ -67,8 +66,8 @@ def _parser(name: str, levels: Mapping[str, Sequence[Any]]) -> Callable[[str], A
         # Format 1 did not guard text that starts with a guard, so that comes back without one.
         bare = {unguarded(text): value for text, value in spelt.items()}
         return ({"": None} | bare | spelt).__getitem__
-    if name in _FLOATS | _COUNTS:
-        return lambda text: number(text) if text else math.nan if name in _FLOATS else None
+    if name in FLOATS | COUNTS:
+        return lambda text: number(text) if text else math.nan if name in FLOATS else None
     return str
 
 

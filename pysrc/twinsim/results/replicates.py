@@ -64,10 +64,8 @@ class ReplicateTable:
         numbers = np.full((len(self.numbers), sum(sizes)), np.nan)
         texts, vectors = {"": 0}, []
         for (labels, outputs), start in zip(blocks, np.cumsum([0, *sizes]), strict=False):
-            rows, found = (
-                slice(start, start + len(outputs.span)),
-                outputs.targets.get(labels["target"], {}),
-            )
+            rows = slice(start, start + len(outputs.span))
+            found = outputs.targets.get(labels["target"], {})
             status[rows] = outputs.undefined(labels["target"])
             for replicate, text in (outputs.problems.warned | outputs.problems.failed).items():
                 message[start + replicate] = texts.setdefault(text, len(texts))

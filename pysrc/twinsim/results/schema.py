@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
     from twinsim.config import StudyConfig
 
+FLOATS = {"value", "mcse", "exact", "max_rel_diff", "solution", "lower", "upper"}
+COUNTS = {"reps", "undefined", "failed", "warned", "compared", "occurrences", "replicate"}
+
 
 @dataclass
 class About:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from twinsim.config import identity
-from twinsim.engine import Finished, Variant, factor, total_up
+from twinsim.engine import Finished, Variant, total_up, with_derived
 from twinsim.errors import CodeError
 from twinsim.measures import Measure
 from twinsim.results.rows import count_cells, measure_cells
@@ -20,9 +20,8 @@ class SimDesignSummary(ScenarioSummary):
         reps = script.replications[script.row_of(finished.scenario.point)]
         if reps < finished.totals.reps:
             first = {label: outputs.cut(0, reps) for label, outputs in finished.first.items()}
-            finished = replace(
-                finished, first=first, totals=total_up(finished.scenario.design, first)
-            )
+            totals = total_up(finished.scenario.design, first)
+            finished = replace(finished, first=first, totals=totals)
         super().__init__(finished)
         self.script = script
 
@@ -50,10 +49,7 @@ class SimDesignSummary(ScenarioSummary):
         except CodeError as error:
             place = f"`Summarise` in {self.script.path.name}"
             raise CodeError(f"In {scenario}, {place} failed:\n{error}") from None
-        for name, derived in self.design.config.derived.items():
-            scale = factor(derived.times, scenario.values)
-            if derived.measure in found and scale is not None:
-                found.setdefault(name, found[derived.measure].scaled(scale))
+        found = with_derived(found, self.design.config, scenario.values) | found
         return found or {"value": Measure(math.nan, math.nan, 0, note="`Summarise` gave no number")}
 
     def _lacking(self, variant: Variant, target: str) -> Problems:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from twinsim.config import Point, matches
-from twinsim.engine import Design, Finished, Outputs, Scenario, Variant, factor
+from twinsim.engine import Design, Finished, Outputs, Scenario, Variant, rescalings
 from twinsim.engine.functions import Function, names_in
 from twinsim.errors import InputError, nearest
 from twinsim.measures import LEFT_OUT, MEASURES, NULL_HOLDS, complete_exact, defined, noted
 from twinsim.names import output_meant
-from twinsim.results.measuring import Further, Measuring
+from twinsim.results.measuring import Further, Measuring, values_for
 from twinsim.results.rows import count_cells, measure_cells, shown
 
 # A row has the table's columns, and under keys that no column can have, what the cross-check needs.
@@ -44,15 +44,16 @@ def replay_command(study: str, at: Point, method: str, replicate: int, language:
     return shlex.join(words + ["--language", "r"] * (language == "r"))
 
 
+def replay_of(scenario: Scenario, variant: Variant, replicate: int) -> str:
+    design, at = scenario.design, scenario.point | variant.tuning
+    return replay_command(design.name, at, variant.method, replicate, design.language)
+
+
 def given_exact(
     scenario: Scenario, exact: Function, variant: Variant, target: str
 ) -> dict[str, Any]:
     """What `exact` says of one method and target."""
-    untuned = {name: None for name in scenario.design.config.tuning if exact.lacks([]).count(name)}
-    values = (
-        scenario.values | untuned | variant.tuning | {"method": variant.method, "target": target}
-    )
-    given = scenario.call_once("exact", values, exact)
+    given = scenario.call_once("exact", values_for(exact, scenario, variant, target), exact)
     if names := getattr(given, "names", ()):
         given = dict(zip(names, given, strict=True))
     if given is None or (isinstance(given, list | float) and not np.isfinite(given).any()):
@@ -105,9 +106,6 @@ class ScenarioSummary:
         # Up to rounding, as when the truth is 0.3 - 0.1 - 0.2.
         null = config.tested_value
         return bool(np.all(np.abs(truth - null) <= 1e-15 * max(1, abs(null))))
-
-    def _outputs(self, variant: Variant) -> Outputs | None:
-        return self.kept.get(variant.label)
 
     def who(self, variant: Variant) -> Row:
         who = {"language": variant.function.language, "method": variant.method}
@@ -181,11 +179,10 @@ class ScenarioSummary:
                     exact.setdefault("mse_difference", exact["mse"] - theirs["mse"])
                 if "mse" in infinite | their_infinite:
                     infinite |= {"mse_difference", "precision_gain"}
-        for name, derived in self.design.config.derived.items():
-            scale = factor(derived.times, values)
-            if derived.measure in exact and scale is not None:
-                exact.setdefault(name, exact[derived.measure] * scale)
-            if derived.measure in infinite:
+        for name, base, factor in rescalings(self.design.config, values):
+            if base in exact:
+                exact.setdefault(name, exact[base] * factor)
+            if base in infinite:
                 infinite.add(name)
         return exact, infinite
 
@@ -195,25 +192,13 @@ class ScenarioSummary:
             for target in self.targets(variant):
                 found |= self._lacking(variant, target)
             for (kind, message), (count, first) in found.items():
-                yield self.who(variant) | {
-                    "problem": kind,
-                    "message": message,
-                    "occurrences": count,
-                    "replicate": first,
-                    "replay": ""
-                    if first is None
-                    else replay_command(
-                        self.design.name,
-                        self.scenario.point | variant.tuning,
-                        variant.method,
-                        first,
-                        self.design.language,
-                    ),
-                }
+                problem = {"problem": kind, "message": message, "occurrences": count}
+                replay = "" if first is None else replay_of(self.scenario, variant, first)
+                yield self.who(variant) | problem | {"replicate": first, "replay": replay}
 
     def _lacking(self, variant: Variant, target: str) -> Problems:
         """Results and outputs that are missing, and numbers whose name just misses an output's."""
-        total, outputs = self.totals.methods[variant.label], self._outputs(variant)
+        total, outputs = self.totals.methods[variant.label], self.kept.get(variant.label)
         results = defined(total.tallies.get(target, {}))
         present = {_SCORED.get(key, key) for _, key in total.given}
         if any({"estimate", "squared_error"} & tally.keys() for tally in total.tallies.values()):

@@ -21,12 +21,14 @@ from typing import Any
 import numpy as np
 
 from twinsim.owners import is_users, is_users_code
-from twinsim.store.inputs import Surroundings
+from twinsim.store.inputs import Surroundings, places_of
 
 _SCALARS = {type(None), bool, int, float, complex, bytes, range, type(...)}
 _REACH_ANYTHING = {"eval", "exec", "globals", "modules"}
 _NOT_BEHAVIOUR = {"__doc__", "__module__", "__dict__", "__weakref__", "__annotations__"}
 _NOT_BEHAVIOUR |= {"__firstlineno__", "_abc_impl", "__annotate_func__"}
+# Globals that Python or a notebook has made.
+_NOT_USERS = re.compile(r"__.*|_+|_[iod]+h?\d*|_\d+|In|Out|exit|quit|get_ipython")
 DRAWING = {"matplotlib", "mpl_toolkits", "plotnine", "mizani", "seaborn", "PIL", "IPython"}
 
 
@@ -78,6 +80,14 @@ def texts_in(value: Any) -> Iterator[str]:
         yield from texts_in(value.tolist())
 
 
+def enclosed(function: FunctionType) -> list[Any]:
+    values = []
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # not yet filled
+            values.append(cell.cell_contents)
+    return values
+
+
 def is_users_module(module: Any) -> bool:
     space = getattr(module, "__dict__", {})
     place = space.get("__file__") or next(iter(space.get("__path__") or ()), None)
@@ -96,9 +106,8 @@ class _Walk:
             hashed, outer, self._within = hashlib.sha256(), self._within, []
             try:
                 for piece in self._pieces(value):
-                    hashed.update(
-                        piece.encode(errors="replace") if isinstance(piece, str) else piece
-                    )
+                    is_text = isinstance(piece, str)
+                    hashed.update(piece.encode(errors="replace") if is_text else piece)
             except RecursionError:
                 hashed.update(os.urandom(8))  # When in doubt, recompute.
             self._within = outer
@@ -114,10 +123,8 @@ class _Walk:
         elif id(value) in self._within:
             yield f"<cycle {self._within.index(id(value))}>"
         elif kind is np.ndarray and not value.dtype.hasobject:
-            yield from (
-                f"{value.dtype}{value.shape}",
-                np.ascontiguousarray(value).reshape(-1).view("u1"),
-            )
+            yield f"{value.dtype}{value.shape}"
+            yield np.ascontiguousarray(value).reshape(-1).view("u1")
         elif kind in (list, tuple) and len(value) > 100 and {*map(type, value)} <= {str, *_SCALARS}:
             yield self._portable(repr(value))
         else:
@@ -131,10 +138,8 @@ class _Walk:
     def _parts(self, value: Any) -> Iterable[Any]:
         kind = type(value)
         if kind in (list, tuple, dict, set, frozenset, MappingProxyType):
-            # An empty one is there to be filled.
-            self.found.hides_state |= (
-                not value and kind in (list, dict, set) and len(self._within) == 1
-            )
+            if not value and kind in (list, dict, set) and len(self._within) == 1:
+                self.found.hides_state = True  # An empty one is there to be filled.
             if kind in (set, frozenset):
                 return sorted(repr([*self._pieces(item)]) for item in value)
             return value if kind in (list, tuple) else list(value.items())
@@ -164,9 +169,8 @@ class _Walk:
             return value.filename, value.offset, value.shape, value.strides
         with suppress(Exception):
             # A cache, a compiler or a descriptor around a function.
-            if inner := getattr(value, "__wrapped__", None) or (
-                getattr(value, "attrname", 0) and value.func
-            ):
+            inner = getattr(value, "__wrapped__", None)
+            if inner := inner or (getattr(value, "attrname", 0) and value.func):
                 self.found.hides_state |= hasattr(value, "cache_info")
                 return type(value), inner
         try:
@@ -184,10 +188,7 @@ class _Walk:
         return [module, name]
 
     def _function(self, function: FunctionType) -> Iterable[Any]:
-        cells = []
-        for cell in function.__closure__ or ():
-            with suppress(ValueError):  # not yet filled
-                cells.append(cell.cell_contents)
+        cells = enclosed(function)
         if not is_users_code(function.__code__.co_filename):
             home = sys.modules.get(function.__module__)
             own = not is_users_module(home) and getattr(home, function.__name__, None) is function
@@ -232,11 +233,8 @@ class _Walk:
         self.found.globals.append((space, names[0]))
 
     def _follow_all(self, space: dict[str, Any]) -> None:
-        notebooks = {"In", "Out", "exit", "quit", "get_ipython"}
-        for name in [
-            name for name in space if not re.fullmatch(r"__.*|_+|_[iod]+h?\d*|_\d+", name)
-        ]:
-            if name not in notebooks and type(space[name]).__name__ not in ("Study", "Results"):
+        for name, value in list(space.items()):
+            if not _NOT_USERS.fullmatch(name) and type(value).__name__ not in ("Study", "Results"):
                 self._follow(space, [name])
 
     def follow_formula(self, text: str, space: dict[str, Any]) -> None:
@@ -247,10 +245,7 @@ class _Walk:
         with suppress(Exception):  # The call itself will fail, or be ready for it.
             name = importlib.util.resolve_name(name, space.get("__package__"))
             spec = importlib.util.find_spec(name.partition(".")[0])
-            places = spec and (spec.submodule_search_locations or [str(spec.origin)])
-            if not any(
-                place and os.path.isabs(place) and is_users(place) for place in places or ()
-            ):
+            if not any(os.path.isabs(place) and is_users(place) for place in places_of(spec)):
                 self._library(name, "")
                 return
             module = __import__(name, fromlist=names or ["__name__"])

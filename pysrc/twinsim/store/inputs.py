@@ -11,7 +11,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from importlib.machinery import PathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from itertools import islice
 from pathlib import Path
 
@@ -22,6 +22,7 @@ Inputs = dict[str, str]  # the state of each when it was read
 ALWAYS = "always:"  # a program or a server was asked, and may answer otherwise now
 MISSING = "missing"
 
+_KINDS = {"env": "the variable ", "data": "a data file in ", "library": "the library "}
 _LARGEST_HASHED = 100_000_000  # bytes; a larger file goes by its size and time
 _MOST_FILES = 20_000  # of one folder
 _NOT_ENTERED = {"results", "logs", "__pycache__", "node_modules", "site-packages", "renv"}
@@ -85,21 +86,14 @@ class Surroundings:
 
     def now(self, paths: Iterable[str | Path]) -> Inputs:
         """Files as they are at this moment."""
-        return {
-            self.name("file", str(path)): _file_state(str(path), _LARGEST_HASHED) for path in paths
-        }
+        return {self.name("file", p): _file_state(p, _LARGEST_HASHED) for p in map(str, paths)}
 
     def changed(self, inputs: Mapping[str, str]) -> str:
         """Why a result that had these inputs no longer holds, or "" if it does."""
         for name, state in inputs.items():
             if name != ALWAYS and self.state(name) != state:
                 kind, _, rest = name.partition("\n")[0].partition(":")
-                what = {
-                    "env": "the variable ",
-                    "data": "a data file in ",
-                    "library": "the library ",
-                }
-                return f"{what.get(kind, '')}`{rest or kind}` changed"
+                return f"{_KINDS.get(kind, '')}`{rest or kind}` changed"
         return ""
 
     def _state(self, name: str) -> str:
@@ -126,13 +120,16 @@ class Surroundings:
             case "env":
                 return digest(self.environment.get(rest))
             case "library":
-                spec = PathFinder.find_spec(rest, self._path)
-                places = spec and (spec.submodule_search_locations or [str(spec.origin)])
+                places = places_of(PathFinder.find_spec(rest, self._path))
                 return digest(*map(_library_state, places or others))
         return ""
 
     def _tree_state(self, files: Iterable[str], largest: int) -> str:
         return digest(*((self.name("", file), _file_state(file, largest)) for file in files))
+
+
+def places_of(spec: ModuleSpec | None) -> list[str]:
+    return list(spec.submodule_search_locations or [str(spec.origin)]) if spec else []
 
 
 def _file_state(path: str, largest: int) -> str:

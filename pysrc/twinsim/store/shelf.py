@@ -36,9 +36,6 @@ class Shelf:
     def read_only(self) -> "Shelf":
         return replace(self, writable=False)
 
-    def unforced(self) -> "Shelf":
-        return replace(self, forced=False)
-
     def load(self, name: str) -> Any:
         """None if the value is missing or damaged, or was written by another twinsim."""
         try:

@@ -17,7 +17,7 @@ from twinsim.store.fingerprints import Fingerprint
 from twinsim.store.inputs import ALWAYS, Inputs, Surroundings
 
 LOAD = "load"  # the reader of whatever the top level of a file reads
-DECLARED = "the config"
+DECLARED = "the config"  # the reader of its `inputs`, which count for every function
 UNSEEN = "unseen:"  # something was read, but what could not be seen
 
 # These differ from one job or terminal to the next.
@@ -88,7 +88,7 @@ class Watch:
             elif not direct and not subject.startswith("~"):
                 hooks.opened[0] += 1  # This accounts for what a compiled reader goes on to read.
                 whole = os.path.dirname(path.partition("*")[0]) if "*" in path else path
-                self.note(self.surroundings.name("tree" if os.path.isdir(whole) else "file", whole))
+                self.note_whole(whole)
 
     def _hear_of_others(self, kind: str, command: str, direct: bool) -> None:
         """Of another process, all that can be known is what its command names."""
@@ -101,12 +101,9 @@ class Watch:
         for variable in re.findall(r"\$\{?(\w+)", command):
             self._hear("env", variable, direct)
 
-    def note_declared(self, paths: list[str]) -> None:
-        """The config's `inputs`, which count for every function."""
-        for path in paths:
-            self.note(
-                self.surroundings.name("tree" if os.path.isdir(path) else "file", path), DECLARED
-            )
+    def note_whole(self, path: str, reader: str | None = None) -> None:
+        """A file, or all that is in a folder."""
+        self.note(self.surroundings.name("tree" if os.path.isdir(path) else "file", path), reader)
 
     def note_libraries(self) -> None:
         """All that this process has imported, since figures and tables rest on them too."""
@@ -164,9 +161,7 @@ class Watch:
 
     def sources(self) -> list[str]:
         """The paths of the user's code and data that have been read."""
-        names = {
-            name for name in self.everything() if name.startswith(("file:", "code:", "syntax:"))
-        }
+        names = {n for n in self.everything() if n.startswith(("file:", "code:", "syntax:"))}
         paths = map(self.surroundings.path, names | self._relied_on - self._written)
         return sorted({path for path in paths if os.path.isfile(path)})
 

@@ -11,8 +11,8 @@ from twinsim.errors import InputError, nearest
 from twinsim.names import python_name
 from twinsim.store.watch import Reading
 from twinsim.study.code import Code
+from twinsim.study.definition import ROLES
 
-ROLES = ("setup", "draw", "truth", "exact")
 _IF_A_HELPER = (
     " It is taken for a method, since it has a `data` argument. If it is a helper, list the "
     "study's methods under `methods` in the config."

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar, overload
 from twinsim.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
+ROLES = ("setup", "draw", "truth", "exact")  # named as in R
 # What figures and findings may ask for, beside `labels`.
 FRAMES = ("summary", "replicates", "routines", "scenarios")
 
@@ -24,7 +25,7 @@ class Study:
     def __init__(self, title: str = "", aim: str = "") -> None:
         self.title = title
         self.aim = aim
-        self.roles: dict[str, Registered] = {}  # keyed as in R: setup, draw, truth, exact
+        self.roles: dict[str, Registered] = {}
         self.methods: dict[str, Registered] = {}
         self.measures: dict[str, Registered] = {}
         self.figures: dict[str, Registered] = {}

@@ -6,13 +6,13 @@ import subprocess
 import sys
 import tempfile
 import time
-import uuid
 import weakref
 from collections.abc import Callable
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
@@ -70,9 +70,7 @@ class RScript:
         return int.from_bytes(written, sys.byteorder) if written else None
 
     def id_of(self, batch: Batch) -> str:
-        return (
-            batch.id if isinstance(batch, RBatch) else self._ids.setdefault(batch, uuid.uuid4().hex)
-        )
+        return batch.id if isinstance(batch, RBatch) else self._ids.setdefault(batch, uuid4().hex)
 
     def hold(self, batch: Batch) -> None:
         """Make these the data that R holds."""
@@ -149,7 +147,7 @@ class RFunction(Function):
             raise CodeError(f"{self.place} failed:\n{error}") from None
 
     def draw(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
-        job = self._job(values, seeds, None) | {"hold": uuid.uuid4().hex}
+        job = self._job(values, seeds, None) | {"hold": uuid4().hex}
         calls = self._run(job, seeds, None)
         return RBatch(self, job, len(seeds.replicates) - len(calls.problems.failed)), calls
 
@@ -161,16 +159,9 @@ class RFunction(Function):
             saved = Path(folder) / "call.rds"
             self._run(self._job(values, seeds, data) | {"capture": saved}, seeds, data)
             profile = ROOT / "rsrc" / "bridge" / "debug.Rprofile"
-            subprocess.run(
-                [
-                    Path(self.script.session.call("R.home", "bin")) / "R",
-                    "-q",
-                    "--no-save",
-                    "--no-restore",
-                ],
-                env=os.environ | {"R_PROFILE_USER": str(profile), "TWINSIM_CALL": str(saved)},
-                check=False,
-            )
+            variables = os.environ | {"R_PROFILE_USER": str(profile), "TWINSIM_CALL": str(saved)}
+            r = Path(self.script.session.call("R.home", "bin")) / "R"
+            subprocess.run([r, "-q", "--no-save", "--no-restore"], env=variables, check=False)
 
     def _job(self, values: Values, seeds: Seeds, data: Batch | None) -> dict[str, Any]:
         job = {

@@ -12,27 +12,18 @@ from pydantic import ValidationError
 
 from twinsim.config import Point, StudyConfig, identity
 from twinsim.config.section import MOST_KEPT
-from twinsim.engine.functions import (
-    Batch,
-    Calls,
-    Named,
-    Seed,
-    Seeds,
-    Site,
-    Stream,
-    Values,
-)
+from twinsim.engine.functions import Batch, Calls, Named, Seed, Seeds, Site, Stream, Values
 from twinsim.errors import CodeError, InputError
 from twinsim.measures import MEASURES, OUTPUTS, RESAMPLES, SCORES
 from twinsim.names import REPLICATE_COLUMNS, RESERVED, SYNONYMS, python_name
 from twinsim.r.session import RSession
 from twinsim.store.fingerprints import Fingerprint
 from twinsim.store.watch import LOAD, Watch
+from twinsim.study.definition import ROLES
 from twinsim.study.r_functions import RFunction, RScript
 from twinsim.study.source import Source
 
 ANALYSE = "Analyse"  # the `method` of the summary's rows
-_ROLES = ("setup", "draw", "truth", "exact")
 # A script's outputs mean what its Summarise makes of them, so none may be read as one of twinsim's.
 _MEANINGFUL = {*OUTPUTS, *SCORES, *MEASURES, *SYNONYMS, *REPLICATE_COLUMNS}
 
@@ -59,7 +50,7 @@ class SimDesignScript(RScript):
         if told["has_generate"]:
             functions["draw"] = Captured(self, "Generate", 0, False)
         for number, name in enumerate(told["analyses"], 1):
-            method = _free(name, [*_ROLES, *functions], "_analysis")
+            method = _free(name, [*ROLES, *functions], "_analysis")
             functions[method] = Captured(self, name, number, told["has_generate"])
         return functions
 

@@ -46,10 +46,8 @@ def pool_for(source: Source, cores: int, watch: Watch, here: Any) -> Pool[Twins]
 def _with_its_script(source: Source, watch: Watch) -> bytes:
     """A pickle takes along the globals that a function names, but not those that a formula does."""
     assert source.study
-    texts = frozenset(
-        texts_in(source.config.model_dump(include={"grid", "rows", "params", "methods"}))
-    )
-    reached = []
+    given = source.config.model_dump(include={"grid", "rows", "params", "methods"})
+    texts, reached = frozenset(texts_in(given)), []
     for function, _ in (source.study.roles | source.study.methods).values():
         space = getattr(function, "__globals__", {})
         found = from_python(function).fingerprint(texts, watch).globals

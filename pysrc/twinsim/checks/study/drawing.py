@@ -12,7 +12,7 @@ from twinsim.config import identity
 from twinsim.engine import Scenario, Variant
 from twinsim.engine.functions import Batch, PythonFunction
 from twinsim.errors import CodeError
-from twinsim.results.summary import Row, replay_command
+from twinsim.results.summary import Row, replay_of
 from twinsim.study.binding import Twins
 
 _TRIES = 256
@@ -65,8 +65,5 @@ def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
         return row(scenario.point, variant.label, Finding("inconclusive", "same_draws", note))
     note = found.note
     if found.verdict == "differs":
-        at = scenario.point | variant.tuning
-        note += (
-            f" Reproduce with: {replay_command(twins.source.name, at, variant.method, replicate)}"
-        )
+        note += f" Reproduce with: {replay_of(scenario, variant, replicate)}"
     return row(scenario.point, variant.label, replace(found, check="same_draws", note=note))

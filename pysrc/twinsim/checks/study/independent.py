@@ -14,7 +14,7 @@ import numpy as np
 
 from twinsim.checks.compare import FLOOR
 from twinsim.checks.study.rounding import NOISE, allowance, spread_of
-from twinsim.checks.study.rows import of_target, row
+from twinsim.checks.study.rows import by_name, point_of, row
 from twinsim.checks.verdict import FEWEST, Finding, Verdict
 from twinsim.config import Point, identity
 from twinsim.engine import Finished, Outputs, Variant
@@ -76,22 +76,14 @@ def count(python: np.ndarray, r: np.ndarray, tolerance: float, noise: float = 0)
 
 
 def _columns(outputs: Outputs) -> dict[str, np.ndarray]:
-    return {
-        of_target(key, target): column
-        for target, columns in outputs.targets.items()
-        for key, column in columns.items()
-        if column.ndim == 1
-    }
+    return {name: column for name, column in by_name(outputs).items() if column.ndim == 1}
 
 
 class Independent:
     def __init__(self, twins: Twins, methods: list[str], same_draws: list[Row]) -> None:
         # Each language's rounding noise has a law of its own, which says nothing of the study.
         self._noise = {
-            (
-                repr(identity({name: each[name] for name in twins.config.columns})),
-                each["subject"],
-            ): each[NOISE]
+            (identity(point_of(each, twins)), each["subject"]): each[NOISE]
             for each in same_draws
             if each.get(NOISE)
         }
@@ -106,12 +98,11 @@ class Independent:
                 continue
             counts = {}
             if ours and theirs:
-                a, b = (_columns(kept[variant.label]) for kept in (ours, theirs))
+                both = ours[variant.label], theirs[variant.label]
+                a, b = map(_columns, both)
                 tolerance = self._twins.options(variant.method).tolerance
-                blank_a, blank_b = (
-                    np.full(len(kept[variant.label].span), np.nan) for kept in (ours, theirs)
-                )
-                noise = self._noise.get((repr(identity(scenario.point)), variant.label), {})
+                blank_a, blank_b = (np.full(len(each.span), np.nan) for each in both)
+                noise = self._noise.get((identity(scenario.point), variant.label), {})
                 counts = {
                     k: count(a.get(k, blank_a), b.get(k, blank_b), tolerance, noise.get(k, 0))
                     for k in a | b
@@ -136,26 +127,21 @@ class Independent:
         self, point: Point, variant: Variant, counts: dict[str, Counts], log_level: float
     ) -> Row:
         where = "" if point or not self._twins.config.columns else "Over all scenarios: "
-        size = max(
-            (int((c.sizes - [c.python[-1], c.r[-1]]).min()) for c in counts.values()), default=0
-        )
+        present = (each.sizes - [each.python[-1], each.r[-1]] for each in counts.values())
+        size = max((int(sizes.min()) for sizes in present), default=0)
         worst = min(counts, key=lambda name: counts[name].log_p().min(), default="")
         verdict: Verdict
         if worst and counts[worst].log_p().min() < log_level:
             found = counts[worst]
             event = found.log_p().argmin()
             example = point or next(p for p, v, _ in self._found if v.label == variant.label)
-            command = replay_command(
-                self._twins.source.name, example | variant.tuning, variant.method, 0, "r"
-            )
-            verdict, note = (
-                "differs",
-                (
-                    f"{worst} is {_EVENTS[event]} in {found.python[event] / found.sizes[0]:.1%} of "
-                    f"Python's replicates and {found.r[event] / found.sizes[1]:.1%} of R's. If the "
-                    "methods match on the same data, compare the two `draw` functions. "
-                    f"See: {command}"
-                ),
+            at = example | variant.tuning
+            command = replay_command(self._twins.source.name, at, variant.method, 0, "r")
+            verdict = "differs"
+            note = (
+                f"{worst} is {_EVENTS[event]} in {found.python[event] / found.sizes[0]:.1%} of "
+                f"Python's replicates and {found.r[event] / found.sizes[1]:.1%} of R's. If the "
+                f"methods match on the same data, compare the two `draw` functions. See: {command}"
             )
         elif size < FEWEST or (gap := counts[worst].detectable(log_level)) >= 1:
             verdict = "inconclusive"

@@ -27,17 +27,15 @@ def seed_for(code: Code, *purpose: Any) -> int:
 
 def check_routines(code: Code) -> list[Row]:
     routines = code.source.config.routines
-    alpha = share_of(BUDGET.routines, max(len(routines), 1))
+    alpha = share_of(BUDGET.routines, len(routines))
     return [_remembered(code, routine, partial(_check, alpha=alpha), alpha) for routine in routines]
 
 
 def routine_frame(code: Code) -> "pd.DataFrame":
     import pandas as pd
 
-    tables = [
-        _remembered(code, routine, _table, "table") for routine in code.source.config.routines
-    ]
-    return pd.concat(tables or [pd.DataFrame(columns=["function", "language"])], ignore_index=True)
+    tables = [_remembered(code, each, _table, "table") for each in code.source.config.routines]
+    return pd.concat(tables, ignore_index=True)
 
 
 def _remembered(code: Code, routine: Routine, work: Callable[..., Any], kind: Any) -> Any:
@@ -51,12 +49,8 @@ def _remembered(code: Code, routine: Routine, work: Callable[..., Any], kind: An
         with watch.over("a routine", name):
             return work(code, routine), watch.cautious("a routine", name, found)
 
-    key = (
-        sorted(found.parts.items()),
-        routine,
-        source.seed,
-        list(map(source.shown, source.config.files)),
-    )
+    files = list(map(source.shown, source.config.files))  # as a note's command names them
+    key = sorted(found.parts.items()), routine, source.seed, files
     return source.shelf.remembered(f"routines/{name}", key, watch, compute)
 
 

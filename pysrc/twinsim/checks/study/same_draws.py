@@ -11,14 +11,14 @@ from twinsim.checks.study.drawing import compare_drawing
 from twinsim.checks.study.formulas import formulas
 from twinsim.checks.study.memory import Errand, Memory
 from twinsim.checks.study.rounding import NOISE, compare_outputs, near_zero, noise, nudged
-from twinsim.checks.study.rows import BUDGET, of_target, row, share_of
+from twinsim.checks.study.rows import BUDGET, by_name, row, share_of
 from twinsim.checks.study.words import words_of
 from twinsim.checks.verdict import Finding, Verdict
 from twinsim.config import Point, identity
 from twinsim.engine import Finished, Outputs, Scenario, Variant, join, spread
 from twinsim.measures import SCORES
 from twinsim.processes.pulse import TIMED_OUT
-from twinsim.results.summary import Row, replay_command
+from twinsim.results.summary import Row, replay_of
 from twinsim.study.binding import Twins
 
 # Replicates of each scenario, by how many scenarios there are at most.
@@ -53,7 +53,7 @@ def same_draws(
     picked = [
         (k, p, key) for k, own in drawing.items() for p, key in spread(own, _DRAWING_SCENARIOS)
     ]
-    alpha = share_of(BUDGET.methods, max(len(picked), 1))
+    alpha = share_of(BUDGET.methods, len(picked))
     comparisons = [
         Errand(("draws", identity(p), label), (key, alpha), partial(_on_rs_draws, p, label, alpha))
         for label, p, key in picked
@@ -86,11 +86,10 @@ def _on_same_data(point: Point, label: str, stored: Outputs, twins: Twins) -> Ro
             theirs, calls = scenario.apply(twins.twin_of(variant), drawn)
             drew |= calls.drew
             in_r.append(theirs)
-            if nudge or not is_whole:
-                ours = (
-                    scenario.apply(variant, drawn)[0] if nudge else scenario.outputs(variant, drawn)
-                )
-                in_python.append(ours)
+            if nudge:
+                in_python.append(scenario.apply(variant, drawn)[0])
+            elif not is_whole:
+                in_python.append(scenario.outputs(variant, drawn))
         both = {"python": join(in_python or [stored.cut(0, count)]), "r": join(in_r)}
         return {language: replace(each, targets=each.possible()) for language, each in both.items()}
 
@@ -100,15 +99,6 @@ def _on_same_data(point: Point, label: str, stored: Outputs, twins: Twins) -> Ro
         # Before accusing a method, see how far the data's last bits move its outputs.
         found = _compare(twins, scenario, variant, plain, run(nudge=True), max(scales))
     return found if not drew or found["verdict"] == "matches" else None
-
-
-def _flat(outputs: Outputs) -> dict[str, np.ndarray]:
-    return {
-        of_target(key, target): column
-        for target, columns in outputs.targets.items()
-        for key, column in columns.items()
-        if key != "truth"
-    }
 
 
 def _compare(
@@ -121,16 +111,14 @@ def _compare(
 ) -> Row:
     """`moved` has each language's outputs on nudged data, whose largest number is `scale`."""
     python, r = both["python"], both["r"]
-    ours, theirs = _flat(python), _flat(r)
+    ours, theirs = by_name(python.without("truth")), by_name(r.without("truth"))
     tolerance = twins.options(variant.method).tolerance
     compared, largest, faults, excused, zeros, small = 0, math.nan, [], [], {}, {}
     # Causes are told only after the nudge, so a method that matches is spared the reading.
     words = words_of(twins, variant.function, twins.twin_of(variant).function) if moved else None
     # Which calls pass the time limit says nothing of what they compute.
-    late = [
-        i for side in both.values() for i, why in side.problems.failed.items() if TIMED_OUT in why
-    ]
-    in_time = ~np.isin(r.span, late)
+    failures = [*python.problems.failed.items(), *r.problems.failed.items()]
+    in_time = ~np.isin(r.span, [replicate for replicate, why in failures if TIMED_OUT in why])
     for name, column in (ours | theirs).items():
         blank = np.full(column.shape, np.nan)
         a, b = ours.get(name, blank), theirs.get(name, blank)
@@ -138,7 +126,7 @@ def _compare(
         comparison = compare_outputs(a, b, tolerance, words)
         if comparison.unequal and moved:
             (gap_a, zero_a), (gap_b, zero_b) = (
-                noise(values, _flat(moved[language]).get(name, blank), scale)
+                noise(values, by_name(moved[language]).get(name, blank), scale)
                 for language, values in (("python", a), ("r", b))
             )
             gap, is_zero = np.maximum(gap_a, gap_b), zero_a | zero_b
@@ -164,8 +152,7 @@ def _compare(
             faults.append((replicate, text))
     verdict: Verdict
     if faults:
-        at = scenario.point | variant.tuning
-        command = replay_command(twins.source.name, at, variant.method, faults[0][0])
+        command = replay_of(scenario, variant, faults[0][0])
         others = f" {len(faults) - 1} more outputs differ." if len(faults) > 1 else ""
         verdict, note = "differs", f"{faults[0][1]}{others} Reproduce with: {command}"
     elif compared:
@@ -176,7 +163,5 @@ def _compare(
         note += near_zero(small)
     else:
         verdict, note = "inconclusive", "Neither language gave a value."
-    found = row(
-        scenario.point, variant.label, Finding(verdict, "same_draws", note, compared, largest)
-    )
-    return found | {NOISE: zeros}
+    finding = Finding(verdict, "same_draws", note, compared, largest)
+    return row(scenario.point, variant.label, finding) | {NOISE: zeros}

@@ -12,7 +12,7 @@ from twinsim.checks.compare import FLOOR, TOLERANCE
 from twinsim.checks.study.longer import longer_runs
 from twinsim.checks.study.memory import Errand, Memory
 from twinsim.checks.study.rounding import allowance
-from twinsim.checks.study.rows import of_target, row
+from twinsim.checks.study.rows import of_target, point_of, row
 from twinsim.checks.verdict import FEWEST, Finding, Verdict
 from twinsim.measures import LEFT_OUT, MEASURES, Measure
 from twinsim.results.summary import (
@@ -55,12 +55,8 @@ def theory(twins: Twins, memory: Memory, summary: list[Row], alpha: float) -> li
         if rows[-1]["verdict"] == "differs":
             faulty.add(group[0][LABEL])
     known = {each["method"] for each in tested}
-    for method in twins.method_names:
-        if method not in known:
-            rows.append(
-                row({}, method, Finding("not checked", "theory", "no exact value is given"))
-            )
-    return rows
+    unchecked = Finding("not checked", "theory", "no exact value is given")
+    return rows + [row({}, name, unchecked) for name in twins.method_names if name not in known]
 
 
 def _confirmed(
@@ -75,12 +71,7 @@ def _confirmed(
     if not accused or any(rows[i][ESTIMATE].proportion for i in accused):
         return tests
     name = "longer", *(repr(rows[0][key]) for key in ("language", LABEL, *twins.config.columns))
-    key = (
-        rows[0][RECORD],
-        [each[ESTIMATE] for each in rows],
-        [each["exact"] for each in rows],
-        level,
-    )
+    key = rows[0][RECORD], [(each[ESTIMATE], each["exact"]) for each in rows], level
     task = partial(_with_longer_run, rows, tests, accused, level)
     return memory.outcomes([Errand(name, key, task)])[name]
 
@@ -91,7 +82,7 @@ def _with_longer_run(
     first, tests = rows[0], list(tests)
     in_r = twins.in_python(first["method"]) or not twins.code.python_methods
     design = twins.design(first["language"] if in_r else "python")
-    point = {name: first[name] for name in twins.config.columns}
+    point = point_of(first, twins)
     usual = all(rows[i]["measure"] in MEASURES for i in accused)
     further = [] if usual else further_measures(twins)
     for found in longer_runs(design, point, first[LABEL], first["reps"], further):
@@ -111,11 +102,9 @@ def _with_longer_run(
 
 def _verdict(twins: Twins, measures: list[Row], results: list[Test]) -> Row:
     first = measures[0]
-    point = {name: first[name] for name in twins.config.columns}
-    tests = [
-        (of_target(m["measure"], m["target"]), test)
-        for m, test in zip(measures, results, strict=True)
-    ]
+    point = point_of(first, twins)
+    names = (of_target(m["measure"], m["target"]) for m in measures)
+    tests = list(zip(names, results, strict=True))
     gaps = [abs(m["value"] / m["exact"] - 1) for m in measures if m["exact"]]
     by_verdict: dict[Any, list[tuple[str, Test]]] = {
         verdict: [(name, test) for name, test in tests if test.verdict == verdict]
@@ -157,9 +146,8 @@ def _test(each: Row, measure: Measure, level: float) -> Test:
     # Values that vary are held to their own spread, so that a large offset excuses nothing.
     reach = measure.step * measure.n
     spread = reach if reach > _LAST_BITS * abs(exact) else math.inf
-    within_rounding = gap <= max(
-        float(allowance(np.array(exact), spread, TOLERANCE)), FLOOR * measure.mcse
-    )
+    allowed = float(allowance(np.array(exact), spread, TOLERANCE))
+    within_rounding = gap <= max(allowed, FLOOR * measure.mcse)
     if exact == 0 and not measure.proportion:
         # Zero gives no scale. A bias is rounded as the truth is, and all else as numbers near 1.
         scale = each[TRUTH] if each["measure"] == "bias" else 0

@@ -74,11 +74,8 @@ class Archive:
         for part in (part for part in self.parts_of(share.point) if part != share.part):
             other, theirs = self._part(Share(share.visit, range(share.visit.reps), part), keys)
             ledger.absorb(other)
-            reasons = {
-                k: theirs[k] if why == NOTHING_STORED else why
-                for k, why in reasons.items()
-                if k in theirs
-            }
+            known = {label: why for label, why in reasons.items() if why != NOTHING_STORED}
+            reasons = {k: known.get(k, why) for k, why in theirs.items() if k in reasons}
         return ledger, reasons
 
     def _part(self, share: Share, keys: dict[str, Key]) -> tuple[Ledger, dict[str, str]]:
@@ -89,7 +86,8 @@ class Archive:
                 record, reasons[label] = Record(key), reason
             self.watch.adopt(record.inputs)
             records[label] = record
-        return Ledger(self.scenario(share), self._rule(share), share.span, records), reasons
+        scenario, rule = self.scenario(share), self._rule(share)
+        return Ledger(scenario, rule, share.span, records, share.part), reasons
 
     def scenario(self, share: Share) -> Scenario:
         return Scenario(self.design, share.point, share.visit.labels)
@@ -103,7 +101,7 @@ class Archive:
         for visit, _, part in shares:
             names = {v.label: self.name(visit.point, part, v.label) for v in scenario.variants}
             records = {k: self.shelf.load(name) or Record({}) for k, name in names.items()}
-            ledgers.append(Ledger(scenario, rule, range(rule.most), records))
+            ledgers.append(Ledger(scenario, rule, range(rule.most), records, part))
         for other in ledgers[1:]:
             ledgers[0].absorb(other)
         return ledgers[0]
@@ -127,8 +125,7 @@ class Archive:
             self.watch.adopt(inputs)
         return reason
 
-    def save(self, ledgers: Iterable[tuple[str, Ledger]]) -> None:
-        """Each with the name of its part."""
+    def save(self, ledgers: Iterable[Ledger]) -> None:
         # A file that was read only once may have been kept in a cache, and so have served every
         # later call. Those are listed once for the whole run, which keeps the store linear.
         readers = {"draw", "truth", *(variant.stream for variant in self.design.variants)}
@@ -138,7 +135,7 @@ class Archive:
         if shared != self._shared_saved and (shared or self._shared_saved):
             self.shelf.save(self._shared_name, shared)
             self._shared_saved = shared
-        for part, ledger in ledgers:
+        for ledger in ledgers:
             point = ledger.scenario.point
             for variant in ledger.scenario.variants:
                 if variant.label in ledger.unsaved:
@@ -147,7 +144,7 @@ class Archive:
                     record.inputs = self.watch.read_by(readers, identity(point), record.inputs)
                     record.shared |= {self._shared_name} if shared else set()
                     record.tidy()
-                    self.shelf.save(self.name(point, part, variant.label), record)
+                    self.shelf.save(self.name(point, ledger.part, variant.label), record)
             ledger.unsaved.clear()
 
     def forget(self, shares: Iterable[Share]) -> None:

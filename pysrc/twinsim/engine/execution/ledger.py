@@ -20,12 +20,13 @@ class Gap(NamedTuple):
 
 
 class Ledger:
-    """`span` is all the scenario's replicates, or the part of them that one shard has."""
+    """`span` is all the scenario's replicates, or the `part` of them that one shard has."""
 
     def __init__(
-        self, scenario: Scenario, rule: Rule, span: range, records: dict[str, Record]
+        self, scenario: Scenario, rule: Rule, span: range, records: dict[str, Record], part: str
     ) -> None:
         self.scenario, self.rule, self.span, self.records = scenario, rule, span, records
+        self.part = part
         design, config = scenario.design, scenario.design.config
         self._reference = records.get(design.reference)
         self._kept = max(config.keep, ALWAYS_HELD)
@@ -34,7 +35,6 @@ class Ledger:
         spare = 2**20 if scenario.has_loop else min(2**20, 2**22 // len(config.scenarios))
         self.held = max(self._kept, spare)
         self.goal = span.start  # the replicate up to which all are wanted for now
-        self.is_finished = False
         self.unsaved: set[str] = set()
         for label, record in records.items():
             self._fit(label, record)
@@ -44,16 +44,11 @@ class Ledger:
         config, rule = self.scenario.design.config, self.rule
         paired = self._reference.id if self._reference and record is not self._reference else None
         basis = config.alpha, config.tested_value, rule.chunks, paired
-        sums = record.sums if record.basis == basis else {}
-        record.basis, record.sums = (
-            basis,
-            {
-                span: total
-                for span, total in sums.items()
-                if span.stop == rule.most
-                or (merge.is_whole(span, rule) and rule.most not in span[1:])
-            },
-        )
+        for span in list(record.sums):
+            is_inner = merge.is_whole(span, rule) and rule.most not in span[1:]
+            if record.basis != basis or not (is_inner or span.stop == rule.most):
+                del record.sums[span]
+        record.basis = basis
         if record.components_to < config.keep:
             record.drop(int(record.components_to))
             record.components_to = config.keep
@@ -70,10 +65,8 @@ class Ledger:
             for span in (range(a, b) for a, b in pairwise(sorted(edges)) if a in self.span):
                 if not record.between(span) and (outputs := theirs.between(span)):
                     record.outputs.append(outputs)
-            record.inputs, record.shared = (
-                record.inputs | theirs.inputs,
-                record.shared | theirs.shared,
-            )
+            record.inputs |= theirs.inputs
+            record.shared |= theirs.shared
             record.settings |= theirs.settings
             record.sample = record.sample or theirs.sample
             record.components_to = min(record.components_to, theirs.components_to)
@@ -110,10 +103,8 @@ class Ledger:
         Ask only when all that was last asked for has been added. The goal then moves on, look by
         look, until something is lacking or the rule has had enough.
         """
-        while not (gaps := self._gaps()) and not self.is_finished:
-            begun = self.goal > self.span.start
-            if self.goal == self.span.stop or (begun and self._is_enough()):
-                self.is_finished = True
+        while not (gaps := self._gaps()):
+            if self.goal == self.span.stop or self._is_enough():
                 break
             reached = self.goal
             look = self.rule.looks.around(reached).stop if self.rule.is_enough else self.span.stop
@@ -123,7 +114,8 @@ class Ledger:
         return gaps
 
     def _is_enough(self) -> bool:
-        return bool(self.rule.is_enough and self.rule.is_enough(self.scenario, self.totals()))
+        judge, has_begun = self.rule.is_enough, self.goal > self.span.start
+        return bool(judge and has_begun and judge(self.scenario, self.totals()))
 
     def _gaps(self) -> list[Gap]:
         records = self.records
@@ -132,9 +124,8 @@ class Ledger:
         edges = edges.union(*map(_edges, [*outputs.values(), *(r.sums for r in records.values())]))
         gaps: list[Gap] = []
         for start, stop in pairwise(sorted(e for e in edges if self.span.start <= e <= self.goal)):
-            wanted = [
-                k for k in records if start < self._kept or not _within(start, records[k].sums)
-            ]
+            is_kept = start < self._kept
+            wanted = [k for k in records if is_kept or not _within(start, records[k].sums)]
             # Every other method is tallied against the reference's outputs.
             wanted += [k for k in records if wanted and records[k] is self._reference]
             labels = tuple(k for k in records if k in wanted and not _within(start, outputs[k]))

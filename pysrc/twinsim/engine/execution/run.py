@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from twinsim.engine.design import Design
 from twinsim.engine.execution import tasks
 from twinsim.engine.execution.archive import Archive, Share, Visit
-from twinsim.engine.execution.ledger import ALWAYS_HELD, Ledger
+from twinsim.engine.execution.ledger import ALWAYS_HELD
 from twinsim.engine.execution.meter import ProgressLines
 from twinsim.engine.execution.record import Key
 from twinsim.engine.execution.schedule import Schedule
@@ -81,28 +81,27 @@ class Run:
 
     def forecast(self, shards: int) -> list[str]:
         """What `simulate` would compute, and why. Nothing is written, and no method runs."""
-        archive = Archive(replace(self.design, shelf=self.design.shelf.read_only()), self.rule)
-        shares = self.shares(shards)
-        stored = [share for share in shares if archive.parts_of(share.point)]
-        keys = iter(self._keys(archive, stored))
-        survey = Survey(len(shares))
-        for share in shares:
-            labels = (variant.label for variant in archive.scenario(share).variants)
-            own = next(keys) if archive.parts_of(share.point) else {k: {} for k in labels}
-            survey.look_at(archive, share, own)
-        return [f"{self.name}: {line}." for line in survey.lines()]
+        archive, shares = Archive(self.design, self.rule), self.shares(shards)
+        # A key may take a slow `setup`, and is of no use where nothing is stored.
+        stored = [i for i, share in enumerate(shares) if archive.parts_of(share.point)]
+        keys: list[dict[str, Key]] = [
+            {variant.label: {} for variant in archive.scenario(share).variants} for share in shares
+        ]
+        for i, found in zip(stored, self._keys(archive, [shares[i] for i in stored]), strict=True):
+            keys[i] = found
+        return [f"{self.name}: {line}." for line in Survey.of(archive, shares, keys).lines()]
 
     def simulate(self, shard: Shard = _WHOLE, quiet: bool = False, tried: bool = False) -> Survey:
         """Compute whatever the store lacks of a shard. If `tried`, the methods need no trial."""
         archive, shares = Archive(self.design, self.rule), self.shares(shard.of)
         shares = shares[shard.number :: shard.of]
         keys = self._keys(archive, shares)
-        survey = self._survey(archive, shares, keys)
+        survey = Survey.of(archive, shares, keys)
         spot_checks = self._map(tasks.first_mismatch, survey.samples)
         if mismatch := next(filter(None, spot_checks), ""):
             # Whatever has changed may touch other methods and scenarios too, but more rarely.
             archive.forget(shares)
-            survey = replace(self._survey(archive, shares, keys), mismatch=mismatch)
+            survey = replace(Survey.of(archive, shares, keys), mismatch=mismatch)
         lines = survey.lines() if survey.reasons else ["reuses its stored results"]
         for line in lines if shares and not quiet else ():
             print(f"{self.name}: {line}.", file=sys.stderr)
@@ -123,22 +122,9 @@ class Run:
         archive.hides_state = any(hides for each in found for _, hides in each.values())
         return [{label: key for label, (key, _) in each.items()} for each in found]
 
-    def _survey(self, archive: Archive, shares: list[Share], keys: list[dict[str, Key]]) -> Survey:
-        survey = Survey(len(shares))
-        for share, own in zip(shares, keys, strict=True):
-            survey.look_at(archive, share, own)
-        return survey
-
     def _compute(self, archive: Archive, survey: Survey) -> None:
-        parts: dict[int, str] = {}
-
-        def ledgers() -> Iterator[Ledger]:
-            for share, keys in survey.to_do:
-                ledger = archive.open(share, keys)[0]
-                parts[id(ledger)] = share.part
-                yield ledger
-
-        schedule, due = Schedule(ledgers()), time.monotonic() + _SAVE_EVERY
+        schedule = Schedule(archive.open(share, keys)[0] for share, keys in survey.to_do)
+        due = time.monotonic() + _SAVE_EVERY
         meter = ProgressLines(self.name, len(survey.to_do), bool(self.rule.is_enough))
 
         def next_task() -> Any:
@@ -148,13 +134,14 @@ class Run:
         def save() -> None:
             nonlocal due
             began = time.monotonic()
-            archive.save((parts[id(ledger)], ledger) for ledger in schedule.touched())
+            archive.save(schedule.touched.values())
+            schedule.touched.clear()
             due = time.monotonic() + min(max(_SAVE_EVERY, 10 * (time.monotonic() - began)), 30)
 
         def receive(_: Any, report: tasks.Report) -> None:
             schedule.receive(report)
             meter.show(schedule.progress())
-            if time.monotonic() > due or schedule.waiting_to_be_saved() > 200:
+            if time.monotonic() > due or len(schedule.touched) > 200:
                 save()
 
         self.pool.run(next_task, receive)
@@ -162,7 +149,8 @@ class Run:
 
     def finished(self, shards: int = 1, prune: bool = False) -> Iterator[Finished]:
         """Each scenario's results in turn, once `simulate` has done all shards."""
-        archive = Archive(replace(self.design, shelf=self.design.shelf.unforced()), self.rule)
+        unforced = replace(self.design.shelf, forced=False)
+        archive = Archive(replace(self.design, shelf=unforced), self.rule)
         shares, shared = self.shares(shards), set[str]()
         for _, group in groupby(shares, lambda share: id(share.point)):
             ledger = archive.trusted(own := list(group))

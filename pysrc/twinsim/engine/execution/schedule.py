@@ -30,7 +30,7 @@ class Schedule:
         self._waiting = enumerate(ledgers)
         self._open: dict[int, _Open] = {}
         self._pace = SLICE
-        self._touched: dict[int, Ledger] = {}
+        self.touched: dict[int, Ledger] = {}  # those that have changed since this was cleared
         self.finished = 0
 
     def progress(self) -> float:
@@ -41,14 +41,6 @@ class Schedule:
             return (entry.ledger.goal - entry.ledger.span.start - left) / len(entry.ledger.span)
 
         return self.finished + sum(map(done, self._open.values()))
-
-    def waiting_to_be_saved(self) -> int:
-        return len(self._touched)
-
-    def touched(self) -> list[Ledger]:
-        """The ledgers that have changed since this was last asked."""
-        touched, self._touched = self._touched, {}
-        return list(touched.values())
 
     def claim(self) -> list[Claim]:
         """About one time slice of work; none if all that may be started is under way."""
@@ -71,7 +63,7 @@ class Schedule:
     def _refill(self, number: int) -> bool:
         entry = self._open[number]
         entry.unclaimed = entry.ledger.gaps()
-        self._touched[number] = entry.ledger
+        self.touched[number] = entry.ledger
         if not entry.unclaimed:
             del self._open[number]
             self.finished += 1
@@ -104,7 +96,7 @@ class Schedule:
             entry = self._open[number]
             entry.under_way -= len(delivery.claim.span)
             _enter(entry.ledger, delivery)
-            self._touched[number] = entry.ledger
+            self.touched[number] = entry.ledger
             if not (entry.under_way or entry.unclaimed):
                 self._refill(number)
 

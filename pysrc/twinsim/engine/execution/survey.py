@@ -25,7 +25,14 @@ class Survey:
     reused: set[str] = field(default_factory=set)  # the methods of which anything holds
     mismatch: str = ""  # the stored result that failed its spot check
 
-    def look_at(self, archive: Archive, share: Share, keys: dict[str, Key]) -> None:
+    @staticmethod
+    def of(archive: Archive, shares: list[Share], keys: list[dict[str, Key]]) -> "Survey":
+        survey = Survey(len(shares))
+        for share, own in zip(shares, keys, strict=True):
+            survey._look_at(archive, share, own)
+        return survey
+
+    def _look_at(self, archive: Archive, share: Share, keys: dict[str, Key]) -> None:
         ledger, reasons = archive.open(share, keys)
         lacking = {label for gap in ledger.gaps() for label in gap.labels}
         self.reused |= keys.keys() - reasons.keys()

@@ -123,10 +123,6 @@ def _deliver(design: Design, claim: Claim, chunk: range, deadline: float) -> Del
         totals = total_up(design, outputs).methods
         held = claim.held
         outputs = {label: each.cut(first, held) for label, each in outputs.items() if first < held}
-    used = {
-        variant.label: libraries.used(
-            scenario.fingerprint(variant).libraries, design.watch.surroundings
-        )
-        for variant in scenario.variants
-    }
+    named = {v.label: scenario.fingerprint(v).libraries for v in scenario.variants}
+    used = {label: libraries.used(each, design.watch.surroundings) for label, each in named.items()}
     return Delivery(claim._replace(span=range(first, start)), outputs, samples, totals, used)

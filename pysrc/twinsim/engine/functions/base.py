@@ -63,11 +63,8 @@ class Function(ABC):
 
     def lacks(self, supplied: Iterable[str]) -> list[str]:
         names = {"scenario", *map(python_name, supplied)}
-        return [
-            a
-            for a, default in self.arguments.items()
-            if not default and python_name(a) not in names
-        ]
+        needed = (name for name, has_default in self.arguments.items() if not has_default)
+        return [name for name in needed if python_name(name) not in names]
 
     @property
     def signature(self) -> str:

@@ -20,6 +20,7 @@ from twinsim.engine.functions.seeding import not_repeatable
 from twinsim.engine.random.generators import Generators, Site, seeded
 from twinsim.engine.random.streams import Seed, Seeds
 from twinsim.errors import blamed_on, their_traceback
+from twinsim.names import printable
 from twinsim.processes.pulse import REPLICATE, pulse
 from twinsim.store.fingerprints import Fingerprint, of_function
 from twinsim.store.inputs import Surroundings
@@ -28,8 +29,7 @@ _LONGEST_MESSAGE = 2000
 
 
 def message_of(problem: BaseException) -> str:
-    text = f"{type(problem).__name__}: {problem}".removesuffix(": ")[:_LONGEST_MESSAGE]
-    return text.encode(errors="backslashreplace").decode()  # No file can hold a lone surrogate.
+    return printable(f"{type(problem).__name__}: {problem}".removesuffix(": ")[:_LONGEST_MESSAGE])
 
 
 class PythonFunction(Function):
@@ -50,9 +50,7 @@ class PythonFunction(Function):
 
     @cached_property
     def _held_generators(self) -> list[Any]:
-        return list(
-            {id(each): each for each in tracing.outside_generators([self.function])}.values()
-        )
+        return list(dict.fromkeys(tracing.outside_generators([self.function])))
 
     def _outside_generators(self, values: Values) -> list[Any]:
         return [*self._held_generators, *tracing.outside_generators(values.values(), 2)]

@@ -11,6 +11,7 @@ import numpy as np
 from twinsim.engine.functions.batch import numbers
 from twinsim.engine.random.generators import Site
 from twinsim.owners import is_users_code
+from twinsim.store.fingerprints import enclosed
 
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
@@ -30,18 +31,13 @@ def _held_by(value: Any) -> list[Any]:
     if isinstance(value, FunctionType):
         if not is_users_code(value.__code__.co_filename):
             return [getattr(value, "__wrapped__", None)]
-        cells = [cell.cell_contents for cell in value.__closure__ or () if _is_filled(cell)]
         named = [value.__globals__.get(name) for name in _names(value.__code__)]
-        return [*cells, *named, *(value.__defaults__ or ())]
+        return [*enclosed(value), *named, *(value.__defaults__ or ())]
     if isinstance(value, ModuleType):
         own = is_users_code(vars(value).get("__file__") or "<frozen>")
         return list(vars(value).values()) if own else []
     parts = value if isinstance(value, dict) else getattr(value, "__dict__", None)
     return list(parts.values())[:100] if isinstance(parts, dict) else []
-
-
-def _is_filled(cell: Any) -> bool:
-    return "empty" not in repr(cell)[:40]
 
 
 def _names(code: Any) -> list[str]:

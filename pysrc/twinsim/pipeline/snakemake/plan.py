@@ -20,11 +20,10 @@ from snakemake.io import IOFile
 
 from twinsim.config import Config, StudyConfig, read_config
 from twinsim.errors import as_exit_status
-from twinsim.files import clear_scratch, write_text
+from twinsim.files import clear_scratch, hold_lock, write_text
 from twinsim.pipeline.snakemake import forkserver
 from twinsim.pipeline.snakemake.build import Build, r_name, run_file
 from twinsim.pipeline.snakemake.depfile import Depfile
-from twinsim.pipeline.snakemake.lock import hold_lock
 from twinsim.processes import all_cores, collect_rarely
 from twinsim.store.inputs import Surroundings, digest, source_hash
 
@@ -54,7 +53,7 @@ class Plan:
             return
         if not workflow.dryrun:
             with as_exit_status():
-                hold_lock(self._run_file.parent)
+                hold_lock(self._run_file.with_name("lock"), "another run in this folder to end.")
                 write_text(self._run_file, self._run())
             workflow.iocache.clear()  # Another run may have changed files meanwhile.
         atexit.register(self._forecast if workflow.dryrun else self._close)
