@@ -9,7 +9,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -45,34 +45,45 @@ _COMPARISONS = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
+_signature = cache(inspect.signature)
 
 
 @dataclass(frozen=True)
 class Expression:
     name: str  # as R writes it in the name of a coefficient
-    tree: ast.expr
-    words: tuple[str, ...]  # In the tree, the name `_2` stands for `words[2]`.
-
-    def word(self, placeholder: str) -> str:
-        return self.words[int(placeholder[1:])]
+    tree: ast.expr  # with R's names
 
     @property
     def function(self) -> str:
         """The outermost function, if this is a call."""
         called = getattr(self.tree, "func", None)
-        return self.word(called.id) if isinstance(called, ast.Name) else ""
+        return called.id if isinstance(called, ast.Name) else ""
+
+    @cached_property
+    def _variables(self) -> list[str]:
+        nodes = list(ast.walk(self.tree))
+        called = [node.func for node in nodes if isinstance(node, ast.Call)]
+        names = [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]
+        return [name for name in names if name not in _CONSTANTS]
+
+    def columns_in(self, data: Any) -> list[str]:
+        for name in self._variables:
+            if name not in data and name not in _UNLESS_COLUMNS:
+                hint = nearest(name, map(str, data))
+                raise InputError(f"The data have no column `{name}`. {hint}")
+        return [name for name in self._variables if name in data]
 
     def arguments(self) -> list["Expression"]:
         """Those of a call that marks the role of its arguments, such as `Surv(time, status)`."""
         assert isinstance(self.tree, ast.Call)
-        named = {self.word(each.arg or ""): each.value for each in self.tree.keywords}
+        named = {each.arg: each.value for each in self.tree.keywords}
         trees = list(self.tree.args)
         if self.function == "Surv":
             trees = [named.pop("time"), *trees] if "time" in named else trees
             trees += [named.pop(key) for key in ("time2", "event") if key in named]
         if named or not trees:
             raise InputError(f"`{self.name}` must have columns as its arguments, and no options.")
-        return [Expression(self.name, tree, self.words) for tree in trees]
+        return [Expression(self.name, tree) for tree in trees]
 
 
 def tokens(text: str) -> Iterator[tuple[str, str]]:
@@ -94,14 +105,15 @@ def quoted(name: str) -> str:
 
 @lru_cache(maxsize=1024)
 def parse(text: str) -> Expression:
-    name, python, words, after_operand = "", [], list[str](), False
+    name, python, after_operand = "", [], False
+    words: dict[str, str] = {}  # R's names, by stand-ins that Python's parser accepts
     for kind, token in tokens(text):
         spaced = token in _SPACED and after_operand
         name += f" {token} " if spaced else ", " if token == "," else token
         after_operand = kind != "sign" or token == ")"
         if kind == "name":
             python.append(f"_{len(words)}")
-            words.append(token.strip("`"))
+            words[python[-1]] = token.strip("`")
         elif kind == "text":
             python.append(repr(token[1:-1]))
         elif kind == "number":
@@ -111,9 +123,15 @@ def parse(text: str) -> Expression:
         else:
             raise InputError(f"`{token}`, in `{text}`, is not supported. Compute a column instead.")
     try:
-        return Expression(name, ast.parse(" ".join(python), mode="eval").body, tuple(words))
+        tree = ast.parse(" ".join(python), mode="eval").body
     except SyntaxError:
         raise InputError(f"`{text}` cannot be read as an R expression.") from None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            node.id = words.get(node.id, node.id)
+        elif isinstance(node, ast.keyword):
+            node.arg = words.get(node.arg or "")
+    return Expression(name, tree)
 
 
 @dataclass
@@ -126,9 +144,8 @@ class Evaluation:
 
     def of(self, node: ast.expr) -> Any:
         match node:
-            case ast.Name(id=placeholder):
-                word = self.expression.word(placeholder)
-                return self.columns.get(word) or (_CONSTANTS | _UNLESS_COLUMNS)[word]
+            case ast.Name(id=name):
+                return self.columns.get(name) or (_CONSTANTS | _UNLESS_COLUMNS)[name]
             case ast.Constant(value=value):
                 return value
             case ast.BinOp(left=left, op=ast.MatMult(), right=right):
@@ -149,8 +166,8 @@ class Evaluation:
                     return vocabulary.among(self.of(left), self.of(right))
             case ast.Compare(left=left, ops=[op], comparators=[right]):
                 return vocabulary.compare(_COMPARISONS[type(op)], self.of(left), self.of(right))
-            case ast.Call(func=ast.Name(id=placeholder)):
-                return self._call(self.expression.word(placeholder), node)
+            case ast.Call(func=ast.Name(id=name)):
+                return self._call(name, node)
         raise InputError(f"`{self.expression.name}` is not supported. Compute a column instead.")
 
     def _call(self, name: str, node: ast.Call) -> Any:
@@ -161,10 +178,7 @@ class Evaluation:
             )
         function = vocabulary.FUNCTIONS[name]
         given = [self.of(each) for each in node.args]
-        named = {
-            self.expression.word(each.arg or "").replace(".", "_"): self.of(each.value)
-            for each in node.keywords
-        }
+        named = {(each.arg or "").replace(".", "_"): self.of(each.value) for each in node.keywords}
         signature = _signature(function)
         if "problems" in signature.parameters:
             named["problems"] = self.problems
@@ -173,24 +187,3 @@ class Evaluation:
         except TypeError as error:
             raise InputError(f"`{self.expression.name}` is not supported: {error}.") from None
         return function(*given, **named)
-
-
-@lru_cache
-def _signature(function: Callable[..., Any]) -> inspect.Signature:
-    return inspect.signature(function)
-
-
-@lru_cache(maxsize=1024)
-def _variables(expression: Expression) -> list[str]:
-    nodes = list(ast.walk(expression.tree))
-    called = [node.func for node in nodes if isinstance(node, ast.Call)]
-    names = [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]
-    return [word for word in map(expression.word, names) if word not in _CONSTANTS]
-
-
-def columns_in(expression: Expression, data: Any) -> Iterator[str]:
-    for name in _variables(expression):
-        if name in data:
-            yield name
-        elif name not in _UNLESS_COLUMNS:
-            raise InputError(f"The data have no column `{name}`. {nearest(name, map(str, data))}")

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from twinsim.errors import InputError
-from twinsim.fits.expressions import Expression, columns_in, parse, quoted, tokens
+from twinsim.fits.expressions import Expression, parse, quoted, tokens
 
 # Calls that give their arguments a role, and no coefficient. `|` is a random intercept.
 ROLES = ("offset", "strata", "cluster", "|")
@@ -31,7 +31,7 @@ def read_formula(text: str, data: Any, roles: tuple[str, ...]) -> Formula:
         )
     others: tuple[str, ...] = ()
     if "." in text:
-        taken = set(columns_in(parse(text.split("~")[0]), data))
+        taken = parse(text.split("~")[0]).columns_in(data)
         others = tuple(quoted(str(name)) for name in data if name not in taken)
     formula = _parse(text, others)
     for role in formula.roles.keys() - set(roles):
@@ -109,7 +109,7 @@ def _skeleton(
         elif token == "(":
             inner = _enclosed(rest)
             if group := _grouping(inner):
-                pieces.append(placeholder(Expression(f"|{group.name}", group.tree, group.words)))
+                pieces.append(placeholder(Expression(f"|{group.name}", group.tree)))
             else:
                 pieces.append(f"({_skeleton(inner, others, variables)})")
         elif token in "+-*/:^" or token in "01" or (kind == "number" and pieces[-1:] == ["^"]):

@@ -11,7 +11,7 @@ import numpy as np
 from twinsim.errors import InputError
 from twinsim.fits.columns import Column, lookup, occurring, ranks, read
 from twinsim.fits.design import Variable, model_matrix
-from twinsim.fits.expressions import Evaluation, Expression, columns_in, parse
+from twinsim.fits.expressions import Evaluation, Expression, parse
 from twinsim.fits.formula import Formula
 from twinsim.fits.problems import Problems
 from twinsim.fits.vocabulary import Matrix, column
@@ -50,7 +50,7 @@ class Frame:
             k: parse(v) if isinstance(v, str) else v for k, v in given.items() if v is not None
         }
         expressions = [*formula.variables, *(v for v in given.values() if type(v) is Expression)]
-        names = dict.fromkeys(name for each in expressions for name in columns_in(each, data))
+        names = dict.fromkeys(name for each in expressions for name in each.columns_in(data))
         sources = {name: lookup(data, name) for name in names}
         sources |= {f"{k}=": v for k, v in given.items() if type(v) is not Expression}
         self._columns = {name: read(source, name) for name, source in sources.items()}
