@@ -29,6 +29,13 @@ class Column(NamedTuple):
             raise InputError(f"{what} must be numeric or logical, but is text or a factor.")
         return self.values
 
+    @property
+    def is_factor(self) -> bool:
+        return self.kind in ("factor", "ordered")
+
+
+Variable = list[Column]  # of a formula: one column, or the several numeric ones of poly()
+
 
 def logical(values: np.ndarray) -> Column:
     return Column(np.asarray(values, float), "logical", ("FALSE", "TRUE"), np.ones((1, 2), bool))

@@ -12,7 +12,7 @@ from twinsim.fits.expressions import Expression, parse, quoted, tokens
 ROLES = ("offset", "strata", "cluster", "|")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Formula:
     response: Expression
     # Even those in no term, since R drops the rows where they are missing.

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from twinsim.errors import InputError
-from twinsim.fits.columns import Column, lookup, occurring, ranks, read
-from twinsim.fits.design import Variable, model_matrix
+from twinsim.fits.columns import Column, Variable, lookup, occurring, ranks, read
+from twinsim.fits.design import model_matrix
 from twinsim.fits.expressions import Evaluation, Expression, parse
 from twinsim.fits.formula import Formula
 from twinsim.fits.problems import Problems
-from twinsim.fits.vocabulary import Matrix, column
+from twinsim.fits.vocabulary import as_variable, column
 
 # The observations that are fitted at a time. With more, the working arrays leave the cache.
 _CELLS = 1 << 16
@@ -53,14 +53,14 @@ class Frame:
         names = dict.fromkeys(name for each in expressions for name in each.columns_in(data))
         sources = {name: lookup(data, name) for name in names}
         sources |= {f"{k}=": v for k, v in given.items() if type(v) is not Expression}
-        self._columns = {name: read(source, name) for name, source in sources.items()}
+        self._read = {name: read(source, name) for name, source in sources.items()}
         self._measure(sources)
-        self.problems = Problems.of_block(self.shape[0])
+        self.problems = Problems(np.arange(self.shape[0]), np.zeros(self.shape[0], bool))
         self.columns = {
-            role: self._column(each) if type(each) is Expression else self._columns[f"{role}="]
+            role: column(self._value(each)) if type(each) is Expression else self._read[f"{role}="]
             for role, each in given.items()
         }
-        self.variables = [self._evaluate(each) for each in formula.variables]
+        self.variables = [as_variable(self._value(each)) for each in formula.variables]
         if offsets := [role for role in self.columns if role.startswith("offset")]:
             terms = [self.columns.pop(role).numbers("An offset") for role in offsets]
             self.columns["offset"] = Column(reduce(np.add, terms))
@@ -71,7 +71,7 @@ class Frame:
 
     def _measure(self, sources: dict[str, Any]) -> None:
         """A column with one axis serves every replicate. If all are so, there is one data set."""
-        shapes = {name: each.values.shape for name, each in self._columns.items()}
+        shapes = {name: each.values.shape for name, each in self._read.items()}
         counts = {shapes[name][0] for name, source in sources.items() if np.ndim(source) == 2}
         lengths = {shape[1] for shape in shapes.values()}
         if len(counts) > 1 or len(lengths) != 1:
@@ -80,17 +80,13 @@ class Frame:
         self.single = not counts
         self.shape = (max(counts, default=1), *lengths)
 
-    def _evaluate(self, expression: Expression) -> Column | Matrix:
-        value = Evaluation(expression, self._columns, self.problems).of(expression.tree)
-        return value if isinstance(value, Matrix) else column(value)
-
-    def _column(self, expression: Expression) -> Column:
-        return column(self._evaluate(expression))
+    def _value(self, expression: Expression) -> Any:
+        return Evaluation(expression, self._read, self.problems).of(expression.tree)
 
     def find_complete(self) -> None:
         """`complete` is None if no row is left out."""
         arrays = [each.values for role, each in self.columns.items() if role not in self._tolerated]
-        arrays += [array for each in self.variables for array in _arrays(each)]
+        arrays += [each.values for variable in self.variables for each in variable]
         lost = reduce(np.logical_or, map(np.isnan, arrays))
         if subset := self.columns.get("subset"):
             if subset.kind != "logical":
@@ -130,25 +126,25 @@ class Frame:
         count, n = self.shape
         sizes = np.full(count, n) if self.complete is None else self.complete.sum(axis=1)
         self.problems.fail(sizes == 0, "no complete observations are left")
-        levels = [self._levels(each, cox) for each in self.variables]
-        for expression, has in zip(self.formula.variables, levels, strict=True):
-            if has is not None:
+        variables = [[self._with_levels(each, cox) for each in own] for own in self.variables]
+        keys = [sizes[:, None], *self._alike]
+        for expression, (first, *_) in zip(self.formula.variables, variables, strict=True):
+            if first.known is not None:
                 text = f"`{expression.name}` needs 2 or more levels to have contrasts"
-                self.problems.fail(has.sum(axis=1) < 2, text)
-        keys = [sizes[:, None], *self._alike, *(has for has in levels if has is not None)]
+                self.problems.fail(first.known.sum(axis=1) < 2, text)
+                keys.append(first.known)
         for group in _grouped(keys, np.flatnonzero(~self.problems.failed)):
             step = max(_CELLS // sizes[group[0]], 1)
             for start in range(0, len(group), step):
-                yield self._part(group[start : start + step], sizes[group[0]], levels, cox)
+                yield self._part(group[start : start + step], sizes[group[0]], variables, cox)
 
-    def _levels(self, variable: Column | Matrix, keep_unused: bool) -> np.ndarray | None:
-        if isinstance(variable, Matrix) or variable.kind == "number":
-            return None
-        if variable.kind == "logical" or (keep_unused and variable.known is not None):
-            return variable.known
-        return occurring(self.observed(variable.values), len(variable.levels))
+    def _with_levels(self, each: Column, keep_unused: bool) -> Column:
+        """The column, with the levels that the model is to code as its `known` ones."""
+        if each.kind in ("number", "logical") or (keep_unused and each.is_factor):
+            return each
+        return each._replace(known=occurring(self.observed(each.values), len(each.levels)))
 
-    def _part(self, rows: np.ndarray, n: int, levels: list[Any], cox: bool) -> Part:
+    def _part(self, rows: np.ndarray, n: int, variables: list[Variable], cox: bool) -> Part:
         shape, whole = (len(rows), n), (len(rows), self.shape[1])
         kept = self.complete[rows] if self.complete is not None and n < whole[1] else None
 
@@ -158,15 +154,11 @@ class Frame:
                 values = np.broadcast_to(values, whole).copy()
             return values if kept is None else values[kept].reshape(shape)
 
-        variables = []
-        for each, has in zip(self.variables, levels, strict=True):
-            columns = list(map(take, _arrays(each)))
-            if isinstance(each, Matrix) or has is None:
-                variables.append(Variable(columns, {}))
-            else:
-                codes = has[rows[0] if len(has) > 1 else 0].nonzero()[0].tolist()
-                named = {code: each.levels[code] for code in codes}
-                variables.append(Variable(columns, named, each.kind == "ordered"))
+        def within(each: Column) -> Column:
+            known = each.known if each.known is None or len(each.known) == 1 else each.known[rows]
+            return Column(take(each.values), each.kind, each.levels, known)
+
+        variables = [list(map(within, variable)) for variable in variables]
         names, x = model_matrix(self.formula, variables, shape, constant=not cox)
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
@@ -181,15 +173,11 @@ class Frame:
         return Part(names, x, values, problems)
 
 
-def _arrays(variable: Column | Matrix) -> list[np.ndarray]:
-    return variable.columns if isinstance(variable, Matrix) else [variable.values]
-
-
-def _ending(variable: Column | Matrix) -> str:
+def _ending(variable: Variable) -> str:
     """A pattern for what may follow a variable's name in the name of a coefficient."""
-    if isinstance(variable, Matrix):
-        return f"(?:{'|'.join(str(k + 1) for k in range(len(variable.columns)))})"
-    return {"number": "", "logical": "TRUE"}.get(variable.kind, r"[^\[:][^:]*")
+    if len(variable) > 1:
+        return f"(?:{'|'.join(str(k + 1) for k in range(len(variable)))})"
+    return {"number": "", "logical": "TRUE"}.get(variable[0].kind, r"[^\[:][^:]*")
 
 
 def _grouped(keys: list[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:

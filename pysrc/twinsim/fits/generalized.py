@@ -77,7 +77,7 @@ def _as_proportions(frame: Frame, counted: bool) -> None:
     """Makes `y` the share of successes, and `weights` the number of trials."""
     response, columns = frame.columns["y"], frame.columns
     weights = columns["weights"].values if "weights" in columns else None
-    if response.kind in ("factor", "ordered"):  # The first level that occurs is failure.
+    if response.is_factor:  # The first level that occurs is failure.
         first = np.fmin.reduce(frame.observed(response.values), axis=1, initial=np.inf)
         response = Column((response.values != first[:, None]).astype(float))
     y = response.numbers("The response")

@@ -55,10 +55,6 @@ class Problems:
     failed: np.ndarray  # for the whole block
     noted: dict[int, list[tuple[type[FitWarning], str]]] = field(default_factory=dict)
 
-    @classmethod
-    def of_block(cls, count: int) -> "Problems":
-        return cls(np.arange(count), np.zeros(count, bool))
-
     def among(self, picks: np.ndarray) -> "Problems":
         return Problems(self.rows[picks], self.failed, self.noted)
 

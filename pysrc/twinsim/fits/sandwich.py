@@ -43,7 +43,7 @@ def number_clusters(frame: Frame) -> None:
     if clusters := frame.columns.get("cluster"):
         frame.problems.fail(frame.anywhere(np.isnan(clusters.values)), "a cluster is missing")
         counts = frame.number_groups("cluster")
-        if clusters.kind in ("factor", "ordered") and clusters.known is not None:
+        if clusters.is_factor and clusters.known is not None:
             counts = clusters.known.sum(axis=1)  # R counts the levels that do not occur too.
         frame.columns["clusters"] = Column(counts[:, None].astype(float))
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from twinsim.errors import InputError
 from twinsim.fits.algebra import orthonormal_powers
-from twinsim.fits.columns import Column, label, logical, occurring
+from twinsim.fits.columns import Column, Variable, label, logical, occurring
 from twinsim.fits.problems import Problems
 
 
 class Matrix(NamedTuple):
     """One variable with several numeric columns, which R numbers from 1."""
 
-    columns: list[np.ndarray]
+    columns: Variable
 
 
 def column(value: Any) -> Column:
@@ -27,6 +27,10 @@ def column(value: Any) -> Column:
         raise InputError("A formula cannot compute with the result of poly() or c().")
     values = np.full((1, 1), value, float)
     return logical(values) if isinstance(value, bool) else Column(values)
+
+
+def as_variable(value: Any) -> Variable:
+    return value.columns if isinstance(value, Matrix) else [column(value)]
 
 
 def _numbers(value: Any) -> np.ndarray:
@@ -109,7 +113,7 @@ def _recoded(source: Column, levels: tuple[str, ...]) -> np.ndarray:
 
 
 def _as_factor(x: Any) -> Column:
-    return x if column(x).kind in ("factor", "ordered") else factor(x)
+    return x if column(x).is_factor else factor(x)
 
 
 def _relevel(x: Any, ref: Any, *, problems: Problems) -> Column:
@@ -126,7 +130,7 @@ def _relevel(x: Any, ref: Any, *, problems: Problems) -> Column:
 
 def _as_numeric(x: Any) -> Column:
     source = column(x)
-    if source.kind not in ("factor", "ordered"):
+    if not source.is_factor:
         return Column(_numbers(source))
     assert source.known is not None
     positions = np.fmin(source.values, len(source.levels) - 1).astype(int)
@@ -210,7 +214,7 @@ def _poly(x: Any, degree: Any = 1, *, raw: bool = False, problems: Problems) -> 
         powers, aliased = orthonormal_powers(values, int(degree))
         problems.fail(aliased, "poly() needs more distinct values than its degree")
         columns = list(powers.swapaxes(0, 1))
-    return Matrix(columns) if degree > 1 else Column(columns[0])
+    return Matrix(list(map(Column, columns))) if degree > 1 else Column(columns[0])
 
 
 _AS_IN_NUMPY = (
