@@ -12,8 +12,7 @@ from twinsim.fits.columns import Column, ranks
 from twinsim.fits.formula import Formula, read_formula
 from twinsim.fits.frame import Frame, Part
 from twinsim.fits.iteration import check_control
-from twinsim.fits.partial_likelihood import Maximum, Sample, evaluate, maximize, score_residuals
-from twinsim.fits.problems import Problems
+from twinsim.fits.partial_likelihood import Point, Sample, evaluate, maximize, score_residuals
 from twinsim.fits.result import Estimates, Fit, fit_each
 from twinsim.fits.sandwich import ONE_CLUSTER, cluster_of
 
@@ -116,11 +115,15 @@ def _fit(
     x, scale = _standardized(take(part.x, order), weights)
     sample = Sample.of(sets, x, status, weights, offset)
     null = evaluate(sample, sets, np.zeros(scale.shape))
-    found = maximize(sample, sets, null, eps, iter_max)
-    informed, vcov = nevent > 0, found.variance
+    found, iterations = maximize(sample, sets, null, eps, iter_max)
+    informed, converged, vcov = nevent > 0, iterations <= iter_max, found.variance
     if iter_max > 1:
-        _warn(found, scale, eps, informed, problems)
-    aliased = (diagonal(vcov) == 0) & found.converged[:, None] | ~informed[:, None]
+        problems.warn(informed & ~converged, "coxph: ran out of iterations and did not converge")
+        problems.warn(
+            converged & _is_drifting(found, scale, eps),
+            "coxph: the likelihood converged before a coefficient did, which may be infinite",
+        )
+    aliased = (diagonal(vcov) == 0) & converged[:, None] | ~informed[:, None]
 
     wanted = np.full(len(x), "cluster" in values if robust is None else bool(robust))
     if robust is None and weights is not None:
@@ -138,20 +141,13 @@ def _fit(
         "null_loglik": null.loglik,
         "score": np.vecdot(null.score, np.matvec(null.variance, null.score)),
         "nevent": nevent,
-        "iter": found.iter * informed,
-        "converged": found.converged,
+        "iter": iterations * informed,
+        "converged": converged,
     }
     vcov = vcov * scale[:, :, None] * scale[:, None]
     return Estimates(found.beta * scale, vcov, aliased, statistics)
 
 
-def _warn(
-    found: Maximum, scale: np.ndarray, eps: float, informed: np.ndarray, problems: Problems
-) -> None:
-    problems.warn(informed & ~found.converged, "coxph: ran out of iterations and did not converge")
+def _is_drifting(found: Point, scale: np.ndarray, eps: float) -> np.ndarray:
     remaining = abs(np.matvec(found.variance, found.score)) * scale
-    drifting = (remaining > eps) & (remaining > eps**0.5 * abs(found.beta * scale))
-    problems.warn(
-        found.converged & drifting.any(axis=1),
-        "coxph: the likelihood converged before a coefficient did, which may be infinite",
-    )
+    return ((remaining > eps) & (remaining > eps**0.5 * abs(found.beta * scale))).any(axis=1)

@@ -20,11 +20,7 @@ def picked(arrays: Any, picks: np.ndarray) -> Any:
     return arrays._make(None if array is None else array[picks] for array in arrays)
 
 
-def gathered(finished: list[tuple[np.ndarray, Any]], count: int) -> Any:
-    """One named tuple of arrays for all replicates, from those for some of them."""
-    first = finished[0][1]
-    whole = first._make(np.empty((count, *array.shape[1:]), array.dtype) for array in first)
-    for rows, arrays in finished:
-        for target, array in zip(whole, arrays, strict=True):
-            target[rows] = array
-    return whole
+def put(whole: Any, picks: np.ndarray, some: Any) -> None:
+    """The reverse of `picked`: writes some replicates into a named tuple of arrays."""
+    for target, array in zip(whole, some, strict=True):
+        target[picks] = array

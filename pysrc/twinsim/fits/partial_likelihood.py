@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twinsim.fits.algebra import EPSILON, diagonal, generalized_inverse, inner, log_sums
-from twinsim.fits.iteration import gathered, picked
+from twinsim.fits.iteration import picked, put
 from twinsim.fits.risk_sets import RiskSets
 
 _PIVOT_TOLERANCE = EPSILON**0.75
@@ -42,15 +42,6 @@ class Point(NamedTuple):
     score: np.ndarray
     information: np.ndarray
     variance: np.ndarray
-
-
-class Maximum(NamedTuple):
-    beta: np.ndarray
-    loglik: np.ndarray
-    score: np.ndarray
-    variance: np.ndarray
-    iter: np.ndarray
-    converged: np.ndarray
 
 
 def _risks(sample: Sample, sets: RiskSets, beta: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -98,38 +89,41 @@ def score_residuals(sample: Sample, sets: RiskSets, beta: np.ndarray) -> np.ndar
     return sample.events[:, None] * (sample.x - sets.mean_over_ties(means)) - expected
 
 
-def maximize(sample: Sample, sets: RiskSets, best: Point, eps: float, iter_max: int) -> Maximum:
-    """Newton's method from `best`. After k bad steps in a row, the next is 1/(k + 1) as long."""
-    count = len(best.beta)
-    live, finished, setbacks = np.arange(count), [], np.zeros(count)
+def maximize(
+    sample: Sample, sets: RiskSets, best: Point, eps: float, iter_max: int
+) -> tuple[Point, np.ndarray]:
+    """Newton's method from `best`. After k bad steps in a row, the next is 1/(k + 1) as long.
+
+    Also returns each replicate's iterations, which exceed `iter_max` if it did not converge.
+    """
+    count, result = len(best.beta), Point._make(map(np.empty_like, best))
+    live, iterations, setbacks = np.arange(count), np.full(count, iter_max + 1), np.zeros(count)
     trial = best.beta + np.matvec(best.variance, best.score)
     for iteration in range(1, iter_max + 1):
         point = evaluate(sample, sets, trial)
-        variance = point.variance
         finite = np.isfinite(point.loglik + point.score.sum(axis=1) + point.information.sum((1, 2)))
         converged = finite & (abs(1 - best.loglik / point.loglik) <= eps)
         if ended := np.count_nonzero(converged):
-            found = Maximum(*point[:3], variance, np.full(len(live), iteration), converged)
-            finished.append((live[converged], picked(found, converged)))
+            put(result, live[converged], picked(point, converged))
+            iterations[live[converged]] = iteration
             if ended == len(live):
-                return gathered(finished, count)
+                return result, iterations
         worse = ~finite | (point.loglik < best.loglik)
         setbacks = (setbacks + 1) * worse
-        following = trial + np.matvec(variance, point.score)
+        following = trial + np.matvec(point.variance, point.score)
         if np.count_nonzero(worse):
             k = setbacks[worse, None]
             following[worse] = (trial[worse] + k * best.beta[worse]) / (k + 1)
-            for new, old in zip(point, best, strict=True):
-                new[worse] = old[worse]
+            put(point, worse, picked(best, worse))
         best, trial = point, following
         if ended:
             going = ~converged
             sample, sets, best = picked(sample, going), sets.among(going), picked(best, going)
             live, trial, setbacks = live[going], trial[going], setbacks[going]
-    variance = best.variance
+    put(result, live, best)
     if iter_max > 1:
         # When it runs out of iterations, R inverts only the diagonal of the information.
         entries = diagonal(best.information)
-        variance = np.where(entries > 0, 1 / entries, entries)[:, None] * np.eye(entries.shape[1])
-    steps, converged = np.full(len(live), iter_max + 1), np.zeros(len(live), bool)
-    return gathered([*finished, (live, Maximum(*best[:3], variance, steps, converged))], count)
+        inverted = np.where(entries > 0, 1 / entries, entries)
+        result.variance[live] = inverted[:, None] * np.eye(entries.shape[1])
+    return result, iterations

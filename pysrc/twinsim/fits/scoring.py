@@ -5,14 +5,13 @@ before the last. Only the same path gives the same numbers.
 """
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from twinsim.fits.algebra import diagonal, inner, inverse, least_squares, log_sums
 from twinsim.fits.families import Family, Link
-from twinsim.fits.iteration import gathered, picked
+from twinsim.fits.iteration import picked, put
 from twinsim.fits.problems import Problems
 
 # The normal equations lose as many digits as a variance inflation factor has.
@@ -47,12 +46,6 @@ class Outcome(NamedTuple):
     converged: np.ndarray
 
 
-@cache
-def _binary_starts(link: Link) -> tuple[np.ndarray, ...]:
-    etas = link.of_mean(np.array([0.25, 0.75]))
-    return etas, *link.inverse(etas)
-
-
 @dataclass
 class Scoring:
     family: Family
@@ -73,7 +66,7 @@ class Scoring:
         if not self.binary:
             unfit = ~self._valid(point) | ~np.isfinite(point.eta).all(axis=1)
             problems.fail(unfit, "cannot find valid starting values: give `start`")
-        live, finished = np.arange(count), []
+        live = np.arange(count)
         for iteration in range(1, self.maxit + 1):
             guessed = iteration == 1 and start is None
             beta, *solved = self._step(data, point, guessed)
@@ -96,22 +89,23 @@ class Scoring:
             problems.warn(done & shortened, "glm: the algorithm stopped at a boundary value")
             steps = np.full(len(live), iteration)
             outcome = Outcome._make([point.beta, *solved, *point[2:], steps, converged])
-            if ended == count:
-                return outcome
-            finished.append((live[done], picked(outcome, done)))
+            if len(live) == count:  # Those that go on will write over their rows.
+                result = outcome
+            else:
+                put(result, live[done], picked(outcome, done))
             if ended == len(live):
                 break
             data, point, live = picked(data, ~done), picked(point, ~done), live[~done]
             problems = problems.among(~done)
-        return gathered(finished, count)
+        return result
 
     def _guess(self, data: Data, means: np.ndarray | None) -> Point:
         """R starts from means close to the data."""
         (count, p, n), mu = data.x.shape, data.y
         beta = np.zeros((count, p))
         if self.binary:  # There are then only two means, which spares a pass through the link.
-            outcomes = data.y.astype(np.intp)
-            eta, mu, slope = (pair.take(outcomes) for pair in _binary_starts(self.link))
+            outcomes, etas = data.y.astype(np.intp), self.link.of_mean(np.array([0.25, 0.75]))
+            eta, mu, slope = (pair.take(outcomes) for pair in (etas, *self.link.inverse(etas)))
             return Point(beta, eta, mu, slope, np.full(count, -2 * n * np.log(0.75)))
         if means is not None:
             mu = means
@@ -185,6 +179,5 @@ class Scoring:
                 if not np.count_nonzero(picks := bad & ~is_sound()):
                     break
                 halfway = self._at(picked(data, picks), (point.beta[picks] + last[picks]) / 2)
-                for whole, new in zip(point, halfway, strict=True):
-                    whole[picks] = new
+                put(point, picks, halfway)
             problems.fail(bad & ~is_sound(), f"glm: cannot correct the step size, {reason}")
