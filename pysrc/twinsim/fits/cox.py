@@ -137,6 +137,7 @@ def _fit(
             problems.fail(alone, ONE_CLUSTER)
         vcov = np.where(wanted[:, None, None], inner(influence, influence), vcov)
     statistics = {
+        "nobs": order.shape[1],
         "loglik": found.loglik,
         "null_loglik": null.loglik,
         "score": np.vecdot(null.score, np.matvec(null.variance, null.score)),

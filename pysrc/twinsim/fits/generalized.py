@@ -134,6 +134,12 @@ def _fit(part: Part, scoring: Scoring, start: np.ndarray | None, kind: str | Non
         vcov = sandwich.robust(part, kind, found.weights, residuals, found.aliased)
     else:
         vcov = found.unscaled * dispersion[:, None, None]
-    statistics = found._asdict() | {"nobs": nobs, "dispersion": dispersion, "df_residual": df}
-    kept = ("nobs", "deviance", "dispersion", "df_residual", "iter", "converged")
-    return Estimates(found.beta, vcov, found.aliased, {name: statistics[name] for name in kept})
+    statistics = {
+        "nobs": nobs,
+        "deviance": found.deviance,
+        "dispersion": dispersion,
+        "df_residual": df,
+        "iter": found.iter,
+        "converged": found.converged,
+    }
+    return Estimates(found.beta, vcov, found.aliased, statistics)

@@ -180,6 +180,7 @@ def _fit(reml: bool, part: Part) -> Estimates:
         deviance -= np.linalg.slogdet(found.unscaled).logabsdet
         deviance -= 2 * np.log(diagonal(plain.change) + aliased).sum(axis=1)
     statistics = {
+        "nobs": n,
         "sigma": np.sqrt(variance),
         "sd_intercept": np.sqrt(variance * ratio),
         "loglik": -deviance / 2,

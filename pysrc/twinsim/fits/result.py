@@ -58,35 +58,28 @@ def fit_each(
     t_test: bool = False,
     cox: bool = False,
 ) -> Fit:
-    """`statistics` names those that `fit_part` gives. A t test uses the one named `df_residual`."""
+    """`statistics` names those that are kept beside `nobs`. A t test uses `df_residual`."""
     count, failed = frame.shape[0], frame.problems.failed
     # NumPy would copy short rows into its buffer before it broadcasts, which costs a tenth of a
     # fit. The model's errstate undoes this setting.
     np.setbufsize(256)
-    done = []
-    for part in frame.parts(cox):
-        found = fit_part(part)
-        found.statistics["nobs"] = found.statistics.get("nobs", part.x.shape[2])
-        done.append((part.problems.rows, part.names, found))
+    done = [(part.problems.rows, part.names, fit_part(part)) for part in frame.parts(cox)]
     frame.problems.announce(frame.single)
 
     longest_first = sorted((names for _, names, _ in done), key=len, reverse=True)
     names = list(dict.fromkeys(name for each in longest_first for name in each))
     estimate, vcov = (np.full((count, *[len(names)] * axes), np.nan) for axes in (1, 2))
-    table = np.full((1 + len(statistics), count), np.nan)
-    others = dict(zip(("nobs", *statistics), table, strict=True))
+    others = {name: np.full(count, np.nan) for name in ("nobs", *statistics)}
     for rows, own, found in done:
-        places, blank = (
-            np.array(list(map(names.index, own)), int),
-            np.where(found.aliased, np.nan, 0),
-        )
+        places = np.array(list(map(names.index, own)), int)
+        blank = np.where(found.aliased, np.nan, 0)
         estimate[rows[:, None], places] = found.coefficients + blank
         blanks = blank[:, :, None] + blank[:, None]
         vcov[rows[:, None, None], places[:, None], places] = found.vcov + blanks
         for name, values in others.items():
             values[rows] = found.statistics[name]
     if np.count_nonzero(failed):
-        for values in (estimate, vcov, table.T):
+        for values in (estimate, vcov, *others.values()):
             values[failed] = np.nan
 
     outputs = {"estimate": estimate, "se": np.sqrt(diagonal(vcov))}
