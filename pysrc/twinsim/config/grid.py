@@ -15,6 +15,11 @@ Point = dict[str, Value]  # a scenario: one value per grid name
 MOST_SCENARIOS = 100_000
 
 
+def is_number(value: Any) -> bool:
+    """Finite, and not a boolean."""
+    return type(value) in (int, float) and abs(value) < math.inf
+
+
 def as_values(given: Any) -> list[Value]:
     """The values of one grid name, from a list, a single value or {from, to, by}."""
     if isinstance(given, Mapping):
@@ -68,8 +73,7 @@ def _spelt(value: Value) -> Value:
 
 def _range(given: Mapping[str, Any]) -> list[Value]:
     ends: list[Any] = [given.get("from"), given.get("to"), given.get("by", 1)]
-    numeric = all(type(end) in (int, float) and abs(end) < math.inf for end in ends)
-    if not numeric or set(given) - {"from", "to", "by"}:
+    if not all(map(is_number, ends)) or set(given) - {"from", "to", "by"}:
         raise ValueError("must be a list, or a range of numbers such as {from: 0, to: 1, by: 0.1}")
     # In decimal: 0.1 + 2 * 0.1 is not 0.3 in floats, and scenario values seed the streams.
     start, stop, step = (Decimal(repr(end)) for end in ends)

@@ -140,7 +140,8 @@ class StudyConfig(Section):
 
     @property
     def _crossed(self) -> dict[str, list[Value]]:
-        return self.grid | (self.solve.column if self.solve else {})
+        """Until a search has picked values, the ends stand for them in checks and trials."""
+        return self.grid | ({self.solve.name: list(self.solve.ends)} if self.solve else {})
 
     @property
     def files(self) -> list[str]:

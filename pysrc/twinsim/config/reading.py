@@ -5,7 +5,8 @@ import json
 import math
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from glob import glob
 from pathlib import Path
@@ -17,8 +18,7 @@ from ruamel.yaml.constructor import ConstructorError, DuplicateKeyError, RoundTr
 from ruamel.yaml.scalarbool import ScalarBoolean
 from ruamel.yaml.scalarfloat import ScalarFloat
 
-from twinsim.config.model import Config
-from twinsim.config.rows import read_rows
+from twinsim.config.model import Config, StudyConfig
 from twinsim.config.section import UnknownKey, as_list
 from twinsim.config.simdesign import as_r_study, keys_in_conflict
 from twinsim.errors import InputError, nearest
@@ -138,9 +138,8 @@ class _Plain:
         if isinstance(node, Mapping):
             for key, (line, *_) in (getattr(getattr(node, "lc", None), "data", None) or {}).items():
                 self.lines[*at, str(key)] = f"{self.file}, line {line + 1}"
-            keys = [self._text(key, at) for key in node]
-            for key in keys if len(set(keys)) < len(keys) else ():
-                if keys.count(key) > 1:
+            for key, count in Counter(self._text(key, at) for key in node).items():
+                if count > 1:
                     raise self._refusal((*at, key), "is there twice. Keep one of them")
             return {str(key): self.of(value, (*at, str(key))) for key, value in node.items()}
         if hasattr(node, "columns"):
@@ -152,7 +151,7 @@ class _Plain:
         return self._scalar(node, at)
 
     def _refusal(self, at: Location, problem: str) -> InputError:
-        return InputError(f"{_place(at, self.lines, str(self.file or 'The config'))} {problem}.")
+        return _refusal(at, problem, self.lines, str(self.file or "The config"))
 
     def _text(self, node: Any, at: Location) -> str:
         if found := re.search("[\0\ud800-\udfff]", text := str(node)):
@@ -170,9 +169,8 @@ class _Plain:
         if isinstance(node, float):
             # 1e4 is how people write a count; 10.0 is not.
             exponent = isinstance(node, ScalarFloat) and getattr(node, "_exp", None) is not None
-            return (
-                int(node) if exponent and node.is_integer() and abs(node) < 2**53 else float(node)
-            )
+            is_count = exponent and node.is_integer() and abs(node) < 2**53
+            return int(node) if is_count else float(node)
         if isinstance(node, int):
             if node.bit_length() > 1023:
                 raise self._refusal(at, "is too large a number")
@@ -220,69 +218,67 @@ def _anchored(given: dict[str, Any], folder: Path) -> dict[str, Any]:
         given["r_python"] = absolute(given["r_python"])
     studies = given.get("studies")
     for study in studies.values() if isinstance(studies, dict) else ():
-        for key in {"python", "r", "inputs", "simdesign"} & set(
-            study if isinstance(study, dict) else ()
-        ):
+        if not isinstance(study, dict):
+            continue
+        for key in study.keys() & {"python", "r", "inputs", "simdesign"}:
             study[key] = absolute(study[key])
-        if isinstance(study, dict) and study.get("r_packages"):
+        if study.get("r_packages"):
             study["r_packages"] = [
                 absolute(name) if isinstance(name, str) and names_folder(name, folder) else name
                 for name in as_list(study["r_packages"])
             ]
-        if isinstance(study, dict) and isinstance(study.get("scenarios"), str):
-            study["scenarios"] = read_rows(Path(absolute(study["scenarios"])))
+        if isinstance(study.get("scenarios"), str):
+            from twinsim.tables.design import read_design
+
+            study["scenarios"] = read_design(Path(absolute(study["scenarios"])))
     return given
 
 
-def _place(at: Location, lines: Lines, source: str) -> str:
+def _refusal(at: Location, problem: str, lines: Lines, source: str) -> InputError:
     known = [lines[at[:n]] for n in range(len(at), 0, -1) if at[:n] in lines]
     key = ".".join(str(part) for part in at if isinstance(part, str))
-    return f"{known[0] if known else source}: " + (f"`{key}`" if key else "it")
+    subject, end = f"`{key}`" if key else "it", "" if problem.endswith((".", "?")) else "."
+    return InputError(f"{known[0] if known else source}: {subject} {problem}{end}")
 
 
 def _validated(given: dict[str, Any], lines: Lines, source: str) -> Config:
     try:
         config = Config.model_validate(given)
     except ValidationError as failure:
-        error = failure.errors()[0]
-        at, cause = error["loc"], error.get("ctx", {}).get("error")
-        if isinstance(cause, UnknownKey):
-            at = (*at, cause.key)
-        if cause:
-            problem = str(cause)
-        elif error["type"] == "missing":
-            problem = "is missing. Add it"
-        else:
-            wanted = re.sub(r"^\w+ | or instance of.*|valid ", "", error["msg"])
-            wanted = wanted.replace("dictionary", "set of keys").replace("integer", "whole number")
-            problem = f"{wanted}, but is {error['input']!r:.200}"
-        end = "" if problem.endswith((".", "?")) else "."
-        raise InputError(f"{_place(at, lines, source)} {problem}{end}") from None
+        raise _refusal(*_first_problem(failure), lines, source) from None
     for name, study in config.studies.items():
         if source != _NO_FILE and not study.files:
-            place = _place(("studies", name), lines, source)
-            raise InputError(f"{place} has no code. Add `python: FILE.py`, `r: FILE.R` or both.")
-        if study.routines and not (study.python and study.r):
-            place = _place(("studies", name, "routines"), lines, source)
-            raise InputError(f"{place} needs both `python: FILE.py` and `r: FILE.R`.")
-        paths = [
-            ("python", study.python),
-            ("r", study.r),
-            ("simdesign", study.simdesign),
-            *(("inputs", p) for p in study.inputs),
-        ]
-        for key, path in paths:
-            if path and not (os.path.exists(path) if key == "inputs" else os.path.isfile(path)):
-                hint = nearest(Path(path).name, glob("*.*", root_dir=os.path.dirname(path)))
-                raise InputError(
-                    f"{_place(('studies', name, key), lines, source)} names {path}, which does not "
-                    f"exist. {hint if hint.startswith('Did') else 'Paths start at the config.'}"
-                )
+            problem = "has no code. Add `python: FILE.py`, `r: FILE.R` or both"
+            raise _refusal(("studies", name), problem, lines, source)
+        for key, problem in _problems_with_files(study):
+            raise _refusal(("studies", name, key), problem, lines, source)
         if study.simdesign:
-            for key in keys_in_conflict(study):
-                place = _place(("studies", name, key), lines, source)
-                raise InputError(
-                    f"{place} cannot go with `simdesign`: the script decides. Remove it."
-                )
             config.studies[name] = as_r_study(study)
     return config
+
+
+def _first_problem(failure: ValidationError) -> tuple[Location, str]:
+    error = failure.errors()[0]
+    at, cause = error["loc"], error.get("ctx", {}).get("error")
+    if cause:
+        return (*at, cause.key) if isinstance(cause, UnknownKey) else at, str(cause)
+    if error["type"] == "missing":
+        return at, "is missing. Add it"
+    wanted = re.sub(r"^\w+ | or instance of.*|valid ", "", error["msg"])
+    wanted = wanted.replace("dictionary", "set of keys").replace("integer", "whole number")
+    return at, f"{wanted}, but is {error['input']!r:.200}"
+
+
+def _problems_with_files(study: StudyConfig) -> Iterator[tuple[str, str]]:
+    """Each with the key that it concerns."""
+    if study.routines and not (study.python and study.r):
+        yield "routines", "needs both `python: FILE.py` and `r: FILE.R`"
+    code = {"python": study.python, "r": study.r, "simdesign": study.simdesign}
+    for key, path in (*code.items(), *(("inputs", path) for path in study.inputs)):
+        if path and not (os.path.exists(path) if key == "inputs" else os.path.isfile(path)):
+            hint = nearest(Path(path).name, glob("*.*", root_dir=os.path.dirname(path)))
+            mend = hint if hint.startswith("Did") else "Paths start at the config"
+            yield key, f"names {path}, which does not exist. {mend}"
+    if study.simdesign:
+        for key in keys_in_conflict(study):
+            yield key, "cannot go with `simdesign`: the script decides. Remove it"

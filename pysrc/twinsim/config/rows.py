@@ -1,18 +1,11 @@
 """A design that is given row by row."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, WithJsonSchema
 
 from twinsim.config.grid import Point, Value, as_values, identity
-
-
-def read_rows(path: Path) -> list[dict[str, Any]]:
-    from twinsim.tables.design import read_design
-
-    return read_design(path)
 
 
 def _checked(rows: Any) -> Any:

@@ -1,10 +1,10 @@
 """The `solve` section of a study's config."""
 
-import math
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
+from twinsim.config.grid import is_number
 from twinsim.config.rows import columns_of
 from twinsim.config.section import Names, Section, UnknownKey
 from twinsim.errors import nearest
@@ -20,12 +20,8 @@ _FEWEST_REPS = 100
 _EXAMPLE = "{for: n, between: [20, 200], rejection: 0.8}"
 
 
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < math.inf
-
-
 def _as_range(given: Any) -> Any:
-    if not (isinstance(given, list) and len(given) == 2 and all(map(_is_number, given))):
+    if not (isinstance(given, list) and len(given) == 2 and all(map(is_number, given))):
         raise ValueError(f"must be two numbers, such as [20, 200], but is {given!r:.80}")
     if given[0] >= given[1]:
         raise ValueError(f"is {given}. Give two different numbers, the smaller first")
@@ -66,7 +62,7 @@ class Solve(Section):
         for key in goals:
             if key == "power":
                 raise UnknownKey(key, "is not a measure. Write `rejection`, which is the power.")
-            if not _is_number(given[key]):
+            if not is_number(given[key]):
                 hint = nearest(str(key), _KEYS)
                 mend = hint if hint.startswith("Did") else f"Write it as in {_EXAMPLE}."
                 raise UnknownKey(str(key), f"is neither a key nor a measure with a number. {mend}")
@@ -107,11 +103,6 @@ class Solve(Section):
     def ends(self) -> tuple[float, float]:
         low, high = map(int if self.is_whole else float, self.between)
         return low, high
-
-    @property
-    def column(self) -> dict[str, list[Any]]:
-        """Until a search has picked values, the ends stand for them in checks and trials."""
-        return {self.name: list(self.ends)}
 
     def described(self) -> dict[str, Any]:
         goal = {"measure": self.measure, "goal": self.goal}
