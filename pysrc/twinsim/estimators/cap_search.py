@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -38,9 +38,6 @@ def cheapest_caps(
     def error_at(p: float, r: int, m: int) -> float:
         return math.sqrt(capped_exact(p, r, m).variance) / (p if relative else 1)
 
-    def worst_error(r: int, m: int) -> tuple[float, float]:
-        return _largest(lambda p: error_at(p, r, m), p_low, p_high)
-
     @cache
     def cost(r: int, m: int) -> float:
         return _largest(lambda p: capped_cost(p, r, m), p_low, p_high)[0]
@@ -52,7 +49,7 @@ def cheapest_caps(
     watched = [p_low, p_high, (p_low + p_high) / 2]
     while True:
         r, m = _cheapest(holds, cost)
-        error, p = worst_error(r, m)
+        error, p = _largest(partial(error_at, r=r, m=m), p_low, p_high)
         if error <= rmse:
             return Caps(r, m, error, cost(r, m))
         watched.append(p)

@@ -38,7 +38,9 @@ def output_sets(outputs: dict[str, list[Any]]) -> dict[str, dict[str, Any]]:
     }
 
 
-def check_options(outputs: dict[str, Any], compared: bool, reference: Any, alpha: float) -> None:
+def check_options(
+    outputs: dict[str, Any], compared: bool, reference: Any, alpha: float, null_value: Any
+) -> None:
     needs = (("lower", "upper"), ("upper", "lower"), ("df", "se"), ("se", "estimate"))
     for key, other in needs:
         if key in outputs and other not in outputs:
@@ -47,6 +49,12 @@ def check_options(outputs: dict[str, Any], compared: bool, reference: Any, alpha
         raise InputError("`reference` needs `method`, the column that names the methods.")
     if not 0 < alpha < 1:
         raise InputError(f"`alpha` is {alpha}, but it must lie between 0 and 1, as 0.05 does.")
+    if null_value is None:
+        return
+    if not isinstance(null_value, Real) or not np.isfinite(float(null_value)):
+        raise InputError(f"`null_value` is {null_value!r}, but it must be a finite number.")
+    if not outputs.keys() & {"se", "lower", "p_value"}:
+        raise InputError("`null_value` needs a test: give `se`, `lower` and `upper`, or `p_value`.")
 
 
 def as_number(value: Any) -> float | None:
@@ -55,12 +63,3 @@ def as_number(value: Any) -> float | None:
     except (ValueError, TypeError):
         return None
     return None if np.isnan(number) else number
-
-
-def check_null_value(outputs: dict[str, Any], null_value: Any) -> None:
-    if null_value is None:
-        return
-    if not isinstance(null_value, Real) or not np.isfinite(float(null_value)):
-        raise InputError(f"`null_value` is {null_value!r}, but it must be a finite number.")
-    if not outputs.keys() & {"se", "lower", "p_value"}:
-        raise InputError("`null_value` needs a test: give `se`, `lower` and `upper`, or `p_value`.")

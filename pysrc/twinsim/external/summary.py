@@ -9,14 +9,7 @@ import numpy as np
 
 from twinsim.errors import InputError, nearest
 from twinsim.external import pairing
-from twinsim.external.options import (
-    SHARED,
-    as_number,
-    check_null_value,
-    check_options,
-    listed,
-    output_sets,
-)
+from twinsim.external.options import SHARED, as_number, check_options, listed, output_sets
 from twinsim.measures import (
     NULL_HOLDS,
     Columns,
@@ -102,8 +95,7 @@ class External:
         outputs = {key: listed(value) for key, value in outputs.items() if listed(value)}
         by, method = listed(by), listed(method)
         sets = output_sets(outputs)
-        check_options(outputs, bool(method) or len(sets) > 1, reference, alpha)
-        check_null_value(outputs, null_value)
+        check_options(outputs, bool(method) or len(sets) > 1, reference, alpha, null_value)
         self.alpha, self.null_value, self._null = alpha, null_value, null_value or 0.0
         wanted = [*method, *by, *listed(replicate)]
         for key, values in outputs.items():

@@ -41,10 +41,7 @@ def _column(table: Table, name: str) -> list[Any]:
         found = [re.fullmatch(pattern, "" if cell is None else str(cell)) for cell in cells]
         table.refuse(name, np.array(found, bool), problem)
 
-    refuse(
-        _MISSING,
-        "but every scenario needs a value. Write one, or a word such as none",
-    )
+    refuse(_MISSING, "but every scenario needs a value. Write one, or a word such as none")
     refuse(_NOT_PLAIN, "which would be text. Write the number out, as 0.25")
     if set(cells) == {"T", "F"}:
         return [cell == "T" for cell in cells]

@@ -44,7 +44,7 @@ def read_table(
     if suffix in _WORKBOOKS:
         from twinsim.tables.read_excel import read_excel
 
-        return Table(*read_excel(content, name, wanted, sheet))
+        return read_excel(content, name, wanted, sheet)
     if suffix == ".dta":
         from twinsim.tables.read_stata import read_stata, value_labels
 
@@ -66,15 +66,9 @@ def _read_with_r(path: Path, several: bool, wanted: Sequence[str], given: str | 
                 name += f", object {chosen}"
             saved = r.call("read_saved_table", path, chosen)
         except CodeError as error:
-            mend = (
-                "If it is from saveRDS(), name it .rds"
-                if several
-                else "If it is from save(), name it .rda"
-            )
-            writer = "save()" if several else "saveRDS()"
-            raise InputError(
-                f"{path} is not a file from {writer}. {mend}. R says:\n{error}"
-            ) from None
+            own, other = ("save()", "saveRDS()") if several else ("saveRDS()", "save()")
+            mend = f"If it is from {other}, name it {'.rds' if several else '.rda'}"
+            raise InputError(f"{path} is not a file from {own}. {mend}. R says:\n{error}") from None
     return Table(name, _from_frame(saved["table"], name), unread=dict(saved["unread"]))
 
 

@@ -5,8 +5,8 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import openpyxl
 import pyarrow as pa
@@ -14,17 +14,12 @@ import pyarrow as pa
 from twinsim.errors import InputError
 from twinsim.tables.parts import choose
 from twinsim.tables.read_text import LINES_BEFORE_HEADER, fold
+from twinsim.tables.table import Table
 
 Rows = dict[int, list[Any]]  # those that are not blank, by their number in the sheet
 
 
-class Sheet(NamedTuple):
-    name: str
-    data: pa.Table
-    place: Callable[[int], str]
-
-
-def read_excel(content: bytes, name: str, wanted: Sequence[str], sheet: str | None) -> Sheet:
+def read_excel(content: bytes, name: str, wanted: Sequence[str], sheet: str | None) -> Table:
     book = _open(content, name, data_only=True)
     sheets = {each.title: rows for each in book.worksheets if len(rows := _rows(each)) > 1}
     if sheet is None:
@@ -46,7 +41,7 @@ def read_excel(content: bytes, name: str, wanted: Sequence[str], sheet: str | No
     if any(None in cells for cells in columns.values()) and _has_formulas(content):
         _refuse_uncomputed(_open(content, name, data_only=False)[title], book[title], shown)
     data = pa.table([*map(_column, columns.values())], names=[headers[title][at] for at in columns])
-    return Sheet(shown, data, lambda row: f"row {list(rows)[row]}")
+    return Table(shown, data, lambda row: f"row {list(rows)[row]}")
 
 
 def _open(content: bytes, name: str, data_only: bool) -> Any:

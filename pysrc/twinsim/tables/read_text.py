@@ -154,7 +154,9 @@ def _without_unnamed(table: pa.Table, body: _Body) -> pa.Table:
     name, content, header = body
     distinct = len(table[0].unique()) == len(table)
     if not pc.any(_filled(table.columns[-1])).as_py():
-        if distinct and content.startswith(b'"1"', header.end) and not _quotes_all(body):
+        # R puts quotes around its row names, but not around numbers.
+        all_quoted = re.compile(rb'("[^"]*".)+(""|)[\r\n]').match(content, header.end)
+        if distinct and content.startswith(b'"1"', header.end) and not all_quoted:
             raise InputError(
                 f"{name}: the rows have one cell more than the header, and either the first is a "
                 "row name or the last is spare. Save the table with row.names = FALSE."
@@ -164,11 +166,6 @@ def _without_unnamed(table: pa.Table, body: _Body) -> pa.Table:
     if not distinct or (header.separator == "," and not content.startswith(b'"', header.end)):
         body.check(len(header.names))
     return table.remove_column(0)
-
-
-def _quotes_all(body: _Body) -> bool:
-    """Whether the first row has quotes around every cell, which R does not put around numbers."""
-    return bool(re.compile(rb'("[^"]*".)+(""|)[\r\n]').match(body.content, body.header.end))
 
 
 def _filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
