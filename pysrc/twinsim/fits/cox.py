@@ -49,11 +49,11 @@ def coxph(
         frame.problems.warn(True, "coxph: the cluster is ignored, since robust=False")
     fit_part = partial(_fit, ties == "efron", timefix, robust, eps, int(iter_max))
     statistics = ("loglik", "null_loglik", "score", "nevent", "iter", "converged")
-    return fit_each(frame, fit_part, statistics, cox=True)
+    return fit_each(frame, fit_part, statistics)
 
 
 def _frame(model: Formula, data: Any, **given: Any) -> Frame:
-    if model.response.function != "Surv":
+    if not model.is_cox:
         raise InputError(f"The response must be Surv(time, status), not `{model.response.name}`.")
     time, *status = model.response.arguments()
     if len(status) > 1:

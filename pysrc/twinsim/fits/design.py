@@ -11,16 +11,16 @@ from twinsim.fits.formula import Formula
 
 
 def model_matrix(
-    formula: Formula, variables: Sequence[Variable], shape: tuple[int, int], constant: bool = True
+    formula: Formula, variables: Sequence[Variable], shape: tuple[int, int]
 ) -> tuple[list[str], np.ndarray]:
     """Of replicates in which each factor has the same `known` levels.
 
-    Without `constant`, factors are coded as beside an intercept, which is then left out.
+    In a Cox model, factors are coded as beside an intercept, which is then left out.
     """
     columns: list[tuple[str, list[np.ndarray]]] = []
-    if formula.intercept and constant:
+    if formula.intercept and not formula.is_cox:
         columns.append(("(Intercept)", []))
-    for term in _codings(formula, variables, formula.intercept or not constant):
+    for term in _codings(formula, variables):
         coded = [_coded(formula.variables[i].name, variables[i], full) for i, full in term]
         # The first variable's columns change fastest.
         for backwards in product(*reversed(coded)):
@@ -33,15 +33,13 @@ def model_matrix(
     return [name for name, _ in columns], x
 
 
-def _codings(
-    formula: Formula, variables: Sequence[Variable], intercept: bool
-) -> Iterator[list[tuple[int, bool]]]:
+def _codings(formula: Formula, variables: Sequence[Variable]) -> Iterator[list[tuple[int, bool]]]:
     """For each variable of each term, whether it gets a column for every level.
 
     It does unless the rest of the term lies within an earlier term. With no intercept, the first
     factor does in any case.
     """
-    owed = not intercept
+    owed = not (formula.intercept or formula.is_cox)
     for position, term in enumerate(formula.terms):
         earlier = [(), *formula.terms[:position]]
         coding = []

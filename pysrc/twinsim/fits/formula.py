@@ -21,6 +21,10 @@ class Formula:
     intercept: bool
     roles: dict[str, list[Expression]]
 
+    @property
+    def is_cox(self) -> bool:
+        return self.response.function == "Surv"
+
 
 def read_formula(text: str, data: Any, roles: tuple[str, ...]) -> Formula:
     if not isinstance(text, str) or text.count("~") != 1 or not all(text.strip().split("~")):

@@ -38,13 +38,11 @@ class Frame:
     """The formula's variables, and further values by their role, such as `weights`.
 
     Each of those is an expression, its text, an array or None. A row is left out where any is
-    missing, except for the roles that are `tolerated`.
+    missing, but for a missing `cluster` only in a Cox model, as in R.
     """
 
-    def __init__(
-        self, formula: Formula, data: Any, tolerated: tuple[str, ...] = (), /, **given: Any
-    ) -> None:
-        self.formula, self._tolerated = formula, tolerated
+    def __init__(self, formula: Formula, data: Any, **given: Any) -> None:
+        self.formula = formula
         given |= {f"offset {i}": each for i, each in enumerate(formula.roles.get("offset", ()))}
         given = {
             k: parse(v) if isinstance(v, str) else v for k, v in given.items() if v is not None
@@ -85,7 +83,8 @@ class Frame:
 
     def find_complete(self) -> None:
         """`complete` is None if no row is left out."""
-        arrays = [each.values for role, each in self.columns.items() if role not in self._tolerated]
+        tolerated = () if self.formula.is_cox else ("cluster",)
+        arrays = [each.values for role, each in self.columns.items() if role not in tolerated]
         arrays += [each.values for variable in self.variables for each in variable]
         lost = reduce(np.logical_or, map(np.isnan, arrays))
         if subset := self.columns.get("subset"):
@@ -121,12 +120,11 @@ class Frame:
         ]
         return [":".join(patterns[i] for i in term) for term in self.formula.terms]
 
-    def parts(self, cox: bool = False) -> Iterator[Part]:
-        """A Cox model has no intercept, and keeps the levels of a factor that do not occur."""
+    def parts(self) -> Iterator[Part]:
         count, n = self.shape
         sizes = np.full(count, n) if self.complete is None else self.complete.sum(axis=1)
         self.problems.fail(sizes == 0, "no complete observations are left")
-        variables = [[self._with_levels(each, cox) for each in own] for own in self.variables]
+        variables = [list(map(self._with_levels, variable)) for variable in self.variables]
         keys = [sizes[:, None], *self._alike]
         for expression, (first, *_) in zip(self.formula.variables, variables, strict=True):
             if first.known is not None:
@@ -136,15 +134,15 @@ class Frame:
         for group in _grouped(keys, np.flatnonzero(~self.problems.failed)):
             step = max(_CELLS // sizes[group[0]], 1)
             for start in range(0, len(group), step):
-                yield self._part(group[start : start + step], sizes[group[0]], variables, cox)
+                yield self._part(group[start : start + step], sizes[group[0]], variables)
 
-    def _with_levels(self, each: Column, keep_unused: bool) -> Column:
-        """The column, with the levels that the model is to code as its `known` ones."""
-        if each.kind in ("number", "logical") or (keep_unused and each.is_factor):
+    def _with_levels(self, each: Column) -> Column:
+        """Makes `known` the levels to code. Only a Cox model keeps those that do not occur."""
+        if each.kind in ("number", "logical") or (self.formula.is_cox and each.is_factor):
             return each
         return each._replace(known=occurring(self.observed(each.values), len(each.levels)))
 
-    def _part(self, rows: np.ndarray, n: int, variables: list[Variable], cox: bool) -> Part:
+    def _part(self, rows: np.ndarray, n: int, variables: list[Variable]) -> Part:
         shape, whole = (len(rows), n), (len(rows), self.shape[1])
         kept = self.complete[rows] if self.complete is not None and n < whole[1] else None
 
@@ -159,7 +157,7 @@ class Frame:
             return Column(take(each.values), each.kind, each.levels, known)
 
         variables = [list(map(within, variable)) for variable in variables]
-        names, x = model_matrix(self.formula, variables, shape, constant=not cox)
+        names, x = model_matrix(self.formula, variables, shape)
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
             raise InputError(f"Two coefficients would be named `{twice}`. Rename a column.")

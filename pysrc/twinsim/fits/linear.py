@@ -47,7 +47,7 @@ def lone_response(model: Formula) -> Any:
 def regression_frame(model: Formula, data: Any, cluster: Any = None, **given: Any) -> Frame:
     if not model.terms and not model.intercept:
         raise InputError("The formula has no coefficient to estimate.")
-    frame = Frame(model, data, ("cluster",), cluster=sandwich.cluster_of(cluster), **given)
+    frame = Frame(model, data, cluster=sandwich.cluster_of(cluster), **given)
     if weights := frame.columns.get("weights"):
         frame.problems.fail(frame.anywhere(weights.values < 0), "negative weights are not allowed")
     sandwich.number_clusters(frame)

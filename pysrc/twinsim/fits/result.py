@@ -56,14 +56,13 @@ def fit_each(
     fit_part: Callable[[Part], Estimates],
     statistics: tuple[str, ...],
     t_test: bool = False,
-    cox: bool = False,
 ) -> Fit:
     """`statistics` names those that are kept beside `nobs`. A t test uses `df_residual`."""
     count, failed = frame.shape[0], frame.problems.failed
     # NumPy would copy short rows into its buffer before it broadcasts, which costs a tenth of a
     # fit. The model's errstate undoes this setting.
     np.setbufsize(256)
-    done = [(part.problems.rows, part.names, fit_part(part)) for part in frame.parts(cox)]
+    done = [(part.problems.rows, part.names, fit_part(part)) for part in frame.parts()]
     frame.problems.announce(frame.single)
 
     longest_first = sorted((names for _, names, _ in done), key=len, reverse=True)
