@@ -143,6 +143,8 @@ def test_a_column_with_one_axis_serves_all_replicates(blocks):
         ("lm", "y ~ ns(x, 3)", {}, r"`ns\(\)`"),
         ("lm", "y ~ I(k %% 2)", {}, "`%%`"),
         ("lm", "y ~ I(x + k %in% 1)", {}, "not supported"),
+        ("lm", "y ~ I(k %in% 1 * 2)", {}, "not supported"),
+        ("lm", "y ~ I(k %in% 1 - 0.5)", {}, "not supported"),
         ("lm", "y ~ factor(g, labels = 1:3)", {}, "labels"),
         ("lm", "y ~ log(g)", {}, "must be numeric"),
         ("lm", "g ~ x", {}, "response must be numeric"),

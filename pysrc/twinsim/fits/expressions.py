@@ -45,6 +45,7 @@ _COMPARISONS = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
+_LOOSER_THAN_IN = (ast.Add, ast.Sub, ast.Mult, ast.Div)
 _signature = cache(inspect.signature)
 
 
@@ -162,7 +163,9 @@ class Evaluation:
                 join = vocabulary.both if isinstance(op, ast.And) else vocabulary.either
                 return reduce(join, map(self.of, values))
             case ast.Compare(left=left, ops=[ast.In()], comparators=[right]):
-                if not isinstance(left, ast.BinOp):  # In R, %in% binds tighter than arithmetic.
+                # In R, %in% binds tighter than arithmetic, but for `:` and `^`.
+                is_loose = isinstance(getattr(right, "op", None), _LOOSER_THAN_IN)
+                if not (isinstance(left, ast.BinOp) or is_loose):
                     return vocabulary.among(self.of(left), self.of(right))
             case ast.Compare(left=left, ops=[op], comparators=[right]):
                 return vocabulary.compare(_COMPARISONS[type(op)], self.of(left), self.of(right))
