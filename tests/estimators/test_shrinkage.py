@@ -96,3 +96,9 @@ def test_bad_input_is_named(z, options, message):
 def test_shrink_finds_nan_in_a_block():
     with pytest.raises(InputError, match=r"`z\[1, 0\]` is nan"):
         shrink([[1, 2], [np.nan, 1]], by=1)
+
+
+@pytest.mark.parametrize("by", [np.nan, np.inf])
+def test_shrink_refuses_an_amount_that_is_not_finite(by):
+    with pytest.raises(InputError, match=f"`by` is {by}"):
+        shrink([1, 2, 3], by=by)

@@ -34,6 +34,7 @@ def james_stein(
 def shrink(z: ArrayLike, by: float, *, positive_part: bool = False) -> NDArray[np.float64]:
     """(1 - by / |z|^2) z along the last axis. `positive_part` cuts the factor at 0."""
     z = sample("z", z).astype(float, copy=False)
+    require("by", np.asarray(by), np.isfinite(numbers("by", by)), "it must be finite")
     norm2 = _squared_norm("z", z)
     # z = 0 has no direction to move in, and stays where it is.
     factor = 1 - by / np.where(norm2 > 0, norm2, np.inf)
