@@ -39,14 +39,19 @@ def save_data(data: Any, path: Path, session: Callable[[], RSession]) -> None:
 
 
 def _columns(parts: dict[str, Any]) -> dict[str, list[Any]]:
-    columns = {}
+    columns: dict[str, list[Any]] = {}
     for name, part in parts.items():
         array = np.atleast_1d(part)
         if array.ndim == 1:
-            columns[name] = array.tolist()
+            own = {name: array.tolist()}
         else:
             flat = array.reshape(len(array), -1)
-            columns |= {f"{name}_{i}": column.tolist() for i, column in enumerate(flat.T, 1)}
+            own = {f"{name}_{i}": column.tolist() for i, column in enumerate(flat.T, 1)}
+        if twice := own.keys() & columns.keys():
+            raise InputError(
+                f"Two columns would be named `{min(twice)}`. Save the data as .rds, .npz or .pkl."
+            )
+        columns |= own
     if len(set(map(len, columns.values()))) > 1:
         raise InputError("The data's parts differ in length. Save them as .rds, .npz or .pkl.")
     return columns
