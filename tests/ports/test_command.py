@@ -5,7 +5,7 @@ import shlex
 import numpy as np
 import pytest
 
-from twinsim.checks.ports.arguments import parse_arguments
+from twinsim.checks.ports.arguments.text import parse_arguments
 from twinsim.checks.ports.plot import plot_data
 from twinsim.errors import CodeError, InputError
 from twinsim.ports import assert_port, check

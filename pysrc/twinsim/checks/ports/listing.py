@@ -1,62 +1,34 @@
 """Reading `ports.yaml`, which lists many checks."""
 
-import datetime
 import json
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BeforeValidator, ConfigDict, ValidationError, create_model
 from ruamel.yaml.scalarbool import ScalarBoolean
 
 from twinsim.checks.ports.arguments.text import parse_argument, special
-from twinsim.checks.ports.request import LISTS, Request
+from twinsim.checks.ports.request import FOR_COMMAND, LISTS, Request
 from twinsim.config.reading import parse
 from twinsim.errors import InputError, nearest
 from twinsim.r.places import names_folder
 
 _MOST_VALUES = 1_000_000  # Aliases can make a small file expand without bound.
 
-
-class Entry(BaseModel):
-    """One check. The keys are the keywords of `twinsim.check`."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    name: str = ""
-    r: str | None = None
-    python: str | None = None
-    function: str | None = None
-    args: dict[str, Any] = {}
-    r_expr: str = ""
-    py_expr: str = ""
-    imports: list[str] = []
-    vars: list[str] = []
-    r_args: dict[str, str] = {}
-    py_args: dict[str, str] = {}
-    rename: dict[str, str] = {}
-    only: list[str] = []
-    ignore: list[str] = []
-    up_to_sign: list[str] = []
-    exact: bool = False
-    explore: bool = False
-    without: list[str] = []
-    fixed: list[str] = []
-    record: str | None = None
-    seed: int = 1
-    tolerance: float | None = None
-    alpha: float = 1e-3
-    calls: int | None = None
-    time_limit: float = 30
-    r_packages: list[str] = []
-    r_python: str | None = None
-
-    @field_validator(*LISTS, mode="before")
-    @classmethod
-    def _one_name_is_a_list(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str) else given
+_Names = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
+# The keys of a check are the fields of a Request, and `name`. YAML can give some only as text.
+_KEYS: dict[str, Any] = (
+    {"name": str}
+    | {x.name: x.type for x in fields(Request) if x.name not in FOR_COMMAND}
+    | {"r": str, "python": str, "record": str, "py_args": dict[str, str]}
+    | dict.fromkeys(LISTS, _Names)
+)
+_FIELDS: dict[str, Any] = {key: (kind, None) for key, kind in _KEYS.items()}
+_Entry = create_model("Entry", __config__=ConfigDict(extra="forbid"), **_FIELDS)
 
 
 def read_checks(file: Path, overrides: Mapping[str, Any]) -> list[tuple[str, Request]]:
@@ -73,9 +45,10 @@ def read_checks(file: Path, overrides: Mapping[str, Any]) -> list[tuple[str, Req
         place = f"{file}, line {listed.lc.item(at)[0] + 1}"  # type: ignore[attr-defined]
         if not isinstance(item, Mapping):
             raise InputError(f"{place}: a check is a set of keys, such as `r:` and `python:`.")
-        entry = reader.entry({**shared, **item}, item)
+        given = {**shared, **item}
+        entry = reader.entry(given, item)
         try:
-            found.append((entry.name, reader.request(entry, {**shared, **item}, overrides)))
+            found.append((entry.pop("name", ""), reader.request(entry, given, overrides)))
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
     return found
@@ -85,20 +58,21 @@ class _Listing:
     def __init__(self, file: Path) -> None:
         self._file, self._count = file, 0
 
-    def entry(self, given: Mapping[str, Any], node: Any) -> Entry:
-        """`node` is the part of the file that knows the lines of the keys."""
+    def entry(self, given: Mapping[str, Any], node: Any) -> dict[str, Any]:
+        """The keys that are set, as plain values. `node` knows their lines in the file."""
         try:
             plain = self._plain(given)
             for key in ("r_args", "py_args"):
                 if isinstance(plain.get(key), dict):
                     plain[key] = {k: _as_code(x, key) for k, x in plain[key].items()}
-            return Entry.model_validate({key: x for key, x in plain.items() if x is not None})
+            entry = _Entry.model_validate({key: x for key, x in plain.items() if x is not None})
+            return entry.model_dump(exclude_unset=True)
         except ValidationError as failure:
             error = failure.errors()[0]
             key, problem = str(error["loc"][0]), f"{error['msg']}, but is {error['input']!r:.60}."
             problem = re.sub(r"^Input |valid |, unable to parse[^,]*", "", problem)
             if error["type"] == "extra_forbidden":
-                problem = f"is not a key of a check. {nearest(key, Entry.model_fields)}"
+                problem = f"is not a key of a check. {nearest(key, _KEYS)}"
             line = (node.lc.data.get(key) or [node.lc.line])[0] + 1
             raise InputError(f"{self._file}, line {line}: `{key}` {problem}") from None
 
@@ -116,30 +90,29 @@ class _Listing:
         return None if node is None else kind(node)
 
     def request(
-        self, entry: Entry, given: Mapping[str, Any], overrides: Mapping[str, Any]
+        self, entry: dict[str, Any], given: Mapping[str, Any], overrides: Mapping[str, Any]
     ) -> Request:
-        options: dict[str, Any] = entry.model_dump(exclude={"name"}) | {"typed": {}}
-        for name, value in entry.args.items():
+        args, typed = {}, {}
+        for name, value in entry.get("args", {}).items():
             as_typed = {str(key): x for key, x in given["args"].items()}[name]
             if isinstance(value, str) and value.startswith("@"):
-                options["typed"][name] = value = f"@{self._path(value[1:])}"
-            options["args"][name] = self._argument(name, value, as_typed)
-        options["r"] = entry.r and self._side(entry.r)
-        options["python"] = entry.python and self._side(entry.python)
-        options["record"] = entry.record and self._path(entry.record)
-        options["r_packages"] = [self._package(name) for name in entry.r_packages]
-        if entry.r_python and os.path.dirname(entry.r_python):
-            options["r_python"] = self._path(entry.r_python)
+                typed[name] = value = f"@{self._path(value[1:])}"
+            args[name] = self._argument(name, value, as_typed)
+        options: dict[str, Any] = entry | {"args": args, "typed": typed}
+        for key, located in ("r", self._side), ("python", self._side), ("record", self._path):
+            options[key] = entry.get(key) and located(entry[key])
+        options["r_packages"] = [self._package(name) for name in entry.get("r_packages", ())]
+        if os.path.dirname(entry.get("r_python", "")):
+            options["r_python"] = self._path(entry["r_python"])
         return Request(**(options | dict(overrides)))
 
     def _argument(self, name: str, value: Any, as_typed: Any) -> Any:
         """Text without quotes is read as on the command line, so `1:10` or `1,5` is refused."""
-        if isinstance(value, list) and {str, float} <= {
-            float if type(x) is int else type(x) for x in value
-        }:
+        kinds = set(map(type, value)) if isinstance(value, list) else set()
+        if str in kinds and kinds & {int, float}:
             word = next(item for item in value if isinstance(item, str))
             raise InputError(f"`{name}` has `{word}` among its numbers. A missing value is null.")
-        if not isinstance(value, str) or isinstance(as_typed, datetime.date):
+        if not isinstance(value, str):
             return value
         is_bare = type(as_typed) is str and not re.fullmatch(r"[^\W\d][\w .-]* [\w .-]*", value)
         return (parse_argument if is_bare else special)(name, value)

@@ -12,7 +12,7 @@ from typing import Any
 from twinsim.checks.compare import TOLERANCE
 from twinsim.checks.ports.arguments.data import as_data, same
 from twinsim.checks.ports.arguments.text import as_json, as_source, as_text
-from twinsim.checks.ports.request import Request
+from twinsim.checks.ports.request import FOR_COMMAND, Request
 from twinsim.checks.ports.run.port_sources import functions_at
 from twinsim.owners import is_users
 
@@ -25,7 +25,7 @@ _FLAGS = {
     "r_packages": "--r-package",
 }
 _REPEATED = "imports", "r_args", "py_args", "r_packages"  # These take one value each time.
-_NOT_OPTIONS = "r", "python", "function", "args", "typed", "shown_as", "record"
+_NOT_OPTIONS = "r", "python", "function", "args", "record", *FOR_COMMAND
 _LONGEST_WORD = 100_000  # Linux refuses a longer one.
 
 
@@ -44,11 +44,10 @@ def command_for(request: Request) -> str:
             value = tuple(f"{key}={item}" for key, item in value.items())
         if name in _REPEATED:
             words += [word for item in value for word in (flag, item)]
+        elif isinstance(value, tuple):
+            words += [flag, *value]
         else:
-            words += [
-                flag,
-                *([] if value is True else value if type(value) is tuple else [str(value)]),
-            ]
+            words += [flag] if value is True else [flag, str(value)]
     return shlex.join(words) if max(map(len, words)) < _LONGEST_WORD else ""
 
 
@@ -59,7 +58,7 @@ def _as_word(value: Any) -> str | None:
 
 def as_test(request: Request, args: Mapping[str, Any], name: str) -> str:
     """A test of the port on `args`, for a file in the working folder."""
-    sides = [x or "port" if x is None else as_source(x) for x in _sides(request)]
+    sides = ["port" if x is None else as_source(x) for x in _sides(request)]
     sides = ["None", *sides] if not request.r and request.python is not None else sides
     options = {"function": request.function} if request.function and not request.is_recorded else {}
     left_out = "explore", "without", "fixed", "alpha"
@@ -71,11 +70,8 @@ def as_test(request: Request, args: Mapping[str, Any], name: str) -> str:
         lines.append(f"args={_plain_source(args)}")
     lines.insert(-1, "missing_ok=True")
     body = "".join(f"        {line},\n" for line in lines)
-    imports = [
-        f"import {x} as {alias}\n"
-        for x, alias in (("numpy", "np"), ("pandas", "pd"))
-        if f"{alias}." in body
-    ]
+    modules = {"np": "numpy", "pd": "pandas"}
+    imports = [f"import {x} as {alias}\n" for alias, x in modules.items() if f"{alias}." in body]
     names = "Formula, assert_port" if "Formula(" in body else "assert_port"
     label = name if name.replace(".", "_").isidentifier() else "port"
     return (
@@ -92,11 +88,12 @@ def _plain_source(args: Mapping[str, Any]) -> str | None:
 
 def _options(request: Request) -> dict[str, Any]:
     """Those that differ from their defaults."""
-    usual = Request(r_expr="0", py_expr="0")
-    names = (field.name for field in fields(request) if field.name not in _NOT_OPTIONS)
-    given = {name: getattr(request, name) for name in names}
-    options = {k: x for k, x in given.items() if x not in (getattr(usual, k), None, "")}
-    options |= {name: given[name] for name in ("r_expr", "py_expr") if given[name]}
+    options = {
+        field.name: value
+        for field in fields(request)
+        if field.name not in _NOT_OPTIONS
+        if (value := getattr(request, field.name)) not in (field.default, None, "", {})
+    }
     if request.tolerance == TOLERANCE and not request.is_recorded:
         del options["tolerance"]
     if "r_packages" in options:
@@ -135,11 +132,10 @@ def _shown(source: Path | str) -> str:
 def _named(function: Any) -> str | None:
     """`file.py:name`, `module:name`, or for a lambda `file.py:line`."""
     name, module = getattr(function, "__qualname__", ""), getattr(function, "__module__", None)
-    code = getattr(inspect.unwrap(function), "__code__", None)
+    inner = inspect.unwrap(function)
+    code = getattr(inner, "__code__", None)
     file = code.co_filename if code and is_users(code.co_filename) else None
-    space = getattr(inspect.unwrap(function), "__globals__", None) or vars(
-        sys.modules.get(module or "", inspect)
-    )
+    space = getattr(inner, "__globals__", None) or vars(sys.modules.get(module or "", inspect))
     if file and not os.path.isfile(file):
         return None
     if space.get(name) is function:

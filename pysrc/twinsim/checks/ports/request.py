@@ -15,6 +15,7 @@ from twinsim.r.environment import BASE_PACKAGES, RSpec
 
 TIME_LIMIT, ALPHA = 30.0, 1e-3
 LISTS = "imports", "vars", "only", "ignore", "up_to_sign", "without", "fixed", "r_packages"
+FOR_COMMAND = "typed", "shown_as"
 _PORT_OPTIONS = "rename", "only", "ignore", "up_to_sign", "tolerance"
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from twinsim.checks.ports.request import Request
 
 Words = list[str] | None
+_NOT_OPTIONS = "sides", "function", "plot", "json"
 
 
 def _many(*flags: str, of: str = "NAME ...", help: str) -> Any:
@@ -31,19 +32,21 @@ def check(
     args: Annotated[
         Words, _many(of="NAME=JSON ...", help="Arguments; d=@data.csv is a data frame.")
     ] = None,
-    r: Annotated[
+    r_expr: Annotated[
         str | None, Option("--r", metavar="CODE", help="The original, as an expression.")
     ] = None,
-    py: Annotated[str | None, Option(metavar="CODE", help="The port, as an expression.")] = None,
+    py_expr: Annotated[
+        str | None, Option("--py", metavar="CODE", help="The port, as an expression.")
+    ] = None,
     imports: Annotated[
         Words, _many("--import", of="MODULE", help="For Python code; repeatable.")
     ] = None,
     vars: Annotated[Words, _many(help="Compare two whole scripts on these variables.")] = None,
-    r_arg: Annotated[
-        Words, _many(of="NAME=CODE", help="An argument for R alone; repeatable.")
+    r_args: Annotated[
+        Words, _many("--r-arg", of="NAME=CODE", help="An argument for R alone; repeatable.")
     ] = None,
-    py_arg: Annotated[
-        Words, _many(of="NAME=CODE", help="One for Python alone; repeatable.")
+    py_args: Annotated[
+        Words, _many("--py-arg", of="NAME=CODE", help="One for Python alone; repeatable.")
     ] = None,
     rename: Annotated[Words, _many(of="R=PYTHON ...", help="Python's names for R's.")] = None,
     only: Annotated[Words, _many(help="Compare only these outputs.")] = None,
@@ -71,8 +74,8 @@ def check(
     ] = None,
     calls: Annotated[int | None, Option(help="Calls to compare; by default 30 to 5000.")] = None,
     time_limit: Annotated[float | None, Option(help="Seconds for one call; by default 30.")] = None,
-    r_package: Annotated[
-        Words, _many(of="NAME", help="An R package to install; repeatable.")
+    r_packages: Annotated[
+        Words, _many("--r-package", of="NAME", help="An R package to install; repeatable.")
     ] = None,
     r_python: Annotated[
         str | None, Option(metavar="PYTHON", help="Use the R and rpy2 of this Python.")
@@ -98,42 +101,19 @@ def check(
     twinsim check --r 'sd(x)' --py 'x.std(ddof=1)' --args 'x=[1, 2, 4]'
     twinsim check ports.yaml --json
     """
+    given = dict(locals())  # The options are named as the fields of a Request are.
     os.environ["MPLBACKEND"] = "Agg"  # A port's plt.show() must not wait for a window.
     with _failure_as_status():
         from twinsim.checks.ports.arguments.text import parse_arguments, settings
 
-        given = {
-            "r_expr": r,
-            "py_expr": py,
-            "imports": imports,
-            "vars": vars,
-            "r_args": settings("--r-arg", r_arg or (), "NAME=CODE, such as FUN=median"),
-            "py_args": settings("--py-arg", py_arg or (), "NAME=CODE, such as axis=0"),
+        given |= {
+            "r_args": settings("--r-arg", r_args or (), "NAME=CODE, such as FUN=median"),
+            "py_args": settings("--py-arg", py_args or (), "NAME=CODE, such as axis=0"),
             "rename": settings("--rename", rename or (), "R_NAME=PYTHON_NAME, such as Sigma=cov"),
-            "only": only,
-            "ignore": ignore,
-            "up_to_sign": up_to_sign,
-            "exact": exact,
-            "explore": explore,
-            "without": without,
-            "fixed": fixed,
-            "record": record,
-            "r_packages": r_package,
-            "r_python": r_python,
             "args": parse_arguments(args or ()),
-            "typed": dict(
-                item.split("=", 1) for item in args or () if item.partition("=")[2][:1] == "@"
-            ),
+            "typed": dict(x.split("=", 1) for x in args or () if x.partition("=")[2][:1] == "@"),
         }
-        numbers = {
-            "seed": seed,
-            "tolerance": tolerance,
-            "alpha": alpha,
-            "calls": calls,
-            "time_limit": time_limit,
-        }
-        options: dict[str, Any] = {name: value for name, value in given.items() if value}
-        options |= {name: value for name, value in numbers.items() if value is not None}
+        options = {k: x for k, x in given.items() if k not in _NOT_OPTIONS and _was_given(x)}
         checks = _checks(sides or [], list(dict.fromkeys(function or ())), options)
         if isinstance(checks, list):
             if plot:
@@ -144,6 +124,11 @@ def check(
     raise Exit(status)
 
 
+def _was_given(value: Any) -> bool:
+    """A seed or a tolerance may be 0."""
+    return bool(value) or type(value) in (int, float)
+
+
 def _checks(
     sides: list[str], functions: list[str], options: dict[str, Any]
 ) -> "Request | list[tuple[str, Request]]":
@@ -152,11 +137,8 @@ def _checks(
     if sides and sides[0].lower().endswith((".yaml", ".yml")):
         from twinsim.checks.ports.listing import read_checks
 
-        if (
-            sides[1:]
-            or functions
-            or options.keys() & {"args", "r_expr", "py_expr", "vars", "record"}
-        ):
+        code = options.keys() & {"args", "r_expr", "py_expr", "vars", "record"}
+        if sides[1:] or functions or code:
             raise InputError(f"{sides[0]} says what to check, so name no other code or arguments.")
         return read_checks(Path(sides[0]), options)
     if len(sides) > 2:
@@ -180,10 +162,8 @@ def _check_many(checks: list[tuple[str, "Request"]], json: bool) -> int:
     from twinsim.checks.ports import suite
 
     outcomes = suite.run_suite(checks)
-    print(
-        suite.as_json(outcomes) if json else suite.as_text(outcomes, sys.stdout.isatty()),
-        flush=True,
-    )
+    text = suite.as_json(outcomes) if json else suite.as_text(outcomes, sys.stdout.isatty())
+    print(text, flush=True)
     return suite.exit_status(outcomes)
 
 
