@@ -14,10 +14,9 @@ from threadpoolctl import ThreadpoolController
 from twinsim.checks.compare import TOLERANCE
 from twinsim.checks.ports import recorder, sides
 from twinsim.checks.ports.deciding import Judge
-from twinsim.checks.ports.explorer import Domain, Explorer, varied_names
+from twinsim.checks.ports.explorer import Domain, Explorer, RecordedDomain, varied_names
 from twinsim.checks.ports.judge.trials import Trials
 from twinsim.checks.ports.record import storage
-from twinsim.checks.ports.record.live import LiveOriginal
 from twinsim.checks.ports.record.original import Original
 from twinsim.checks.ports.record.r_sources import LoadedSource
 from twinsim.checks.ports.record.recording import Recording
@@ -51,9 +50,8 @@ def check(
     `options` are those of `twinsim check`, such as `seed`, `tolerance`, `only` and `explore`.
     `on_call` is told of progress.
     """
-    return run_check(
-        Request(r_file, python, function, dict(args or {}), **options), session, on_call
-    )
+    request = Request(r_file, python, function, dict(args or {}), **options)
+    return run_check(request, session, on_call)
 
 
 def run_check(request: Request, session: RSession | None, on_call: OnCall = None) -> PortCheck:
@@ -67,15 +65,9 @@ def run_check(request: Request, session: RSession | None, on_call: OnCall = None
         session.start()
         python.names  # noqa: B018 (the port is imported while R starts)
         files = stack.enter_context(recorder.files_read_by_r()) if request.record else set()
-        names, seed = [*request.args, *request.r_args], derived_seed(request.seed, "load")
-        loaded = LoadedSource(
-            session,
-            request.r_source(),
-            python.choose,
-            dict.fromkeys(names),
-            seed,
-            request.time_limit,
-        )
+        source, names = request.r_source(), {**request.args, **request.r_args}
+        seed = derived_seed(request.seed, "load")
+        loaded = LoadedSource(session, source, python.choose, names, seed, request.time_limit)
         stack.enter_context(closing(loaded))
         args = sides.argument_values(request.args, python, loaded)
         # Slips that should not wait for R's calls.
@@ -85,18 +77,15 @@ def run_check(request: Request, session: RSession | None, on_call: OnCall = None
             varied_names(args, request.fixed)
         original = sides.live_original(loaded, args, request)
         if request.record:
-            recording = recorder.record(original, request, Path(request.record), files)
+            remark = recorder.record(original, request, Path(request.record), files)
         if request.has_port:
-            result = _against_live(original, request, python, on_call)
+            domain = Domain(original, request) if request.explore else None
+            result = _judged(original, domain, request, python, on_call)
         else:
-            result = PortCheck(
-                "not checked", "same_draws", "No port was named.", function=original.profile.name
-            )
+            name = original.profile.name
+            result = PortCheck("not checked", "same_draws", "No port was named.", function=name)
     if request.record:
-        size = recording.path.stat().st_size / 1000
-        remark = f"R's side is recorded in {request.record} ({size:,.0f} kB)."
         result = replace(result, remarks=(*result.remarks, remark))
-    source = loaded.source
     if source.path and not (source.function or source.expression or source.variables):
         request = replace(request, function=loaded.name)
     named = source.packages()
@@ -110,15 +99,6 @@ def _finished(result: PortCheck, request: Request) -> PortCheck:
     test = as_test(request, example, result.function) if example else ""
     command = command_for(request)
     return replace(result, command=command, test=test, exact=request.exact).with_whole_note()
-
-
-def _against_live(
-    original: LiveOriginal, request: Request, python: sides.PythonSide, on_call: OnCall
-) -> PortCheck:
-    def explore(explorer: Explorer) -> PortCheck:
-        return explorer.generated(Domain(original, request.fixed, request.without), request.without)
-
-    return _judged(original, request, python, on_call, explore if request.explore else None)
 
 
 def _against_recording(
@@ -144,35 +124,31 @@ def _against_recording(
         raise InputError(
             f"{recording.path} holds {original.most_taped} calls, not {request.calls}."
         )
-    request = replace(
-        request.with_defaults(recording.content["options"]), vars=recording.content["variables"]
-    )
-
-    def explore(explorer: Explorer) -> PortCheck:
-        return explorer.recorded(others, explored)
-
-    result = _judged(original, request, sides.PythonSide(request), on_call, explored and explore)
+    request = request.with_defaults(recording.content["options"])
+    request = replace(request, vars=recording.content["variables"])
+    domain = RecordedDomain(others, **explored) if explored else None
+    result = _judged(original, domain, request, sides.PythonSide(request), on_call)
     return replace(result, remarks=(*result.remarks, remark))
 
 
 def _judged(
     original: Original,
+    domain: Domain | RecordedDomain | None,
     request: Request,
     python: sides.PythonSide,
     on_call: OnCall,
-    explore: Callable[[Explorer], PortCheck] | None,
 ) -> PortCheck:
     name = original.profile.name
     port = python.port(name, original.args)
     tolerance = TOLERANCE if request.tolerance is None else request.tolerance
-    alpha = request.alpha / 2 if explore else request.alpha
+    alpha = request.alpha / 2 if domain else request.alpha
     # Threads change the last bits of results.
     with _thread_pools(len(sys.modules)).limit(limits=1):
         trials = Trials(original, port, request.selection(), request.seed, tolerance, on_call)
         trials = _with_known_names(trials)
         result = Judge(trials, alpha, request.calls).decide()
-        if explore:
-            result = explore(Explorer(trials, result, alpha))
+        if domain:
+            result = Explorer(trials, result, alpha).explore(domain)
     return replace(result, function=name)
 
 

@@ -153,9 +153,8 @@ class Judge:
         fresh = [index for index in range(1, last + 1) if index not in used][:most]
         # A recording's later calls come without their draws, and would blunt the paired tests.
         taped = sum(index <= self.trials.original.most_taped for index in fresh)
-        looks = sorted(
-            {*(x for x in _LOOKS if x < len(fresh)), taped if pairing else len(fresh), len(fresh)}
-        )
+        early = [look for look in _LOOKS if look < len(fresh)]
+        looks = sorted({*early, taped if pairing else len(fresh), len(fresh)})
         alpha = self.alpha / len(looks)
         sample, tally = Sample(self.trials.tolerance, coupled=pairing is not None), Tally()
         for look in looks:
@@ -187,19 +186,15 @@ class Judge:
         name = disagreements.despite_right_pairing(self.trials, pairing, runs) if pairing else None
         if pairing is None or name is None:
             return None
-        taped = (run for run in runs if run.index <= self.trials.original.most_taped)
         opening = f"{notes.given(pairing)}, and the near agreement shows that they pair rightly."
-        return self._tell.exact(pairing, Tally(taped), opening, name)
+        return self._tell.exact(pairing, Tally(self.trials.taped(runs)), opening, name)
 
     def _with_lacking(self, runs: Sequence[Trial]) -> PortCheck | None:
         """Where one side lacks some outputs, the others still get a check of their own."""
-        absent = [
-            x for x in disagreements.fixed_mismatches(runs) if x.r is None or x.python is None
-        ]
+        mismatches, outputs = disagreements.fixed_mismatches(runs), runs[0].outputs.values()
+        absent = [x for x in mismatches if x.r is None or x.python is None]
         selection, names = self.trials.selection, tuple(output.name for output in absent)
-        shared = [
-            x.name for x in runs[0].outputs.values() if x.name not in names and not x.is_label
-        ]
+        shared = [x.name for x in outputs if x.name not in names and not x.is_label]
         if not (absent and shared) or set(names) & set(selection.ignore):
             return None
         selection = replace(selection, ignore=(*selection.ignore, *names))

@@ -1,7 +1,7 @@
 """Checking a port on further arguments: generated ones, or those that a recording holds."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from twinsim.checks.ports.limits import PortFailure
 from twinsim.checks.ports.pair.piles import Pairing
 from twinsim.checks.ports.record.live import LiveOriginal
 from twinsim.checks.ports.record.original import Original
+from twinsim.checks.ports.request import Request
 from twinsim.checks.ports.result import PortCheck
 from twinsim.checks.ports.seeds import is_seed_name
 from twinsim.checks.ports.values.trees import leaves
@@ -48,17 +49,15 @@ def varied_names(args: Mapping[str, Any], fixed: Collection[str]) -> list[str]:
 class Domain:
     """R on generated arguments, with a count of those that it rejects."""
 
-    def __init__(
-        self, original: LiveOriginal, fixed: Collection[str], without: Collection[str]
-    ) -> None:
-        self._original, self._without = original, without
-        self.varied = varied_names(original.args, fixed)
+    def __init__(self, original: LiveOriginal, request: Request) -> None:
+        self._original, self._seed = original, request.seed
+        self.varied, self.without = varied_names(original.args, request.fixed), request.without
         self._largest = max(100 * _size(original), 100_000)
-        self.count = _RANDOM_INPUTS if original.is_random else _INPUTS
+        self._count = _RANDOM_INPUTS if original.is_random else _INPUTS
         self.rejected = self._costly = 0
 
-    def search(self, disagrees: Callable[[LiveOriginal], bool], seed: int) -> dict[str, Any] | None:
-        """`disagrees` is asked once about each original that R accepts."""
+    def search(self, disagrees: Callable[[LiveOriginal], bool]) -> LiveOriginal | None:
+        """The smallest that `disagrees`, which is asked once about each that R accepts."""
         from twinsim.checks.ports.explore.searching import smallest
 
         known: dict[str | None, bool] = {}
@@ -67,13 +66,14 @@ class Domain:
             key = as_source({name: args[name] for name in self.varied})
             if key not in known:
                 # Shrinking gets as many inputs again as the search does, and a few more.
-                within = len(known) < 2 * self.count + 100
+                within = len(known) < 2 * self._count + 100
                 original = self._accepting(args) if within else None
                 known[key] = bool(original and disagrees(original))
             return known[key]
 
         given = self._original.args
-        return smallest(given, self.varied, self._without, once, self.count, seed)
+        args = smallest(given, self.varied, self.without, once, self._count, self._seed)
+        return self._original.with_args(args) if args else None
 
     def _accepting(self, args: Mapping[str, Any]) -> LiveOriginal | None:
         numbers = [x for name in self.varied if (x := np.asarray(args[name])).dtype == float]
@@ -98,6 +98,20 @@ def _size(original: Original) -> int:
     return reply.tape.size + sum(leaf.values.size for leaf in leaves(reply.value))
 
 
+@dataclass
+class RecordedDomain:
+    """The generated arguments that a recording holds."""
+
+    originals: Sequence[Original]
+    varied: list[str]
+    without: list[str]
+    rejected: int
+
+    def search(self, disagrees: Callable[[Original], bool]) -> Original | None:
+        ordered = sorted(self.originals, key=lambda original: size_of(original.args))
+        return next(filter(disagrees, ordered), None)
+
+
 class Explorer:
     """`first` is the result on the given arguments. `alpha` is for all further ones together."""
 
@@ -106,18 +120,6 @@ class Explorer:
         self._alpha = alpha / (2 * _RANDOM_INPUTS + 100)
         self._results: list[PortCheck] = []
         self._rejected = 0
-
-    def generated(self, domain: Domain, without: Collection[str]) -> PortCheck:
-        args = domain.search(self._disagrees, self._trials.seed)
-        self._rejected += domain.rejected
-        failing = self._trials.original.with_args(args) if args else None
-        return self._result(failing, domain.varied, without)
-
-    def recorded(self, originals: Iterable[Original], about: Mapping[str, Any]) -> PortCheck:
-        self._rejected = about["rejected"]
-        ordered = sorted(originals, key=lambda original: size_of(original.args))
-        failing = next(filter(self._disagrees, ordered), None)
-        return self._result(failing, about["varied"], about["without"])
 
     def _disagrees(self, original: Original) -> bool:
         if (result := self._judged(original, experiments=False)) is None:
@@ -128,31 +130,27 @@ class Explorer:
 
     def _judged(self, original: Original, experiments: bool) -> PortCheck | None:
         """None if R rejects these arguments on some draws."""
-        trials = replace(
-            self._trials, original=original, port=self._trials.port.with_args(original.args)
-        )
+        trials = self._trials.against(original)
         try:
             return Judge(trials, self._alpha, FEWEST, experiments).decide()
         except PortFailure as failure:
             if original.is_random and not _fails_alone(trials):
                 return None
             last = str(failure).strip().rpartition("\n")[2]
-            return PortCheck(
-                "differs", "same_draws", f"R gives a result, and the port fails: {last}"
-            )
+            note = f"R gives a result, and the port fails: {last}"
+            return PortCheck("differs", "same_draws", note)
         except CodeError:
             return None
 
-    def _result(
-        self, failing: Original | None, varied: list[str], without: Collection[str]
-    ) -> PortCheck:
-        first, results = self._first, self._results
-        counts = {"compared": len(results), "rejected": self._rejected}
+    def explore(self, domain: Domain | RecordedDomain) -> PortCheck:
+        failing = domain.search(self._disagrees)
+        first, results, rejected = self._first, self._results, self._rejected + domain.rejected
+        counts = {"compared": len(results), "rejected": rejected}
         reached = first.reached.union(*(result.reached for result in results))
-        told = f"Generated inputs compared, varying {listed(varied)}: {len(results):,}."
-        told += f" Rejected by R, and so outside the domain: {self._rejected:,}."
-        if without:
-            told += f" Ruled out: {', '.join(KINDS[kind] for kind in without)}."
+        told = f"Generated inputs compared, varying {listed(domain.varied)}: {len(results):,}."
+        told += f" Rejected by R, and so outside the domain: {rejected:,}."
+        if domain.without:
+            told += f" Ruled out: {', '.join(KINDS[kind] for kind in domain.without)}."
         branches = unreached(self._trials.original.profile.branches, set(reached))
         if failing and (found := self._judged(failing, experiments=True)):
             given = self._trials.original.args
@@ -160,10 +158,8 @@ class Explorer:
             note = f"The given arguments {'fail' if first.verdict == 'differs' else 'pass'}. "
             note += f"The smallest that fail: {shown}. "
             note += found.note.removeprefix(f"{notes.NO_DRAWS} ")
-            example = dict(failing.args)
-            found = replace(
-                found, note=note, remarks=(told, *found.remarks), counterexample=example
-            )
+            example, remarks = dict(failing.args), (told, *found.remarks)
+            found = replace(found, note=note, remarks=remarks, counterexample=example)
             return replace(found, explored=counts, unreached=branches)
         if first.verdict == "differs":
             example, remarks = dict(self._trials.original.args), (told, *first.remarks)

@@ -11,7 +11,7 @@ from twinsim.checks.ports.judge.tally import Tally
 from twinsim.checks.ports.judge.trials import Trial
 from twinsim.checks.ports.record import storage
 from twinsim.checks.ports.record.live import LiveOriginal
-from twinsim.checks.ports.record.recording import MOST_BYTES, Recording, write_recording
+from twinsim.checks.ports.record.recording import MOST_BYTES, write_recording
 from twinsim.checks.ports.request import Request
 from twinsim.checks.ports.run.port import Usage
 from twinsim.checks.ports.seeds import seed_names
@@ -46,29 +46,25 @@ def files_read_by_r() -> Iterator[set[Path]]:
         hooks.listeners.remove(hear)
 
 
-def record(original: LiveOriginal, request: Request, path: Path, files: set[Path]) -> Recording:
-    """`files` are those that R has read, and grows while it is called."""
+def record(original: LiveOriginal, request: Request, path: Path, files: set[Path]) -> str:
+    """Returns a remark on it. `files` are those that R has read, and grows while it is called."""
     cases, explored = [_case(original, request.calls, _UNTAPED_BYTES)], None
     if request.explore:
-        domain, failed = Domain(original, request.fixed, request.without), []
+        domain = Domain(original, request)
 
         def keep(other: LiveOriginal) -> bool:
             try:
                 cases.append(_case(other, FEWEST, 0))
             except CodeError:
-                failed.append(other)
+                domain.rejected += 1
             return False
 
-        domain.search(keep, request.seed)
-        explored = {
-            "rejected": domain.rejected + len(failed),
-            "without": request.without,
-            "varied": domain.varied,
-        }
+        domain.search(keep)
+        explored = {"rejected": domain.rejected, "without": domain.without, "varied": domain.varied}
     _refuse_large(len(json.dumps(cases)))
     loaded = original.loaded
     source, session = loaded.source, loaded.session
-    return write_recording(
+    write_recording(
         path,
         original.profile,
         cases,
@@ -80,6 +76,7 @@ def record(original: LiveOriginal, request: Request, path: Path, files: set[Path
         options=request.port_options(),
         explored=explored,
     )
+    return f"R's side is recorded in {request.record} ({path.stat().st_size / 1000:,.0f} kB)."
 
 
 def _case(original: LiveOriginal, calls: int | None, spare_bytes: int) -> dict[str, Any]:

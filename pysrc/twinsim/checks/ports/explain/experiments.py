@@ -3,14 +3,16 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from twinsim.checks.causes import Words, could
+from twinsim.checks.causes import SPREADS, could
 from twinsim.checks.ports.arguments.data import floats_in, holds_columns, with_floats
 from twinsim.checks.ports.explain import mending
 from twinsim.checks.ports.explain.diagnosis import GEOMETRIC
+from twinsim.checks.ports.judge.disagreements import extent
 from twinsim.checks.ports.judge.trials import Trial, Trials
 from twinsim.checks.ports.pair.piles import Pairing
 from twinsim.checks.ports.values.lining import Lineup
@@ -24,6 +26,10 @@ FITS_IN_PYTHON = (
     "fit minimize minimize_scalar curve_fit least_squares brentq newton root fsolve quad"
 )
 FITS = "the fits stop at different points"
+DDOF = (
+    "a variance that divides by n (R's var and sd divide by n-1): "
+    "the port agrees once its var or std gets ddof=1"
+)
 _MOST = 10  # calls that an experiment repeats
 
 
@@ -42,11 +48,17 @@ class Experiments:
     pairing: Pairing | None
     runs: Sequence[Trial]
     name: str
-    words: Words
 
     def __post_init__(self) -> None:
         unequal = (run for run in self.runs if self.name in run.outputs and run.unequal(self.name))
         self.runs = list(itertools.islice(unequal, _MOST))
+        self.words = self.trials.words
+
+    def without_pattern(self) -> str:
+        """A cause among those that leave no pattern in the values."""
+        if self.ddof:
+            return DDOF
+        return self._signs() or self.defaults() or self._geometric() or self.data_frame()
 
     def _cures(self, trials: Trials, share: float = 1) -> bool:
         failures = 0
@@ -66,10 +78,7 @@ class Experiments:
             original = self.trials.original.with_args(args)
         except TwinsimError:
             return False
-        port = self.trials.port.with_args(args)
-        return bool(original) and self._cures(
-            replace(self.trials, original=original or self.trials.original, port=port), share
-        )
+        return original is not None and self._cures(self.trials.against(original), share)
 
     def _cured_by_mend(self, mend: mending.Mend) -> bool:
         # The mended code has other call sites, which are numbered anew.
@@ -77,18 +86,19 @@ class Experiments:
         with mending.mended(port.functions, mend):
             return self._cures(replace(self.trials, port=port))
 
+    @cached_property
     def ddof(self) -> bool | None:
-        """Whether ddof=1 makes the port agree; None if its source cannot be read."""
-        if not mending.has_source(self.trials.port.functions):
+        """Whether ddof=1 makes the port agree; None if it has no variance, or no source to read."""
+        if not (could(self.words, SPREADS) and mending.has_source(self.trials.port.functions)):
             return None
         return self._cured_by_mend(mending.with_ddof)
 
-    def geometric(self) -> str:
+    def _geometric(self) -> str:
         if not could(self.words, "geometric geom"):
             return ""
         return GEOMETRIC * any(self._cured_by_mend(mending.geometric_plus(x)) for x in (-1, 1))
 
-    def signs(self) -> str:
+    def _signs(self) -> str:
         if not could(self.words, r="eigen svd prcomp princomp qr cmdscale factanal cancor La.svd"):
             return ""
         name = self.name.partition("$")[0] or WHOLE_RESULT
@@ -113,9 +123,8 @@ class Experiments:
 
     def transposed_argument(self) -> str:
         port = self.trials.port
-        if not could(self.words, r="matrix array dim dim<-") and not could(
-            self.words, "reshape ravel flatten"
-        ):
+        in_r = could(self.words, r="matrix array dim dim<-")
+        if not (in_r or could(self.words, "reshape ravel flatten")):
             return ""
         for name, turned in itertools.islice(_transposed(port.args), 24):
             if self._cures(replace(self.trials, port=port.with_args({**port.args, name: turned}))):
@@ -156,26 +165,21 @@ class Experiments:
         results = [self.trials.port_value(run.index, self.pairing)]
         wobble = spread([*results, *self.trials.nudges(run.index, tape, self.pairing)])
         moved = wobble and Lineup(here, wobble, self.trials.selection).outputs.get(self.name)
-        size = abs(
-            np.nan_to_num(np.concatenate(run.outputs[self.name].as_numbers() or [[0]]))
-        ).max()
+        values = np.concatenate(run.outputs[self.name].as_numbers() or [[0]])
+        size = abs(np.nan_to_num(values)).max()
         return bool(moved and moved.python is not None and (abs(moved.python) > 1e-6 * size).any())
 
     def _gap(self) -> float:
         """The typical relative gap among the unequal values."""
-        found = ((run.gaps[self.name], run.faults(self.name)) for run in self.runs)
-        gaps = [[1.0] if gaps is None else gaps[faults] for gaps, faults in found]
-        return float(np.median(np.concatenate(gaps))) if gaps else 1.0
+        return extent(self.runs, self.name)[1] if self.runs else 1.0
 
     def fits(self) -> str:
         if self._gap() > 1e-2 or not could(self.words, r=FITS_IN_R):
             return ""
         shares = []
         for run in self.runs:
-            tight, pair = (
-                self.trials.original.tightened(run.index),
-                run.outputs[self.name].as_numbers(),
-            )
+            pair = run.outputs[self.name].as_numbers()
+            tight = self.trials.original.tightened(run.index)
             usual = self.trials.original.run(run.index, "sites").value
             moved = tight and Lineup(tight, usual, replace(self.trials.selection, rename={}))
             both = moved and self.name in moved.outputs and moved.outputs[self.name].as_numbers()

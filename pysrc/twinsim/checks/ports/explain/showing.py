@@ -1,13 +1,10 @@
 """A verdict as a result. A `differs` is told so that its reader can mend the port."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
-from twinsim.checks.causes import SPREADS, Words, could
 from twinsim.checks.ports.explain import diagnosis, notes, remarks
-from twinsim.checks.ports.explain.experiments import FITS, Experiments
+from twinsim.checks.ports.explain.experiments import DDOF, FITS, Experiments
 from twinsim.checks.ports.judge import disagreements
 from twinsim.checks.ports.judge.statistics import Difference, Sample
 from twinsim.checks.ports.judge.tally import Tally
@@ -16,11 +13,6 @@ from twinsim.checks.ports.pair.piles import Pairing
 from twinsim.checks.ports.result import PortCheck
 from twinsim.checks.verdict import Check, Verdict
 
-_DDOF = (
-    "a variance that divides by n (R's var and sd divide by n-1): "
-    "the port agrees once its var or std gets ddof=1"
-)
-
 
 @dataclass
 class Teller:
@@ -28,10 +20,6 @@ class Teller:
 
     trials: Trials
     experiments: bool = True
-
-    @cached_property
-    def _words(self) -> Words:
-        return Words(self.trials.port.words, self.trials.original.profile.words)
 
     def result(
         self,
@@ -65,16 +53,15 @@ class Teller:
         runs, hint = tally.kept, ""
         shared = pairing is not None or runs[0].index == 0
         if mismatches := disagreements.fixed_mismatches(runs):
-            shown, cause = disagreements.wrong_shape(mismatches, self._words)
+            shown, cause = disagreements.wrong_shape(mismatches, self.trials.words)
             if self.experiments and shared:
-                tests = Experiments(self.trials, pairing, runs, mismatches[0].name, self._words)
+                tests = Experiments(self.trials, pairing, runs, mismatches[0].name)
                 cause = tests.data_frame() or tests.defaults() or cause
         else:
             name = disagreements.unequal_outputs(runs)[0] if name is None else name
             shown, cause, hint = self._value_by_value(pairing, runs, name)
-        note = _sentences(
-            opening, shown, _why(cause, hint), disagreements.advice_on_tolerance(runs)
-        )
+        advice = disagreements.advice_on_tolerance(runs)
+        note = _sentences(opening, shown, _why(cause, hint), advice)
         check: Check = "same_draws" if shared else "independent"
         return self.result(tally, "differs", note, check, cause or hint)
 
@@ -88,18 +75,18 @@ class Teller:
         reason: str,
     ) -> PortCheck:
         """For a test's finding; value by value too, if the draws seem rightly paired."""
-        runs = [run for run in tally.kept if run.index <= self.trials.original.most_taped]
-        found = difference.feature.output
+        runs, found = self.trials.taped(tally.kept), difference.feature.output
         tape = self.trials.tape(pilots[0].index if pilots else 0)
         sites = list(pilots[0].usage.sites.values()) if pilots else []
         names = [found, *disagreements.unequal_outputs(runs)] if pairing else []
         name = next((name for name in names if disagreements.move_together(runs, name)), None)
-        shown = advice = hint = ""
+        shown = advice = cause = hint = ""
         if pairing and name is not None:
             reason, advice = f"{notes.given(pairing)}.", disagreements.advice_on_tolerance(runs)
             shown, cause, hint = self._value_by_value(pairing, runs, name)
         else:
-            cause = self._tested(pairing, runs, found) if pairing else ""
+            if pairing and self.experiments:
+                cause = Experiments(self.trials, pairing, runs, found).without_pattern()
             cause = cause or diagnosis.from_parameters(tape, sites)
         hint = hint or diagnosis.from_laws(tape, sites)
         hint = hint or ("" if shown else diagnosis.from_spread(tape, sites, sample, found))
@@ -108,29 +95,22 @@ class Teller:
         check: Check = "same_draws" if shown else "independent"
         return self.result(tally, "differs", note, check, cause or hint)
 
-    def _tested(self, pairing: Pairing | None, runs: Sequence[Trial], name: str) -> str:
-        """The causes that leave no pattern in the values."""
-        if not self.experiments:
-            return ""
-        tests = Experiments(self.trials, pairing, runs, name, self._words)
-        ddof = _DDOF if could(self._words, SPREADS) and tests.ddof() else ""
-        return ddof or tests.signs() or tests.defaults() or tests.geometric() or tests.data_frame()
-
     def _value_by_value(
         self, pairing: Pairing | None, runs: list[Trial], name: str
     ) -> tuple[str, str, str]:
         """Where the values differ, a cause, and a cause that could not be tested."""
+        words = self.trials.words
         if not self.experiments:
-            return disagreements.first_disagreement(runs, name, self._words)[0], "", ""
-        words, tested = self._words, self._tested(pairing, runs, name)
-        tests = Experiments(self.trials, pairing, runs, name, words)
-        if tested != _DDOF and could(words, SPREADS) and tests.ddof() is False:
+            return disagreements.first_disagreement(runs, name, words)[0], "", ""
+        tests = Experiments(self.trials, pairing, runs, name)
+        tested = tests.without_pattern()
+        if tests.ddof is False:
             words = words.without_spreads()
         shown, pattern = disagreements.first_disagreement(runs, name, words)
         run = next(run for run in runs if not run.agrees)
         tape, sites = self.trials.tape(run.index if pairing else 0), list(run.usage.sites.values())
         cause = (
-            (pattern if tested == _DDOF and "ddof" in pattern else tested)
+            (pattern if tested == DDOF and "ddof" in pattern else tested)
             or diagnosis.from_parameters(tape, sites)
             or diagnosis.from_relation(tape, sites, *disagreements.pooled(runs, name))
             or pattern

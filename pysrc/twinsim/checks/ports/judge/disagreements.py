@@ -42,9 +42,8 @@ def wrong_shape(outputs: Sequence[Output], words: Words) -> tuple[str, str]:
     python, r = outputs[0].python, outputs[0].r
     if python is None or r is None:
         return lacking(outputs), ""
-    text = (
-        f"The shape of {quoted(outputs[0].name)} is {_size(python)} in Python and {_size(r)} in R."
-    )
+    ours, theirs = (" × ".join(map(str, side.shape)) for side in (python, r))
+    text = f"The shape of {quoted(outputs[0].name)} is {ours} in Python and {theirs} in R."
     if python.size == 1 and python.item() != python.item():
         return text, "Python gives None or a single NaN; a `return` may be missing"
     if python.shape == r.shape[::-1]:
@@ -62,10 +61,6 @@ def wrong_shape(outputs: Sequence[Output], words: Words) -> tuple[str, str]:
 
 def _shapes(output: Output) -> list[tuple[int, ...] | None]:
     return [None if side is None else side.shape for side in (output.python, output.r)]
-
-
-def _size(values: np.ndarray) -> str:
-    return " × ".join(map(str, values.shape))
 
 
 def listed(names: Sequence[str]) -> str:
@@ -142,7 +137,7 @@ def despite_right_pairing(trials: Trials, pairing: Pairing, runs: Sequence[Trial
     values agree by chance. So each call site gets fresh draws in turn. If it moves the output at
     all, that must spoil the agreement by far: in how many values differ, or in by how much.
     """
-    runs = [run for run in runs if run.index <= trials.original.most_taped]
+    runs = trials.taped(runs)
     sites = list(dict.fromkeys(site for run in runs for site in run.usage.sites))
     if not (_draw_alike(runs) and 0 < len(sites) <= 12):
         return None
@@ -156,7 +151,7 @@ def despite_right_pairing(trials: Trials, pairing: Pairing, runs: Sequence[Trial
             (python, _), (other, _) = pooled(runs, name), pooled(fresh, name)
             if np.array_equal(python, other, equal_nan=True):
                 continue
-            before, after = _disagreement(runs, name), _disagreement(fresh, name)
+            before, after = extent(runs, name), extent(fresh, name)
             if after[0] >= max(5 * before[0], before[0] + 20) or after[1] > 1000 * before[1] > 0:
                 suspects[name] = True
             else:
@@ -179,11 +174,11 @@ def _draw_alike(runs: Sequence[Trial]) -> bool:
 def _nearly_agrees(runs: Sequence[Trial], name: str) -> bool:
     if any(run.gaps.get(name) is None for run in runs):
         return False
-    unequal, typical_gap = _disagreement(runs, name)
+    unequal, typical_gap = extent(runs, name)
     return unequal <= pooled(runs, name)[1].size / 5 or typical_gap < 1e-3
 
 
-def _disagreement(runs: Sequence[Trial], name: str) -> tuple[int, float]:
+def extent(runs: Sequence[Trial], name: str) -> tuple[int, float]:
     """How many values are unequal, and their median relative gap."""
     found = ((run.gaps.get(name), run.faults(name)) for run in runs)
     unequal = np.concatenate([[1.0] if gaps is None else gaps[faults] for gaps, faults in found])

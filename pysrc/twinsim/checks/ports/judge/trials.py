@@ -1,12 +1,13 @@
 """Calling the original and the port side by side, on seeds that derive from one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 import numpy as np
 
+from twinsim.checks.causes import Words
 from twinsim.checks.compare import exceeding, relative_gaps
 from twinsim.checks.ports.arguments.data import floats_in, nudged_arguments
 from twinsim.checks.ports.judge.noise import Noise
@@ -30,10 +31,10 @@ class Trial:
     outputs: dict[str, Output]
     usage: Usage
     tolerance: float
-    whole: bool = False
-    lockstep: bool = False  # They also made equally many requests.
     skipped: dict[tuple[Skip, str], None] = field(default_factory=dict)
     reached: frozenset[int] = frozenset()  # R's branches
+    whole: bool = False
+    lockstep: bool = False  # They also made equally many requests.
     seeded_in_r: bool = False  # A seed of R's was replaced.
     excused: int = 0  # Unequal values that are noise. They stand as R's in `outputs`.
 
@@ -112,6 +113,18 @@ class Trials:
     on_call: Callable[[], object] | None = None
     _studied: set[int] = field(default_factory=lambda: {0})
 
+    @property
+    def words(self) -> Words:
+        return Words(self.port.words, self.original.profile.words)
+
+    def against(self, original: Original) -> "Trials":
+        """The same check on the arguments of another original."""
+        return replace(self, original=original, port=self.port.with_args(original.args))
+
+    def taped(self, runs: Iterable[Trial]) -> list[Trial]:
+        """Without a recording's later calls, which come without their draws."""
+        return [run for run in runs if run.index <= self.original.most_taped]
+
     def tape(self, index: int) -> Tape:
         """R's draws with their call sites. Later runs of that call use the same tape."""
         self._studied.add(index)
@@ -137,9 +150,8 @@ class Trials:
 
     def as_seeded(self, turn: int) -> Trial:
         """Both sides with their own seeds, of which any among the arguments move on by `turn`."""
-        return self._trial(
-            turn, self.original.run(turn, "as seeded"), *self.port.run_as_seeded(turn)
-        )
+        reply = self.original.run(turn, "as seeded")
+        return self._trial(turn, reply, *self.port.run_as_seeded(turn))
 
     def port_value(self, index: int, pairing: Pairing | None) -> Tree:
         return self._python(self.port, index, self.tape(index), pairing)[0]
@@ -169,14 +181,7 @@ class Trials:
         if self.on_call:
             self.on_call()
         lineup = Lineup(reply.value, value, self.selection)
-        return Trial(
-            index,
-            lineup.outputs,
-            usage,
-            self.tolerance,
-            skipped=lineup.skipped,
-            reached=reply.reached,
-        )
+        return Trial(index, lineup.outputs, usage, self.tolerance, lineup.skipped, reply.reached)
 
     def _without_noise(
         self, trial: Trial, reply: Reply, value: Tree, nudges: Callable[[], list[Tree]]

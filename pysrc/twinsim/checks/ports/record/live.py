@@ -55,8 +55,7 @@ class LiveOriginal:
             for name in (*args, *code)
             if not self._is_for_python(name)
         }
-        self._replies = lru_cache(6)(self._reply)
-        self._wobbles = lru_cache(6)(self._wobble)
+        self.run, self.wobble = lru_cache(6)(self._run), lru_cache(6)(self._wobble)
         self.sets_seed = False
         first = self.run(0, "sites")
         self.is_random, self.sets_seed = first.tape.random, first.seeded
@@ -72,14 +71,8 @@ class LiveOriginal:
             and self.loaded.name != SCRIPT
         )
 
-    def run(self, index: int, detail: Detail) -> Reply:
-        return self._replies(index, detail)
-
-    def _reply(self, index: int, detail: Detail) -> Reply:
+    def _run(self, index: int, detail: Detail) -> Reply:
         return as_reply(self._call("run_routine", self.args, index, detail))
-
-    def wobble(self, index: int) -> Tree | None:
-        return self._wobbles(index)
 
     def _wobble(self, index: int) -> Tree | None:
         results = []
@@ -102,17 +95,11 @@ class LiveOriginal:
     ) -> Any:
         args = {**args, **later_seeds(args, index if self.sets_seed else 0)}
         code = {name: str(x) for name, x in args.items() if isinstance(x, Formula)} | {**self.code}
-        values, code = (
-            {self._names[k]: x for k, x in each.items() if k in self._names}
-            for each in (args, code)
-        )
-        request = (
-            self.loaded.name,
-            values,
-            derived_seed(self._seed, "r", index),
-            detail,
-            code,
-            nudge,
-        )
+        values, code = self._by_r_names(args), self._by_r_names(code)
+        seed = derived_seed(self._seed, "r", index)
+        request = self.loaded.name, values, seed, detail, code, nudge
         with in_r(self.loaded.where):
             return self.loaded.call(runner, *request, timeout=self._limit)
+
+    def _by_r_names(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        return {self._names[name]: x for name, x in args.items() if name in self._names}

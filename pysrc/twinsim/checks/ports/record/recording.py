@@ -140,7 +140,7 @@ def write_recording(
     files: Iterable[Path],
     folders: Iterable[Path],
     **about: Any,
-) -> Recording:
+) -> None:
     """`folders` are those in which a new R file would change the function."""
 
     def relative(file: Path) -> str:
@@ -164,4 +164,4 @@ def write_recording(
     text = json.dumps(cases, separators=(",", ":")).replace(',{"value":', ',\n{"value":')
     text = text.replace('{"args":', '\n{"args":')
     write_text(path, "{" + ",\n".join([*lines, f'"cases": {text}']) + "}\n")
-    return Recording.read(path)
+    Recording.read(path)  # Or a file that cannot be read would show only where there is no R.
