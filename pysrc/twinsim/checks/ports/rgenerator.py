@@ -132,11 +132,10 @@ class RGenerator(PlainGenerator):
         endpoint: bool = False,
     ) -> Any:
         model = self._model.integers(low, high, size, dtype, endpoint)
-        low, high = (
-            self._flat(x, np.shape(model)) for x in ((0, low) if high is None else (low, high))
-        )
-        places = self._draw("each_index", np.size(model), np.trunc(high) - np.trunc(low) + endpoint)
-        return self._filled(model, places + np.trunc(low) - 1)
+        low, high = (0, low) if high is None else (low, high)
+        low, high = (np.trunc(self._flat(x, np.shape(model))) for x in (low, high))
+        places = self._draw("each_index", np.size(model), high - low + endpoint)
+        return self._filled(model, places + low - 1)
 
     def choice(
         self,
@@ -151,13 +150,10 @@ class RGenerator(PlainGenerator):
         n = items.shape[axis] if items.ndim else int(a)
         model = self._model.choice(n, size, replace, p)
         # For one draw, R's usual call is sample(x, 1), which does not replace.
-        replace, weights = (
-            replace and np.size(model) > 1,
-            None if p is None else np.asarray(p, float),
-        )
-        chosen = self._filled(
-            model, self._draw("sample.int", n, np.size(model), replace, weights) - 1
-        )
+        replace = replace and np.size(model) > 1
+        weights = None if p is None else np.asarray(p, float)
+        places = self._draw("sample.int", n, np.size(model), replace, weights)
+        chosen = self._filled(model, places - 1)
         return items.take(chosen, axis) if items.ndim else chosen
 
     def _arrangement(self, n: int) -> np.ndarray:

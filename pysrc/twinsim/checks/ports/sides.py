@@ -100,15 +100,13 @@ class PythonSide:
             return port_sources.from_script(source.path, variables), source.label
         if text := request.py_expr:
             space = port_sources.with_imports(self.names, request.imports, text)
-            return port_sources.from_expression(
-                text, map(self._in_python, given), space
-            ), f"`{text}`"
+            arguments = map(self._in_python, given)
+            return port_sources.from_expression(text, arguments, space), f"`{text}`"
         wanted = source.function or (request.r_expr and request.function) or self._in_python(r_name)
         if not (source.function or request.function or wanted.isidentifier()):
             wanted = self._only_function()
-        return port_sources.find_function(
-            self.names, wanted, source
-        ), f"`{wanted}` in {source.label}"
+        found = port_sources.find_function(self.names, wanted, source)
+        return found, f"`{wanted}` in {source.label}"
 
     def _only_function(self) -> str:
         own = [x for x, f in self.names.items() if getattr(f, "__globals__", None) is self.names]
@@ -179,16 +177,12 @@ def _advice_on_frames(args: Mapping[str, Any]) -> str:
 def with_functions_apart(request: Request) -> Request:
     """A Python function among the arguments stands for R's function of the same name."""
     functions = {name: value for name, value in request.args.items() if callable(value)}
-    for name, function in functions.items():
-        if name not in request.r_args and not getattr(function, "__name__", "").isidentifier():
+    in_r = {k: getattr(x, "__name__", "") for k, x in functions.items() if k not in request.r_args}
+    for name, function_name in in_r.items():
+        if not function_name.isidentifier():
             raise InputError(
                 f"`{name}` is a function with no name. Give R's as r_args={{'{name}': ...}}."
             )
-    in_r = {
-        name: function.__name__
-        for name, function in functions.items()
-        if name not in request.r_args
-    }
     return replace(
         request,
         args={name: value for name, value in request.args.items() if name not in functions},

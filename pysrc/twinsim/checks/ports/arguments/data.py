@@ -1,7 +1,7 @@
 """The values of arguments, and the changes that a check makes to them on purpose."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,9 +36,10 @@ def as_data(value: Any) -> Any:
     return np.stack(items) if len(kinds) == 1 and None not in kinds else items
 
 
-def is_pandas(value: Any, kind: str) -> bool:
+def is_pandas(value: Any, *kinds: str) -> bool:
     """Without importing pandas, which takes longer than most checks."""
-    return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
+    pandas = sys.modules.get("pandas")
+    return bool(pandas) and any(isinstance(value, getattr(pandas, kind)) for kind in kinds)
 
 
 def same(one: Any, other: Any) -> bool:
@@ -51,11 +52,9 @@ def same(one: Any, other: Any) -> bool:
     if isinstance(one, np.ndarray):
         if one.dtype != other.dtype or one.shape != other.shape:
             return False
-        return (
-            same(one.tolist(), other.tolist())
-            if one.dtype == object
-            else (one.tobytes() == other.tobytes())
-        )
+        if one.dtype == object:
+            return same(one.tolist(), other.tolist())
+        return one.tobytes() == other.tobytes()
     if hasattr(one, "equals"):
         return bool(one.equals(other))
     is_plain = isinstance(one, str | int | float | np.generic)
@@ -83,7 +82,7 @@ def with_floats(value: Any, change: Callable[[np.ndarray], np.ndarray]) -> Any:
     return value
 
 
-def floats_in(value: Any) -> Iterator[np.ndarray]:
+def floats_in(value: Any) -> list[np.ndarray]:
     found: list[np.ndarray] = []
 
     def note(values: np.ndarray) -> np.ndarray:
@@ -91,15 +90,14 @@ def floats_in(value: Any) -> Iterator[np.ndarray]:
         return values
 
     with_floats(value, note)
-    return iter(found)
+    return found
 
 
 def nudged(values: np.ndarray, turn: int) -> np.ndarray:
     """Moved away from zero in their last bits, in another way on each turn. Ties stay ties."""
     bits = np.ascontiguousarray(values, float).view(np.uint64)
-    mixed = (bits ^ (bits >> np.uint64(31))) * np.uint64(
-        (0x9E3779B97F4A7C15 * (2 * turn + 1)) % 2**64
-    )
+    factor = np.uint64((0x9E3779B97F4A7C15 * (2 * turn + 1)) % 2**64)
+    mixed = (bits ^ (bits >> np.uint64(31))) * factor
     return values * (1 + (1 + (mixed >> np.uint64(62))) * np.finfo(float).eps)
 
 

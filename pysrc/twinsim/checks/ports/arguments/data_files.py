@@ -10,14 +10,7 @@ import pyarrow.compute as pc
 
 from twinsim.tables.read import Table, read_table
 
-_LOGICAL = {
-    "TRUE": True,
-    "FALSE": False,
-    "True": True,
-    "False": False,
-    "true": True,
-    "false": False,
-}
+_TRUE, _FALSE = ("TRUE", "True", "true"), ("FALSE", "False", "false")
 _MISSING = (None, "NA", "NaN", "nan", "N/A", "#N/A")
 
 
@@ -30,18 +23,13 @@ def read_frame(file: str) -> pd.DataFrame:
     # A column with no name holds write.csv's row names, or follows a separator at each line's end.
     labels = cells.pop("", [])
     has_labels = any(isinstance(label, str) and not label.isdigit() for label in labels)
-    numbers = table.numbers(
-        [k for k, x in cells.items() if k in plain or _are_numbers(table, k, x)]
-    )
-    return pd.DataFrame(
-        {
-            name: _whole_if_all_are(numbers[name])
-            if name in numbers
-            else _labels(table, name, column)
-            for name, column in cells.items()
-        },
-        labels if has_labels else None,
-    )
+    numeric = [name for name, x in cells.items() if name in plain or _are_numbers(table, name, x)]
+    numbers = table.numbers(numeric)
+    columns = {
+        name: _whole_if_all_are(numbers[name]) if name in numbers else _labels(table, name, column)
+        for name, column in cells.items()
+    }
+    return pd.DataFrame(columns, labels if has_labels else None)
 
 
 def _cells(table: Table, name: str) -> list[Any]:
@@ -51,10 +39,8 @@ def _cells(table: Table, name: str) -> list[Any]:
 
 def _are_plain_numbers(table: Table, name: str) -> bool:
     """Most columns of numbers are told at once, without reading each cell."""
-    column, kinds = (
-        table.data[name],
-        (pa.types.is_string, pa.types.is_floating, pa.types.is_integer),
-    )
+    column = table.data[name]
+    kinds = pa.types.is_string, pa.types.is_floating, pa.types.is_integer
     if not any(is_kind(column.type) for is_kind in kinds) or table.value_labels(name):
         return False
     like = pc.match_substring_regex(column.cast(pa.string()), r"^-?\d+(\.\d+)?([eE][-+]?\d+)?$")
@@ -67,9 +53,8 @@ def _are_numbers(table: Table, name: str, cells: list[Any]) -> bool:
     if pa.types.is_dictionary(kind) or pa.types.is_boolean(kind) or pa.types.is_temporal(kind):
         return False
     present = [str(cell) for cell in cells if cell is not None]
-    like = sum(
-        bool(re.fullmatch(r"[-+−]?[\d.,'\s]*\d\.?([eE][-+]?\d+)?|-?inf", x, re.I)) for x in present
-    )
+    number = re.compile(r"[-+−]?[\d.,'\s]*\d\.?([eE][-+]?\d+)?|-?inf", re.I)
+    like = sum(bool(number.fullmatch(text)) for text in present)
     return like > len(present) / 2 or not present
 
 
@@ -82,6 +67,6 @@ def _labels(table: Table, name: str, cells: list[Any]) -> Any:
     if pa.types.is_dictionary(table.data[name].type):
         levels = [level for level in table.labels(name).values if level is not None]
         return pd.Categorical(cells, levels)
-    if all(cell is None or str(cell) in _LOGICAL for cell in cells):
-        return [cell if cell is None else _LOGICAL[str(cell)] for cell in cells]
+    if all(cell is None or str(cell) in _TRUE + _FALSE for cell in cells):
+        return [cell if cell is None else str(cell) in _TRUE for cell in cells]
     return [cell if cell is None else str(cell) for cell in cells]

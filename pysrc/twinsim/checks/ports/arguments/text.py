@@ -82,14 +82,10 @@ def as_text(value: Any) -> str | None:
     value = as_data(value)
     if isinstance(value, np.ndarray) and value.dtype == int and value.size:
         return f"int:{text}"
-    if same(as_data(json.loads(text)), value) and not _has_objects(value):
-        return text
     source = as_source(value)
+    if source and same(as_data(json.loads(text)), value):
+        return text
     return source and f"py:{source}"
-
-
-def _has_objects(value: Any) -> bool:
-    return as_source(value) is None
 
 
 def as_json(value: Any) -> Any:
@@ -138,7 +134,7 @@ def _pandas_source(value: Any) -> str:
         items = [None if x != x else x for x in value.tolist()]
         parts = _source(items), _source(value.categories.tolist()), str(value.ordered)
         return f"pd.Categorical({', '.join(parts)})"
-    if not (is_pandas(value, "DataFrame") or is_pandas(value, "Series")):
+    if not is_pandas(value, "DataFrame", "Series"):
         raise TypeError(type(value).__name__)
     labels = value.index.tolist()
     index = "" if labels == list(range(len(labels))) else f", {_source(labels)}"

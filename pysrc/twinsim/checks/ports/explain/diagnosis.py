@@ -91,11 +91,8 @@ def _from_stretch(tape: Tape, sites: Sequence[CallSite], stretch: float, exact: 
         ours = [_first(site.law.scale) for site in sites if site.law.family == family]
         scales = [x for x in _values(draws, "scale") if not any(_near(y, x) for y in ours)]
         for scale, power in itertools.product(scales if ours else (), powers):
-            if (
-                scale > 0
-                and not _near(scale**power, 1, 2 * within)
-                and _near(stretch, scale**power, within)
-            ):
+            shows = scale > 0 and not _near(scale**power, 1, 2 * within)
+            if shows and _near(stretch, scale**power, within):
                 return slip
     return ""
 

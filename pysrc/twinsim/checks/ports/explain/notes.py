@@ -94,10 +94,7 @@ def difference(finding: Difference, sample: Sample, runs: Sequence[Trial]) -> st
         return f"{start} the two take different sets of values for {subject} ({test})."
     if finding.aspect not in ("level", "spread"):
         return f"{start} {subject} depends on {finding.aspect} differently ({test})."
-    if (
-        np.isnan(python).sum() != np.isnan(r).sum()
-        and abs(np.isnan(python).mean() - np.isnan(r).mean()) > 0.1
-    ):
+    if abs(np.isnan(python).mean() - np.isnan(r).mean()) > 0.1:
         counts = f"{np.isnan(python).sum()} calls in Python and {np.isnan(r).sum()} in R"
         return f"{start} {subject} is missing in {counts} ({test})."
     sides = [x[np.isfinite(x)] if np.isfinite(x).any() else np.full(1, np.nan) for x in (python, r)]

@@ -22,9 +22,7 @@ KINDS = {
 def is_data(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim in (1, 2) and value.size > 0 and value.dtype.kind in "biufUO"
-    return any(is_pandas(value, kind) for kind in ("DataFrame", "Series", "Categorical")) and (
-        value.size > 0
-    )
+    return is_pandas(value, "DataFrame", "Series", "Categorical") and value.size > 0
 
 
 def columns_of(value: Any) -> list[Any]:

@@ -93,13 +93,11 @@ def _pool(given: np.ndarray, thresholds: list[float], distinct: bool) -> list[fl
     values = values[(values <= 0) | (given.max() > 0)]
     plainest = sorted(values.tolist(), key=lambda x: (x.as_integer_ratio()[1], abs(x), -x))
     if len(plainest) > 52:
-        plainest = plainest[:12] + [
-            plainest[at] for at in np.linspace(12, len(plainest) - 1, 40, dtype=int)
-        ]
+        places = np.linspace(12, len(plainest) - 1, 40, dtype=int)
+        plainest = plainest[:12] + [plainest[at] for at in places]
     low, high = min(plainest), max(plainest)
     near = [x for x in thresholds if low <= x <= high and not (is_whole and x % 1)]
-    pool = list(dict.fromkeys([*plainest[:4], *near[:4], *plainest[4:], *given[:8].tolist()]))
-    return pool
+    return list(dict.fromkeys([*plainest[:4], *near[:4], *plainest[4:], *given[:8].tolist()]))
 
 
 def _scalar(value: Any, wide: bool) -> list[Any]:
@@ -171,22 +169,19 @@ class Inputs:
         most = max(_MOST_CELLS // width, 2)
         row = st.tuples(*[st.sampled_from(_PLACES)] * width)
         if stays := "lengths" in self._without or length in self._pinned:
-            rows = draw(st.lists(row, min_size=min(length, most), max_size=min(length, most)))
+            least = longest = min(length, most)
         else:
             usual = [1, 1, 2, 2, 3, 4, length] * 10
             lengths = sorted(min(x, most) for x in (*usual, *range(1, 41)))
             least = draw(st.sampled_from([x for x in lengths if x > ("single" in self._without)]))
-            rows = draw(
-                st.lists(row, min_size=least, max_size=max(least, min(2 * least - 1, most)))
-            )
+            longest = max(least, min(2 * least - 1, most))
+        rows = draw(st.lists(row, min_size=least, max_size=longest))
         places = iter(zip(*rows, strict=True))
-        made = {}
+        made, several = {}, len(self._groups) + width > 2
         for name, columns in group.items():
             parts = []
             for column in columns:
-                spared = len(self._groups) + width > 2 and draw(
-                    st.sampled_from([False, False, True])
-                )
+                spared = several and draw(st.sampled_from([False, False, True]))
                 own = Twist(()) if spared else twist
                 parts.append(column.make(list(next(places)), own, length if stays else 0))
             made[name] = with_columns(self._given[name], parts)

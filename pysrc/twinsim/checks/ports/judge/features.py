@@ -117,9 +117,8 @@ def _of_steps(values: np.ndarray) -> dict[str, float]:
         return {"size of the steps": sizes[0]}
     found = {f"size of the steps in column {at}": x for at, x in enumerate(sizes, 1)}
     for one, two in itertools.combinations(range(min(len(sizes), 4)), 2):
-        along = (
-            abs(steps[:, one] + steps[:, two]).mean() - abs(steps[:, one] - steps[:, two]).mean()
-        )
+        x, y = steps[:, one], steps[:, two]
+        along = abs(x + y).mean() - abs(x - y).mean()
         found[f"size of the joint steps in columns {one + 1} and {two + 1}"] = along
     return found
 

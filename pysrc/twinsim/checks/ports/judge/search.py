@@ -142,12 +142,8 @@ def _groupings(
     for way, cost in costs.items():
         each = tuple(range(len(few)))
         r_piles, python_piles = (each, way) if few is counts[0] else (way, each)
-        yield (
-            cost,
-            FamilyPairing(
-                dict(zip(theirs, r_piles, strict=True)), dict(zip(ours, python_piles, strict=True))
-            ),
-        )
+        piles = dict(zip(theirs, r_piles, strict=True)), dict(zip(ours, python_piles, strict=True))
+        yield cost, FamilyPairing(*piles)
 
 
 def _fills(

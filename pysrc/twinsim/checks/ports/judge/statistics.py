@@ -4,7 +4,7 @@ import itertools
 import math
 from array import array
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -77,7 +77,7 @@ class Sample:
             if (known := _among_earlier(self.values(key))) is not None:
                 scores[key, SUPPORT] = known
         found = [
-            (p, *key, paired)
+            Difference(p, *key, paired)
             for key, score in scores.items()
             for paired, p in ((False, self._unpaired(score)), (True, _paired(score)))
             if self._coupled or not paired
@@ -85,16 +85,15 @@ class Sample:
         if not found:
             return None
         self.tests = len(found)
-        p, *rest = min(found, key=lambda test: test[0])
-        return Difference(min(p * len(found), 1), *rest)  # type: ignore[arg-type]
+        best = min(found, key=lambda test: test.p)
+        return replace(best, p=min(best.p * len(found), 1))
 
     def _ranks(self, table: np.ndarray) -> np.ndarray:
         """Centred mid-ranks among both languages; values within the tolerance tie, as do NaNs."""
         values = table[..., 0]
         with np.errstate(invalid="ignore"):
-            slack = np.nan_to_num(
-                self._tolerance * np.maximum(abs(values), abs(table[..., 1])), posinf=0
-            )
+            sizes = np.maximum(abs(values), abs(table[..., 1]))
+            slack = np.nan_to_num(self._tolerance * sizes, posinf=0)
             if not (values % 1 > 0).any() and not (abs(values) >= 1e12).any():
                 slack = np.zeros(slack.shape)  # Whole numbers are exact.
             values = np.where(abs(values[0] - values[1]) <= slack[1], values.max(axis=0), values)

@@ -60,13 +60,13 @@ class Tally:
     def is_coarse(self) -> bool:
         """Whether R's outputs are a few counts, shares or labels, which can agree by chance."""
         runs = self.kept[:3]
-        first, outputs = runs[0].outputs, {x: pooled(runs, x)[1] for x in runs[0].outputs}
+        outputs = {x: pooled(runs, x)[1] for x in runs[0].outputs}
         varying = [
             values
             for name, values in outputs.items()
             if not np.array_equal(values, np.resize(pooled(runs[:1], name)[1], values.size), True)
         ]
-        numbers = np.unique(np.concatenate([[], *(varying or map(outputs.__getitem__, first))]))
+        numbers = np.unique(np.concatenate([[], *(varying or outputs.values())]))
         numbers = numbers[np.isfinite(numbers)]
         if numbers.size > 30:
             return False

@@ -85,9 +85,8 @@ class Pile:
         for levels, shape in zip(self.levels, shapes, strict=True):
             nearest = np.searchsorted(levels[:-1] / 2 + levels[1:] / 2, shape)
             level = levels[nearest]
-            known = known & (
-                (shape == level) | (abs(shape - level) <= 1e-9 * abs(level)) & np.isfinite(level)
-            )
+            near = (abs(shape - level) <= 1e-9 * abs(level)) & np.isfinite(level)
+            known = known & ((shape == level) | near)
             codes = codes * levels.size + nearest
         return np.where(known, codes, -1)
 
@@ -168,9 +167,8 @@ def _pile(
     if len(draws) > 1 or not chosen.all():
         calls = np.flatnonzero(chosen)[np.argsort(order[chosen])]
         starts, lengths = (np.cumsum(sizes) - sizes)[calls], sizes[calls]
-        places = np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(
-            lengths.sum()
-        )
+        shifts = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+        places = np.arange(lengths.sum()) + shifts
 
     def joined(parts: Any) -> Any:
         if len(parts) == 1:

@@ -60,9 +60,8 @@ def _index(value: Any) -> list[Any] | None:
 def _from_array(array: np.ndarray) -> Any:
     kind, shape = array.dtype.kind, list(array.shape)
     if kind in "OUT":
-        return {
-            "objects" if kind == "O" else "strings": [shape, from_value(array.ravel().tolist())]
-        }
+        items = from_value(array.ravel().tolist())
+        return {"objects" if kind == "O" else "strings": [shape, items]}
     if kind not in _KINDS:
         raise InputError(f"An array of {array.dtype} cannot be recorded.")
     if array.ndim == 1 and array.size <= 4 and kind in "fi":
@@ -116,17 +115,12 @@ def _set(**fields: Any) -> dict[str, Any]:
 def from_tree(part: Tree) -> Any:
     if isinstance(part, Opaque):
         return CODE
-    shared = _set(
-        names=part.names, attributes={name: from_tree(x) for name, x in part.attributes.items()}
-    )
+    attributes = {name: from_tree(x) for name, x in part.attributes.items()}
+    shared = _set(names=part.names, attributes=attributes)
     if isinstance(part, Leaf):
         levels = {} if part.levels is None else {"levels": part.levels}
-        return (
-            {"values": from_value(part.values)}
-            | shared
-            | levels
-            | _set(null=part.is_null, rows=part.rows)
-        )
+        rest = _set(null=part.is_null, rows=part.rows)
+        return {"values": from_value(part.values)} | shared | levels | rest
     rows = {} if part.rows is None else {"rows": part.rows}
     return {"items": [from_tree(x) for x in part.items]} | shared | rows | _set(test=part.is_test)
 
@@ -144,11 +138,10 @@ def to_tree(data: Any) -> Tree:
 
 
 def from_reply(reply: Reply, taped: bool) -> dict[str, Any]:
-    found = {"value": from_tree(reply.value)} | _set(
-        reached=sorted(reply.reached), seeded=reply.seeded
-    )
     tape = reply.tape if taped else Tape()
-    return found | _set(
+    return {"value": from_tree(reply.value)} | _set(
+        reached=sorted(reply.reached),
+        seeded=reply.seeded,
         **_from_draws(tape),
         vectors=tape.vectors and from_value(_joined(tape.vectors)),
         roots=from_value(tape.roots),

@@ -30,10 +30,8 @@ def uniforms(seeds: Sequence[int], each: int) -> np.ndarray:
     parts = []
     for seed in seeds:
         words = _FACTORS * np.uint32(seed) + _OFFSETS
-        _BITS.state = {
-            "bit_generator": "MT19937",
-            "state": {"key": words[51:].tolist(), "pos": 624},
-        }
+        state = {"key": words[51:].tolist(), "pos": 624}
+        _BITS.state = {"bit_generator": "MT19937", "state": state}
         parts.append(np.maximum(_BITS.random_raw(each), 0.5) * 2.0**-32)
     return np.concatenate([*parts, np.full(SPARE, 0.5)])
 

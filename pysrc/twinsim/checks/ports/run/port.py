@@ -82,9 +82,8 @@ class Port:
 
     @cached_property
     def _spaces(self) -> list[dict[str, Any]]:
-        return inspection.namespaces(
-            self.functions, getattr(self.function, "__self__", self.function)
-        )
+        owner = getattr(self.function, "__self__", self.function)
+        return inspection.namespaces(self.functions, owner)
 
     @property
     def asks_r(self) -> bool:
@@ -116,10 +115,9 @@ class Port:
         """
         sequence = np.random.SeedSequence(seed)
         replay = ReplayedCall(dealer, self.sites, sys._getframe()) if dealer else None
-        rng = replay.generator(sequence) if replay else np.random.default_rng(sequence)
-        with watching_generators(
-            self._spaces, self.words, seed, replay.generator if replay else None
-        ) as use:
+        replaying = replay.generator if replay else None
+        rng = (replaying or np.random.default_rng)(sequence)
+        with watching_generators(self._spaces, self.words, seed, replaying) as use:
             value, changed = self._call(rng, seed, turn)
         drew = bool(use.sources or (dealer and dealer.sites))
         seeded = use.seeded and drew and not self.fit.seed

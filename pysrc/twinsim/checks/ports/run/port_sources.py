@@ -187,9 +187,7 @@ def from_script(path: Path, variables: Mapping[str, str]) -> Callable[..., Any]:
             sys.path[:], sys.argv = before
         for name in variables.values():
             if name not in space:
-                known = (
-                    x for x, value in space.items() if x[0] != "_" and not inspect.ismodule(value)
-                )
+                known = (k for k, x in space.items() if k[0] != "_" and not inspect.ismodule(x))
                 raise InputError(f"{path.name} makes no variable `{name}`. {nearest(name, known)}")
         return {in_r: space[name] for in_r, name in variables.items()}
 

@@ -189,10 +189,8 @@ class _SciPysState:
 
 
 def _scipy_classes() -> Iterator[type]:
-    for module, name in (
-        ("_distn_infrastructure", "rv_generic"),
-        ("_multivariate", "multi_rv_generic"),
-    ):
+    classes = {"_distn_infrastructure": "rv_generic", "_multivariate": "multi_rv_generic"}
+    for module, name in classes.items():
         if found := getattr(sys.modules.get(f"scipy.stats.{module}"), name, None):
             yield found
 
@@ -203,19 +201,13 @@ def watching_generators(
 ) -> Iterator[GeneratorUse]:
     """`spaces` are the port's globals, and `words` the names that it uses. All is put back."""
     use = GeneratorUse(seed, replay)
-    swaps = [(vars(random), "seed", _seed_standard)]
-    for space in spaces:
-        for name, value in space.items():
-            if id(value) in _STAND_INS:
-                swaps.append((space, name, _STAND_INS[id(value)]))
-            elif issubclass(type(value), PlainGenerator | _RandomState):
-                swaps.append((space, name, use.twin(value)))
-                use.seeded |= name in words and _was_seeded(value)
+    swaps = [(space, _stand_ins_for(space, words, use)) for space in spaces]
+    swaps += (vars(random), {"seed": _seed_standard}), (vars(np.random), _IN_NUMPY)
     with ExitStack() as stack:
         stack.enter_context(_globals_seeded(use))
-        stack.enter_context(_swapped(swaps))
-        stack.callback(vars(np.random).update, vars(np.random).copy())
-        vars(np.random).update(_IN_NUMPY)
+        for space, stand_ins in swaps:
+            stack.callback(space.update, {name: space[name] for name in stand_ins})
+            space.update(stand_ins)
         for kind in _scipy_classes() if replay else ():
             kind._random_state = _SciPysState()  # type: ignore[attr-defined]
             stack.callback(delattr, kind, "_random_state")
@@ -225,16 +217,15 @@ def watching_generators(
     use.finish()
 
 
-@contextmanager
-def _swapped(swaps: list[tuple[dict[str, Any], str, Any]]) -> Iterator[None]:
-    before = [space[name] for space, name, _ in swaps]
-    for space, name, stand_in in swaps:
-        space[name] = stand_in
-    try:
-        yield
-    finally:
-        for (space, name, _), value in reversed(list(zip(swaps, before, strict=True))):
-            space[name] = value
+def _stand_ins_for(
+    space: dict[str, Any], words: frozenset[str], use: GeneratorUse
+) -> dict[str, Any]:
+    found = {name: _STAND_INS[id(x)] for name, x in space.items() if id(x) in _STAND_INS}
+    for name, value in space.items():
+        if issubclass(type(value), PlainGenerator | _RandomState):
+            found[name] = use.twin(value)
+            use.seeded |= name in words and _was_seeded(value)
+    return found
 
 
 @contextmanager

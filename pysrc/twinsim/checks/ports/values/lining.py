@@ -6,7 +6,7 @@ is left out is noted, with the reason.
 """
 
 from dataclasses import replace
-from enum import Enum, auto
+from enum import Enum
 from typing import TypeVar
 
 import numpy as np
@@ -22,19 +22,22 @@ Part = TypeVar("Part", bound=Tree)
 
 
 class Skip(Enum):
-    """Why something was not compared, or not in full."""
+    """Why something was not compared, or not in full, as a note says it."""
 
-    AS_ASKED = auto()
-    CODE = auto()
-    PROSE = auto()
-    ATTRIBUTE = auto()
-    OBJECT_FIELD = auto()
-    R_LABELS = auto()
-    PYTHON_LABELS = auto()
-    ORDER = auto()
-    KEY_ORDER = auto()
-    SET = auto()
-    SIGN = auto()
+    AS_ASKED = "Not compared, as asked: {}."
+    CODE = "Not compared, being code: {}."
+    PROSE = "Not compared, being text for printing: {}."
+    ATTRIBUTE = "Not compared, being attributes of R's result: {}."
+    OBJECT_FIELD = "Not compared, being fields of Python's object alone: {}."
+    R_LABELS = "Not compared, being labels that only R gives: {}."
+    PYTHON_LABELS = "Not compared, being labels that only Python gives: {}."
+    ORDER = "The terms in {} come in another order, and were paired by name."
+    KEY_ORDER = (
+        "The keys of {} are not in R's order, and were paired by name. If the order counts, "
+        "return a Series."
+    )
+    SET = "Compared in any order, being a set in Python: {}."
+    SIGN = "Compared up to sign, as asked: {}."
 
 
 class Lineup:
@@ -78,9 +81,8 @@ class Lineup:
             self._add(Output(name, np.array(r, object), np.array(python, object), is_label=True))
 
     def _pair(self, path: str, r: Tree | None, python: Tree | None) -> None:
-        if any(isinstance(side, Opaque) and side.kind == CODE for side in (r, python)) and (
-            python is None or isinstance(r, Opaque)
-        ):
+        has_code = any(isinstance(side, Opaque) and side.kind == CODE for side in (r, python))
+        if has_code and (python is None or isinstance(r, Opaque)):
             self.paths.append(path)
             self._skip(Skip.CODE, path)
         elif not self._may_count(path, r, python):
@@ -171,9 +173,8 @@ class Lineup:
         elif isinstance(r, Opaque) or isinstance(python, Opaque):
             self._pair(path, r, python)
         else:
-            self._containers(
-                path, *(x if isinstance(x, Group) else Group([x]) for x in (r, python))
-            )
+            r, python = (x if isinstance(x, Group) else Group([x]) for x in (r, python))
+            self._containers(path, r, python)
 
     def _note_key_order(self, path: str, r: Leaf, python: Group) -> None:
         """A dict pairs by name, but a vector may be a ranking, whose order is the result."""
@@ -223,9 +224,10 @@ class Lineup:
         # A matrix of one column is a vector, whose names are those of its rows.
         names = r.rows if r.values.shape[1:] == (1,) and python.values.ndim == 1 else r.names
         if python.values.ndim == 1 and r.values.size > 1:
-            python = _reordered(python, self._order("names", path, names, *_labels_of(python)))
+            order = self._order("names", path, names, python.names, python.numbered)
+            python = _reordered(python, order)
         elif python.names and r.names:
-            self._order("names", path, r.names, *_labels_of(python))
+            self._order("names", path, r.names, python.names, python.numbered)
         elif r.values.size > 1:
             self._one_sided(f"dimnames({path or WHOLE_RESULT})", r.rows + r.names, python.names)
         self._add(Output(path, _comparable(r, python), _comparable(python, r)))
@@ -257,10 +259,6 @@ class Lineup:
             as_r = list(r)
         self._add_labels(kind, path, r, as_r)
         return order if complete else None
-
-
-def _labels_of(leaf: Leaf) -> tuple[tuple[str, ...], str]:
-    return leaf.names, leaf.numbered
 
 
 def _reordered(part: Part, order: list[int] | None) -> Part:

@@ -1,7 +1,7 @@
 """Pairs of arrays to compare, and the user's say in which of them count."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -90,23 +90,12 @@ def with_usual_signs(outputs: list[Output]) -> list[Output]:
     Each side is turned by its own values, so this also serves where the draws do not pair. Single
     numbers are the elements of one vector that was split by name, and turn together.
     """
-    singles = [x for x in outputs if all(v is not None and v.size == 1 for v in (x.r, x.python))]
-    turned = {}
-    if singles:
-        r, python = (_turned(np.concatenate(side)) for side in _sides(singles))
-        turned = {x.name: (r[[at]], python[[at]]) for at, x in enumerate(singles)}
-    for output in outputs:
-        if output.name not in turned and output.r is not None and output.python is not None:
-            turned[output.name] = _turned(output.r), _turned(output.python)
-    return [
-        replace(x, r=turned[x.name][0], python=turned[x.name][1]) if x.name in turned else x
-        for x in outputs
-    ]
-
-
-def _sides(outputs: list[Output]) -> list[list[np.ndarray]]:
-    pairs = [(x.r, x.python) for x in outputs if x.r is not None and x.python is not None]
-    return [list(side) for side in zip(*pairs, strict=True)]
+    pairs = {x.name: (x.r, x.python) for x in outputs if x.r is not None and x.python is not None}
+    turned = {name: (_turned(r), _turned(python)) for name, (r, python) in pairs.items()}
+    if singles := {name: x for name, x in pairs.items() if x[0].size == x[1].size == 1}:
+        r, python = (_turned(np.concatenate(side)) for side in zip(*singles.values(), strict=True))
+        turned |= {name: (r[[at]], python[[at]]) for at, name in enumerate(singles)}
+    return [Output(x.name, *turned.get(x.name, (x.r, x.python)), x.is_label) for x in outputs]
 
 
 def _turned(values: np.ndarray) -> np.ndarray:
