@@ -281,3 +281,18 @@ def test_marking_branches_does_not_change_what_r_returns(checked):
         f <- function(x) { h <- function(x) x^2; eval(D(body(g), "x")) + eval(D(body(h), "x")) }
     """
     assert checked(code, lambda x: 3 * x**2 + 2 * x, X).verdict == "matches"
+
+
+@pytest.mark.parametrize(
+    ("item", "port"),
+    [
+        ("c(a = i, b = 2)", lambda i: np.array([i, 2])),
+        ("c(i, 2)", lambda i: {"a": i, "b": 2}),
+        ("list(a = i, b = 1:2)", lambda i: (i, [1, 2])),
+        ("setNames(i, paste0('k', i))", lambda i: {f"k{i}": i}),
+    ],
+)
+def test_the_items_of_a_long_list_pair_as_those_of_a_short_one(checked, item, port):
+    code = f"lapply(1:25, function(i) {item})"
+    assert checked(code, lambda: [port(i) for i in range(1, 26)]).verdict == "matches"
+    assert checked(code, lambda: [port(min(i, 24)) for i in range(1, 26)]).verdict == "differs"

@@ -160,7 +160,7 @@ class Lineup:
         if isinstance(r, Group) and isinstance(python, Group):
             r, python = shapes.by_column(r, python), shapes.by_column(python, r)
             if not (r.names or python.names) and max(len(r.items), len(python.items)) > _LONG:
-                r, python = shapes.gathered(r), shapes.gathered(python)
+                r, python = shapes.gathered(r, python)
         elif isinstance(r, Leaf) and isinstance(python, Group):
             self._note_key_order(path, r, python)
             r, python = shapes.reconciled(r, python)

@@ -58,11 +58,16 @@ def _transposed(group: Group) -> Group | None:
     return Group([_stacked(column) or column for column in columns], groups[0].names)
 
 
-def gathered(group: Group) -> Tree:
-    """A long list as a few long arrays."""
+def gathered(r: Group, python: Group) -> tuple[Tree, Tree]:
+    """Two long lists as a few long arrays; or as they are, unless both then have one form."""
+    one, other = _gathered(r), _gathered(python)
+    return (one, other) if one and other and type(one) is type(other) else (r, python)
+
+
+def _gathered(group: Group) -> Tree | None:
     if whole := _transposed(group) or _stacked(group):
         return whole
     leaves = [item.values for item in group.items if isinstance(item, Leaf)]
     if len(leaves) < len(group.items) or not leaves or max(x.ndim for x in leaves) > 1:
-        return group
+        return None
     return tree({"(lengths)": [len(x) for x in leaves], "(values)": np.concatenate(leaves)})
