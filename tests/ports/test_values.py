@@ -296,3 +296,32 @@ def test_the_items_of_a_long_list_pair_as_those_of_a_short_one(checked, item, po
     code = f"lapply(1:25, function(i) {item})"
     assert checked(code, lambda: [port(i) for i in range(1, 26)]).verdict == "matches"
     assert checked(code, lambda: [port(min(i, 24)) for i in range(1, 26)]).verdict == "differs"
+
+
+@pytest.mark.parametrize(
+    ("item", "port"),
+    [
+        ("setNames(1:2, c('a', paste0('k', i)))", lambda i, a: pd.Series([1, 2], [a, f"k{i}"])),
+        ("setNames(rep(1, i + 1), rep('a', i + 1))", lambda i, a: pd.Series(1, [a] * (i + 1))),
+        (
+            "data.frame(v = c(i, 2), row.names = c('a', 'b'))",
+            lambda i, a: pd.DataFrame({"v": [i, 2]}, [a, "b"]),
+        ),
+        ("factor('b', c('b', 'a'))", lambda i, a: pd.Categorical(["b"], ["b", a])),
+        (
+            "list(s = i, t = setNames(1:2, c('a', paste0('k', i))))",
+            lambda i, a: {"s": i, "t": pd.Series([1, 2], [a, f"k{i}"])},
+        ),
+    ],
+)
+def test_labels_count_within_a_long_list(checked, item, port):
+    code = f"lapply(1:25, function(i) {item})"
+    assert checked(code, lambda: [port(i, "a") for i in range(1, 26)]).verdict == "matches"
+    wrong = [port(i, "z" if i == 23 else "a") for i in range(1, 26)]
+    result = checked(code, lambda: wrong)
+    assert result.verdict == "differs"
+    assert "[[23]]" in result.note
+    kind = "levels" if "factor" in item else "rownames" if "frame" in item else "names"
+    result = checked(code, lambda: wrong, ignore=[kind])
+    assert result.verdict == "matches"
+    assert f"as asked: `{kind}([[23]]" in result.note

@@ -12,7 +12,14 @@ from typing import TypeVar
 import numpy as np
 
 from twinsim.checks.ports.values import labels, objects, shapes
-from twinsim.checks.ports.values.pairs import WHOLE_RESULT, Output, Selection, with_usual_signs
+from twinsim.checks.ports.values.pairs import (
+    PYTHON,
+    WHOLE_RESULT,
+    Output,
+    R,
+    Selection,
+    with_usual_signs,
+)
 from twinsim.checks.ports.values.trees import CODE, Group, Leaf, Opaque, Tree, as_label
 from twinsim.errors import InputError
 from twinsim.names import python_name
@@ -43,13 +50,13 @@ class Skip(Enum):
 class Lineup:
     """`outputs` by name; `skipped` as pairs of a reason and a name; `paths` of all seen."""
 
-    def __init__(self, r: Tree, python: Tree, selection: Selection) -> None:
+    def __init__(self, r: Tree, python: Tree, selection: Selection, path: str = "") -> None:
         self.outputs: dict[str, Output] = {}
         self.skipped: dict[tuple[Skip, str], None] = {}
         self.paths: list[str] = []
         self._selection = selection
         self._signless: dict[str, list[Output]] = {}
-        self._pair("", r, python)
+        self._pair(path, r, python)
         for group in self._signless.values():
             self.outputs |= {output.name: output for output in with_usual_signs(group)}
 
@@ -160,7 +167,7 @@ class Lineup:
         if isinstance(r, Group) and isinstance(python, Group):
             r, python = shapes.by_column(r, python), shapes.by_column(python, r)
             if not (r.names or python.names) and max(len(r.items), len(python.items)) > _LONG:
-                r, python = shapes.gathered(r, python)
+                r, python = self._gathered(path, r, python)
         elif isinstance(r, Leaf) and isinstance(python, Group):
             self._note_key_order(path, r, python)
             r, python = shapes.reconciled(r, python)
@@ -175,6 +182,22 @@ class Lineup:
         else:
             r, python = (x if isinstance(x, Group) else Group([x]) for x in (r, python))
             self._containers(path, r, python)
+
+    def _gathered(self, path: str, r: Group, python: Group) -> tuple[Tree, Tree]:
+        """The first item whose labels disagree keeps them as outputs, since gathering would not."""
+        if not (gathered := shapes.gathered(r, python)):
+            return r, python
+        for at, (one, other) in enumerate(zip(r.items, python.items, strict=False), 1):
+            theirs, ours = shapes.inner_labels(one), shapes.inner_labels(other)
+            if theirs and ours and theirs != ours:
+                item = Lineup(one, other, self._selection, f"{path}[[{at}]]")
+                self.paths += item.paths
+                self.skipped |= {key: None for key in item.skipped if key[0] is Skip.AS_ASKED}
+                labelling = (x for x in item.outputs.values() if x.is_label)
+                if unequal := [x for x in labelling if x.fingerprint[R] != x.fingerprint[PYTHON]]:
+                    self.outputs |= {output.name: output for output in unequal}
+                    break
+        return gathered
 
     def _note_key_order(self, path: str, r: Leaf, python: Group) -> None:
         """A dict pairs by name, but a vector may be a ranking, whose order is the result."""

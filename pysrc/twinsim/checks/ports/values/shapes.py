@@ -58,10 +58,10 @@ def _transposed(group: Group) -> Group | None:
     return Group([_stacked(column) or column for column in columns], groups[0].names)
 
 
-def gathered(r: Group, python: Group) -> tuple[Tree, Tree]:
-    """Two long lists as a few long arrays; or as they are, unless both then have one form."""
+def gathered(r: Group, python: Group) -> tuple[Tree, Tree] | None:
+    """Two long lists as a few long arrays; None unless both then have one form."""
     one, other = _gathered(r), _gathered(python)
-    return (one, other) if one and other and type(one) is type(other) else (r, python)
+    return (one, other) if one and other and type(one) is type(other) else None
 
 
 def _gathered(group: Group) -> Tree | None:
@@ -71,3 +71,13 @@ def _gathered(group: Group) -> Tree | None:
     if len(leaves) < len(group.items) or not leaves or max(x.ndim for x in leaves) > 1:
         return None
     return tree({"(lengths)": [len(x) for x in leaves], "(values)": np.concatenate(leaves)})
+
+
+def inner_labels(part: Tree) -> list[tuple[str, ...]]:
+    """All the labels of elements, rows and levels within a part. Gathering drops these."""
+    if isinstance(part, Leaf):
+        return [labels for labels in (part.names, part.rows, part.levels) if labels]
+    if not isinstance(part, Group):
+        return []
+    found = [labels for item in part.items for labels in inner_labels(item)]
+    return [part.rows, *found] if part.rows else found
