@@ -101,3 +101,19 @@ def test_there_must_be_something_to_vary(checked):
         checked("x", lambda x: x, X, explore=True, fixed=["x"])
     with pytest.raises(InputError, match="Did you mean `ties`"):
         checked("x", lambda x: x, X, explore=True, without=["tie"])
+
+
+def test_a_failure_stands_if_a_second_try_passes(checked):
+    seen = {len(X["x"])}
+
+    def port(x):
+        if len(x) not in seen:
+            seen.add(len(x))
+            raise KeyError(len(x))
+        return x.sum()
+
+    result = checked("sum(x)", port, X, explore=True)
+    assert result.verdict == "differs"
+    assert "the port fails: KeyError" in result.note
+    assert "A second try did not fail." in result.note
+    assert len(result.counterexample["x"]) != len(X["x"])

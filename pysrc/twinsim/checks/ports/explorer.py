@@ -119,6 +119,7 @@ class Explorer:
         self._trials, self._first = trials, first
         self._alpha = alpha / (2 * _RANDOM_INPUTS + 100)
         self._results: list[PortCheck] = []
+        self._failures: list[tuple[Mapping[str, Any], PortCheck]] = []  # with their arguments
         self._rejected = 0
 
     def _disagrees(self, original: Original) -> bool:
@@ -126,7 +127,17 @@ class Explorer:
             self._rejected += 1
             return False
         self._results.append(result)
+        if result.verdict == "differs":
+            self._failures.append((original.args, result))
         return result.verdict == "differs"
+
+    def _explained(self, failing: Original) -> tuple[Mapping[str, Any], PortCheck]:
+        """A failure and its arguments. It stands even if the port does not repeat it."""
+        again = self._judged(failing, experiments=True)
+        if again and again.verdict == "differs":
+            return failing.args, again
+        args, found = self._failures[-1]
+        return args, replace(found, remarks=(*found.remarks, "A second try did not fail."))
 
     def _judged(self, original: Original, experiments: bool) -> PortCheck | None:
         """None if R rejects these arguments on some draws."""
@@ -152,13 +163,14 @@ class Explorer:
         if domain.without:
             told += f" Ruled out: {', '.join(KINDS[kind] for kind in domain.without)}."
         branches = unreached(self._trials.original.profile.branches, set(reached))
-        if failing and (found := self._judged(failing, experiments=True)):
+        if failing:
             given = self._trials.original.args
-            shown = " ".join(f"{name}={as_text(failing.args[name]) or '…'}" for name in given)
+            args, found = self._explained(failing)
+            shown = " ".join(f"{name}={as_text(args[name]) or '…'}" for name in given)
             note = f"The given arguments {'fail' if first.verdict == 'differs' else 'pass'}. "
             note += f"The smallest that fail: {shown}. "
             note += found.note.removeprefix(f"{notes.NO_DRAWS} ")
-            example, remarks = dict(failing.args), (told, *found.remarks)
+            example, remarks = dict(args), (told, *found.remarks)
             found = replace(found, note=note, remarks=remarks, counterexample=example)
             return replace(found, explored=counts, unreached=branches)
         if first.verdict == "differs":
