@@ -117,3 +117,14 @@ def test_a_failure_stands_if_a_second_try_passes(checked):
     assert "the port fails: KeyError" in result.note
     assert "A second try did not fail." in result.note
     assert len(result.counterexample["x"]) != len(X["x"])
+
+
+def test_inputs_that_have_no_source_code_are_told_apart(checked):
+    d = pd.DataFrame({"x": X["x"], "band": pd.cut(X["x"], 2)})
+
+    def port(d):
+        return np.sort(d.x)[len(d) // 2]
+
+    result = checked("median(d$x)", port, {"d": d}, explore=True, without=["missing"])
+    assert result.verdict == "differs"
+    assert len(result.counterexample["d"]) % 2 == 0

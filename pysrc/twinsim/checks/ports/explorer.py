@@ -1,5 +1,6 @@
 """Checking a port on further arguments: generated ones, or those that a recording holds."""
 
+import pickle
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -60,10 +61,11 @@ class Domain:
         """The smallest that `disagrees`, which is asked once about each that R accepts."""
         from twinsim.checks.ports.explore.searching import smallest
 
-        known: dict[str | None, bool] = {}
+        known: dict[str | bytes, bool] = {}
 
         def once(args: dict[str, Any]) -> bool:
-            key = as_source({name: args[name] for name in self.varied})
+            varied = {name: args[name] for name in self.varied}
+            key = as_source(varied) or pickle.dumps(varied)  # Levels of pd.cut have no source.
             if key not in known:
                 # Shrinking gets as many inputs again as the search does, and a few more.
                 within = len(known) < 2 * self._count + 100
