@@ -124,37 +124,6 @@ class Explorer:
         self._failures: list[tuple[Mapping[str, Any], PortCheck]] = []  # with their arguments
         self._rejected = 0
 
-    def _disagrees(self, original: Original) -> bool:
-        if (result := self._judged(original, experiments=False)) is None:
-            self._rejected += 1
-            return False
-        self._results.append(result)
-        if result.verdict == "differs":
-            self._failures.append((original.args, result))
-        return result.verdict == "differs"
-
-    def _explained(self, failing: Original) -> tuple[Mapping[str, Any], PortCheck]:
-        """A failure and its arguments. It stands even if the port does not repeat it."""
-        again = self._judged(failing, experiments=True)
-        if again and again.verdict == "differs":
-            return failing.args, again
-        args, found = self._failures[-1]
-        return args, replace(found, remarks=(*found.remarks, "A second try did not fail."))
-
-    def _judged(self, original: Original, experiments: bool) -> PortCheck | None:
-        """None if R rejects these arguments on some draws."""
-        trials = self._trials.against(original)
-        try:
-            return Judge(trials, self._alpha, FEWEST, experiments).decide()
-        except PortFailure as failure:
-            if original.is_random and not _fails_alone(trials):
-                return None
-            last = str(failure).strip().rpartition("\n")[2]
-            note = f"R gives a result, and the port fails: {last}"
-            return PortCheck("differs", "same_draws", note)
-        except CodeError:
-            return None
-
     def explore(self, domain: Domain | RecordedDomain) -> PortCheck:
         failing = domain.search(self._disagrees)
         first, results, rejected = self._first, self._results, self._rejected + domain.rejected
@@ -187,6 +156,37 @@ class Explorer:
             verdict, note = "inconclusive", f"{note} But no generated input gave values to compare."
         found = replace(first, verdict=verdict, note=note, remarks=(told, *first.remarks))
         return replace(found, explored=counts, unreached=branches, excused=first.excused + excused)
+
+    def _disagrees(self, original: Original) -> bool:
+        if (result := self._judged(original, experiments=False)) is None:
+            self._rejected += 1
+            return False
+        self._results.append(result)
+        if result.verdict == "differs":
+            self._failures.append((original.args, result))
+        return result.verdict == "differs"
+
+    def _explained(self, failing: Original) -> tuple[Mapping[str, Any], PortCheck]:
+        """A failure and its arguments. It stands even if the port does not repeat it."""
+        again = self._judged(failing, experiments=True)
+        if again and again.verdict == "differs":
+            return failing.args, again
+        args, found = self._failures[-1]
+        return args, replace(found, remarks=(*found.remarks, "A second try did not fail."))
+
+    def _judged(self, original: Original, experiments: bool) -> PortCheck | None:
+        """None if R rejects these arguments on some draws."""
+        trials = self._trials.against(original)
+        try:
+            return Judge(trials, self._alpha, FEWEST, experiments).decide()
+        except PortFailure as failure:
+            if original.is_random and not _fails_alone(trials):
+                return None
+            last = str(failure).strip().rpartition("\n")[2]
+            note = f"R gives a result, and the port fails: {last}"
+            return PortCheck("differs", "same_draws", note)
+        except CodeError:
+            return None
 
 
 def _fails_alone(trials: Trials) -> bool:
