@@ -142,3 +142,18 @@ def test_with_complete_only_figures_use_the_replicates_that_the_tables_do():
     boxes, lines = (drawn[name].data.query("variant == 'always'") for name in ("boxplot", "zip"))
     assert list(boxes["mean"]) == pytest.approx(list(table["bias"]))
     assert (lines["outcome"] == "covers the truth").mean() == pytest.approx(table["coverage", "u"])
+
+
+def test_zip_takes_an_output_that_shares_its_name_with_a_grid_column():
+    defined = twinsim.Study()
+    defined.data(lambda rng, df: rng.normal(size=df + 1))
+    defined.estimand(lambda: 0)
+
+    @defined.method
+    def t_interval(data, df):
+        return {"estimate": data.mean(), "se": data.std(ddof=1) / (df + 1) ** 0.5, "df": df}
+
+    results = twinsim.run(defined, {"df": [1]}, reps=150, cores=1)
+    coverage = results.summary.set_index("measure").loc["coverage", "value"]
+    covers = plots(results)["zip"].data["outcome"] == "covers the truth"
+    assert covers.mean() == pytest.approx(coverage)

@@ -7,7 +7,7 @@ from scipy.stats import binom, binomtest
 
 from twinsim.figures.evidence import critical, side_of_rate
 from twinsim.figures.view import View
-from twinsim.measures import LEFT_OUT, NULL_HOLDS
+from twinsim.measures import LEFT_OUT, NULL_HOLDS, noted_if_fewer, proportion
 from twinsim.report import tables
 from twinsim.report.findings import general
 from twinsim.report.findings.pairing import clearly_worse
@@ -100,8 +100,9 @@ def test_rounding_error_is_not_bias(said):
 
 def test_coverage_verdicts_against_theory(results):
     n, hits = 200, np.arange(160, 200)
-    # Only 200 of the replicates gave an interval, which the error alone reveals.
-    rows = [{"k": k, "value": k / n, "mcse": np.sqrt(k * (n - k) / n**3)} for k in hits]
+    # Only 200 of the replicates gave an interval, as the note says.
+    rows = [{"k": k, **noted_if_fewer(proportion(k, n), 10_000)._asdict()} for k in hits]
+    rows = [{key: row[key] for key in ("k", "value", "mcse", "note")} for row in rows]
     side = side_of_rate(View(results(rows)).rows, 0.95)
     level = 0.01 / 2 / len(hits)
     expected = (binom.sf(hits - 1, n, 0.95) < level) * 1 - (binom.cdf(hits, n, 0.95) < level)

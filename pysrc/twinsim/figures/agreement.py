@@ -33,20 +33,19 @@ def draw(view: View) -> s.Figure:
     plot += p9.geom_abline(intercept=0, slope=1, color=s.GREY, size=0.4)
     known = rows[np.isfinite(rows["margin"])]
     few = rows.groupby("measure").size().max() <= 60
-    if len(known):
-        bar = p9.aes(xend="value_python", y="low", yend="high")
-        plot += p9.geom_segment(bar, known, size=0.4, alpha=1 if few else 0.3, show_legend=False)
+    bar, alpha = p9.aes(xend="value_python", y="low", yend="high"), 1 if few else 0.3
+    plot += p9.geom_segment(bar, known, size=0.4, alpha=alpha, show_legend=False, **s.AT_ONCE)
     # Open marks, so that methods with the same results all show.
     plot += p9.geom_point(
         p9.aes(shape="variant"), fill="none", size=2.2 if few else 1.4, stroke=0.5
     )
     panels = rows["panel"].nunique()
-    across = 2 if panels == 4 else min(panels, 3)
+    across, down = s.arranged(panels)
     plot += p9.facet_wrap("panel", ncol=across, scales="free")
     plot += p9.scale_x_continuous(labels=s.numbers, breaks=s.few_breaks)
     plot += p9.scale_y_continuous(labels=s.numbers, breaks=s.few_breaks)
     plot += [*sketch.by_variant(plot), p9.labs(x="Python", y="R")]
-    height = 0.5 + -(-panels // across) * min(3.4, 6.4 / across) + s.height_of_legend(rows)
+    height = 0.5 + down * min(3.4, 6.4 / across) + s.height_of_legend(rows)
     plot += sketch.theme(height=height) + p9.theme(aspect_ratio=1 if panels == 1 else None)
     return sketch.figure(
         plot,

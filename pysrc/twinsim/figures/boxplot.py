@@ -19,8 +19,8 @@ def draw(view: View) -> s.Figure:
     what, values = _quantity(kept)
     kept = sketch.drawable(kept[["scenario", "target", "variant"]].assign(x=values), "x")
     if absent := [name for name in targets if name not in set(kept["target"].unique())]:
-        sketch.omitted.append(f"{sketch.names(absent)}, with no such values")
-    names = [name for name in view.variants if name in set(kept["variant"].unique())]
+        sketch.omitted.append(f"{view.names(absent)}, with no such values")
+    names = view.variants_in(kept)
     boxes, outliers = _boxes(sketch, kept, names)
 
     at = {"y": "y", "yend": "y"}
@@ -32,13 +32,12 @@ def draw(view: View) -> s.Figure:
     box = p9.aes(xmin="q1", xmax="q3", ymin="y - 0.3", ymax="y + 0.3", fill="variant")
     plot += p9.geom_rect(box, alpha=0.25)
     plot += p9.geom_segment(p9.aes(x="median", xend="median", y="y - 0.3", yend="y + 0.3"), size=1)
-    if len(outliers):
-        plot += p9.geom_point(p9.aes("x", "y"), outliers, size=1.1, stroke=0, alpha=0.6)
+    plot += p9.geom_point(p9.aes("x", "y"), outliers, size=1.1, stroke=0, alpha=0.6, **s.AT_ONCE)
     mean = {"shape": "D", "color": "black", "fill": "white", "size": 1.6, "na_rm": True}
     plot += p9.geom_point(p9.aes("mean", "y"), **mean)
 
     panels = boxes["panel"].nunique()
-    across = 2 if panels in (2, 4) or len(targets) == 2 else min(panels, 3)
+    across, down = s.arranged(panels, 2 if len(targets) == 2 else 3)
     if panels > 1:
         plot += p9.facet_wrap("panel", ncol=across, scales="free_x")
     plot += sketch.by_variant(plot)
@@ -48,7 +47,7 @@ def draw(view: View) -> s.Figure:
     )
     strip = 0.15 * max(name.count("\n") for name in boxes["panel"])
     plot += p9.labs(x=what, y="")
-    plot += sketch.theme(height=0.6 + -(-panels // across) * (0.7 + strip + 0.26 * len(names)))
+    plot += sketch.theme(height=0.6 + down * (0.7 + strip + 0.26 * len(names)))
     plot += p9.theme(legend_position="none", panel_grid_major_y=p9.element_blank())
     low, high = boxes["count"].min(), boxes["count"].max()
     count = counted(high, "replicate") if low == high else f"{low:,} to {high:,} replicates"

@@ -29,15 +29,7 @@ def side_of_zero(rows: pd.DataFrame, scale: pd.Series | float, comparisons: int 
 
 def side_of_rate(rows: pd.DataFrame, nominal: float) -> pd.Series:
     """The same for a proportion against its nominal value, by the exact binomial test."""
-    rate = rows["value"].to_numpy()
-    # A method can give an estimate but no interval; the error then shows how many had one.
-    with np.errstate(all="ignore"):
-        implied = np.where(
-            (rate > 0) & (rate < 1),
-            rate * (1 - rate) / rows["mcse"] ** 2,
-            np.log(0.025) / np.log1p(-1.96 * rows["mcse"]),
-        )
-    n = np.maximum(np.fmin(implied, rows["usable"].to_numpy(float)).round(), 0).astype(np.int64)
+    rate, n = rows["value"].to_numpy(), rows["usable"].to_numpy(np.int64)
     events = np.nan_to_num(rate * n).round()
     level = LEVEL / 2 / max(len(rows), 1)
     above, below = bdtrc(events - 1, n, nominal) < level, bdtr(events, n, nominal) < level

@@ -24,17 +24,13 @@ def draw(view: View) -> s.Figure:
     for name in sorted(view.factors, key=lambda name: (name != view.axis, -len(view.levels(name)))):
         min(sides, key=lambda side: math.prod(len(view.levels(n)) for n in side)).append(name)
     crowded = len(view.scenarios[sides[0]].drop_duplicates()) > 14 and not _is_scale(view, sides[0])
-    across = min(panels, 2 if panels == 4 or crowded else 3)
-    down = -(-panels // across)
+    across, down = s.arranged(panels, 2 if crowded else 3)
     x, x_names = _side(sketch, sides[0], 54 // across)
     y, y_names = _side(sketch, sides[1], min(30, 75 // down))
     rows = rows.assign(x=x[rows["scenario"]], y=y[rows["scenario"]]).query("x >= 0 and y >= 0")
     if rows.empty:
         raise s.UnsuitedError("the scenarios do not form a grid")
-    rows["panel"] = s.ordered(
-        [sketch.text(name, 60 // across) for name in rows["variant"]],
-        [sketch.text(name, 60 // across) for name in view.variants],
-    )
+    rows["panel"] = sketch.method_panels(rows, 60 // across)
 
     log = s.needs_log(view, rows)
     plot = p9.ggplot(rows, p9.aes("x", "y", fill="value"))

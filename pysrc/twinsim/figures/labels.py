@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from twinsim.config import formulas
-from twinsim.figures.words import code, escaped, label, settings, variant
+from twinsim.figures.words import code, escaped, label
 
 
 class OwnLabels(dict[str, str]):
@@ -32,15 +34,16 @@ class Labels:
     def value(self, value: Any) -> str:
         return self(value) if isinstance(value, str) else label(value)
 
-    def _of(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        return {self(k): self(v) if isinstance(v, str) else v for k, v in values.items()}
-
-    def settings(self, values: Mapping[str, Any], separator: str = ", ") -> str:
-        return settings(self._of(values), separator)
+    def settings(self, values: Mapping[Any, Any], separator: str = ", ") -> str:
+        """Such as "n = 5, theta = 0.1", without the values that are null."""
+        given = {name: value for name, value in values.items() if pd.isna(value) is not True}
+        return separator.join(f"{self(name)} = {self.value(each)}" for name, each in given.items())
 
     def variant(self, method: str, tuning: Mapping[str, Any]) -> str:
-        name = variant(self(method), self._of(tuning))
-        if name != variant(method, tuning):
+        """A method at its tuning values, such as "trimmed (trim = 0.1)"."""
+        tuned = self.settings(tuning)
+        name = f"{self(method)} ({tuned})" if tuned else self(method)
+        if method in self._given or tuned != Labels({}).settings(tuning):
             self._prose.add(name)
         return name
 

@@ -24,13 +24,10 @@ def draw(view: View) -> s.Figure:
     parts = [view.describe().loc[rows["scenario"]], *([rows["target"]] if targets > 1 else [])]
     groups = s.ordered([": ".join(filter(None, names)) for names in zip(*parts, strict=True)])
     methods = s.ordered(rows["variant"], view.variants)
-    if len(groups.categories) == 1:
-        y, names = -methods.codes.astype(float), methods.categories
-    else:
-        y, names = (
-            -groups.codes - 0.8 * ((methods.codes + 0.5) / variants - 0.5),
-            groups.categories,
-        )
+    is_grouped = len(groups.categories) > 1
+    y, names = -methods.codes.astype(float), methods.categories
+    if is_grouped:
+        y, names = -groups.codes - 0.8 * ((methods.codes + 0.5) / variants - 0.5), groups.categories
     rows = rows.assign(
         y=y,
         panel=s.measure_panels(sketch, rows.assign(target=""), measures),
@@ -41,12 +38,11 @@ def draw(view: View) -> s.Figure:
     plot = p9.ggplot(rows, p9.aes("value", "y", color="variant", **s.AT_ONCE))
     bases = rows[["panel", "base"]].drop_duplicates()
     plot += p9.geom_vline(p9.aes(xintercept="base"), bases, color=s.GREY, linetype="dotted")
-    if len(groups.categories) > 1:
+    if is_grouped:
         plot += p9.geom_hline(yintercept=0.5 - np.arange(1, len(names)), color="#DDDDDD", size=0.3)
     plot += p9.geom_segment(p9.aes(xend="base", yend="y"), size=0.4, show_legend=False)
-    if len(known := rows.dropna(subset="low")):
-        interval = p9.aes(x="low", xend="high", yend="y")
-        plot += p9.geom_segment(interval, known, size=2.6, alpha=0.35, show_legend=False)
+    interval, known = p9.aes(x="low", xend="high", yend="y"), rows.dropna(subset="low")
+    plot += p9.geom_segment(interval, known, size=2.6, alpha=0.35, show_legend=False, **s.AT_ONCE)
     points, liberal = s.points(view, rows, 1.5)
     plot += points
     plot += p9.facet_wrap("panel", nrow=1, scales="free_x")
@@ -59,12 +55,12 @@ def draw(view: View) -> s.Figure:
     )
     plot += [*sketch.by_variant(plot), p9.labs(x="", y="")]
     lines = 1 + max(name.count("\n") for name in labels)
-    each = max(0.15 * lines + 0.12, 0.13 * variants + 0.08 if len(groups.categories) > 1 else 0)
+    each = max(0.15 * lines + 0.12, 0.13 * variants + 0.08 if is_grouped else 0)
     plot += sketch.theme(height=1 + each * len(names) + s.height_of_legend(rows))
     plot += p9.theme(panel_grid_major_y=p9.element_blank())
     if rows["panel"].nunique() > 3:
         plot += p9.theme(axis_text_x=p9.element_text(size=7), strip_text=p9.element_text(size=7.5))
-    if len(groups.categories) == 1:
+    if not is_grouped:
         plot += p9.theme(legend_position="none")
     return sketch.figure(
         plot,

@@ -27,26 +27,23 @@ def draw(view: View) -> s.Figure:
     plot = p9.ggplot(rows, p9.aes("x", "value", color="variant"))
     nominal = rows[["row", "measure"]].drop_duplicates()
     nominal = nominal.assign(at=nominal["measure"].map(view.nominal)).dropna()
-    if len(nominal):
-        plot += p9.geom_hline(p9.aes(yintercept="at"), nominal, color=s.GREY, linetype="dotted")
-    plot += _bands(view, rows) if banded else _bars(rows, joined=view.is_numeric(view.axis))
+    plot += p9.geom_hline(p9.aes(yintercept="at"), nominal, color=s.GREY, linetype="dotted")
+    if not banded and view.is_numeric(view.axis):
+        plot += p9.geom_line(p9.aes(linetype="variant"), _joined(rows)[0], size=0.5)
+    plot += _bands(view, rows) if banded else _bars(rows)
     points, liberal = s.points(view, _staggered(view, rows) if banded else rows, 1.6)
     plot += points
     exact = rows[rows["exact"].abs() < s.HUGE]
-    if len(exact):
-        marks = exact[exact["x"].isin(spread(np.unique(exact["x"]), 15))] if banded else exact
-        plot += p9.geom_point(
-            p9.aes(y="exact", **s.AT_ONCE), marks, shape="x", color="black", stroke=0.4
-        )
+    marks = exact[exact["x"].isin(spread(np.unique(exact["x"]), 15))] if banded else exact
+    plot += p9.geom_point(p9.aes(y="exact"), marks, shape="x", color="black", stroke=0.4)
 
-    columns = rows["column"].nunique()
+    columns = rows["panel"].nunique()
     if one_row:
-        across = min(columns, 2 if columns == 4 else 3 if columns < 10 else 4)
-        down = -(-columns // across)
-        facets: Any = p9.facet_wrap("column", ncol=across) if columns > 1 else p9.facet_null()
+        across, down = s.arranged(columns, 3 if columns < 10 else 4)
+        facets: Any = p9.facet_wrap("panel", ncol=across) if columns > 1 else p9.facet_null()
     else:
         across, down = columns, rows["row"].nunique()
-        facets = p9.facet_grid("row", "column" if columns > 1 else None, scales="free_y")
+        facets = p9.facet_grid("row", "panel" if columns > 1 else None, scales="free_y")
     plot += [facets, x_scale, p9.scale_y_continuous(labels=s.numbers), *sketch.by_variant(plot)]
     plot += p9.labs(
         x=sketch.text(view.labels(view.axis), 70),
@@ -60,7 +57,7 @@ def draw(view: View) -> s.Figure:
 
     caption = f"{s.named(view, rows, view.headline)} of {s.of_methods(view, rows)}, "
     caption += f"against {sketch.columns([view.axis])}"
-    others = [name for name in view.factors if name != view.axis]
+    others = view.others(view.axis)
     caption += f", in panels by {sketch.columns(others)}. " if others else ". "
     caption += f"{'Bands' if banded else 'Bars'} are 95% Monte Carlo intervals, each on its own."
     caption += " Crosses are exact values." if len(exact) else ""
@@ -74,12 +71,12 @@ def _is_banded(view: View) -> bool:
 
 
 def _in_panels(sketch: s.Sketch, rows: pd.DataFrame) -> pd.DataFrame:
-    """A `row` of panels for each measure, and a `column` for each setting of the other factors.
+    """A `row` for each measure, with a `panel` for each setting of the other factors.
 
     Targets go across if there is room, and else down.
     """
     view = sketch.view
-    others = [name for name in view.factors if name != view.axis]
+    others = view.others(view.axis)
     settings = view.describe(others, "\n")
     if 1 < len(view.targets) <= _COLUMNS // settings.nunique():
         row = s.measure_panels(sketch, rows.assign(target=""), view.headline)
@@ -88,12 +85,8 @@ def _in_panels(sketch: s.Sketch, rows: pd.DataFrame) -> pd.DataFrame:
         rows = sketch.first(rows, "target", max(1, _ROWS // len(view.headline)))
         row, column = s.measure_panels(sketch, rows, view.headline), rows["scenario"].map(settings)
     limit = _COLUMNS * (3 if len(row.categories) == 1 else 1)
-    kept = sketch.some(
-        column.unique(), limit, f"settings of {sketch.columns(others or view.factors)}"
-    )
-    column = column.map({name: sketch.text(name, 20) for name in kept})
-    rows = rows.assign(row=row, column=column).dropna(subset="column")
-    return rows.assign(column=s.ordered(rows["column"]))
+    noun = f"settings of {sketch.columns(others or view.factors)}"
+    return sketch.in_panels(rows.assign(row=row), column, limit, noun, 20)
 
 
 def _along_axis(sketch: s.Sketch, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
@@ -102,7 +95,7 @@ def _along_axis(sketch: s.Sketch, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any
     numeric = view.is_numeric(view.axis)
     levels = view.levels(view.axis)
     rank = view.ranks(view.axis)[rows["scenario"]]
-    most = 500 if numeric else max(4, 36 // rows["column"].nunique())
+    most = 500 if numeric else max(4, 36 // rows["panel"].nunique())
     kept = sketch.some(np.unique(rank), most, f"values of {sketch.columns([view.axis])}")
     rows, rank = rows[np.isin(rank, kept)], rank[np.isin(rank, kept)]
 
@@ -125,7 +118,7 @@ def _along_axis(sketch: s.Sketch, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any
         room = min(0.4 * np.diff(placed).min(), 0.06 * np.ptp(placed))
     variants = s.ordered(rows["variant"], view.variants)
     shift = room * ((variants.codes + 0.5) / len(variants.categories) - 0.5)
-    ticks = _apart(placed, 0.05 * rows["column"].nunique() ** 0.8) if numeric else range(len(at))
+    ticks = _apart(placed, 0.05 * rows["panel"].nunique() ** 0.8) if numeric else range(len(at))
     return rows.assign(x=x * np.exp(shift) if log else x + shift), scale(
         breaks=[at[i] for i in ticks],
         labels=[sketch.text(view.labels.value(levels[kept[i]]), 24) for i in ticks],
@@ -148,42 +141,32 @@ def _staggered(view: View, rows: pd.DataFrame) -> pd.DataFrame:
     places, count = pd.factorize(rows["x"], sort=True)[0], len(variants.categories)
     period = max(count, (places.max() + 1) // 5)
     marked = places % period == variants.codes.astype(int) * period // count
-    return rows[marked | ~rows.duplicated(["row", "column", "variant"], keep=False)]
+    return rows[marked | ~rows.duplicated(["row", "panel", "variant"], keep=False)]
 
 
 def _bands(view: View, rows: pd.DataFrame) -> list[Any]:
     # A band is broken where there is no standard error, not drawn across the gap.
-    rows = rows.sort_values(["row", "column", "variant", "x"])
-    gaps = rows["low"].isna().groupby([rows["row"], rows["column"], rows["variant"]]).cumsum()
+    rows = rows.sort_values(["row", "panel", "variant", "x"])
+    gaps = rows["low"].isna().groupby([rows["row"], rows["panel"], rows["variant"]]).cumsum()
     known = rows.assign(piece=rows["variant"] + gaps.map(" {}".format)).dropna(subset="low")
     band = p9.aes(ymin="low", ymax="high", fill="variant", group="piece")
     order = s.ordered(rows["variant"], view.variants).codes
-    widths = line_widths(view, rows, "value", ["row", "column"], 0.6)
+    widths = line_widths(view, rows, "value", ["row", "panel"], 0.6)
     lines, alone = _joined(rows.assign(order=order, width=widths))
-    layers = [
-        (known, p9.geom_ribbon(band, known, alpha=0.2, color="none", show_legend=False)),
-        (lines, p9.geom_line(p9.aes(linetype="variant", size="width", group="order"), lines)),
-        (alone, p9.geom_linerange(p9.aes(ymin="low", ymax="high"), _closed(alone))),
-    ]
-    return [p9.scale_size_identity(), *(layer for data, layer in layers if len(data))]
-
-
-def _bars(rows: pd.DataFrame, joined: bool) -> list[Any]:
-    lines = _joined(rows)[0]
-    layers = [p9.geom_line(p9.aes(linetype="variant"), lines, size=0.5)]
     return [
-        *(layers if joined and len(lines) else []),
-        p9.geom_linerange(
-            p9.aes(ymin="low", ymax="high", **s.AT_ONCE), _closed(rows), show_legend=False
-        ),
+        p9.scale_size_identity(),
+        p9.geom_ribbon(band, known, alpha=0.2, color="none", show_legend=False),
+        p9.geom_line(p9.aes(linetype="variant", size="width", group="order"), lines),
+        _bars(alone),
     ]
+
+
+def _bars(rows: pd.DataFrame) -> p9.geom_linerange:
+    bar = p9.aes(ymin="low", ymax="high")
+    return p9.geom_linerange(bar, rows.dropna(subset="low"), show_legend=False, **s.AT_ONCE)
 
 
 def _joined(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows that a line can join, and those that are alone in their panel."""
-    several = rows.duplicated(["row", "column", "variant"], keep=False)
+    several = rows.duplicated(["row", "panel", "variant"], keep=False)
     return rows[several], rows[~several]
-
-
-def _closed(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.fillna({"low": rows["value"], "high": rows["value"]})

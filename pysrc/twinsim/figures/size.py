@@ -50,7 +50,7 @@ def _settings(view: View, rows: pd.DataFrame) -> np.ndarray:
         return view.describe(names).to_numpy()[rows["scenario"]]
 
     def decides(factor: str) -> bool:
-        rest = values_of([name for name in view.factors if name != factor])
+        rest = values_of(view.others(factor))
         return rows["null"].groupby(rest).nunique().max() > 1
 
     named = {name for rule in view.about.null_when for name in rule}

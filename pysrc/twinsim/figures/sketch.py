@@ -1,5 +1,6 @@
 """What the standard figures share: choosing what fits, saying what did not, and colours."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +20,8 @@ from twinsim.figures.wrapping import wrapped
 Z = 1.96
 HUGE = 1e100  # a diverged fit can give more, and choosing axis breaks then overflows
 GREY = "#555555"
-# In a mapping with no lines to keep apart: plotnine draws group by group, at a cost for each.
+# For a layer with no lines to keep apart: plotnine draws group by group, at a cost for each.
+# A layer that may have no rows must take this itself, and not in its mapping.
 AT_ONCE: dict[str, Any] = {"group": 0}
 _COLOURS = PALETTE[:7]  # the eighth, yellow, is too faint for a line
 _SHAPES = "o^sDvP"
@@ -85,15 +87,12 @@ class Sketch:
         if dropped := names[limit:]:
             noun = "method" if column == "variant" else "target"
             many = f"{len(dropped)} of {counted(len(names), noun)}"
-            self.omitted.append(self.names(dropped) if len(dropped) <= 3 else many)
+            self.omitted.append(self.view.names(dropped) if len(dropped) <= 3 else many)
         return rows[rows[column].isin(names[:limit])]
-
-    def names(self, shown: Iterable[str]) -> str:
-        return listed(map(self.view.labels.said, shown))
 
     def columns(self, factors: Iterable[str]) -> str:
         """Grid columns, for a caption."""
-        return self.names(map(self.view.labels, factors))
+        return listed(self.view.labels.said(self.view.labels(name)) for name in factors)
 
     def some(self, items: Iterable[Any], limit: int, noun: str = "scenarios") -> list[Any]:
         """At most `limit` of the items, evenly spaced."""
@@ -115,10 +114,22 @@ class Sketch:
             self.omitted.append("replicates on which any method gave no value, as in the tables")
         return kept[kept["variant"].isin(rows["variant"]) & kept["target"].isin(rows["target"])]
 
+    def method_panels(self, rows: pd.DataFrame, width: int) -> pd.Categorical:
+        """A panel's name for each row: its method."""
+        names = {name: self.text(name, width) for name in self.view.variants}
+        return ordered(rows["variant"].map(names), names.values())
+
+    def in_panels(
+        self, rows: pd.DataFrame, names: pd.Series, limit: int, noun: str, width: int
+    ) -> pd.DataFrame:
+        """The rows of at most `limit` of the names, each with its name as `panel`."""
+        kept = {name: self.text(name, width) for name in self.some(names.unique(), limit, noun)}
+        rows = rows.assign(panel=names.map(kept)).dropna(subset="panel")
+        return rows.assign(panel=ordered(rows["panel"]))
+
     def by_variant(self, plot: Any) -> list[Any]:
         """Scales under which a method looks the same in every figure."""
-        present = set(plot.data["variant"])
-        names = [name for name in self.view.variants if name in present]
+        names = self.view.variants_in(plot.data)
         everyone = self.view.variants if len(self.view.variants) <= MAX_VARIANTS else names
         looks = {name: everyone.index(name) for name in names}
         longest = min(36, max(map(formulas.length, names)))
@@ -157,6 +168,12 @@ def ordered(values: Any, order: Iterable[str] | None = None) -> pd.Categorical:
     return pd.Categorical(values, list(names))
 
 
+def arranged(panels: int, most: int = 3) -> tuple[int, int]:
+    """How many panels go across, and how many down. Four make a square."""
+    across = 2 if panels == 4 else min(panels, most)
+    return across, math.ceil(panels / across)
+
+
 def with_interval(rows: pd.DataFrame, margin: pd.Series) -> pd.DataFrame:
     """With `low` and `high`, which stay within what the measure can be."""
     return rows.assign(
@@ -187,10 +204,7 @@ def measure_panels(sketch: Sketch, rows: pd.DataFrame, measures: Sequence[str]) 
         return name if measure not in logs else f"log₁₀({name})" if " " in name else f"log₁₀ {name}"
 
     names = {
-        (measure, target): sketch.text(
-            title(measure) + f"\n{target}" * (len(targets) > 1),
-            18,
-        )
+        (measure, target): sketch.text(title(measure) + f"\n{target}" * (len(targets) > 1), 18)
         for measure in measures
         for target in targets
     }
@@ -212,8 +226,8 @@ def named(view: View, rows: pd.DataFrame, measures: Sequence[str]) -> str:
 
 def of_methods(view: View, rows: pd.DataFrame) -> str:
     """The methods in a figure, for its caption."""
-    names = [name for name in view.variants if name in set(rows["variant"].unique())]
-    return listed(map(view.labels.said, names)) if len(names) <= 4 else f"{len(names)} methods"
+    names = view.variants_in(rows)
+    return view.names(names) if len(names) <= 4 else f"{len(names)} methods"
 
 
 def points(view: View, rows: pd.DataFrame, size: float) -> tuple[list[Any], str]:

@@ -21,35 +21,33 @@ def draw(view: View) -> s.Figure:
     name, measure, goal = (view.about.solve[key] for key in ("name", "measure", "goal"))
     sketch, solutions = s.Sketch(view), view.solutions
     rows = sketch.values([measure])
-    others = [factor for factor in view.factors if factor != name]
     rows = rows.assign(
         x=rows["scenario"].map(view.scenarios[name]),
-        setting=rows["scenario"].map(view.describe(others)),
+        setting=rows["scenario"].map(view.describe(view.others(name))),
     ).merge(solutions[["setting", "variant", "target"]])
     if rows.empty:
         raise s.UnsuitedError(f"no method gave `{measure}`")
     rows = sketch.first(rows, "variant", s.MAX_VARIANTS)
-    rows, solutions = _in_panels(sketch, rows, solutions)
+    several = rows["target"].nunique() > 1
+    names = (rows["setting"] + ("\n" + rows["target"] if several else "")).str.strip()
+    rows = sketch.in_panels(rows, names, _PANELS, "panels", 26)
+    solutions = solutions.merge(rows[["setting", "variant", "target", "panel"]].drop_duplicates())
     found = solutions.dropna(subset="solution")
     found = found.fillna({"lower": rows["x"].min(), "upper": rows["x"].max()})
 
     plot = p9.ggplot(rows, p9.aes("x", "value", color="variant"))
     plot += p9.geom_hline(yintercept=goal, color=s.GREY, linetype="dashed", size=0.4)
-    bars = rows.dropna(subset="low")
-    if len(bars):
-        plot += p9.geom_linerange(
-            p9.aes(ymin="low", ymax="high", **s.AT_ONCE), bars, alpha=0.25, show_legend=False
-        )
+    bar, known = p9.aes(ymin="low", ymax="high"), rows.dropna(subset="low")
+    plot += p9.geom_linerange(bar, known, alpha=0.25, show_legend=False, **s.AT_ONCE)
     plot += p9.geom_point(
         p9.aes(shape="variant", fill="variant", **s.AT_ONCE), rows, size=1, alpha=0.6
     )
     if lines := list(_lines(rows, goal)):
         plot += p9.geom_line(p9.aes(linetype="variant"), pd.concat(lines), size=0.6)
-    if len(found):
-        plot += _marks(found, goal)
+    plot += _marks(found, goal)
 
     count = rows["panel"].nunique()
-    across = min(count, 2 if count == 4 else 3)
+    across, down = s.arranged(count)
     is_wide = 0 < _WIDE * rows["x"].min() < rows["x"].max()
     plot += [
         p9.facet_wrap("panel", ncol=across) if count > 1 else p9.facet_null(),
@@ -57,7 +55,7 @@ def draw(view: View) -> s.Figure:
         p9.scale_y_continuous(labels=s.numbers),
         p9.labs(x=sketch.text(view.labels(name), 70), y=sketch.text(view.title(measure), 40)),
         *sketch.by_variant(plot),
-        sketch.look(rows, max(3.4, 1.9 * -(-count // across) + 0.7)),
+        sketch.look(rows, max(3.4, 1.9 * down + 0.7)),
     ]
     caption = (
         f"{s.named(view, rows, [measure])} of {s.of_methods(view, rows)}, against "
@@ -68,18 +66,6 @@ def draw(view: View) -> s.Figure:
     if unsolved := len(solutions) - len(found):
         caption += f" No solution was found for {counted(unsolved, 'curve')}."
     return sketch.figure(plot, caption)
-
-
-def _in_panels(
-    sketch: s.Sketch, rows: pd.DataFrame, solutions: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A panel for each setting of the other columns, and each target."""
-    several = rows["target"].nunique() > 1
-    names = (rows["setting"] + ("\n" + rows["target"] if several else "")).str.strip()
-    kept = {name: sketch.text(name, 26) for name in sketch.some(names.unique(), _PANELS, "panels")}
-    rows = rows.assign(panel=names.map(kept)).dropna(subset="panel")
-    rows = rows.assign(panel=s.ordered(rows["panel"]))
-    return rows, solutions.merge(rows[["setting", "variant", "target", "panel"]].drop_duplicates())
 
 
 def _lines(rows: pd.DataFrame, goal: float) -> Iterator[pd.DataFrame]:

@@ -3,8 +3,7 @@
 Grid and tuning columns can have any name, so they are kept apart from the columns used here.
 """
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -15,15 +14,15 @@ from twinsim.figures.labels import Labels
 from twinsim.figures.words import (
     LANGUAGES,
     MEASURES,
-    ROBUST,
+    TITLES,
     code,
     escaped,
+    few,
     label,
     listed,
     lowered,
-    title,
 )
-from twinsim.measures import NO_P_VALUE
+from twinsim.measures import LEFT_OUT, NO_P_VALUE, OUTPUTS
 from twinsim.results.schema import Results
 
 _MOST_IN_HEADLINE = 6
@@ -49,12 +48,9 @@ class View:
         self.both = self._numbered(summary)
         self.both["defined"] = self.both["reps"] - self.both["undefined"] - self.both["failed"]
         # A measure rests on fewer replicates where some results lack an output that it needs.
-        fewer = {
-            note: int(found[1].replace(",", ""))
-            for note in self.both["note"].unique()
-            if (found := re.search(r"from ([\d,]+) of [\d,]+ defined", note))
-        }
-        self.both["usable"] = self.both["note"].map(fewer).fillna(self.both["defined"]).astype(int)
+        fewer = _count_in(self.both["note"], r"from ([\d,]+) of [\d,]+ defined")
+        self.both["usable"] = fewer.fillna(self.both["defined"]).astype(int)
+        self.both["left_out"] = _count_in(self.both["note"], rf"{LEFT_OUT} ([\d,]+) of").fillna(0)
         self.variants: list[str] = list(self.both["variant"].unique())
         self._in_python = set(self.both.loc[self.both["language"] == "python", "variant"])
         #: Each method once: from Python where it ran there, as that is the longer run.
@@ -94,6 +90,9 @@ class View:
         """The kept replicates of a few scenarios that the measures use, each method once."""
         wanted = np.isin(self._scenario_of_replicate, scenarios)
         kept = self._in_one_language(self._numbered(self.results.replicates[wanted]))
+        # In the file, an output gives way to a grid column of its name, such as `df`.
+        taken = {*self.about.grid, *self.about.tuning} & set(OUTPUTS)
+        kept = kept.rename(columns={f"{name}_output": name for name in taken})
         used = kept["status"] == "ok"
         return kept[used & _is_complete(kept) if self.about.complete_only else used]
 
@@ -101,9 +100,8 @@ class View:
     def solutions(self) -> pd.DataFrame:
         """The rows of `solved`, with `setting` and `variant` for its grid and tuning columns."""
         solved, name = self.results.solved, self.about.solve["name"]
-        others = [factor for factor in self.factors if factor != name]
         rows = self._numbered(solved.assign(**{name: 0}, language="")).drop(columns="scenario")
-        return rows.assign(setting=_per_group(solved, others, self.labels.settings))
+        return rows.assign(setting=_per_group(solved, self.others(name), self.labels.settings))
 
     def levels(self, name: str) -> list[Any]:
         """A grid column's values: numbers in rising order, others in the config's."""
@@ -131,6 +129,9 @@ class View:
         columns = list(self.factors if names is None else names)
         settings = partial(self.labels.settings, separator=separator)
         return pd.Series(_per_group(self.scenarios, columns, settings))
+
+    def others(self, factor: str) -> list[str]:
+        return [name for name in self.factors if name != factor]
 
     @cached_property
     def axis(self) -> str:
@@ -208,15 +209,26 @@ class View:
 
     def title(self, measure: str) -> str:
         tested = self.tested_value if measure == "rejection" else ""
-        return self.labels(measure, title(measure) + f" (test of {tested})" * bool(tested))
+        return self.labels(
+            measure, TITLES.get(measure, measure) + f" (test of {tested})" * bool(tested)
+        )
 
     def said(self, measure: str, first: bool = False) -> str:
         """A measure's name in Markdown, for the middle of a sentence unless it comes `first`."""
         if measure in self.about.labels:
             return escaped(self.title(measure))
-        if measure not in MEASURES | ROBUST:
+        if measure not in TITLES:
             return code(measure)
         return self.title(measure) if first else lowered(self.title(measure))
+
+    def names(self, shown: Iterable[str], limit: int = 4) -> str:
+        """Methods, targets or columns under their shown names, as a list in Markdown."""
+        return listed(few([self.labels.said(name) for name in shown], limit))
+
+    def variants_in(self, rows: pd.DataFrame) -> list[str]:
+        """In the study's order."""
+        present = set(rows["variant"].unique())
+        return [name for name in self.variants if name in present]
 
     def base(self, measure: str) -> str:
         """The measure that a derived one rescales, or else itself."""
@@ -249,6 +261,13 @@ def spread(items: Sequence[Any] | np.ndarray, limit: int) -> list[Any]:
     """At most `limit` items, evenly spaced from the first to the last."""
     places = np.linspace(0, len(items) - 1, min(max(limit, 1), len(items))).round().astype(int)
     return [items[place] for place in places]
+
+
+def _count_in(notes: pd.Series, pattern: str) -> pd.Series:
+    """The count that each note gives, or NaN."""
+    where, texts = pd.factorize(notes)
+    counts = pd.Series(texts, dtype=str).str.extract(pattern)[0].str.replace(",", "")
+    return counts.astype(float).iloc[where].set_axis(notes.index)
 
 
 def _is_complete(kept: pd.DataFrame) -> pd.Series:

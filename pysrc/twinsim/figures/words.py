@@ -1,7 +1,7 @@
 """How figures and the report name values, measures and counts."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -29,16 +29,12 @@ MEASURES = {
     "precision_gain": "Precision gain",
     "undefined": "Share undefined",
 }
-ROBUST = {
+TITLES = MEASURES | {
     "median_bias": "Median bias",
     "median_absolute_error": "Median absolute error",
     "robust_sd": "Robust SD",
     "median_width": "Median width",
 }
-
-
-def title(measure: str) -> str:
-    return (MEASURES | ROBUST).get(measure, measure)
 
 
 def lowered(name: str) -> str:
@@ -55,18 +51,6 @@ def label(value: Any) -> str:
     return f"{value + 0.0:.15g}" if isinstance(value, float) else str(value)
 
 
-def settings(values: Mapping[Any, Any], separator: str = ", ") -> str:
-    """Such as "n = 5, theta = 0.1", without the values that are null."""
-    return separator.join(
-        f"{name} = {label(value)}" for name, value in values.items() if pd.isna(value) is not True
-    )
-
-
-def variant(method: Any, tuning: Mapping[Any, Any]) -> str:
-    """A method at its tuning values, such as "trimmed (trim = 0.1)"."""
-    return f"{method} ({tuned})" if (tuned := settings(tuning)) else str(method)
-
-
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -74,6 +58,11 @@ def counted(number: int, noun: str) -> str:
 def listed(items: Iterable[str], link: str = "and") -> str:
     *others, last = items
     return f"{', '.join(others)} {link} {last}" if others else last
+
+
+def few(items: list[str], limit: int) -> list[str]:
+    """The first items, and a count of the rest."""
+    return items if len(items) <= limit + 1 else [*items[:limit], f"{len(items) - limit:,} more"]
 
 
 def escaped(text: str) -> str:

@@ -46,10 +46,7 @@ def draw(view: View) -> s.Figure:
         low=lines["low"].clip(-reach, reach),
         high=lines["high"].clip(-reach, reach),
         column=s.ordered([sketch.text(scenario_names[i], 20) for i in lines["scenario"]]),
-        row=s.ordered(
-            [sketch.text(name, 18) for name in lines["variant"]],
-            [sketch.text(name, 18) for name in view.variants],
-        ),
+        row=sketch.method_panels(lines, 18),
     )
 
     level = 100 * (1 - view.about.alpha)
@@ -57,18 +54,14 @@ def draw(view: View) -> s.Figure:
     plot += p9.geom_segment(p9.aes(size="width", **s.AT_ONCE), raster=len(lines) > _MOST_VECTORS)
     plot += p9.scale_size_identity()
     for direction, shape, end in ((1, ">", "high"), (-1, "<", "low")):
-        if len(far := lines[lines["side"] == direction]):
-            plot += p9.geom_point(p9.aes(x=end), far, shape=shape, size=2, show_legend=False)
-            alone = far[~far.duplicated(["scenario", "variant"], keep=False)]
-            words = {"ha": "right" if direction > 0 else "left", "size": 7, "show_legend": False}
-            plot += (
-                p9.geom_text(p9.aes(x=end, label="nearest"), alone, **words) if len(alone) else None
-            )
+        far = lines[lines["side"] == direction]
+        plot += p9.geom_point(p9.aes(x=end), far, shape=shape, size=2, show_legend=False)
+        alone = far[~far.duplicated(["scenario", "variant"], keep=False)]
+        words = {"ha": "right" if direction > 0 else "left", "size": 7, "show_legend": False}
+        plot += p9.geom_text(p9.aes(x=end, label="nearest"), alone, **words)
     # A miss can also be too short to see.
-    if len(
-        dots := lines[(lines["outcome"] == _MISSES) & (lines["high"] - lines["low"] < reach / 50)]
-    ):
-        plot += p9.geom_point(data=dots, size=0.4, show_legend=False)
+    dots = lines[(lines["outcome"] == _MISSES) & (lines["high"] - lines["low"] < reach / 50)]
+    plot += p9.geom_point(data=dots, size=0.4, show_legend=False)
     plot += p9.geom_vline(xintercept=0, color="black", size=0.3)
     plot += p9.geom_hline(yintercept=level, color="black", size=0.4, linetype="dashed")
     if lines["scenario"].nunique() > 1:
@@ -86,16 +79,15 @@ def draw(view: View) -> s.Figure:
     misses = int(((kept["low"] > 0) | (kept["high"] < 0)).sum())
     drawn = int((lines["outcome"] == _MISSES).sum())
     caption = (
-        f"Zip plot of the intervals{f' for {sketch.names([target])}' if target else ''} from "
+        f"Zip plot of the intervals{f' for {view.names([target])}' if target else ''} from "
         f"{s.of_methods(view, lines)}, ranked by their distance from the truth relative to their "
         f"width. At nominal coverage the colour changes at the dashed line, {level:g}%. Of the "
         f"kept replicates, a panel shows up to {_COVERING} intervals that cover, and "
     )
     caption += "every miss." if drawn == misses else f"{_MISSING:,} misses, with the farthest."
     caption += " The widest are cut at the edge." * cut
-    caption += " Arrowheads stand for misses at or beyond the edge; a number is how far." * bool(
-        side.any()
-    )
+    if side.any():
+        caption += " Arrowheads stand for misses at or beyond the edge; a number is how far."
     return sketch.figure(plot, caption)
 
 

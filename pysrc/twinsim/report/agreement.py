@@ -8,9 +8,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from twinsim.figures.view import View
-from twinsim.figures.words import LANGUAGES, code, counted, escaped, listed
+from twinsim.figures.words import LANGUAGES, code, counted, escaped, few, listed
 from twinsim.report.messages import merged, pattern, shortened
-from twinsim.report.verdicts import CHECKS, NOT_CHECKED, PASSES, SIDE, few, only_language, owner
+from twinsim.report.verdicts import CHECKS, NOT_CHECKED, PASSES, SIDE, only_language, owner
 
 _COMMAND = re.compile(r"\s*(?:(?:Reproduce with|See): |\n)(twinsim [a-z]+ .*)\Z", re.DOTALL)
 _NO_THEORY = "no exact value is given"
@@ -79,7 +79,7 @@ class Agreement:
         return rows["subject"].map({s: owner(self.view.about, s) for s in rows["subject"].unique()})
 
     def _names(self, names: list[str]) -> str:
-        return listed(few([self.view.labels.said(self.view.labels(name)) for name in names], 4))
+        return self.view.names(map(self.view.labels, names))
 
     def _who(self, rows: pd.DataFrame) -> str:
         return self._names(list(self._owners(rows).unique()))

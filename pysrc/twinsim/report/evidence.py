@@ -10,6 +10,8 @@ from twinsim.report.messages import shortened
 from twinsim.report.numbers import plain
 from twinsim.report.tables import Cell, Column, Table, factor_columns
 
+_EXTENT = (Column("Compared", "number"), Column("Largest relative difference", "number"))
+
 
 def _relevant(view: View) -> pd.DataFrame:
     """A study in one language is not told, method by method, that it lacks the other."""
@@ -20,7 +22,6 @@ def _relevant(view: View) -> pd.DataFrame:
 def checks(view: View) -> Table:
     """The cross-check by check and subject, over all scenarios."""
     columns = [Column("Check"), Column("Subject"), Column("Verdict", "verdict")]
-    columns += [Column("Compared", "number"), Column("Largest relative difference", "number")]
     groups = _relevant(view).groupby(["check", "subject"], sort=False, observed=True)
     rows = []
     for (check, subject), group in sorted(groups, key=lambda g: [*verdicts.CHECKS].index(g[0][0])):
@@ -28,14 +29,10 @@ def checks(view: View) -> Table:
         # Between independent runs the difference is Monte Carlo noise, and says nothing.
         gap = group["max_rel_diff"].astype(float).max() if check == "same_draws" else np.nan
         compared = int(group["compared"].sum())
-        texts = [
-            verdicts.CHECKS[check],
-            verdicts.shown(view.about, view.labels, subject),
-            standing.word,
-        ]
+        names = [verdicts.CHECKS[check], verdicts.shown(view.about, view.labels, subject)]
         numbers = [f"{compared:,}" * bool(compared), plain(gap, 2)]
-        rows.append([*texts, *numbers, _remarks(view, group)])
-    return _of_text([*columns, Column("Why", "text")], rows)
+        rows.append([*names, standing.word, *numbers, _remarks(view, group)])
+    return _of_text([*columns, *_EXTENT, Column("Why", "text")], rows)
 
 
 def _remarks(view: View, rows: pd.DataFrame) -> str:
@@ -46,9 +43,8 @@ def _remarks(view: View, rows: pd.DataFrame) -> str:
             why = "" if verdict == "differs" else agreement.reason(view, own["note"])
             where = agreement.place(view, own)
             start = f"{verdict.capitalize()}{where}" if where or len(own) < len(rows) else ""
-            parts += [f"{start} ({why})." if start and why else f"{start or why}."] * bool(
-                start or why
-            )
+            if text := f"{start} ({why})" if start and why else start or why:
+                parts.append(f"{text}.")
     if parts and (passed := int(rows["verdict"].isin(verdicts.PASSES).sum())):
         parts.append(f"{passed:,} of {len(rows):,} comparisons passed.")
     return " ".join(parts)
@@ -58,17 +54,12 @@ def evidence(view: View, limit: int) -> Table:
     """The cross-check row by row, the most alarming first."""
     rows = _relevant(view)
     alarm = pd.Index(verdicts.VERDICTS).get_indexer(rows["verdict"])
-    passes = alarm >= verdicts.VERDICTS.index("consistent")
-    places = np.argsort(np.where(passes, len(verdicts.VERDICTS), alarm), kind="stable")
-    others = min(int((~passes).sum()), limit)
-    if len(rows) > limit:
-        places = np.append(places[:others], spread(places[(~passes).sum() :], limit - others))[
-            :limit
-        ]
+    passes = rows["verdict"].isin(verdicts.PASSES).to_numpy()
+    trouble = np.flatnonzero(~passes)[np.argsort(alarm[~passes], kind="stable")]
+    places = [*trouble, *spread(np.flatnonzero(passes), limit - len(trouble))][:limit]
     grid = [name for name in view.factors if name in rows]
     columns = [Column("Verdict", "verdict"), Column("Check"), Column("Subject")]
-    columns += factor_columns(view, grid)
-    columns += [Column("Compared", "number"), Column("Largest relative difference", "number")]
+    columns += [*factor_columns(view, grid), *_EXTENT]
     lines = [
         [
             row["verdict"],
@@ -79,7 +70,7 @@ def evidence(view: View, limit: int) -> Table:
             "" if pd.isna(row["max_rel_diff"]) else plain(row["max_rel_diff"], 2),
             shortened(row["note"]),
         ]
-        for row in rows.iloc[places.astype(int)].to_dict("records")
+        for row in rows.iloc[places].to_dict("records")
     ]
     omitted = f"Only {limit:,} of the {len(rows):,} rows are here; crosscheck.csv has them all."
     return _of_text([*columns, Column("Note", "text")], lines, omitted * (len(rows) > limit))

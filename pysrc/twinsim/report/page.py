@@ -75,9 +75,8 @@ def render(
 
 
 def _study(folder: Path, chapter: Chapter, view: View, briefs: int) -> dict[str, Any]:
-    about = view.about
     found = solutions.findings(view) + findings.general(view, chapter.faults)
-    own = chapter.findings[:1]
+    own, drawn = chapter.findings[:1], folder / view.about.name / "figures"
     shown = {
         "solved": solutions.table(view),
         "performance": tables.performance(view, _MAIN_CELLS, exact=True),
@@ -87,11 +86,7 @@ def _study(folder: Path, chapter: Chapter, view: View, briefs: int) -> dict[str,
         "evidence": evidence.evidence(view, _EVIDENCE_ROWS),
     }
     return {
-        "name": about.name,
-        "title": view.study_title,
-        "aim": about.aim,
-        "labels": view.labels,
-        "labelled": about.labels,
+        "view": view,
         "scenarios": len(view.scenarios),
         "agreement": agreement.Agreement(view),
         "briefs": own + findings.in_brief(found, briefs - 3 * len(own)),
@@ -109,7 +104,7 @@ def _study(folder: Path, chapter: Chapter, view: View, briefs: int) -> dict[str,
             if table.rows
         },
         "code": _listings(chapter.code),
-        "figures": [_figure(folder / about.name / "figures", **each) for each in chapter.figures],
+        "figures": [_figure(drawn, **each) for each in chapter.figures],
     }
 
 

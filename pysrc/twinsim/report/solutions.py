@@ -1,6 +1,7 @@
 """What `solve` has found, as a finding, a table and closing lines."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from twinsim.figures.labels import Labels
@@ -34,6 +35,11 @@ def _said(row: Any, labels: Labels) -> str:
     return "; ".join(filter(None, [found, labels.note(row["note"])]))
 
 
+def _who(row: Any, as_name: Callable[[str], str], as_text: Callable[[str], str]) -> str:
+    who = as_name(row["variant"]) + f" for {as_name(row['target'])}" * bool(row["target"])
+    return who + f" at {as_text(row['setting'])}" * bool(row["setting"])
+
+
 def findings(view: View) -> list[Finding]:
     if not (solve := view.about.solve):
         return []
@@ -41,9 +47,7 @@ def findings(view: View) -> list[Finding]:
     heading = f"{name} at which {view.said(solve['measure'])} reaches {plain(solve['goal'])}"
     bullets, briefs = [], []
     for row in view.solutions.to_dict("records"):
-        who = view.labels.said(row["variant"])
-        who += f" for {view.labels.said(row['target'])}" * bool(row["target"])
-        who += f" at {escaped(row['setting'])}" * bool(row["setting"])
+        who = _who(row, view.labels.said, escaped)
         bullets.append(f"{who}: {escaped(_said(row, view.labels))}.")
         solution, lower, upper = _numbers(row)
         caveat = ", see its note" * bool(row["note"])
@@ -63,7 +67,7 @@ def table(view: View) -> Table:
     if not view.about.solve:
         return Table([], [])
     name, solved = view.about.solve["name"], view.results.solved
-    others = [factor for factor in view.factors if factor != name]
+    others = view.others(name)
     targets = ["target"] * bool(solved["target"].any())
     columns = [*factor_columns(view, others), Column("Method"), *[Column("Target")] * len(targets)]
     columns += [Column(each, "number") for each in (view.labels(name), *_HEADINGS)]
@@ -79,16 +83,12 @@ def table(view: View) -> Table:
 
 
 def lines(results: Results, labels: Labels) -> list[str]:
-    about, found = results.about, []
-    if not about.solve:
+    if not (solve := results.about.solve):
         return []
-    name, rows = about.solve["name"], results.solved.to_dict("records")
+    rows, found = View(results).solutions.to_dict("records"), []
     for row in rows[:_IN_CLOSING]:
-        who = labels.variant(row["method"], {key: row[key] for key in about.tuning})
-        who += f" for {labels(row['target'])}" * bool(row["target"])
-        where = labels.settings({key: row[key] for key in about.grid if key != name})
-        value = f"{labels(name)} = " * (not math.isnan(row["solution"]))
-        found.append(f"  {who}{f' at {where}' * bool(where)}: {value}{_said(row, labels)}")
+        value = f"{labels(solve['name'])} = " * (not math.isnan(row["solution"]))
+        found.append(f"  {_who(row, str, str)}: {value}{_said(row, labels)}")
     more = [f"  and {len(rows) - _IN_CLOSING:,} more, in solved.csv"] * (len(rows) > _IN_CLOSING)
-    goal = f"{labels(about.solve['measure'])} = {label(about.solve['goal'])}"
+    goal = f"{labels(solve['measure'])} = {label(solve['goal'])}"
     return [f"solved for {goal}:", *(line.replace("−", "-") for line in found), *more]

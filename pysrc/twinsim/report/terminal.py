@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from twinsim.figures.labels import Labels
-from twinsim.figures.words import counted, listed
+from twinsim.figures.words import counted, few, listed
 from twinsim.names import printable
 from twinsim.report import solutions, verdicts
 from twinsim.report.markup import typed
@@ -58,7 +58,7 @@ def _unchecked(results: Results, labels: Labels) -> list[str]:
         who = subjects.setdefault((_checks(names), note), [])
         who += [verdicts.shown(about, labels, subject)] * bool(subject)
     gaps = [
-        what + (f" for {listed(verdicts.few(who, 6))}" if who else "") + f": {note}" * bool(note)
+        what + (f" for {listed(few(who, 6))}" if who else "") + f": {note}" * bool(note)
         for (what, note), who in subjects.items()
     ]
     for method, described in about.methods.items():
@@ -66,7 +66,7 @@ def _unchecked(results: Results, labels: Labels) -> list[str]:
             gaps.append(f"{labels(method)}: {why}")
     if absent := [check for check in verdicts.CHECKS if not (rows["check"] == check).any()]:
         gaps.append(f"{_checks(absent)}: there was nothing to compare")
-    return [f"not checked: {_brief(typed(gap))}" for gap in verdicts.few(gaps, _SHOWN)]
+    return [f"not checked: {_brief(typed(gap))}" for gap in few(gaps, _SHOWN)]
 
 
 def _checks(names: list[str]) -> str:

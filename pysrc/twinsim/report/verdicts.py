@@ -87,11 +87,6 @@ def shown(about: About, labels: Labels, subject: str) -> str:
     return f"{labels(name)} {rest}".strip() + (f" in {LANGUAGES[side[1]]}" if side else "")
 
 
-def few(items: list[str], limit: int) -> list[str]:
-    """The first items, and a count of the rest."""
-    return items if len(items) <= limit + 1 else [*items[:limit], f"{len(items) - limit:,} more"]
-
-
 def losses(results: Results) -> dict[str, int]:
     """How many calls of a method there were, and how many of them are of each kind."""
     summary = results.summary

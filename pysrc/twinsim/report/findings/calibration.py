@@ -62,12 +62,8 @@ def departures(
     for words, own in prose.by_target(view, rows):
         bullets, clear, untested = [], [], []
         for name, each in own.groupby("variant", sort=False):
-            clauses = [
-                verb + prose.where(view, scenarios, each["scenario"])
-                for side, verb in zip((-1, 1), verbs, strict=True)
-                if len(scenarios := each.loc[each["side"] == side, "scenario"])
-            ]
-            if clauses:
+            states = {verbs[0]: each["side"] < 0, verbs[1]: each["side"] > 0}
+            if clauses := prose.by_state(view, each, states):
                 off = each[each["side"].abs() == 1]
                 worst = off.loc[off["distance"].idxmax()]
                 end = f"; at worst {prose.value_at(view, worst)}"
@@ -80,14 +76,12 @@ def departures(
         if clear:
             tested = own[own["variant"].isin(clear) & own["side"].notna()]
             bullets.append(
-                f"No departure from {nominal:g} is detected for {prose.names(view, clear)}, "
+                f"No departure from {nominal:g} is detected for {view.names(clear)}, "
                 f"though one of up to {plain(tested['reach'].max(), 2)} is not ruled out."
             )
         if untested:
             count = counted(int(own["side"].isna().sum()), "value")
-            bullets.append(
-                f"Not tested, for want of an error: {count} of {prose.names(view, untested)}."
-            )
+            bullets.append(f"Not tested, for want of an error: {count} of {view.names(untested)}.")
         brief = f"**{short or heading}{words}:** {_brief(view, own, nominal, verbs)}."
         intro = prose.incomplete(view, own)
         [said] = prose.finding(heading + words, bullets, intro, brief, own["measure"].iloc[0])
@@ -105,10 +99,10 @@ def _brief(view: View, rows: pd.DataFrame, nominal: float, verbs: tuple[str, str
     worst = off.loc[off["distance"].idxmax()]
     own = rows[rows["variant"] == worst["variant"]]
     count = int((own["side"] == worst["side"]).sum())
-    text = f"{prose.names(view, [worst['variant']])} {verbs[int(worst['side'] > 0)]}"
+    text = f"{view.names([worst['variant']])} {verbs[int(worst['side'] > 0)]}"
     text += prose.share(view, count, len(own)) + (", at worst " if count > 1 else ", with ")
     text += with_error(worst["value"], worst["mcse"])
     if others := [name for name in off["variant"].unique() if name != worst["variant"]]:
         verb = "departs" if len(others) == 1 else "depart"
-        text += f"; {prose.names(view, others)} also {verb} from {nominal:g}"
+        text += f"; {view.names(others)} also {verb} from {nominal:g}"
     return text

@@ -59,17 +59,14 @@ def lost_replicates(view: View) -> list[prose.Finding]:
 
 
 def left_out(view: View) -> list[prose.Finding]:
-    rows = view.rows.assign(left=prose.left_out(view.rows))
-    if not rows["left"].any():
-        return []
     bullets = []
-    for words, own in prose.by_target(view, rows):
-        each = own.groupby("scenario")[["left", "reps"]].max().astype(int)
-        if not (left := each["left"].sum()):
+    for words, own in prose.by_target(view, view.rows):
+        each = own.groupby("scenario")[["left_out", "reps"]].max().astype(int)
+        if not (left := each["left_out"].sum()):
             continue
         text = f"{left:,} of {each['reps'].sum():,} replicates are left out{words}"
         if len(each) > 1:
-            shares = each["left"] / each["reps"]
+            shares = each["left_out"] / each["reps"]
             place = prose.where(view, [shares.idxmax()], own["scenario"])
             text += f"; the most is {percent(shares.max())}{place}"
         bullets.append(f"{text}.")
@@ -107,7 +104,7 @@ def weak_errors(view: View) -> list[prose.Finding]:
     }
     bullets = [
         f"{words} {counted(int(which.sum()), 'value')} of "
-        f"{prose.names(view, rows.loc[which, 'variant'].unique())}"
+        f"{view.names(rows.loc[which, 'variant'].unique())}"
         f"{prose.where(view, rows.loc[which, 'scenario'], rows['scenario'])}."
         for words, which in kinds.items()
         if which.any()

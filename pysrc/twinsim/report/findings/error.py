@@ -1,13 +1,11 @@
 """Mean squared error: which method has the least, and each method against the reference."""
 
-import numpy as np
 import pandas as pd
 
 from twinsim.figures.evidence import ROUNDING, aligned, side_of_zero
 from twinsim.figures.view import View
-from twinsim.figures.words import listed
+from twinsim.figures.words import few, listed
 from twinsim.report.findings import contest, prose, ranking
-from twinsim.report.verdicts import few
 
 _OF_ERROR = ("mse", "rmse", "mse_difference")
 
@@ -61,18 +59,13 @@ def against_reference(view: View) -> list[prose.Finding]:
         "within Monte Carlo error": ~tied & (side == 0),
         "undecided (no standard error)": side.isna(),
     }
-    rows = rows.assign(state=np.select(list(states.values()), list(states), ""))
     intro = "Differences are paired, on the replicates where both methods gave a value."
     found: list[prose.Finding] = []
     for words, own in prose.by_target(view, rows):
-        bullets = []
-        for name, each in own.groupby("variant", sort=False):
-            clauses = [
-                state + prose.where(view, scenarios, each["scenario"])
-                for state in states
-                if len(scenarios := each.loc[each["state"] == state, "scenario"])
-            ]
-            bullets.append(f"{view.labels.said(name)} is {listed(clauses)}.")
+        bullets = [
+            f"{view.labels.said(name)} is {listed(prose.by_state(view, each, states))}."
+            for name, each in own.groupby("variant", sort=False)
+        ]
         heading = f"{view.said('mse', first=True)} against {reference}{words}"
         found += prose.finding(heading, bullets, "" if found else intro, measure="mse")
     return found

@@ -37,13 +37,7 @@ def kept_losses(
 
 def _rejections(view: View, kept: pd.DataFrame) -> np.ndarray:
     """As the summary counts them: by a method's p values, or by its intervals if it gives none."""
-    columns = {
-        name: kept[name].to_numpy(float)
-        for name in OUTPUTS
-        if name in kept and name not in view.about.tuning
-    }
-    # An output gives way to a grid column of its name, such as `df`.
-    columns |= {n: kept[f"{n}_output"].to_numpy(float) for n in OUTPUTS if f"{n}_output" in kept}
+    columns = {name: kept[name].to_numpy(float) for name in OUTPUTS if name in kept}
     p_value = pd.Series(columns.pop("p_value", np.nan), kept.index)
     found = scores(columns, view.about.alpha, view.about.null_value or 0)
     by_p_value = (p_value <= view.about.alpha).where(p_value.notna()).astype(float)

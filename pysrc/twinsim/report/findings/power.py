@@ -57,7 +57,7 @@ def _power(view: View, rows: pd.DataFrame, words: str, comparisons: int) -> list
     scenarios = np.unique(rows["scenario"])
     compared = [each for group in outcomes.values() for each in group]
     bullets += [
-        f"Only {prose.names(view, [name])} is seen to hold its size"
+        f"Only {view.names([name])} is seen to hold its size"
         f"{prose.where(view, each['scenario'], scenarios)}. Its power is "
         f"{prose.extent(view, each)}."
         for name, each in ranked[~ranked["scenario"].isin(compared)].groupby("variant", sort=False)
@@ -69,7 +69,7 @@ def _power(view: View, rows: pd.DataFrame, words: str, comparisons: int) -> list
         f"above {alpha:g} nor estimated above {LIBERAL * alpha:g}."
     )
     if not rows["holds"].all():
-        left_out = prose.names(view, rows.loc[~rows["holds"], "variant"].unique())
+        left_out = view.names(rows.loc[~rows["holds"], "variant"].unique())
         intro += f" That leaves out {left_out} in places."
     start = f"**Power{words}**, among tests that hold their size:"
     brief = f"{start} {ranking.brief(view, outcomes, 'highest', len(scenarios))}"

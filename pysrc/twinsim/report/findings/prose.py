@@ -1,6 +1,6 @@
 """Findings in words: where in the grid something holds, and lists of bounded length."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +8,7 @@ import pandas as pd
 
 from twinsim.figures.view import View
 from twinsim.figures.words import counted, escaped, label, listed
-from twinsim.measures import LEFT_OUT
 from twinsim.report.numbers import percent, with_error
-from twinsim.report.verdicts import few
 
 _BULLETS = 8
 _TARGETS = 4
@@ -46,9 +44,8 @@ def share(view: View, some: int, total: int) -> str:
         return ""
     if some < total:
         return f" in {some:,} of {total:,} scenarios"
-    return {1: " in its one scenario", 2: " in both scenarios"}.get(
-        total, f" in all {total:,} scenarios"
-    )
+    whole = {1: "its one scenario", 2: "both scenarios"}
+    return f" in {whole.get(total, f'all {total:,} scenarios')}"
 
 
 def ranges(view: View, rows: pd.DataFrame, heading: str, intro: str = "") -> list[Finding]:
@@ -69,7 +66,7 @@ def span(view: View, rows: pd.DataFrame) -> str:
     if len(view.variants) == 1:
         return extent(view, rows)
     if rows["variant"].nunique() == 1:
-        return f"{extent(view, rows)}, for {names(view, rows['variant'].unique())}"
+        return f"{extent(view, rows)}, for {view.names(rows['variant'].unique())}"
     low, high = (rows.loc[i] for i in (rows["value"].idxmin(), rows["value"].idxmax()))
     if low["value"] == high["value"]:
         return f"{extent(view, rows)}, for every method"
@@ -77,7 +74,7 @@ def span(view: View, rows: pd.DataFrame) -> str:
     # To name the methods of two different scenarios would read as a comparison of them.
     if rows["scenario"].nunique() > 1:
         return f"from {least} to {most} over all methods and scenarios"
-    first, last = (names(view, [row["variant"]]) for row in (low, high))
+    first, last = (view.names([row["variant"]]) for row in (low, high))
     return f"from {least} for {first} to {most} for {last}"
 
 
@@ -91,27 +88,17 @@ def by_target(view: View, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFram
         yield words, rows[rows["target"] == target]
 
 
-def names(view: View, variants: Iterable[str]) -> str:
-    return listed(few([view.labels.said(name) for name in variants], 4))
-
-
-def left_out(rows: pd.DataFrame) -> pd.Series:
-    """For each row, how many replicates `complete_only` left out."""
-    counts = rows["note"].str.extract(rf"{LEFT_OUT} ([\d,]+) of")[0]
-    return counts.fillna("0").str.replace(",", "").astype(int)
-
-
 def incomplete(view: View, rows: pd.DataFrame) -> str:
     """A warning, if a measure leaves out results that lack an output."""
     # What `complete_only` left out lacks nothing, and has a finding of its own.
-    rows = rows.assign(defined=np.minimum(rows["defined"], rows["reps"] - left_out(rows)))
+    rows = rows.assign(defined=np.minimum(rows["defined"], rows["reps"] - rows["left_out"]))
     rows = rows.assign(share=1 - rows["usable"] / rows["defined"])
     if (short := rows[rows["share"] > 0]).empty:
         return ""
     worst = short.loc[short["share"].idxmax()]
     count = f"{int(worst['defined'] - worst['usable']):,} of {int(worst['defined']):,}"
     return (
-        f"This leaves out results of {names(view, short['variant'].unique())} with a missing se, "
+        f"This leaves out results of {view.names(short['variant'].unique())} with a missing se, "
         "interval, p value or truth: "
         f"{'up to ' * (len(short) > 1)}{count} ({percent(worst['share'])})"
         f"{where(view, [worst['scenario']], rows['scenario'])}. The rest need not be typical."
@@ -120,8 +107,7 @@ def incomplete(view: View, rows: pd.DataFrame) -> str:
 
 def value_at(view: View, row: Any) -> str:
     """Such as "0.93 (0.01) at n = 5"."""
-    place = _block(view, np.array([row["scenario"]]), view.factors)
-    return with_error(row["value"], row["mcse"]) + (f" at {escaped(place)}" if place else "")
+    return with_error(row["value"], row["mcse"]) + where(view, [row["scenario"]], [])
 
 
 def extent(view: View, rows: pd.DataFrame) -> str:
@@ -138,15 +124,17 @@ def where(view: View, chosen: Iterable[int], among: Iterable[int]) -> str:
     if len(view.scenarios) == 1:
         return ""
     if len(some) == 1:
-        return f" at {escaped(_each(view, some)[0])}"
-    count = f"{len(some):,} of {total:,}" if len(some) < total else f"all {total:,}"
+        return f" at {escaped(view.describe()[some[0]])}"
     region = _region(view, some)
     detail = f" ({escaped(region)})" if 0 < len(region) <= _LONGEST_REGION else ""
-    return f" in {'both' if count == 'all 2' else count} scenarios{detail}"
+    return share(view, len(some), total) + detail
 
 
-def _each(view: View, scenarios: np.ndarray) -> list[str]:
-    return [_block(view, np.array([number]), view.factors) for number in scenarios]
+def by_state(view: View, rows: pd.DataFrame, states: Mapping[str, pd.Series]) -> list[str]:
+    """For each state that some of the rows are in, its words and where it holds."""
+    among = rows["scenario"]
+    found = {words: among.loc[holds] for words, holds in states.items()}
+    return [words + where(view, some, among) for words, some in found.items() if len(some)]
 
 
 def _region(view: View, some: np.ndarray) -> str:
@@ -176,7 +164,7 @@ def _region(view: View, some: np.ndarray) -> str:
             if all(exact for _, exact in parts) and len(text) <= _LONGEST_REGION:
                 return text
     if len(some) <= 3:
-        return "; ".join(_each(view, some))
+        return "; ".join(view.describe()[some])
     return f"all with {overall}" if overall else ""
 
 

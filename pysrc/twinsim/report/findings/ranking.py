@@ -6,7 +6,7 @@ import pandas as pd
 
 from twinsim.figures.view import View
 from twinsim.report.findings.contest import Outcome
-from twinsim.report.findings.prose import names, share, where
+from twinsim.report.findings.prose import share, where
 from twinsim.report.numbers import with_error
 
 _CLOSE_GROUPS = 5  # more sets of near-equal leaders than this are told as one
@@ -34,7 +34,7 @@ def brief(view: View, found: dict[Outcome, list[int]], superlative: str, total: 
             "close": "lead together",
         }.get(kind)
         if verb and len(named) < _NAMED and len(leaders) <= _NAMED:
-            named.append((f"{names(view, leaders)} {verb}", count))
+            named.append((f"{view.names(leaders)} {verb}", count))
         elif count:
             rest[_UNDECIDED[kind]] += count
     clauses = [
@@ -57,10 +57,10 @@ def sentences(
         place = where(view, scenarios, among)
         rest = [f"The leading methods are too close to separate{place}."]
         if always := [n for n in close[0].leaders if all(n in each.leaders for each in close)]:
-            rest[0] += f" They always include {names(view, always)}."
+            rest[0] += f" They always include {view.names(always)}."
         found = {outcome: each for outcome, each in found.items() if outcome.kind != "close"}
     for outcome in sorted(found, key=lambda each: (each.kind != "best", -len(found[each]))):
-        who = names(view, outcome.leaders) if outcome.leaders else ""
+        who = view.names(outcome.leaders) if outcome.leaders else ""
         place = where(view, found[outcome], among)
         text = {
             "best": f"{who} is {superlative}{place}",
@@ -72,7 +72,7 @@ def sentences(
         if outcome.lost_more:
             link = ":" if outcome.kind == "alone" else ". This leaves out"
             which = "" if outcome.kind == "alone" else ", which"
-            text += f"{link} {names(view, outcome.lost_more)}{which} lost more replicates"
+            text += f"{link} {view.names(outcome.lost_more)}{which} lost more replicates"
         elif outcome.kind == "best":
             text += _example(view, shown, outcome.leaders[0], found[outcome])
         bullets.append(f"{text}.")
@@ -91,5 +91,5 @@ def _example(view: View, shown: pd.DataFrame, winner: str, scenarios: list[int])
     start = ":" if len(scenarios) == 1 else f". For example,{where(view, [scenario], scenarios)}:"
     return (
         f"{start} {with_error(own['value'], own['mcse'])} against "
-        f"{with_error(other['value'], other['mcse'])} for {names(view, [second])}"
+        f"{with_error(other['value'], other['mcse'])} for {view.names([second])}"
     )
