@@ -10,6 +10,7 @@ from twinsim.figures import agreement, boxplot, heatmap, lollipop, nested_loop, 
 from twinsim.figures import zip as zip_plot
 from twinsim.figures.style import PALETTE, save
 from twinsim.figures.view import View
+from twinsim.figures.wrapping import wrapped
 
 
 def coded(rng, method, scenario, reps):
@@ -161,3 +162,19 @@ def test_methods_beyond_the_palette_are_named_as_left_out(study):
     figure = performance.draw(View(study({"n": [1, 2]}, list("abcdefghijklmnop"))))
     assert figure.plot.data["variant"].nunique() == 14
     assert figure.caption.endswith("Left out: `o` and `p`.")
+
+
+def test_a_long_name_is_broken_at_underscores_and_else_only_where_it_must_be():
+    assert wrapped("trimmed_mean_of_logs (k = 1)", 14) == "trimmed_mean_\nof_logs\n(k = 1)"
+    assert wrapped("a t_test", 6) == "a\nt_test"
+    assert wrapped("abcdefgh", 3) == "abc\ndef\ngh"
+
+
+def test_a_legend_of_long_names_takes_no_height_from_the_panel(study):
+    def inches(methods):
+        figure = nested_loop.draw(View(study({"n": [1, 2], "k": [1, 2]}, methods))).plot.draw()
+        figure.draw_without_rendering()
+        return figure.axes[0].get_position().height * figure.get_figheight()
+
+    long = [f"a_method_with_a_very_long_name_and_number_{i}" for i in range(9)]
+    assert inches(long) > 0.9 * inches(["a", "b"])

@@ -47,10 +47,11 @@ def draw(view: View) -> s.Figure:
     plot += [*sketch.by_variant(plot), p9.labs(x="Python", y="R")]
     height = 0.5 + down * min(3.4, 6.4 / across) + s.height_of_legend(rows)
     plot += sketch.theme(height=height) + p9.theme(aspect_ratio=1 if panels == 1 else None)
+    point = "one method in one scenario" + ", for one target" * (len(view.targets) > 1)
     return sketch.figure(
         plot,
         f"{s.named(view, rows, measures)} in R against Python, each on its own random numbers, "
-        f"for {s.of_methods(view, rows)}; a point is one method in one scenario. Bars are 95% "
+        f"for {s.of_methods(view, rows)}; a point is {point}. Bars are 95% "
         "Monte Carlo intervals of the difference, so about 1 in 20 misses the line of equality "
         "by chance."
         f"{s.no_error_note(rows)}",

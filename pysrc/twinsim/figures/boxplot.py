@@ -42,10 +42,9 @@ def draw(view: View) -> s.Figure:
         plot += p9.facet_wrap("panel", ncol=across, scales="free_x")
     plot += sketch.by_variant(plot)
     plot += p9.scale_x_continuous(labels=s.numbers, breaks=s.few_breaks)
-    plot += p9.scale_y_continuous(
-        breaks=[-i for i in range(len(names))], labels=[sketch.text(name, 32) for name in names]
-    )
-    strip = 0.15 * max(name.count("\n") for name in boxes["panel"])
+    labels = [sketch.text(name, 32) for name in names]
+    plot += p9.scale_y_continuous(breaks=[-i for i in range(len(names))], labels=labels)
+    strip = s.extra_height(boxes["panel"])
     plot += p9.labs(x=what, y="")
     plot += sketch.theme(height=0.6 + down * (0.7 + strip + 0.26 * len(names)))
     plot += p9.theme(legend_position="none", panel_grid_major_y=p9.element_blank())

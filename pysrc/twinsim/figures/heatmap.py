@@ -47,9 +47,13 @@ def draw(view: View) -> s.Figure:
     upright = x_scale or (longest + 2) * len(x_names) * across <= _CHARACTERS
     under = 0 if upright else 0.06 * longest
     width = 6.5 + 2 * crowded + 0.05 * max(10, *map(len, y_names))
-    plot += sketch.theme(width, max(2.8, 0.8 + under + down * (0.4 + max(tall, 1))))
+    strip = 0.4 + s.extra_height(rows["panel"])
+    plot += sketch.theme(width, max(2.8, 0.8 + under + down * (strip + max(tall, 1))))
     plot += p9.theme(
-        legend_position="right", panel_grid_major=p9.element_blank(), panel_spacing_x=0.025
+        legend_position="right",
+        legend_box_spacing=0.03,
+        panel_grid_major=p9.element_blank(),
+        panel_spacing_x=0.025,
     )
     if not x_scale:
         plot += p9.theme(axis_text_x=p9.element_text(rotation=0 if upright else 90, size=7.5))

@@ -54,8 +54,7 @@ def draw(view: View) -> s.Figure:
         expand=(0, 0),
     )
     plot += [*sketch.by_variant(plot), p9.labs(x="", y="")]
-    lines = 1 + max(name.count("\n") for name in labels)
-    each = max(0.15 * lines + 0.12, 0.13 * variants + 0.08 if is_grouped else 0)
+    each = max(0.27 + s.extra_height(labels), 0.13 * variants + 0.08 if is_grouped else 0)
     plot += sketch.theme(height=1 + each * len(names) + s.height_of_legend(rows))
     plot += p9.theme(panel_grid_major_y=p9.element_blank())
     if rows["panel"].nunique() > 3:

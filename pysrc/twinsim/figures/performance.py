@@ -51,7 +51,10 @@ def draw(view: View) -> s.Figure:
     )
     longest = max(length(view.labels.value(level)) for level in view.levels(view.axis))
     slanted = not view.is_numeric(view.axis) and (longest + 2) * len(x_scale.breaks) * across > 80
-    plot += sketch.look(rows, max(3.2, 1.6 * down + 0.7) + 0.05 * min(longest, 24) * slanted)
+    strips = s.extra_height(rows["panel"]) * (down if one_row else 1)
+    plot += sketch.look(
+        rows, max(3.2, 1.6 * down + 0.7) + strips + 0.05 * min(longest, 24) * slanted
+    )
     if slanted:
         plot += p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right"))
 

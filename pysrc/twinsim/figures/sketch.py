@@ -26,6 +26,7 @@ AT_ONCE: dict[str, Any] = {"group": 0}
 _COLOURS = PALETTE[:7]  # the eighth, yellow, is too faint for a line
 _SHAPES = "o^sDvP"
 MAX_VARIANTS = 2 * len(_COLOURS)  # each colour serves twice, with another line and shape
+_LEGEND_WIDTH = 28  # characters in a line of a method's name
 _SHARES = ("coverage", "bias_eliminated_coverage", "rejection", "undefined")
 _NEVER_NEGATIVE = ("mse", "rmse", "variance", "empirical_se", "model_se", "width")
 
@@ -132,12 +133,11 @@ class Sketch:
         names = self.view.variants_in(plot.data)
         everyone = self.view.variants if len(self.view.variants) <= MAX_VARIANTS else names
         looks = {name: everyone.index(name) for name in names}
-        longest = min(36, max(map(formulas.length, names)))
-        columns = min(len(names), max(1, 80 // (longest + 8)))
+        columns = _legend_columns(names)
         common: dict[str, Any] = {
             "name": "Method",
             "limits": names,
-            "labels": [self.text(name, 36) for name in names],
+            "labels": [self.text(name, _LEGEND_WIDTH) for name in names],
         }
         colours = {name: _COLOURS[i % len(_COLOURS)] for name, i in looks.items()}
         lines = {name: DASHES[i % len(DASHES)] for name, i in looks.items()}
@@ -295,6 +295,17 @@ def logged(view: View, rows: pd.DataFrame) -> pd.DataFrame:
     return with_interval(rows, Z * rows["mcse"].where(rows["low"].notna()))
 
 
+def _legend_columns(names: Sequence[str]) -> int:
+    longest = min(_LEGEND_WIDTH, max(map(formulas.length, names)))
+    return min(len(names), 80 // (longest + 8))
+
+
 def height_of_legend(rows: pd.DataFrame) -> float:
-    names = rows["variant"].unique()
-    return 0.3 + 0.2 * (sum(formulas.length(name) + 9 for name in names) // 70)
+    names = list(rows["variant"].unique())
+    each = 0.2 + extra_height(wrapped(name, _LEGEND_WIDTH) for name in names)
+    return 0.1 + each * math.ceil(len(names) / _legend_columns(names))
+
+
+def extra_height(labels: Iterable[str]) -> float:
+    """The inches that the tallest label needs beyond its first line."""
+    return 0.15 * max(label.count("\n") for label in set(labels))

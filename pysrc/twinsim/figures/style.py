@@ -55,7 +55,7 @@ def theme(width: float = 7, height: float = 4.2, math: bool = False) -> p9.theme
         legend_key=p9.element_rect(fill="none", color="none"),
         legend_position="bottom",
         legend_box_spacing=0.015,
-        legend_text=p9.element_text(size=9),
+        legend_text=p9.element_text(size=9, ma="left"),
         legend_title=p9.element_text(size=9, color="#555555"),
         panel_border=p9.element_rect(color="#999999", size=0.5),
         panel_grid_major=p9.element_line(color="#EBEBEB", size=0.5),

@@ -18,7 +18,14 @@ def wrapped(text: str, width: int) -> str:
     for line in stand_in.splitlines():
         # Break between settings such as "n = 5" before breaking inside one.
         parts = re.split(r"(?<=,) | (?=\()", line)
-        parts = [part.replace(" ", "\0") if len(part) <= width else part for part in parts]
-        lines.append(textwrap.fill(" ".join(parts), width, break_on_hyphens=False))
+        if all(len(part) <= width for part in parts):
+            parts = [" ".join(part.replace(" ", "\0") for part in parts)]
+        lines += [textwrap.fill(_parted(p, width), width, break_on_hyphens=False) for p in parts]
     filled = "\n".join(lines).replace("\0", " ").replace("\2", "")
     return re.sub("\1", lambda _: next(hidden), filled)
+
+
+def _parted(text: str, width: int) -> str:
+    """With each word that is too long for a line in pieces, if possible after an underscore."""
+    piece = re.compile(rf".{{1,{width}}}$|.{{1,{width - 1}}}_|.{{{width}}}")
+    return " ".join(each for word in text.split(" ") for each in piece.findall(word))

@@ -75,7 +75,7 @@ def draw(view: View) -> s.Figure:
     plot += p9.scale_x_continuous(labels=s.numbers, breaks=s.few_breaks)
     plot += p9.expand_limits(y=[0, 100])
     plot += p9.labs(x="Interval − truth", y="Centile of distance from the truth")
-    plot += sketch.theme(height=max(3.8, 1.3 + 1.5 * down))
+    plot += sketch.theme(height=max(3.8, 1.3 + 1.5 * down) + s.extra_height(lines["column"]))
     misses = int(((kept["low"] > 0) | (kept["high"] < 0)).sum())
     drawn = int((lines["outcome"] == _MISSES).sum())
     caption = (
