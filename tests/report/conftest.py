@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import select
@@ -90,6 +91,24 @@ def odd_results(odd_text):
         title=odd_text,
         aim=r"<script>alert(2)</script> $\text{<script>alert(3)</script>}$ ![](missing.png)",
     )
+
+
+@pytest.fixture(scope="session")
+def long_names():
+    """Five measures, under four grid columns and a method whose names are long and unlabelled."""
+    grid = {
+        "sample_size": [10, 30],
+        "contamination_share": [0, 0.05],
+        "error_distribution": ["standard_normal", "student_t_with_3_df"],
+        "true_location": [0, 0.5],
+    }
+    method, measures = "sample_median_with_asymptotic_standard_error", list("vwxyz")
+    rows = [
+        dict(zip(grid, values, strict=True)) | {"method": method, "measure": measure}
+        for values in itertools.product(*grid.values())
+        for measure in measures
+    ]
+    return _results(rows, show=measures)
 
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

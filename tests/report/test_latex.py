@@ -69,3 +69,13 @@ def test_a_wide_table_with_formulas_fits_the_page(build, results, tmp_path):
     assert [text.count(f"{100 + i}.000") for i in range(20)] == [40] * 20
     assert "≤ θ, in %" in text
     assert "Overfull \\hbox" not in (tmp_path / "paper.log").read_text(errors="replace")
+
+
+@needs_tex
+def test_long_names_from_the_code_fit_the_page_and_leave_room_for_numbers(
+    build, long_names, tmp_path
+):
+    performance = build(tmp_path, long_names)[1]
+    assert "Part 4" not in performance.read_text()
+    assert printed(tmp_path, [performance]).count("1.000") == 5 * 16
+    assert "Overfull \\hbox" not in (tmp_path / "paper.log").read_text(errors="replace")

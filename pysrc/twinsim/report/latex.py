@@ -2,25 +2,17 @@
 
 import re
 from functools import lru_cache
-from itertools import accumulate, takewhile
+from itertools import accumulate
 
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
 from twinsim.config import formulas
 from twinsim.figures.view import View
-from twinsim.figures.wrapping import wrapped
-from twinsim.report import evidence, solutions
+from twinsim.report import evidence, fitting, solutions
 from twinsim.report import tables as source
 from twinsim.report.tables import Cell, Column, Table
 
 _CELLS = 30_000
-_FLOAT_ROWS = 36  # a longer table has to break across pages
-# The characters that fit a line of about 15 cm, in each size of type.
-_SIZES = {r"\small": 92, r"\footnotesize": 100, r"\scriptsize": 112}
-_WIDEST = max(_SIZES.values())
-_WIDEST_FLOAT = 135  # which is then scaled down to the line
-_HEAD = 14  # characters in a line of a heading, unless its column is wider
-_PARAGRAPH = 36  # a wider column of text is wrapped
 _SUBJECTS = {
     "solved": "values at which the goal is reached",
     "performance": "performance",
@@ -60,63 +52,13 @@ def file(view: View, name: str, table: Table) -> str:
     if any(cell.error for row in table.rows for cell in row):
         caption += " Monte Carlo standard errors are in parentheses."
     label = f"tab:{re.sub(r'[^A-Za-z0-9]+', '-', view.about.name)}-{name}"
-    parts = _parts(table)
-    latex = "".join(
-        _table(
-            part,
-            f"{caption} {table.omitted}" + f" Part {i} of {len(parts)}." * (len(parts) > 1),
-            label + f"-{i}" * (i > 1),
-            _floats(table),
-        )
-        for i, part in enumerate(parts, 1)
-    )
-    return "% Formulas may need \\usepackage{amsmath,amssymb}\n" * view.labels.has_formulas + latex
-
-
-def _heading(column: Column, width: int) -> list[str]:
-    """The lines of a column's name, with no word broken."""
-    words = map(formulas.length, column.name.split())
-    return wrapped(column.name, max(width, _HEAD, *words)).split("\n")
-
-
-def _widths(table: Table) -> list[int]:
-    """Of the columns, in characters."""
-    widths = []
-    for i, column in enumerate(table.columns):
-        cells = {row[i] for row in table.rows}
-        longest = max(
-            (formulas.length(c.text) + len(c.error) + 3 * bool(c.error) for c in cells), default=0
-        )
-        head = max(map(formulas.length, _heading(column, longest)))
-        width = max(head, longest) + 2
-        widths.append(min(width, _PARAGRAPH) if column.kind != "number" else width)
-    return widths
-
-
-def _floats(table: Table) -> bool:
-    """Whether it fits on one page, counting the lines of wrapped text."""
-    lines = (max(len(cell.text) for cell in row) // _PARAGRAPH + 1 for row in table.rows)
-    return len(table.rows) <= _FLOAT_ROWS and sum(lines) <= _FLOAT_ROWS
-
-
-def _parts(table: Table) -> list[Table]:
-    widths = _widths(table)
-    keys = list(
-        takewhile(lambda i: table.columns[i].kind in ("key", "verdict"), range(len(widths)))
-    )
-    groups = [list(keys)]
-    room = _WIDEST_FLOAT if _floats(table) else _WIDEST
-    for i in range(len(keys), len(widths)):
-        if len(groups[-1]) > len(keys) and sum(widths[j] for j in [*groups[-1], i]) > room:
-            groups.append(list(keys))
-        groups[-1].append(i)
-    parts = []
-    for group in groups:
-        rows = [[row[i] for i in group] for row in table.rows]
-        used = {mark for row in rows for cell in row if cell.mark for mark in cell.mark.split(",")}
-        notes = {mark: note for mark, note in table.notes.items() if mark in used}
-        parts.append(Table([table.columns[i] for i in group], rows, notes))
-    return parts
+    fitted = fitting.fitted(table)
+    parts = fitting.parts(fitted)
+    latex = "% Formulas may need \\usepackage{amsmath,amssymb}\n" * view.labels.has_formulas
+    for i, part in enumerate(parts, 1):
+        words = f"{caption} {table.omitted}" + f" Part {i} of {len(parts)}." * (len(parts) > 1)
+        latex += _table(part, words, label + f"-{i}" * (i > 1), fitting.floats(fitted))
+    return latex
 
 
 @lru_cache(maxsize=4096)
@@ -156,28 +98,30 @@ def _number(digits: str) -> str:
     return "$" + digits.replace("−", "-").replace("∞", r"\infty").replace(",", "{,}") + "$"
 
 
+def _stacked(words: str, align: str, anchor: str) -> str:
+    """Text of several lines in one cell, level with its row at the top ("t") or bottom ("b")."""
+    lines = r" \\ ".join(map(text, words.split("\n")))
+    if "\n" not in words:
+        return lines
+    return rf"\begin{{tabular}}[{anchor}]{{@{{}}{align}@{{}}}}{lines}\end{{tabular}}"
+
+
 def _cell(cell: Cell, column: Column, paired: bool) -> str:
     if column.kind != "number":
-        return text(cell.text)
+        return _stacked(cell.text, "l", "t")
     after = f"({_number(cell.error)})" if cell.error else ""
     after += rf"\textsuperscript{{{text(cell.mark)}}}" if cell.mark else ""
     return f"{_number(cell.text)} & {after}" if paired else _number(cell.text) + after
 
 
 def _table(table: Table, caption: str, label: str, floats: bool) -> str:
-    by_column = [[row[i] for row in table.rows] for i in range(len(table.columns))]
     # A value and its error get a column each, so that both line up.
-    paired = [any(cell.error for cell in cells) for cells in by_column]
-    widths = _widths(table)
-    spec, heads, width = "", [], sum(widths)
-    for column, room, pair in zip(table.columns, widths, paired, strict=True):
+    paired = [any(row[i].error for row in table.rows) for i in range(len(table.columns))]
+    spec, heads = "", []
+    for column, pair in zip(table.columns, paired, strict=True):
         align = "c" if pair else "r" if column.kind == "number" else "l"
-        is_long = align == "l" and room == _PARAGRAPH
-        spec += r"r@{\,}l" if pair else f"p{{{_PARAGRAPH // 2 - 2}em}}" if is_long else align
-        lines = list(map(text, _heading(column, room - 2)))
-        name = r" \\ ".join(lines)
-        if len(lines) > 1:
-            name = rf"\begin{{tabular}}[b]{{@{{}}{align}@{{}}}}{name}\end{{tabular}}"
+        spec += r"r@{\,}l" if pair else align
+        name = _stacked(column.name, align, "b")
         heads.append(rf"\multicolumn{{2}}{{c}}{{{name}}}" if pair else name)
     head = [r"\toprule", " & ".join(heads) + r" \\", r"\midrule"]
     body = [" & ".join(map(_cell, row, table.columns, paired)) + r" \\" for row in table.rows]
@@ -185,7 +129,6 @@ def _table(table: Table, caption: str, label: str, floats: bool) -> str:
         rf" \textsuperscript{{{text(m)}}}{text(note)}." for m, note in table.notes.items()
     )
     heading = rf"\caption{{{text(caption)}}}\label{{{label}}}"
-    size = next((size for size, room in _SIZES.items() if width <= room), r"\tiny")
     foot = [rf"\par\smallskip\noindent{{\footnotesize{notes}\par}}"] if notes else []
     if floats:
         lines = [
@@ -205,7 +148,7 @@ def _table(table: Table, caption: str, label: str, floats: bool) -> str:
     else:
         lines = [
             r"% Needs \usepackage{booktabs,longtable}",
-            rf"\begingroup{size}\setlength{{\tabcolsep}}{{4pt}}",
+            rf"\begingroup{fitting.type_size(table)}\setlength{{\tabcolsep}}{{4pt}}",
             rf"\begin{{longtable}}{{{spec}}}",
             heading + r" \\",
             *head,
