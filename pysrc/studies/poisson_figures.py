@@ -71,7 +71,7 @@ def _both_languages(
     sizes = np.unique(run["n"])
     wins = pd.DataFrame(map(poisson_bayes_wins, sizes), columns=["start", "end"])
     words = [
-        f"{labels['bayes']} wins\n{a:.2f} < {labels['theta']} < {b:.2f}" for a, b in wins.to_numpy()
+        f"{labels['bayes']} wins\n{a:.4f} < {labels['theta']} < {b:.4f}" for a, b in wins.to_numpy()
     ]
     points = pd.concat([run, routines[routines["language"] == "r"]], ignore_index=True)
     run, points, wins = (
@@ -84,7 +84,7 @@ def _both_languages(
     return (
         p9.ggplot(run, p9.aes("theta"))
         + p9.geom_rect(shade, wins, inherit_aes=False, fill="#F5C9A6", alpha=0.3)
-        + p9.geom_text(note, wins, va="top", size=8, color="#8A3D00", lineheight=1.3)
+        + p9.geom_text(note, wins, va="top", size=7, color="#8A3D00", lineheight=1.3)
         + p9.geom_ribbon(p9.aes(ymin="low", ymax="high", fill="method"), alpha=0.2)
         + p9.geom_line(p9.aes(y="exact", color="method", linetype='"Exact"'), size=0.4)
         + p9.geom_point(
@@ -104,10 +104,11 @@ def _both_languages(
     )
 
 
-def where_bayes_wins(summary: DataFrame) -> list[str]:
-    """The range comes from theory. The report's own findings say what the simulation resolves."""
+def where_bayes_wins(summary: DataFrame, labels: dict[str, str]) -> list[str]:
+    """The range comes from theory. Its heading makes it replace the report's own ranking."""
+    differences = rows(summary, "n_mse_difference", method="bayes")
     ranges, stakes = [], []
-    for n, panel in rows(summary, "n_mse_difference", method="bayes").groupby("n"):
+    for n, panel in differences.groupby("n"):
         low, high = poisson_bayes_wins(n)
         ranges.append(rf"${low:.4f} < \theta < {high:.4f}$ at $n = {n}$")
         # Chosen by theory: the extremes of the simulated values would be too extreme.
@@ -116,7 +117,16 @@ def where_bayes_wins(summary: DataFrame) -> list[str]:
             rf"At $n = {n}$, Bayes minus MLE in $n \times \text{{MSE}}$ runs from {stated(best)} "
             rf"at $\theta = {best['theta']:g}$ to {stated(worst)} at $\theta = {worst['theta']:g}$."
         )
-    ends = (
-        "The ranges below come from the simulation, which cannot separate the two near these ends."
-    )
-    return [f"Bayes has the lower exact risk for {', and '.join(ranges)}.", ends, *stakes]
+    claim = f"Bayes has the lower exact risk for {', and '.join(ranges)}."
+    return [f"**{labels['n_mse']}.** {claim} {_support(differences)}", *stakes]
+
+
+def _support(differences: DataFrame) -> str:
+    """Whether the simulation clearly favours, anywhere, the estimator that theory says is worse."""
+    from twinsim.figures.evidence import critical
+
+    margin = critical(len(differences), differences["reps"]) * differences["mcse"]
+    is_opposite = differences["value"] * differences["exact"] < 0
+    if against := (is_opposite & (differences["value"].abs() > margin)).sum():
+        return f"The simulation disagrees in {against} of {len(differences)} scenarios."
+    return "The simulation agrees, within Monte Carlo error."

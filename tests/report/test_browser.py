@@ -221,3 +221,10 @@ def test_on_a_phone_each_verdict_is_a_list_that_names_its_parts(browser, build, 
     tab = browser.open(build(tmp_path, results([{}], [{}]))[0], **PHONE)
     names = tab.on("[data-file$=crosscheck] tbody tr", "[...it.cells].map(c => c.dataset.name)")
     assert names[:4] == ["Check", "Subject", "Verdict", "Compared"]
+
+
+def test_long_names_leave_room_for_numbers_on_paper(browser, build, long_names, tmp_path):
+    tab = browser.open(build(tmp_path, long_names)[0])
+    tab.run("dispatchEvent(new Event('beforeprint'))")
+    assert tab.on(".table", "it.querySelectorAll('.paper table').length") <= 3
+    assert tab.on(".table", "it.querySelectorAll('.squeezed').length") == 0

@@ -114,3 +114,18 @@ def test_a_search_shows_its_solutions_in_a_notebook():
     for view in (repr(results), results._repr_html_()):
         assert f"{results.solved['solution'][0]:.5g}" in view
         assert "the n at which rejection is 0.8" in view
+
+
+def test_the_first_screen_counts_the_searches_that_found_no_solution(build, tmp_path):
+    study = twinsim.Study()
+
+    @study.method(vectorized=True)
+    def z(rng, reps, n, d):
+        return {"estimate": rng.normal(d, n**-0.5, reps), "se": np.full(reps, n**-0.5)}
+
+    solve = {"for": "n", "between": [10, 200], "rejection": 0.8}
+    results = twinsim.run(study, {"d": [0, 0.3]}, reps=500, cores=1, solve=solve)
+    soup = BeautifulSoup(build(tmp_path, results)[0].read_text(), "html.parser")
+    assert soup.select_one(".brief").text.strip().endswith("no solution in 1 of 2 cases.")
+    # The intervals are plain 95% ones, so the page must not say that they allow for each other.
+    assert "allow for the number of comparisons" not in soup.text

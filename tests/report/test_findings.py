@@ -5,13 +5,16 @@ import pandas as pd
 import pytest
 from scipy.stats import binom, binomtest
 
+from twinsim.bundled import ROOT
 from twinsim.figures.evidence import critical, side_of_rate
+from twinsim.figures.labels import OwnLabels
 from twinsim.figures.view import View
 from twinsim.measures import LEFT_OUT, NULL_HOLDS, noted_if_fewer, proportion
 from twinsim.report import tables
-from twinsim.report.findings import general
+from twinsim.report.findings import general, unanswered
 from twinsim.report.findings.pairing import clearly_worse
 from twinsim.report.findings.prose import where
+from twinsim.study.loading import load_study
 
 
 @pytest.fixture
@@ -239,3 +242,32 @@ def test_replicates_that_complete_only_left_out_are_not_said_to_lack_an_output(s
     assert "1,000 of 10,000 replicates are left out" in text(9000)
     assert "missing se" not in text(9000)
     assert "100 of 9,000" in text(8900)
+
+
+def test_a_brief_says_that_it_passes_over_a_method_that_lost_replicates(results):
+    rows = [{}, {"method": "b", "value": 2}, {"method": "c", "value": 0.5, "failed": 2000}]
+    brief = general(View(results(rows)))[0].brief
+    assert brief.endswith("`a` is lowest. Unranked in places, for lost replicates: `c`.")
+
+
+def test_a_bound_that_every_compared_scenario_meets_is_not_given(results):
+    grid = list(itertools.product([0, 1], range(5), range(5)))
+    view = View(results([{"shift": shift, "n": n, "k": k} for shift, n, k in grid]))
+    diagonal = [i for i, (shift, n, k) in enumerate(grid) if shift == 0 and n == k]
+    assert where(view, diagonal, range(50)) == " in 5 of 50 scenarios (all with shift = 0)"
+    assert where(view, diagonal, range(25)) == " in 5 of 25 scenarios"
+
+
+@pytest.mark.parametrize(("value", "words"), [(0.01, "agrees, within"), (0.1, "disagrees in 1 of")])
+def test_poisson_gives_the_exact_range_and_whether_the_simulation_agrees(results, value, words):
+    study, _ = load_study(ROOT / "pysrc" / "studies" / "poisson.py")
+    key = {"n": 5, "method": "bayes", "measure": "n_mse_difference"}
+    rows = [
+        key | {"theta": 1, "value": value, "exact": -0.3},
+        key | {"theta": 9, "value": 6, "exact": 6},
+    ]
+    own = study.findings["where_bayes_wins"].function(results(rows).summary, OwnLabels())
+    assert f"3.9466$ at $n = 5$. The simulation {words}" in own[0]
+    rows += [key | {"theta": 1, "method": m, "measure": n} for m in "ab" for n in ("mse", "n_mse")]
+    found = general(View(results(rows, derived={"n_mse": "mse"})))
+    assert [each.measure for each in found if each not in unanswered(found, own)] == ["n_mse"]

@@ -168,3 +168,21 @@ def test_a_command_in_a_table_reads_as_it_is_typed(read):
     command = "twinsim replay s --replicate 2 --at 'law=<t>'"
     texts = read([{}], (), [{"message": "singular", "replay": command}])
     assert texts("td.code")[0].startswith(command)
+
+
+def test_many_footnotes_that_differ_only_in_a_number_are_one(read):
+    rows = [{"n": n, "note": f"from {n:,} of 10,000 fits"} for n in (950, 8000, 9100, 9200)]
+    assert read(rows)("[data-file$=performance] .note span") == ["from [950 to 9200] of 10000 fits"]
+
+
+def test_a_study_with_nothing_to_check_has_no_table_of_checks(read):
+    theory = {"check": "theory", "verdict": "not checked", "note": "no exact value is given"}
+    assert read([{}], [*unpaired("a", "it exists only in Python"), theory])(".badge") == []
+
+
+def test_an_own_finding_replaces_the_one_whose_heading_it_takes(build, results, tmp_path):
+    rows = [{}, {"method": "b", "value": 2}, {"measure": "bias"}]
+    text = text_of(build(tmp_path, results(rows), findings=["**Mean squared error.** Mine."]))
+    assert "Mine." in text
+    assert "is lowest" not in text
+    assert "is biased up" in text

@@ -65,3 +65,8 @@ def test_labels_reach_the_terminal_but_not_its_commands(results):
         r"  DIFFERS: \bar{x} test (Trim = 1) at σ_2 = 3 (same draws)",
         "    twinsim replay --method a",
     ]
+
+
+def test_long_names_do_not_crowd_out_the_reason(results):
+    checks = [{"subject": 60 * name, "verdict": "not checked", "note": "slow"} for name in "abcd"]
+    assert closing_lines([results([{}], checks)])[1].endswith(": slow")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from twinsim.figures.view import View
 from twinsim.figures.words import LANGUAGES, code, counted, escaped, few, listed
-from twinsim.report.messages import merged, pattern, shortened
+from twinsim.report.messages import alike, merged, shortened
 from twinsim.report.verdicts import CHECKS, NOT_CHECKED, PASSES, SIDE, only_language, owner
 
 _COMMAND = re.compile(r"\s*(?:(?:Reproduce with|See): |\n)(twinsim [a-z]+ .*)\Z", re.DOTALL)
@@ -37,10 +37,7 @@ def reason(view: View, notes: pd.Series) -> str:
     texts = [
         re.sub(r"^Over all scenarios: | No difference found;.*", "", n) for n in notes.unique()
     ]
-    alike: dict[str, list[str]] = {}
-    for text in filter(None, texts):
-        alike.setdefault(pattern(text), []).append(text)
-    reasons = [shortened(merged(group)).rstrip(".") for group in alike.values()]
+    reasons = [shortened(merged(group)).rstrip(".") for group in alike(filter(None, texts))]
     text = view.labels.note("; ".join(few(reasons, 2)))
     # A note on theory starts with the measure that it is about.
     return re.sub(
@@ -163,6 +160,11 @@ class Agreement:
         if len(lines) > _LINES:
             lines[_LINES:] = [f"The cross-check's table has {len(lines) - _LINES:,} more."]
         return lines
+
+    @property
+    def has_details(self) -> bool:
+        """Whether a table of the checks would say more than the sentence does."""
+        return bool(self.gaps) or len(self._with(NOT_CHECKED)) < len(self._rows)
 
     @cached_property
     def slips(self) -> list[Slip]:

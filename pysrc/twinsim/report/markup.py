@@ -20,6 +20,7 @@ from pygments.lexers import PythonLexer, SLexer, TextLexer
 
 from twinsim.config import formulas
 
+_LONG_NAME = re.compile(r"\w{15,}")
 _LEXERS = {"py": PythonLexer, "r": SLexer}
 _ACCENT = re.compile(r"\\((wide)?(hat|tilde)|bar|overline|d?dot|vec)")  # typed by name
 _ACTIVE = ("href", "style", "class", "id", "src")  # attributes that a formula may not set
@@ -83,8 +84,18 @@ def inline(text: str) -> Markup:
 def name(text: str) -> Markup:
     """Plain text, which may hold the formulas of labels."""
     return Markup(
-        formulas.converted(text, html.escape, lambda latex: _mathml(latex, {"display_mode": False}))
+        formulas.converted(text, _breakable, lambda latex: _mathml(latex, {"display_mode": False}))
     )
+
+
+def _breakable(text: str) -> str:
+    """A long name from the code may be broken at its underscores, or it would widen its column."""
+    return _LONG_NAME.sub(lambda word: word[0].replace("_", "_<wbr>"), html.escape(text))
+
+
+def command(text: str) -> Markup:
+    """A command, in which no line ends within an option's name."""
+    return Markup(re.sub(r"--[a-z]+", r"<span class=whole>\g<0></span>", str(name(text))))
 
 
 def quoting(text: str) -> Markup:

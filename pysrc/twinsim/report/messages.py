@@ -1,6 +1,6 @@
 """What the methods said, with messages that differ only in their numbers told as one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from twinsim.figures.labels import Labels
@@ -12,6 +12,14 @@ _PROBLEMS = ("failed", "undefined", "missing", "warned", "message")
 _NAME_TARGETS = ("undefined", "missing")  # twinsim's own messages, whose numbers are in names
 _UNKEPT = "(other messages)"
 _KEPT = 600  # characters at each end of a long message
+
+
+def alike(texts: Iterable[str]) -> list[list[str]]:
+    """In groups that differ only in their numbers."""
+    groups: dict[str, list[str]] = {}
+    for text in texts:
+        groups.setdefault(pattern(text), []).append(text)
+    return list(groups.values())
 
 
 def merged(texts: Sequence[str]) -> str:

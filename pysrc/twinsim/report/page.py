@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import io
-import re
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -55,6 +54,7 @@ def render(
         markdown=markup.markdown,
         inline=markup.inline,
         name=markup.name,
+        command=markup.command,
         quoting=markup.quoting,
         source=markup.source,
         row=_row,
@@ -75,7 +75,8 @@ def render(
 
 
 def _study(folder: Path, chapter: Chapter, view: View, briefs: int) -> dict[str, Any]:
-    found = solutions.findings(view) + findings.general(view, chapter.faults)
+    solved = solutions.findings(view)
+    found = findings.unanswered(findings.general(view, chapter.faults), chapter.findings)
     own, drawn = chapter.findings[:1], folder / view.about.name / "figures"
     shown = {
         "solved": solutions.table(view),
@@ -89,12 +90,12 @@ def _study(folder: Path, chapter: Chapter, view: View, briefs: int) -> dict[str,
         "view": view,
         "scenarios": len(view.scenarios),
         "agreement": agreement.Agreement(view),
-        "briefs": own + findings.in_brief(found, briefs - 3 * len(own)),
+        "briefs": own + findings.in_brief(solved + found, briefs - 3 * len(own)),
         "losses": verdicts.losses(view.results),
         "grid": design.grid(view),
         "design": design.terms(view, chapter.config),
         "methods": design.methods(view, chapter.config),
-        "own_findings": chapter.findings,
+        "answers": chapter.findings + [finding.text for finding in solved],
         "findings": [finding.text for finding in found],
         "faults": [shortened(fault) for fault in chapter.faults],
         "tables": shown,
@@ -161,8 +162,7 @@ def _row(cells: list[tables.Cell], columns: list[tables.Column]) -> Markup:
             word = markup.name(text)
             parts.append(f'<td class=key><span class="badge {word}">{word}</span>')
         elif kind == "code":
-            whole = re.sub(r"--[a-z]+", r"<span class=whole>\g<0></span>", str(markup.name(text)))
-            parts.append(f"<td class=code>{whole}")
+            parts.append(f"<td class=code>{markup.command(text)}")
         else:
             parts.append(f"<td class={kind}>{markup.name(text)}")
     return Markup("".join(parts))

@@ -6,7 +6,7 @@ from typing import Any
 
 from twinsim.figures.labels import Labels
 from twinsim.figures.view import View
-from twinsim.figures.words import escaped, label
+from twinsim.figures.words import counted, escaped, few, label
 from twinsim.report.findings.prose import Finding, finding
 from twinsim.report.numbers import plain, rounded
 from twinsim.report.tables import Cell, Column, Table, factor_columns, lettered
@@ -51,12 +51,12 @@ def findings(view: View) -> list[Finding]:
         bullets.append(f"{who}: {escaped(_said(row, view.labels))}.")
         solution, lower, upper = _numbers(row)
         caveat = ", see its note" * bool(row["note"])
-        value = f"{solution} (95%: {lower} to {upper}{caveat})" if solution else "no solution"
-        briefs.append(f"{value} for {who}")
-    briefs.sort(key=lambda brief: brief.startswith("no solution"))
-    more = f"; and {len(briefs) - _IN_BRIEF:,} more" * (len(briefs) > _IN_BRIEF)
-    brief = f"**{heading}:** {'; '.join(briefs[:_IN_BRIEF])}{more}."
-    intro = "These intervals are not widened for their number."
+        briefs += [f"{solution} (95%: {lower} to {upper}{caveat}) for {who}"] * bool(solution)
+    clauses = few(briefs, _IN_BRIEF)
+    if unsolved := len(bullets) - len(briefs):
+        clauses.append(f"no solution in {unsolved:,} of {counted(len(bullets), 'case')}")
+    brief = f"**{heading}:** {'; '.join(clauses)}."
+    intro = "Each interval is on its own, with no allowance for the others."
     intro += (
         " Solutions are interpolated between whole values: round a sample size up." * solve["whole"]
     )

@@ -1,5 +1,6 @@
 """The report's tables as rows of text, which the page and LaTeX each set in their own way."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -12,9 +13,11 @@ from twinsim.figures.view import View, spread
 from twinsim.figures.words import LANGUAGES, MEASURES, lowered
 from twinsim.measures import NO_P_VALUE
 from twinsim.report import verdicts
+from twinsim.report.messages import alike, merged
 from twinsim.report.numbers import beside, rounded
 
 _NOTES = 12  # footnotes under a table; further notes share the last
+_ALIKE = 3  # footnotes that may differ only in their numbers
 LIBERAL_MARK = "†"
 _LIBERAL = (
     "this test rejects a true null too often at these settings, so its power is not comparable"
@@ -153,6 +156,7 @@ def _footnotes(view: View, rows: pd.DataFrame) -> tuple[pd.Series, dict[str, str
     if tests.all() and "rejection" not in view.about.labels:  # the measure's title says it
         short = rows["note"].str.replace(f"{NO_P_VALUE}[^;]*(; )?", "", regex=True)
         rows = rows.assign(note=short.str.removesuffix("; "))
+    rows = rows.assign(note=_grouped(rows["note"]))
     notes = list(rows.loc[rows["note"] != "", "note"].unique())
     # Reasons for a missing error come first: a reader cannot do without them.
     essential = set(rows.loc[rows["mcse"].isna(), "note"])
@@ -163,6 +167,17 @@ def _footnotes(view: View, rows: pd.DataFrame) -> tuple[pd.Series, dict[str, str
         marks = marks.mask(liberal, (LIBERAL_MARK + "," + marks).str.rstrip(","))
         texts = {LIBERAL_MARK: _LIBERAL} | texts
     return marks, texts
+
+
+def _grouped(notes: pd.Series) -> pd.Series:
+    """Many notes that differ only in their numbers become one, with the range of each number."""
+    # The comma of 1,000 would make it two numbers.
+    plain = {note: re.sub(r"(?<=\d),(?=\d{3})", "", note) for note in notes.unique()}
+    as_one: dict[str, str] = {}
+    for group in alike(plain.values()):
+        if len(group) > _ALIKE:
+            as_one |= dict.fromkeys(group, merged(group))
+    return notes.map({note: as_one.get(text, note) for note, text in plain.items()})
 
 
 def lettered(view: View, notes: list[str]) -> tuple[dict[str, str], dict[str, str]]:

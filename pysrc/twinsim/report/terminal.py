@@ -58,15 +58,15 @@ def _unchecked(results: Results, labels: Labels) -> list[str]:
         who = subjects.setdefault((_checks(names), note), [])
         who += [verdicts.shown(about, labels, subject)] * bool(subject)
     gaps = [
-        what + (f" for {listed(few(who, 6))}" if who else "") + f": {note}" * bool(note)
+        what + (f" for {listed(few(who, 6))}" if who else "") + f": {_brief(note)}" * bool(note)
         for (what, note), who in subjects.items()
     ]
     for method, described in about.methods.items():
-        if (why := described.get("unchecked")) and not any(why in gap for gap in gaps):
-            gaps.append(f"{labels(method)}: {why}")
+        if (why := described.get("unchecked")) and not any(_brief(why) in gap for gap in gaps):
+            gaps.append(f"{labels(method)}: {_brief(why)}")
     if absent := [check for check in verdicts.CHECKS if not (rows["check"] == check).any()]:
         gaps.append(f"{_checks(absent)}: there was nothing to compare")
-    return [f"not checked: {_brief(typed(gap))}" for gap in few(gaps, _SHOWN)]
+    return [f"not checked: {gap}" for gap in few(gaps, _SHOWN)]
 
 
 def _checks(names: list[str]) -> str:

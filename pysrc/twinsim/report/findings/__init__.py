@@ -1,5 +1,6 @@
 """Findings that hold for any study, computed from its summary. docs/report.md gives the rules."""
 
+import re
 import traceback
 from collections import Counter
 
@@ -44,6 +45,17 @@ def general(view: View, faults: list[str] | None = None) -> list[Finding]:
         return next((each.index(finding.measure) for each in lists), len(order))
 
     return sorted(found, key=place)
+
+
+def unanswered(found: list[Finding], own: list[str]) -> list[Finding]:
+    """Without those that a study's own finding replaces, by starting with the same heading."""
+    taken = set(map(_heading, own))
+    return [finding for finding in found if _heading(finding.text) not in taken]
+
+
+def _heading(markdown: str) -> str:
+    bold = re.match(r"\*\*(.+?)[.:]?\*\*", markdown)
+    return re.sub(r"[`\\]", "", bold[1]) if bold else ""
 
 
 def in_brief(found: list[Finding], limit: int) -> list[str]:

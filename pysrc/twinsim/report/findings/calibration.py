@@ -104,5 +104,6 @@ def _brief(view: View, rows: pd.DataFrame, nominal: float, verbs: tuple[str, str
     text += with_error(worst["value"], worst["mcse"])
     if others := [name for name in off["variant"].unique() if name != worst["variant"]]:
         verb = "departs" if len(others) == 1 else "depart"
-        text += f"; {view.names(others)} also {verb} from {nominal:g}"
+        who = view.names(others) if len(others) <= 3 else f"{len(others):,} other methods"
+        text += f"; {who} also {verb} from {nominal:g}"
     return text

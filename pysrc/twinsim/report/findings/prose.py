@@ -120,14 +120,14 @@ def extent(view: View, rows: pd.DataFrame) -> str:
 
 def where(view: View, chosen: Iterable[int], among: Iterable[int]) -> str:
     """Words to end a clause, such as " in 12 of 40 scenarios (n = 5, theta from 1 to 3)"."""
-    some, total = np.unique(list(chosen)), len(set(among))
+    some, every = np.unique(list(chosen)), np.unique(list(among))
     if len(view.scenarios) == 1:
         return ""
     if len(some) == 1:
         return f" at {escaped(view.describe()[some[0]])}"
-    region = _region(view, some)
+    region = _region(view, some, every)
     detail = f" ({escaped(region)})" if 0 < len(region) <= _LONGEST_REGION else ""
-    return share(view, len(some), total) + detail
+    return share(view, len(some), len(every)) + detail
 
 
 def by_state(view: View, rows: pd.DataFrame, states: Mapping[str, pd.Series]) -> list[str]:
@@ -137,7 +137,7 @@ def by_state(view: View, rows: pd.DataFrame, states: Mapping[str, pd.Series]) ->
     return [words + where(view, some, among) for words, some in found.items() if len(some)]
 
 
-def _region(view: View, some: np.ndarray) -> str:
+def _region(view: View, some: np.ndarray, among: np.ndarray) -> str:
     """A description that fits these scenarios and no other; failing that, one that bounds them."""
     ranks = {name: view.ranks(name) for name in view.factors}
 
@@ -165,7 +165,8 @@ def _region(view: View, some: np.ndarray) -> str:
                 return text
     if len(some) <= 3:
         return "; ".join(view.describe()[some])
-    return f"all with {overall}" if overall else ""
+    narrows = not np.isin(among, closure(some, view.factors)).all()
+    return f"all with {overall}" if narrows else ""
 
 
 def _block(view: View, scenarios: np.ndarray, factors: list[str]) -> str:

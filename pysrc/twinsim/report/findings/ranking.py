@@ -1,6 +1,7 @@
 """Which method is best in each scenario, or why none can be named, in words."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ _UNDECIDED = {
     "close": "several lead together",
     "same": "several lead together",
     "no error": "a standard error is missing",
-    "alone": "no method is ranked",
+    "alone": "fewer than two methods can be ranked",
 }
 
 
@@ -41,7 +42,13 @@ def brief(view: View, found: dict[Outcome, list[int]], superlative: str, total: 
         words + (f" in {count:,}" if i else share(view, count, total))
         for i, (words, count) in enumerate([*named, *rest.most_common()])
     ]
-    return "; ".join(clauses) + "."
+    return "; ".join(clauses) + "." + _unranked(view, found)
+
+
+def _unranked(view: View, outcomes: Iterable[Outcome]) -> str:
+    """A table may show a lower value for a method that a sentence passes over, so say why."""
+    out = dict.fromkeys(name for each in outcomes for name in each.lost_more)
+    return f" Unranked in places, for lost replicates: {view.names(out)}." if out else ""
 
 
 def sentences(
@@ -58,6 +65,7 @@ def sentences(
         rest = [f"The leading methods are too close to separate{place}."]
         if always := [n for n in close[0].leaders if all(n in each.leaders for each in close)]:
             rest[0] += f" They always include {view.names(always)}."
+        rest[0] += _unranked(view, close)
         found = {outcome: each for outcome, each in found.items() if outcome.kind != "close"}
     for outcome in sorted(found, key=lambda each: (each.kind != "best", -len(found[each]))):
         who = view.names(outcome.leaders) if outcome.leaders else ""
