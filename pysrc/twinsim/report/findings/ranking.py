@@ -1,12 +1,13 @@
 """Which method is best in each scenario, or why none can be named, in words."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import pandas as pd
 
 from twinsim.figures.view import View
 from twinsim.report.findings.contest import Outcome
-from twinsim.report.findings.prose import names, share, where
+from twinsim.report.findings.prose import share, where
 from twinsim.report.numbers import with_error
 
 _CLOSE_GROUPS = 5  # more sets of near-equal leaders than this are told as one
@@ -16,7 +17,7 @@ _UNDECIDED = {
     "close": "several lead together",
     "same": "several lead together",
     "no error": "a standard error is missing",
-    "alone": "no method is ranked",
+    "alone": "fewer than two methods can be ranked",
 }
 
 
@@ -34,14 +35,20 @@ def brief(view: View, found: dict[Outcome, list[int]], superlative: str, total: 
             "close": "lead together",
         }.get(kind)
         if verb and len(named) < _NAMED and len(leaders) <= _NAMED:
-            named.append((f"{names(view, leaders)} {verb}", count))
+            named.append((f"{view.names(leaders)} {verb}", count))
         elif count:
             rest[_UNDECIDED[kind]] += count
     clauses = [
         words + (f" in {count:,}" if i else share(view, count, total))
         for i, (words, count) in enumerate([*named, *rest.most_common()])
     ]
-    return "; ".join(clauses) + "."
+    return "; ".join(clauses) + "." + _unranked(view, found)
+
+
+def _unranked(view: View, outcomes: Iterable[Outcome]) -> str:
+    """A table may show a lower value for a method that a sentence passes over, so say why."""
+    out = dict.fromkeys(name for each in outcomes for name in each.lost_more)
+    return f" Unranked in places, for lost replicates: {view.names(out)}." if out else ""
 
 
 def sentences(
@@ -57,10 +64,11 @@ def sentences(
         place = where(view, scenarios, among)
         rest = [f"The leading methods are too close to separate{place}."]
         if always := [n for n in close[0].leaders if all(n in each.leaders for each in close)]:
-            rest[0] += f" They always include {names(view, always)}."
+            rest[0] += f" They always include {view.names(always)}."
+        rest[0] += _unranked(view, close)
         found = {outcome: each for outcome, each in found.items() if outcome.kind != "close"}
     for outcome in sorted(found, key=lambda each: (each.kind != "best", -len(found[each]))):
-        who = names(view, outcome.leaders) if outcome.leaders else ""
+        who = view.names(outcome.leaders) if outcome.leaders else ""
         place = where(view, found[outcome], among)
         text = {
             "best": f"{who} is {superlative}{place}",
@@ -72,7 +80,7 @@ def sentences(
         if outcome.lost_more:
             link = ":" if outcome.kind == "alone" else ". This leaves out"
             which = "" if outcome.kind == "alone" else ", which"
-            text += f"{link} {names(view, outcome.lost_more)}{which} lost more replicates"
+            text += f"{link} {view.names(outcome.lost_more)}{which} lost more replicates"
         elif outcome.kind == "best":
             text += _example(view, shown, outcome.leaders[0], found[outcome])
         bullets.append(f"{text}.")
@@ -91,5 +99,5 @@ def _example(view: View, shown: pd.DataFrame, winner: str, scenarios: list[int])
     start = ":" if len(scenarios) == 1 else f". For example,{where(view, [scenario], scenarios)}:"
     return (
         f"{start} {with_error(own['value'], own['mcse'])} against "
-        f"{with_error(other['value'], other['mcse'])} for {names(view, [second])}"
+        f"{with_error(other['value'], other['mcse'])} for {view.names([second])}"
     )
