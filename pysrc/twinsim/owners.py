@@ -3,6 +3,7 @@
 import os
 from functools import cache
 from types import FrameType
+from typing import Any
 
 from platformdirs import user_cache_dir
 
@@ -28,6 +29,12 @@ def is_users(path: str) -> bool:
 def is_users_code(filename: str) -> bool:
     """For the file name of a code object, which may be such as `<frozen os>` or `<stdin>`."""
     return not filename.startswith("<frozen") and is_users(filename)
+
+
+def is_users_module(module: Any) -> bool:
+    space = getattr(module, "__dict__", {})
+    place = space.get("__file__") or next(iter(space.get("__path__") or ()), None)
+    return is_users(place) if place else space.get("__name__") == "__main__"
 
 
 def is_twinsims(filename: str) -> bool:

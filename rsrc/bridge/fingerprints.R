@@ -1,7 +1,14 @@
 # The fingerprint of a function of a loaded file: all the user's code and values that it can reach,
 # without comments, and the versions of the packages that it uses.
 
-reach_anything <- c("get", "get0", "mget", "eval", "evalq", "parse", "ls", "exists", "globalenv")
+reach_anything <- c(
+  "get", "get0", "mget", "dynGet", "getFunction", "getAnywhere", "ls", "exists", "globalenv",
+  "eval", "evalq", "eval.parent", "eval_tidy", "parse", "source", "sys.source", "environment"
+)
+setters <- c(
+  "options", "Sys.setenv", "Sys.setlocale", "registerS3method", ".S3method", "assignInNamespace",
+  "setClass", "setClassUnion", "setValidity", "setAs", "setGeneric", "setMethod"
+)
 
 # `texts` are strings that the function is given, which may be formulas or name functions. Paths
 # in the project's `folders` count as the same wherever those are.
@@ -16,11 +23,12 @@ fingerprint <- function(path, name, texts, folders) {
   for (each in name) follow(each, walk)
   follow_texts(unlist(texts), walk)
   # Any call may dispatch to a method, and no name leads to one.
-  for (method in Filter(is_method, sort(global_names(), method = "radix"))) follow(method, walk)
+  for (each in sort(global_names(), method = "radix")) {
+    if (is_method(each, walk$qualified)) follow(each, walk)
+  }
   # A package that the user is editing counts for every function, however it is reached.
-  edited <- .libPaths()[file.exists(file.path(.libPaths(), "twinsim-ready"))]
-  for (package in basename(list.dirs(edited, recursive = FALSE))) follow_package(package, walk)
-  settings <- Filter(is_setting, as.list(in_use$script$statements))
+  for (package in edited_packages()) follow_package(package, walk)
+  settings <- Filter(is_setting, c(as.list(in_use$script$statements), in_use$script$sourced))
   walk$parts[["a setting at the top of the file"]] <- list(
     lapply(settings, canonical, walk), in_use$script$generator[1], R.version.string
   )
@@ -28,10 +36,19 @@ fingerprint <- function(path, name, texts, folders) {
   list(parts = parts, flags = mget(flags, walk))
 }
 
-is_method <- function(name) {
+edited_packages <- function() {
+  edited <- .libPaths()[file.exists(file.path(.libPaths(), "twinsim-ready"))]
+  basename(list.dirs(edited, recursive = FALSE))
+}
+
+# A name that is `qualified`, as in broom::tidy, may be a generic of a package that is not attached.
+is_method <- function(name, qualified) {
   dots <- setdiff(gregexpr(".", name, fixed = TRUE)[[1]], c(-1, 1))
   dispatches <- function(dot) {
     generic <- get0(substr(name, 1, dot - 1), globalenv(), mode = "function")
+    if (is.null(generic)) {
+      return(substr(name, 1, dot - 1) %in% qualified)
+    }
     is.primitive(generic) || (is.function(generic) && "UseMethod" %in% all.names(body(generic)))
   }
   is_group <- grepl("^(Ops|Math|Summary)[.]", name)
@@ -39,9 +56,22 @@ is_method <- function(name) {
 }
 
 is_setting <- function(statement) {
-  sets <- "^(options|Sys[.]set.*|set[A-Z].*|registerS3method|[.]S3method|assignInNamespace)$"
-  assigned <- if (call_name(statement) %in% c("<-", "=")) statement[[3]]
-  any(grepl(sets, c(call_name(statement), call_name(assigned))))
+  is_bare <- is.call(statement) && grepl("(^|:)set[A-Z_]", deparse(statement[[1]])[1])
+  is_bare || any(setters %in% called_by(statement))
+}
+
+# The names of the functions that running some code may call, also through the user's own.
+called_by <- function(code, found = character()) {
+  if (!is.call(code) || call_name(code) == "function") {
+    return(found)
+  }
+  name <- if (call_name(code) == "::") as.character(code[[3]]) else call_name(code)
+  if (nzchar(name) && !name %in% found) {
+    own <- get0(name, globalenv(), mode = "function", inherits = FALSE)
+    found <- called_by(if (!is.null(own)) body(own), c(found, name))
+  }
+  for (part in Filter(is.call, as.list(code))) found <- called_by(part, found)
+  found
 }
 
 follow <- function(name, walk, where = globalenv()) {
@@ -78,14 +108,19 @@ follow_package <- function(package, walk) {
 follow_texts <- function(texts, walk) {
   for (text in texts[!is.na(texts) & nchar(texts, "bytes") < 1000]) {
     words <- strsplit(text, "[^[:alnum:]._]+")[[1]]
-    for (word in intersect(words, global_names())) {
-      if (grepl("~", text) || (word == text && is.function(globalenv()[[word]]))) follow(word, walk)
+    is_code <- identical(words, text) || grepl("[~+{]|[[:alnum:]][(]", text)
+    if (is_code) lapply(intersect(words, global_names()), follow, walk)
+    # It may be the start of a function's name, for paste0().
+    if (identical(words, text) && grepl("[[:alpha:]].*[._]$", text)) {
+      named <- sort(global_names()[startsWith(global_names(), text)], method = "radix")
+      lapply(Filter(function(name) is.function(globalenv()[[name]]), named), follow, walk)
     }
   }
 }
 
 # Follows the names in some code, but for those of its `arguments`. A name that it assigns to may
 # still be read from the global environment first, but is taken to be none of a package's.
+# Returns the names, or NULL if the code could reach any.
 follow_code <- function(code, arguments, walk) {
   found <- list2env(list(read = character(), assigned = character(), anything = FALSE))
   visit <- function(node) {
@@ -96,8 +131,9 @@ follow_code <- function(code, arguments, walk) {
   visit(code)
   found$anything <- found$anything || ".GlobalEnv" %in% found$read
   names <- setdiff(c(found$read, if (found$anything) sort(global_names())), arguments)
+  names <- union(names, found$functions)
   for (name in names) follow(name, walk, if (!name %in% found$assigned) globalenv())
-  names
+  if (!found$anything) names
 }
 
 visited_parts <- function(node, found, walk) {
@@ -105,6 +141,10 @@ visited_parts <- function(node, found, walk) {
   called <- call_name(node)
   first <- if (length(parts) > 1) parts[[2]]
   if (called %in% c("::", ":::", "library", "require")) follow_package(toString(first), walk)
+  if (called == "::") walk$qualified <- c(walk$qualified, as.character(parts[[3]]))
+  # R looks past an argument for a function of its name, and `f(x) <- y` calls `f<-`.
+  own <- intersect(c(called, paste0(called, "<-")), global_names())
+  found$functions <- c(found$functions, own)
   if (called %in% c("<-", "=", "for") && is.name(first)) found$assigned <- c(found$assigned, first)
   if (called %in% c("system.time", "proc.time", "Sys.time", "tic")) walk$reads_clock <- TRUE
   if (called == "assign" || (called == "<<-" && !all.vars(first)[1] %in% found$assigned)) {
@@ -156,14 +196,19 @@ canonical_function <- function(f, walk) {
   list(text, canonical_environment(home, walk, names))
 }
 
-canonical_environment <- function(where, walk, names = ls(where, all.names = TRUE)) {
-  if (nzchar(environmentName(where)) || any(vapply(walk$within, identical, NA, where))) {
+canonical_environment <- function(where, walk, names = NULL) {
+  is_known <- identical(where, emptyenv()) || identical(topenv(where, NULL), where)
+  if (is_known || any(vapply(walk$within, identical, NA, where))) {
     return(environmentName(where))
   }
   walk$hides_state <- TRUE
   walk$within <- c(walk$within, where)
-  held <- sort(intersect(names, setdiff(names(where), "...")), method = "radix")
-  value <- function(name) tryCatch(canonical(where[[name]], walk), error = conditionMessage)
+  held <- if (is.null(names)) names(where) else intersect(c(names, "..."), names(where))
+  held <- sort(held, method = "radix")
+  value <- function(name) {
+    code <- if (name == "...") as.call(list(list, quote(...))) else as.name(name)
+    tryCatch(canonical(eval(code, where), walk), error = conditionMessage)
+  }
   found <- list(sapply(held, value, simplify = FALSE), canonical(parent.env(where), walk))
   walk$within[[length(walk$within)]] <- NULL
   found

@@ -9,10 +9,13 @@ watch_reads <- function() {
     for (name in names) prepend_to_base(name, as.call(list(...)))
   }
   # Base R's readers, from source() to readRDS(), all open one of these connections.
-  watch(c("file", "gzfile", "bzfile", "xzfile"), note_read, quote(description), quote(open))
+  watch(c("file", "gzfile", "bzfile", "xzfile", "unz"), note_read, quote(description), quote(open))
   # Compiled readers, as in data.table, readr and RSQLite, open none, but look the file up first.
   watch(c("normalizePath", "path.expand"), note_read, quote(path))
   watch(c("file.info", "file.exists"), note_read, quote(c(...)))
+  # These do not even that.
+  watch_package("utils", "^unzip$")
+  setHook(packageEvent("foreign", "onLoad"), function(...) watch_package("foreign", "^read[.]"))
   watch("dir.exists", note_read, quote(paths))
   watch("dir.create", note_read, quote(path), "w")
   watch(c("list.files", "dir", "list.dirs"), note_listed, quote(path), quote(recursive))
@@ -23,6 +26,16 @@ watch_reads <- function() {
   watch("system2", note, "program", quote(paste(c(command, args), collapse = " ")))
   watch("pipe", note, "program", quote(description))
   watch(c("url", "socketConnection"), note, "server", "")
+}
+
+# Its functions with such names read the file that their first argument names.
+watch_package <- function(package, names) {
+  home <- asNamespace(package)
+  for (name in grep(names, getNamespaceExports(home), value = TRUE)) {
+    prepend_to_base(name, as.call(list(note_read, as.name(names(formals(home[[name]]))[1]))), home)
+    attached <- paste0("package:", package)
+    if (attached %in% search()) replace_binding(name, home[[name]], as.environment(attached))
+  }
 }
 
 note <- function(kind, subjects) {
@@ -52,7 +65,8 @@ note_read <- function(paths, open = "") {
 note_listed <- function(paths, recursive) note_paths(if (any(recursive)) "tree" else "list", paths)
 
 note_variables <- function(names, caller) {
-  if (identical(topenv(caller), globalenv())) {
+  home <- topenv(caller)
+  if (identical(home, globalenv()) || environmentName(home) %in% edited_packages()) {
     note("env", if (length(names)) names else names(Sys.getenv()))
   }
 }

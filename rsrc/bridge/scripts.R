@@ -52,10 +52,18 @@ load_script <- function(path, text, seed = NULL, run = function(code) eval(code,
   request_state$statement <- NULL
   grDevices::graphics.off()
   in_use$script <- scripts[[path]] <- list2env(list(
-    folder = getwd(), statements = statements, generator = globalenv()$.Random.seed
+    folder = getwd(), statements = statements, sourced = sourced_beside(path),
+    generator = globalenv()$.Random.seed
   ))
   functions <- Filter(is.function, mget(intersect(defined, global_names()), globalenv()))
   structure(lapply(functions, has_defaults), names = as.character(names(functions)))
+}
+
+# The statements of the other R files that this request has read.
+sourced_beside <- function(path) {
+  read <- grep("^file .*[.][Rr]$", sort(ls(request_state$reads), method = "radix"), value = TRUE)
+  parsed <- function(file) tryCatch(as.list(parse(file)), condition = function(...) NULL)
+  unlist(lapply(setdiff(substring(read, 6), path), parsed))
 }
 
 # One statement, such as source(), may define many functions.

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shutil
 import signal
 import socket
@@ -18,6 +19,11 @@ from typing import IO
 from twinsim.bundled import ROOT
 from twinsim.processes import ONE_THREAD
 from twinsim.r.environment import RSpec, ensure, with_local_packages
+
+# These would lead the pinned R to another's files. One like R_SQUARED is the study's.
+_OF_ANOTHER_R = re.compile(
+    r"R_(HOME|ARCH|DEFAULT_PACKAGES|\w*(_DIR|_PATH)|(LIBS|PROFILE|ENVIRON|MAKEVARS)\w*)|RPY2_\w+"
+)
 
 
 class RProcess:
@@ -134,7 +140,7 @@ def _variables(python: Path, pinned: bool) -> dict[str, str]:
     variables = dict(os.environ)
     if pinned:
         home = python.parents[1] / "lib" / "R"
-        variables = {k: v for k, v in variables.items() if not k.startswith(("R_", "RPY2_"))}
+        variables = {k: v for k, v in variables.items() if not _OF_ANOTHER_R.fullmatch(k)}
         for part in ("share", "include", "doc"):
             variables[f"R_{part.upper()}_DIR"] = str(home / part)
         variables |= {"R_HOME": str(home), "R_LIBS_USER": "NULL", "R_LIBS_SITE": "NULL"}

@@ -4,7 +4,6 @@ Code is read from its compiled form, which has no comments or docstrings and whi
 functions have too. Names are followed through the user's modules, and stop at libraries.
 """
 
-import ast
 import dis
 import hashlib
 import importlib.util
@@ -20,16 +19,18 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.owners import is_users, is_users_code
-from twinsim.store.inputs import Surroundings, places_of
+from twinsim.owners import is_users, is_users_code, is_users_module
+from twinsim.store import top_level
+from twinsim.store.inputs import Surroundings, digest, places_of
 
 _SCALARS = {type(None), bool, int, float, complex, bytes, range, type(...)}
-_REACH_ANYTHING = {"eval", "exec", "globals", "modules"}
+_REACH_ANYTHING = {"eval", "exec", "globals", "__globals__"}
+_REACH_ANY_MODULE = {"modules", "import_module", "__import__", "__subclasses__"}
 _NOT_BEHAVIOUR = {"__doc__", "__module__", "__dict__", "__weakref__", "__annotations__"}
 _NOT_BEHAVIOUR |= {"__firstlineno__", "_abc_impl", "__annotate_func__"}
 # Globals that Python or a notebook has made.
 _NOT_USERS = re.compile(r"__.*|_+|_[iod]+h?\d*|_\d+|In|Out|exit|quit|get_ipython")
-DRAWING = {"matplotlib", "mpl_toolkits", "plotnine", "mizani", "seaborn", "PIL", "IPython"}
+_LIKE_CODE = re.compile(r"[~@]|\w\(")  # a formula or a query, or a piece of one
 
 
 @dataclass
@@ -88,15 +89,15 @@ def enclosed(function: FunctionType) -> list[Any]:
     return values
 
 
-def is_users_module(module: Any) -> bool:
-    space = getattr(module, "__dict__", {})
-    place = space.get("__file__") or next(iter(space.get("__path__") or ()), None)
-    return is_users(place) if place else space.get("__name__") == "__main__"
-
-
 class _Walk:
     def __init__(self, surroundings: Surroundings) -> None:
-        self.found, self._portable = Fingerprint(), surroundings.portable
+        self.found, self._portable, self._root = (
+            Fingerprint(),
+            surroundings.portable,
+            surroundings.root,
+        )
+        self._space: dict[str, Any] = {}  # where the value being walked was found
+        self._is_opaque = False  # whether that value has a part that cannot be hashed
         self._added: set[tuple[int, str]] = set()
         self._within: list[int] = []  # the values being walked, to stop at a cycle
 
@@ -104,21 +105,36 @@ class _Walk:
         if (id(space), words) not in self._added:
             self._added.add((id(space), words))
             hashed, outer, self._within = hashlib.sha256(), self._within, []
+            around = self._space, self._is_opaque
+            self._space, self._is_opaque = space or {}, False
             try:
                 for piece in self._pieces(value):
                     is_text = isinstance(piece, str)
                     hashed.update(piece.encode(errors="replace") if is_text else piece)
             except RecursionError:
                 hashed.update(os.urandom(8))  # When in doubt, recompute.
-            self._within = outer
+            if self._is_opaque:
+                self._add_statements(
+                    f"what makes {words}", top_level.naming(words[1:-1], self._space)
+                )
+            self._within, (self._space, self._is_opaque) = outer, around
             # Two modules may each have the name.
             self.found.parts[words] = self.found.parts.get(words, "") + hashed.hexdigest()[:20]
+
+    def _add_statements(self, words: str, statements: list[top_level.Statement]) -> None:
+        for _, names, space in statements:
+            for name in names:
+                value = space.get(name)
+                if not isinstance(value, ModuleType) or is_users_module(value):
+                    self._follow_unless_study(space, name)
+        self.found.parts[words] = digest(self.found.parts.get(words), *(s.text for s in statements))
 
     def _pieces(self, value: Any) -> Iterator[Any]:
         kind = type(value)
         if kind in _SCALARS:
             yield f"{value!r},"
         elif kind is str or isinstance(value, PurePath):
+            self.follow_formula(str(value), self._space)
             yield f"{self._portable(str(value))!r},"
         elif id(value) in self._within:
             yield f"<cycle {self._within.index(id(value))}>"
@@ -155,8 +171,7 @@ class _Walk:
         if isinstance(value, type):
             if not is_users_module(sys.modules.get(value.__module__)):
                 return self._library(value.__module__, value.__qualname__)
-            members = {k: v for k, v in vars(value).items() if k not in _NOT_BEHAVIOUR}
-            return value.__name__, value.__bases__, members
+            return value.__name__, value.__bases__, kind, _members(value)
         return self._object(value)
 
     def _object(self, value: Any) -> Iterable[Any]:
@@ -172,14 +187,15 @@ class _Walk:
             inner = getattr(value, "__wrapped__", None)
             if inner := inner or (getattr(value, "attrname", 0) and value.func):
                 self.found.hides_state |= hasattr(value, "cache_info")
-                return type(value), inner
+                is_own = is_users_module(sys.modules.get(type(value).__module__))
+                return type(value), inner, is_own and _members(value)
         try:
             reduced = value.__reduce_ex__(4)
             if isinstance(reduced, str):
                 return self._library(getattr(value, "__module__", None) or "numpy", reduced)
             return [list(part) if isinstance(part, Iterator) else part for part in reduced]
         except Exception:
-            self.found.hides_state = True
+            self.found.hides_state = self._is_opaque = True
             return [type(value)]
 
     def _library(self, module: str, name: str) -> list[str]:
@@ -197,7 +213,8 @@ class _Walk:
         space = function.__globals__
         if (file := space.get("__file__")) and (id(space), file) not in self._added:
             self._added.add((id(space), file))
-            self.add(f"a setting at the top of {os.path.basename(file)}", _settings(file, space))
+            words = f"a setting at the top of {os.path.basename(file)}"
+            self._add_statements(words, top_level.settings(space))
         steps = list(self._steps(function.__code__, space))
         return steps, function.__defaults__, function.__kwdefaults__, cells, vars(function)
 
@@ -219,12 +236,18 @@ class _Walk:
                 self.found.hides_state = self.found.sets_globals = True
             elif isinstance(value, str) and step.opcode in dis.hasconst:
                 self.follow_formula(value, space)
-        if _REACH_ANYTHING & set(code.co_names):
+        if (_REACH_ANYTHING | _REACH_ANY_MODULE) & set(code.co_names):
             self._follow_all(space)
+        if _REACH_ANY_MODULE & set(code.co_names):
+            for module in filter(is_users_module, list(sys.modules.values())):
+                if (vars(module).get("__file__") or "").startswith(self._root):
+                    self._follow_all(vars(module))
 
     def _follow(self, space: dict[str, Any], names: list[str]) -> None:
         """`helpers.fit` leads to that function alone, and not to all of `helpers`."""
         if (value := space.get(names[0], self)) is self:
+            if "__getattr__" in space:
+                self._follow(space, ["__getattr__"])
             return
         if len(names) > 1 and isinstance(value, ModuleType) and is_users_module(value):
             self._follow(vars(value), names[1:])
@@ -233,13 +256,16 @@ class _Walk:
         self.found.globals.append((space, names[0]))
 
     def _follow_all(self, space: dict[str, Any]) -> None:
-        for name, value in list(space.items()):
-            if not _NOT_USERS.fullmatch(name) and type(value).__name__ not in ("Study", "Results"):
-                self._follow(space, [name])
+        for name in [name for name in space if not _NOT_USERS.fullmatch(name)]:
+            self._follow_unless_study(space, name)
+
+    def _follow_unless_study(self, space: dict[str, Any], name: str) -> None:
+        if type(space.get(name)).__name__ not in ("Study", "Results"):
+            self._follow(space, [name])
 
     def follow_formula(self, text: str, space: dict[str, Any]) -> None:
-        for word in re.findall(r"\w+", text) if re.search(r"[~@]", text) else ():
-            self._follow(space, [word])
+        for word in re.findall(r"\w+", text) if _LIKE_CODE.search(text) else ():
+            self._follow_unless_study(space, word)
 
     def _follow_import(self, name: str, names: Any, space: dict[str, Any]) -> None:
         with suppress(Exception):  # The call itself will fail, or be ready for it.
@@ -255,25 +281,10 @@ class _Walk:
                 self._follow_all(vars(module))
 
 
+def _members(value: Any) -> dict[str, Any]:
+    return {name: member for name, member in vars(value).items() if name not in _NOT_BEHAVIOUR}
+
+
 def _run_of(steps: list[dis.Instruction], at: int, *kinds: str) -> Iterator[str]:
     while (at := at + 1) < len(steps) and steps[at].opname in kinds:
         yield steps[at].argval
-
-
-def _settings(file: str, space: dict[str, Any]) -> tuple[str, ...]:
-    """Top-level statements that act on a library, such as `np.seterr(all="raise")`."""
-    found = []
-    with suppress(OSError, SyntaxError, ValueError), open(file, "rb") as source:
-        for statement in ast.parse(source.read()).body:
-            node: Any = getattr(statement, "targets", [None])[0]
-            node = statement.value if isinstance(statement, ast.Expr) else node
-            is_plain = isinstance(node, ast.Name)
-            while isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
-                node = node.func if isinstance(node, ast.Call) else node.value
-            subject = space.get(node.id) if isinstance(node, ast.Name) and not is_plain else None
-            home = subject if isinstance(subject, ModuleType) else None
-            home = home or sys.modules.get(getattr(subject, "__module__", None) or "")
-            if home and not is_users_module(home):
-                library = home.__name__.partition(".")[0]
-                found += [ast.dump(statement)] * (library not in (*DRAWING, "twinsim", "logging"))
-    return tuple(found)

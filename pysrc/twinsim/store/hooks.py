@@ -87,6 +87,14 @@ def install() -> None:
     os.path.expanduser = _telling("expanded", os.path.expanduser)
     kind: Any = type(os.environ)
     kind.__getitem__ = _telling("env", kind.__getitem__, 1)
+    names = kind.__iter__
+
+    def telling_names(environment: Any) -> Any:
+        if listeners:
+            _tell("variables", "")
+        return names(environment)
+
+    kind.__iter__ = telling_names
 
 
 def bytes_read() -> int:

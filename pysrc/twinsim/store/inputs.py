@@ -7,6 +7,7 @@ project are relative, so that its folder can be moved.
 import ast
 import hashlib
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,9 +23,17 @@ Inputs = dict[str, str]  # the state of each when it was read
 ALWAYS = "always:"  # a program or a server was asked, and may answer otherwise now
 MISSING = "missing"
 
+# Variables that differ from one job or terminal to the next.
+PASSING = re.compile(
+    r"_|(OLD)?PWD|SHLVL|PATH|HOME|TE?MP(DIR)?|TERM|COLUMNS|LINES|LANG|LC_[A-Z]{3,}|PYTHON[A-Z]+"
+    r"|\w+_(NUM|MAXIMUM)_THREADS|R_SESSION_TMPDIR|TWINSIM_(CALL|FORKSERVER)"
+    r"|(SLURM|SNAKEMAKE|PYTEST|SSH_|XDG_)\w*"
+)
+
 _KINDS = {"env": "the variable ", "data": "a data file in ", "library": "the library "}
 _LARGEST_HASHED = 100_000_000  # bytes; a larger file goes by its size and time
-_MOST_FILES = 20_000  # of one folder
+_SMALL_LIBRARY = 3_000_000  # bytes
+_MOST_FILES = 50_000  # that are searched for a project's data
 _NOT_ENTERED = {"results", "logs", "__pycache__", "node_modules", "site-packages", "renv"}
 _NOT_DATA = {"", ".py", ".r", ".ipynb", ".rmd", ".qmd", ".md", ".rst", ".tex", ".bib", ".docx"}
 _NOT_DATA |= {".yaml", ".yml", ".toml", ".smk", ".log", ".out", ".html", ".pdf", ".png", ".svg"}
@@ -84,6 +93,9 @@ class Surroundings:
                 self._states[name] = MISSING
         return self._states[name]
 
+    def forget(self, name: str) -> None:
+        self._states.pop(name, None)
+
     def now(self, paths: Iterable[str | Path]) -> Inputs:
         """Files as they are at this moment."""
         return {self.name("file", p): _file_state(p, _LARGEST_HASHED) for p in map(str, paths)}
@@ -114,9 +126,14 @@ class Surroundings:
                 return self._tree_state(_files(path, {"__pycache__"}), _LARGEST_HASHED)
             case "data":
                 left_out = set(map(self.path, others))
-                files = (file for file in _files(path, _NOT_ENTERED) if file not in left_out)
+                files = list(islice(_files(path, _NOT_ENTERED), _MOST_FILES))
+                if len(files) == _MOST_FILES:
+                    return os.urandom(10).hex()  # When in doubt, recompute.
+                files = [file for file in files if file not in left_out]
                 data = (f for f in files if os.path.splitext(f)[1].lower() not in _NOT_DATA)
                 return self._tree_state(data, _LARGEST_HASHED // 1000)
+            case "variables":
+                return digest(*sorted(n for n in self.environment if not PASSING.fullmatch(n)))
             case "env":
                 return digest(self.environment.get(rest))
             case "library":
@@ -144,22 +161,25 @@ def _file_state(path: str, largest: int) -> str:
 def _library_state(place: str) -> str:
     """With no times, so that installing the same version again changes nothing.
 
-    The files nearest its top are read, and any new release changes the size of some other.
+    A small library may be the user's own, where an edit can keep every size, so all of it is read.
+    Of a large one, any new release changes the size of some file, or one of those at its top.
     """
     files = sorted(_files(place, {"__pycache__", "tests"}), key=lambda f: f.count(os.sep))
     sizes = [(file[len(place) :], os.path.getsize(file)) for file in files]
-    small = (file for file, (_, size) in zip(files, sizes, strict=True) if size < 100_000)
-    return digest(sizes, [sha256(Path(file)) for file in islice(small, 30)])
+    if sum(size for _, size in sizes) > _SMALL_LIBRARY:
+        files = [file for file, (_, size) in zip(files, sizes, strict=True) if size < 100_000][:30]
+    return digest(sizes, [sha256(Path(file)) for file in files])
 
 
 def _files(top: str, not_entered: set[str]) -> Iterator[str]:
-    def walk() -> Iterator[str]:
-        yield from [top] * os.path.isfile(top)
-        for folder, folders, files in os.walk(top, followlinks=True):
-            if folder != top and {"pyvenv.cfg", "twinsim-store"} & set(files):
-                folders[:] = files[:] = []
-            folders[:] = sorted(f for f in folders if f[0] != "." and f not in not_entered)
-            paths = (os.path.join(folder, file) for file in sorted(files) if file[0] != ".")
-            yield from filter(os.path.exists, paths)
-
-    return islice(walk(), _MOST_FILES)
+    yield from [top] * os.path.isfile(top)
+    entered = set()  # A link may lead back up.
+    for folder, folders, files in os.walk(top, followlinks=True):
+        is_apart = folder != top and {"pyvenv.cfg", "twinsim-store"} & set(files)
+        if is_apart or (real := os.path.realpath(folder)) in entered:
+            folders.clear()
+            continue
+        entered.add(real)
+        folders[:] = sorted(f for f in folders if f[0] != "." and f not in not_entered)
+        paths = (os.path.join(folder, file) for file in sorted(files) if file[0] != ".")
+        yield from filter(os.path.exists, paths)

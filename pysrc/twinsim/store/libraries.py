@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 from types import FunctionType, ModuleType
 
-from twinsim.store.fingerprints import DRAWING, is_users_module
+from twinsim.owners import is_users_module
 from twinsim.store.inputs import Inputs, Surroundings
+from twinsim.store.top_level import DRAWING
 
 
 def used(libraries: Iterable[str], surroundings: Surroundings) -> Inputs:

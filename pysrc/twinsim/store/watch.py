@@ -13,19 +13,15 @@ from typing import NamedTuple
 from twinsim.owners import is_users
 from twinsim.processes.pulse import BEAT, REPLICATE, pulse
 from twinsim.store import hooks, libraries
+from twinsim.store.commands import files_named
 from twinsim.store.fingerprints import Fingerprint
-from twinsim.store.inputs import ALWAYS, Inputs, Surroundings
+from twinsim.store.inputs import ALWAYS, PASSING, Inputs, Surroundings
 
 LOAD = "load"  # the reader of whatever the top level of a file reads
+EARLY = {LOAD, "setup"}  # the readers that run before any replicate
 DECLARED = "the config"  # the reader of its `inputs`, which count for every function
 UNSEEN = "unseen:"  # something was read, but what could not be seen
 
-# These differ from one job or terminal to the next.
-_PASSING = re.compile(
-    r"_|(OLD)?PWD|SHLVL|PATH|HOME|TE?MP(DIR)?|TERM|COLUMNS|LINES|LANG|\w+_THREADS"
-    r"|(SLURM|SNAKEMAKE|PYTHON|PYTEST|LC_|SSH_|XDG_|TWINSIM_|R_)\w*"
-)
-_WORDS = re.compile(r"""[^\s"'`;|<>(),=]+""")
 _DATA_FILES = re.compile(
     r"[\w./~-]+\.(?i:parquet|duckdb|db|sqlite3?|h5|nc|feather|arrow|csv|json)\b"
 )
@@ -52,7 +48,7 @@ class Watch:
         self._by_reader: dict[tuple[str, str], Inputs] = defaultdict(dict)
         self._once: dict[tuple[str, str], str] = {}
         self._again: set[tuple[str, str]] = set()
-        self._written: set[str] = set()
+        self._written: dict[str, set[str]] = {}  # the writers of each file
         self._relied_on: set[str] = set()
 
     @contextmanager
@@ -72,8 +68,11 @@ class Watch:
 
     def _hear(self, kind: str, subject: str, direct: bool) -> None:
         if kind == "env":
-            if not _PASSING.fullmatch(subject):
+            if not PASSING.fullmatch(subject):
                 self.note(f"env:{subject}", None if direct else "a library")
+        elif kind == "variables":
+            if direct:
+                self.note("variables:")
         elif kind == "installed":
             self.note(f"installed:{subject}", "a library")
         elif kind in ("program", "server", "unseen"):
@@ -96,8 +95,8 @@ class Watch:
             self.note(UNSEEN)
         if kind == "server" or (kind == "program" and direct):
             self.note(ALWAYS)
-        for word in filter(os.path.isfile, _WORDS.findall(command)):
-            self._hear("file", word, direct)
+        for file in files_named(command):
+            self._hear("file", file, direct)
         for variable in re.findall(r"\$\{?(\w+)", command):
             self._hear("env", variable, direct)
 
@@ -139,7 +138,9 @@ class Watch:
     def take(self, readings: Iterable[Reading]) -> None:
         for reader, scenario, name, state, again in readings:
             if name.startswith("wrote:"):
-                self._written.add(name.replace("wrote", "file", 1))
+                name = name.replace("wrote", "file", 1)
+                self._written.setdefault(name, set()).add(reader)
+                self.surroundings.forget(name)
                 continue
             if self._all.setdefault(name, state) != state:
                 state = self._all[name] = "changed during the run"
@@ -162,7 +163,7 @@ class Watch:
     def sources(self) -> list[str]:
         """The paths of the user's code and data that have been read."""
         names = {n for n in self.everything() if n.startswith(("file:", "code:", "syntax:"))}
-        paths = map(self.surroundings.path, names | self._relied_on - self._written)
+        paths = map(self.surroundings.path, names | self._relied_on.difference(self._written))
         return sorted({path for path in paths if os.path.isfile(path)})
 
     def where_assigned(self, name: str) -> str:
@@ -180,25 +181,25 @@ class Watch:
         """Less the code, which fingerprints cover."""
         found = (own for (reader, _), own in self._by_reader.items() if reader in readers)
         early = {name: state for own in found for name, state in own.items()}
-        return self._settled({k: v for k, v in early.items() if not k.startswith("code:")})
+        return self._settled({k: v for k, v in early.items() if not k.startswith("code:")}, readers)
 
     def cautious(self, reader: str, scenario: str, code: Fingerprint) -> Inputs:
         """For a result that no spot check will cover."""
-        own = self.read_by([reader], scenario) | libraries.used(code.libraries, self.surroundings)
+        own = self.read_by({reader}, scenario) | libraries.used(code.libraries, self.surroundings)
         variables = {name: state for name, state in self._all.items() if name.startswith("env:")}
         early = self.read_early({LOAD}) if code.hides_state else {}
         return own | variables | early | self.read_early({DECLARED}) | self.all_data()
 
-    def read_by(
-        self, readers: Iterable[str], scenario: str, before: Inputs | None = None
-    ) -> Inputs:
+    def read_by(self, readers: set[str], scenario: str, before: Inputs | None = None) -> Inputs:
         found = [*(self._by_reader.get((reader, scenario), {}) for reader in readers), before or {}]
-        return self._settled({name: state for each in found for name, state in each.items()})
+        return self._settled(
+            {name: state for each in found for name, state in each.items()}, readers
+        )
 
     def read_once(self, readers: set[str]) -> Inputs:
         """What no second call has read. It may have been kept, and served any later call."""
         once = {name: state for (reader, name), state in self._once.items() if reader in readers}
-        return self._settled(once)
+        return self._settled(once, readers)
 
     def all_but_comments(self) -> Inputs:
         """Everything, but of Python code only its syntax, and nothing of R's."""
@@ -212,13 +213,17 @@ class Watch:
 
     def everything(self) -> Inputs:
         # A file that the top level made, and then read, is data that the user may yet replace.
-        early = (own for (who, _), own in self._by_reader.items() if who in (LOAD, "setup"))
-        made = map(self.surroundings.path, self._written & set[str]().union(*early))
-        return self._settled(self._all) | self.surroundings.now(filter(os.path.isfile, made))
+        early = (own for (who, _), own in self._by_reader.items() if who in EARLY)
+        made = map(self.surroundings.path, self._written.keys() & set[str]().union(*early))
+        return self._settled(self._all, EARLY) | self.surroundings.now(filter(os.path.isfile, made))
 
-    def _settled(self, inputs: Inputs) -> Inputs:
-        """Without the files that the code wrote itself, and with all data for what went unseen."""
-        settled = {name: state for name, state in inputs.items() if name not in self._written}
+    def _settled(self, inputs: Inputs, readers: set[str]) -> Inputs:
+        """Without the files that the code wrote itself, and with all data for what went unseen.
+
+        A file that the top level or `setup` prepared for others stays: no key covers that code.
+        """
+        others = EARLY - readers
+        settled = {k: v for k, v in inputs.items() if self._written.get(k, others) <= others}
         return settled | self.all_data() if settled.pop(UNSEEN, None) is not None else settled
 
     def all_data(self) -> Inputs:

@@ -18,7 +18,7 @@ from twinsim.engine.execution.record import Key, Record
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.stopping import Rule
 from twinsim.store.inputs import digest
-from twinsim.store.watch import DECLARED, LOAD, UNSEEN
+from twinsim.store.watch import DECLARED, EARLY, UNSEEN
 
 NOTHING_STORED = "nothing is stored"
 
@@ -131,7 +131,7 @@ class Archive:
         readers = {"draw", "truth", *(variant.stream for variant in self.design.variants)}
         shared = self.watch.read_once(readers | {DECLARED})
         if self.hides_state or self.watch.has_read(UNSEEN):
-            shared |= self.watch.read_early({LOAD, "setup"})
+            shared |= self.watch.read_early(EARLY)
         if shared != self._shared_saved and (shared or self._shared_saved):
             self.shelf.save(self._shared_name, shared)
             self._shared_saved = shared

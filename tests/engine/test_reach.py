@@ -1,0 +1,185 @@
+"""An edit counts however indirectly a method reaches it.
+
+In each case `§` goes from 1 to 3, and shows in too few replicates for the spot check to find it.
+"""
+
+import os
+import sys
+import zipfile
+
+import pandas as pd
+import pytest
+
+import twinsim
+
+LIBRARY = """
+state = {}
+def set_level(level): state["level"] = level
+def register(function): state["level"] = function()
+"""
+# The top of the file, the expression that a method evaluates, and other files.
+PYTHON = {
+    "setting from a global": ("LEVEL = §\nlib.set_level(LEVEL)", "lib.state['level']", {}),
+    "setting in a branch": ("if True:\n  lib.set_level(§)", "lib.state['level']", {}),
+    "setting in a function": ("def f(): lib.set_level(§)\nf()", "lib.state['level']", {}),
+    "setting that is assigned": ("old = lib.set_level(§)", "lib.state['level']", {}),
+    "setting in a module": (
+        "import h",
+        "lib.state['level']",
+        {"h.py": "import lib\nlib.set_level(§)"},
+    ),
+    "registered": ("@lib.register\ndef f(): return §", "lib.state['level']", {}),
+    "patched": ("def f(): return §\nlib.f = f", "lib.f()", {}),
+    "wrapper with state": (
+        "class By:\n  def __init__(s, f, k): functools.update_wrapper(s, f); s.k = k\n"
+        "  def __call__(s): return s.k\nf = By(abs, §)",
+        "f()",
+        {},
+    ),
+    "module by name": (
+        "from h import a",
+        "importlib.import_module('h').b",
+        {"h.py": "a, b = 1, §"},
+    ),
+    "module's getattr": ("import h", "h.k", {"h.py": "def __getattr__(n): return {'k': §}.get(n)"}),
+    "subclass": ("class A: pass\nclass B(A): k = §", "A.__subclasses__()[-1].k", {}),
+    "metaclass": ("class M(type): k = §\nclass A(metaclass=M): pass", "A.k", {}),
+    "piece of a formula": (
+        "import formulaic, pandas as pd\ndef f(x): return § * x\nTERM = 'f(x)'",
+        "formulaic.model_matrix('0 + ' + TERM, pd.DataFrame({'x': [1]})).iloc[0, 0]",
+        {},
+    ),
+    "no hash": ("K = §\nG = (k for k in [K] * 10**4)", "next(G)", {}),
+    "prepared at the top": ("np.save('p.npy', §)", "np.load('p.npy')", {}),
+    "prepared by setup": (
+        "@study.setup\ndef s(): np.save('p.npy', §); return {}",
+        "np.load('p.npy')",
+        {},
+    ),
+    "variable like R's": ("", "os.environ['R_SQUARED']", {}),
+    "new variable": ("", "sum(int(v) for k, v in os.environ.items() if k.startswith('ARM_'))", {}),
+    "file of a script": (
+        "",
+        "os.popen('sh run.sh').read()",
+        {"run.sh": ". ./more", "more": "echo §"},
+    ),
+    "file by a pattern": ("", "os.popen('cat *.yaml').read()", {"k.yaml": "§"}),
+    "installed": (
+        "import mine.deep.k",
+        "mine.deep.k.K",
+        {"site-packages/mine/deep/k.py": "K = §"}
+        | {f"site-packages/mine/{i}.py": "" for i in range(40)},
+    ),
+}
+R = {
+    "option in a branch": ("if (TRUE) invisible(options(k = §))", "getOption('k')", {}),
+    "option in a function": ("f <- function() options(k = §)\nf()", "getOption('k')", {}),
+    "sourced S4 method": (
+        "source('h.R')",
+        "length(new('A'))",
+        {"h.R": "setClass('A', list(v = 'numeric'))\nsetMethod('length', 'A', function(x) §L)"},
+    ),
+    "method of a package": (
+        "toRd.k <- function(obj, ...) §",
+        "tools::toRd(structure(1, class = 'k'))",
+        {},
+    ),
+}
+# These touch one method each, so one file holds them all.
+R_METHODS = {
+    "term": (
+        "f1 <- function(x) § * x; rhs <- 'f1(x)'",
+        "model.matrix(reformulate(rhs), list(x = 1))[2]",
+    ),
+    "pasted": ("est_a <- function(x) §", "sapply(1, paste0('est_', 'a'))"),
+    "evaluated": ("k1 <- §", "eval.parent(as.name(paste0('k', 1)))"),
+    "named": ("e <- structure(list2env(list(k = §)), name = 'mine')", "e$k"),
+    "dots": ("f2 <- (function(...) function() sum(...))(§)", "f2()"),
+    "enclosed": ("f3 <- (function(k) function() get('k'))(§)", "f3()"),
+    "replaced": ("`f4<-` <- function(x, value) §", "{ z <- 1; f4(z) <- 2; z }"),
+    "shadowed": ("f5 <- function() §; f6 <- function(f5) f5()", "f6(2)"),
+    "prepared": ("saveRDS(§, 'p.rds')", "readRDS('p.rds')"),
+    "variable": ("", "Sys.getenv('R_SQUARED')"),
+    "zipped": ("", "scan(unz('a.zip', 'k'), quiet = TRUE)"),
+    "unzipped": ("", "scan(unzip('b.zip', exdir = tempdir()), quiet = TRUE)"),
+    "stata": ("", "foreign::read.dta(paste0('k.', 'dta'))$k"),
+}
+
+
+@pytest.fixture
+def assert_follows(project, monkeypatch, capsys):
+    project.write("site-packages/lib.py", LIBRARY)
+    monkeypatch.chdir(project.folder)
+    monkeypatch.syspath_prepend(project / "site-packages")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def assert_follows(files, prepare=lambda value: None, **config):
+        means = []
+        for value in (1, 3):
+            for name, text in files.items():
+                project.write(name, text.replace("§", str(value)))
+            for name in [n for n in sys.modules if n.partition(".")[0] in ("lib", "mine")]:
+                del sys.modules[name]
+            monkeypatch.setenv("R_SQUARED", str(value))
+            monkeypatch.setenv(f"ARM_{value}", str(min(value, 2)))
+            prepare(value)
+            results = twinsim.run(next(iter(files)), reps=1000, store="store", cores=1, **config)
+            means.append(results.summary.query("measure == 'mean'").set_index("method").value)
+        assert "no longer gives" not in capsys.readouterr().err
+        assert (means[1] / means[0]).to_dict() == pytest.approx(dict.fromkeys(means[0].index, 3))
+
+    return assert_follows
+
+
+@pytest.mark.parametrize("case", PYTHON)
+def test_python(assert_follows, case):
+    top, read, files = PYTHON[case]
+    head = "import functools, importlib, os, lib, numpy as np, twinsim\nstudy = twinsim.Study()"
+    method = f"@study.method\ndef m(rng): return float({read}) if rng.random() < 0.005 else 0"
+    assert_follows({"s.py": f"{head}\n{top}\n{method}"} | files)
+
+
+def r_method(name, read):
+    return f"{name} <- function() {{ x <- as.numeric({read}); if (runif(1) < 0.005) x else 0 }}\n"
+
+
+@pytest.mark.parametrize("case", R)
+def test_r_settings(assert_follows, case):
+    top, read, files = R[case]
+    assert_follows({"s.R": f"{top}\n{r_method('m', read)}"} | files, methods=["m"])
+
+
+def test_r_methods(assert_follows):
+    def prepare(value):
+        pd.DataFrame({"k": [value]}).to_stata("k.dta")
+        for name in ("a.zip", "b.zip"):
+            with zipfile.ZipFile(name, "w") as archive:
+                archive.writestr("k", f"{value}\n")
+
+    code = "".join(f"{top}\n{r_method(name, read)}" for name, (top, read) in R_METHODS.items())
+    assert_follows({"s.R": code}, prepare, methods=list(R_METHODS), r_packages=["foreign"])
+
+
+def test_what_the_top_level_only_writes_or_runs_reruns_nothing(project, monkeypatch, capsys):
+    code = """
+        import os, time
+        os.makedirs(f"out_{time.time()}")
+        def add(k):
+            \"""Words.\"""
+            np.seterr(under="ignore")
+        add(1)
+        def show(): print(np.mean([1]))
+        show()
+        @study.method
+        def m(rng): return rng.random()
+        if __name__ == "__main__":
+            np.seterr(all="raise")
+        """
+    monkeypatch.chdir(project.folder)
+    twinsim.run(project.study("s.py", code), reps=5, store="store")
+    for old, new in [("Words", "Others"), ("[1]", "[2]"), ("raise", "warn")]:
+        project.edit("s.py", old, new)
+    capsys.readouterr()
+    twinsim.run(project / "s.py", reps=5, store="store")
+    assert "reuses" in capsys.readouterr().err
+    assert len([name for name in os.listdir() if name.startswith("out_")]) > 1
