@@ -73,6 +73,15 @@ def test_zip_shows_the_only_miss_however_far(study, far, reps):
     assert ("Arrowheads" in figure.caption) == (miss.side != 0)
 
 
+def test_zip_shows_the_scenario_with_the_worst_coverage(study):
+    def biased_once(rng, method, scenario, reps):
+        estimate = rng.normal(3 * (scenario["n"] == 2), 1, reps)
+        return {"estimate": estimate, "se": np.ones(reps), "truth": np.zeros(reps)}
+
+    figure = zip_plot.draw(View(study({"n": range(1, 21)}, ["a"], biased_once)))
+    assert list(figure.plot.data["column"].unique()) == ["n = 2", "n = 7", "n = 14", "n = 20"]
+
+
 @pytest.mark.parametrize("figure", [performance, lollipop, agreement])
 def test_bars_for_proportions_stay_within_0_and_1(study, figure):
     def extreme(rng, method, scenario, reps):

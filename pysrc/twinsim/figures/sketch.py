@@ -108,9 +108,13 @@ class Sketch:
     def some_scenarios(self, rows: pd.DataFrame, limit: int) -> list[int]:
         return self.some(np.unique(rows["scenario"]), limit)
 
-    def replicates(self, rows: pd.DataFrame, limit: int) -> pd.DataFrame:
-        """The kept replicates behind the rows, in at most `limit` of their scenarios."""
-        kept = self.view.replicates(self.some_scenarios(rows, limit))
+    def replicates(self, rows: pd.DataFrame, limit: int, worst: int | None = None) -> pd.DataFrame:
+        """The kept replicates behind the rows, in `limit` scenarios, `worst` among them."""
+        scenarios = self.some_scenarios(rows, limit)
+        if worst is not None and worst not in scenarios:
+            scenarios[np.abs(np.subtract(scenarios, worst)).argmin()] = worst
+            self.omitted[-1] += " except that the worst is shown"
+        kept = self.view.replicates(scenarios)
         if self.view.about.complete_only:
             self.omitted.append("replicates on which any method gave no value, as in the tables")
         return kept[kept["variant"].isin(rows["variant"]) & kept["target"].isin(rows["target"])]

@@ -23,7 +23,8 @@ def draw(view: View) -> s.Figure:
     sketch = s.Sketch(view)
     rows = sketch.first(sketch.first(rows, "target", 1), "variant", 6)
     target = rows["target"].iloc[0]
-    kept = sketch.replicates(rows, 4)
+    off = (rows["value"] - (1 - view.about.alpha)).abs()
+    kept = sketch.replicates(rows, 4, worst=rows["scenario"].iloc[off.argmax()])
     kept = kept[["scenario", "variant"]].join(_intervals(kept, view.about.alpha)).dropna()
     if kept.empty:
         raise s.UnsuitedError("no intervals were kept")

@@ -72,7 +72,9 @@ def _power(view: View, rows: pd.DataFrame, words: str, comparisons: int) -> list
         left_out = view.names(rows.loc[~rows["holds"], "variant"].unique())
         intro += f" That leaves out {left_out} in places."
     start = f"**Power{words}**, among tests that hold their size:"
-    brief = f"{start} {ranking.brief(view, outcomes, 'highest', len(scenarios))}"
+    lost = any(outcome.kind == "alone" for outcome in outcomes)
+    alone = "" if lost else "no two tests hold their size"
+    brief = f"{start} {ranking.brief(view, outcomes, 'highest', len(scenarios), alone)}"
     if not outcomes and len(ranked):
         brief = f"{start} {prose.span(view, ranked)}."
     intro += f" {prose.incomplete(view, rows)}"

@@ -21,8 +21,13 @@ _UNDECIDED = {
 }
 
 
-def brief(view: View, found: dict[Outcome, list[int]], superlative: str, total: int) -> str:
-    """The same outcomes in one sentence; `total` counts the scenarios that could be ranked."""
+def brief(
+    view: View, found: dict[Outcome, list[int]], superlative: str, total: int, alone: str = ""
+) -> str:
+    """The same outcomes in one sentence; `total` counts the scenarios that could be ranked.
+
+    `alone` says why some of them have no contest.
+    """
     counts = Counter[tuple[str, tuple[str, ...]]]()
     for outcome, scenarios in found.items():
         counts[outcome.kind, outcome.leaders] += len(scenarios)
@@ -37,7 +42,7 @@ def brief(view: View, found: dict[Outcome, list[int]], superlative: str, total: 
         if verb and len(named) < _NAMED and len(leaders) <= _NAMED:
             named.append((f"{view.names(leaders)} {verb}", count))
         elif count:
-            rest[_UNDECIDED[kind]] += count
+            rest[alone if alone and kind == "alone" else _UNDECIDED[kind]] += count
     clauses = [
         words + (f" in {count:,}" if i else share(view, count, total))
         for i, (words, count) in enumerate([*named, *rest.most_common()])
