@@ -49,6 +49,13 @@ PYTHON = {
         "formulaic.model_matrix('0 + ' + TERM, pd.DataFrame({'x': [1]})).iloc[0, 0]",
         {},
     ),
+    "formula in a closure": (
+        "import formulaic, pandas as pd\ndef f(x): return § * x\ndef make(formula):\n"
+        "  return lambda: formulaic.model_matrix(formula, pd.DataFrame({'x': [1]}))\n"
+        "g = make('0 + f(x)')",
+        "g().iloc[0, 0]",
+        {},
+    ),
     "no hash": ("K = §\nG = (k for k in [K] * 10**4)", "next(G)", {}),
     "prepared at the top": ("np.save('p.npy', §)", "np.load('p.npy')", {}),
     "prepared by setup": (

@@ -215,6 +215,9 @@ class _Walk:
             self._added.add((id(space), file))
             words = f"a setting at the top of {os.path.basename(file)}"
             self._add_statements(words, top_level.settings(space))
+        defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        for text in texts_in([*defaults, *cells]):
+            self.follow_formula(text, space)
         steps = list(self._steps(function.__code__, space))
         return steps, function.__defaults__, function.__kwdefaults__, cells, vars(function)
 
