@@ -12,6 +12,7 @@ from twinsim.external import pairing
 from twinsim.external.options import SHARED, as_number, check_options, listed, output_sets
 from twinsim.measures import (
     NULL_HOLDS,
+    PAIRED,
     Columns,
     defined,
     measures,
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_CELLS = 100_000  # scenarios times methods
-_PAIRED = ("mse_difference", "precision_gain")
 _TAKEN = {*SUMMARY_COLUMNS, *REPLICATE_COLUMNS, "estimate"} - {"target"}
 
 Names = str | Sequence[str] | None
@@ -218,7 +218,7 @@ class External:
             found["rejection"] = noted(found["rejection"], NULL_HOLDS)
         undefined = len(rows) - defined(moments)
         for name, measure in shown(found | {"undefined": proportion(undefined, len(rows))}).items():
-            if name in _PAIRED:
+            if name in PAIRED:
                 measure = noted(measure, note) if measure.n else measure._replace(note=note)
             yield measure_cells(name, measure) | count_cells(len(rows), undefined)
 

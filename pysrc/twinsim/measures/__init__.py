@@ -11,6 +11,7 @@ from twinsim.measures.formulas import (
     MEASURES,
     NO_P_VALUE,
     NULL_HOLDS,
+    PAIRED,
     Measure,
     defined,
     measures,

@@ -27,6 +27,7 @@ MEASURES = (
     "precision_gain",
     "undefined",
 )
+PAIRED = ("mse_difference", "precision_gain")  # these compare a method with the reference
 # Notes that the report reads back from a summary.
 NO_P_VALUE = "no p value"
 NULL_HOLDS = "the null holds, so this is the size"

@@ -6,7 +6,7 @@ from typing import Any
 
 from twinsim.figures.view import View
 from twinsim.figures.words import LANGUAGES, label, listed
-from twinsim.measures import NULL_HOLDS, RESAMPLES
+from twinsim.measures import NULL_HOLDS, PAIRED, RESAMPLES
 from twinsim.report.findings.caveats import NOT_REDRAWN
 from twinsim.report.messages import shortened
 
@@ -50,7 +50,7 @@ def terms(view: View, config: Mapping[str, Any]) -> dict[str, str]:
         found[view.title(name)] = (
             f"{view.title(how['measure'])} × {view.labels.value(how['times'])}"
         )
-    if not view.of("mse_difference", "precision_gain").empty:
+    if not view.of(*PAIRED).empty:
         found["Reference method"] = view.labels(view.about.reference)
     if ("coverage" in view.measures or view.has_tests) and not view.about.simdesign:
         found["Level"] = f"α = {view.about.alpha:g}"

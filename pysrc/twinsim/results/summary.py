@@ -11,7 +11,7 @@ from twinsim.config import Point, matches
 from twinsim.engine import Design, Finished, Outputs, Scenario, Variant, rescalings
 from twinsim.engine.functions import Function, names_in
 from twinsim.errors import InputError, nearest
-from twinsim.measures import LEFT_OUT, MEASURES, NULL_HOLDS, complete_exact, defined, noted
+from twinsim.measures import LEFT_OUT, MEASURES, NULL_HOLDS, PAIRED, complete_exact, defined, noted
 from twinsim.names import output_meant
 from twinsim.results.measuring import Further, Measuring, values_for
 from twinsim.results.rows import count_cells, measure_cells, shown
@@ -178,7 +178,7 @@ class ScenarioSummary:
                 if whole and "mse" in exact and "mse" in theirs:
                     exact.setdefault("mse_difference", exact["mse"] - theirs["mse"])
                 if "mse" in infinite | their_infinite:
-                    infinite |= {"mse_difference", "precision_gain"}
+                    infinite |= set(PAIRED)
         for name, base, factor in rescalings(self.design.config, values):
             if base in exact:
                 exact.setdefault(name, exact[base] * factor)

@@ -14,7 +14,7 @@ from typing import Any
 from twinsim.config import Point, identity
 from twinsim.engine import Finished, Rule, Run, Shard, Variant, Visit
 from twinsim.errors import InputError, nearest
-from twinsim.measures import MEASURES, Measure, proportion
+from twinsim.measures import MEASURES, PAIRED, Measure, proportion
 from twinsim.processes.pool import Pool
 from twinsim.results.measuring import Further
 from twinsim.results.summary import ESTIMATE, LABEL, Row, ScenarioSummary
@@ -23,7 +23,6 @@ from twinsim.solving.teeth import Tooth, tooth_of
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
 
-_PAIRED = ("mse_difference", "precision_gain")
 _MUCH_LOST = 0.01  # of the replicates behind a solution
 _QUIET_FOR = 5.0  # seconds
 
@@ -204,7 +203,7 @@ class Solver:
         """A scenario runs the methods that ask for it, and those on which their measure rests."""
         config, visits = self.design.config, dict[str, Visit]()
         derived = config.derived.get(self.goal.measure)
-        is_paired = (derived.measure if derived else self.goal.measure) in _PAIRED
+        is_paired = (derived.measure if derived else self.goal.measure) in PAIRED
         for ask in asks:
             point = self._point(ask)
             known = visits.get(identity(point), Visit(point, 0))
