@@ -132,8 +132,10 @@ def test_a_table_pastes_whole_with_one_thing_in_each_cell(wide):
     lines = [line.split("\t") for line in text.splitlines()]
     assert len(lines) == 25
     assert lines[-1] == expected_row(50, 4, "b")
-    cells = [[cell.text for cell in row] for row in BeautifulSoup(html, "html.parser")("tr")]
-    assert cells == lines
+    document = BeautifulSoup(html, "html.parser")
+    cells = [[cell.text for cell in row] for row in document("tr")]
+    assert cells == [lines[0], *([*line[:-1], "[1]"] for line in lines[1:])]
+    assert [note.text for note in document("p")] == ["[1] measure_a: a remark."]
 
 
 def test_rows_selected_by_hand_paste_as_cleanly(wide):

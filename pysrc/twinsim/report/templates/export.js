@@ -51,18 +51,31 @@ function saveCsv(box, lines) {
   save(`${box.dataset.file}.csv`, [mark, csv], "text/csv");
 }
 
+// Sentences in cells would make a document's rows tall, so the notes are numbered and follow it.
+function forDocument(lines) {
+  const hasNotes = lines[0].at(-1) === "Notes";
+  const notes = [...new Set(lines.slice(1).map((line) => line.at(-1)))].filter((n) => n && hasNotes);
+  const mark = (note) => (notes.includes(note) ? `[${notes.indexOf(note) + 1}]` : note);
+  const size = lines[0].length > 8 ? "7pt" : "10pt";
+  const sized = (tag, text) => element(tag, { style: `font-size: ${size}` }, text);
+  const [head, ...rows] = lines.map((line, i) => {
+    const texts = [...line.slice(0, -1), mark(line.at(-1))];
+    return element("tr", {}, ...texts.map((text) => sized(i ? "td" : "th", text)));
+  });
+  const style = "border-collapse: collapse";
+  const table = element("table", { border: 1, width: "100%", style }, element("thead", {}, head));
+  const body = table.createTBody();
+  for (const row of rows) body.append(row);
+  const below = notes.map((note) => sized("p", `${mark(note)} ${note}`));
+  return [table, ...below].map((part) => part.outerHTML).join("");
+}
+
 // Word reads the HTML, and programs that take only text read the tabs.
 function clipping(lines) {
   const flat = lines.map((line) => line.map((text) => text.replace(/\s+/g, " ")));
-  const rows = flat.map((line, i) =>
-    element("tr", {}, ...line.map((text) => element(i ? "td" : "th", {}, text))));
-  const table = element("table", { border: 1 }, element("thead", {}, rows[0]));
-  const body = table.createTBody();
-  for (const row of rows.slice(1)) body.append(row);
-  table.style.borderCollapse = "collapse";
   const quoted = (text) => (text.startsWith('"') ? `"${text.replaceAll('"', '""')}"` : text);
   return {
-    "text/html": `<meta charset="utf-8">${table.outerHTML}`,
+    "text/html": `<meta charset="utf-8">${forDocument(flat)}`,
     "text/plain": flat.map((line) => `${line.map(quoted).join("\t")}\n`).join(""),
   };
 }
