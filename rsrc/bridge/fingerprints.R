@@ -7,7 +7,8 @@ reach_anything <- c(
 )
 setters <- c(
   "options", "Sys.setenv", "Sys.setlocale", "registerS3method", ".S3method", "assignInNamespace",
-  "setClass", "setClassUnion", "setValidity", "setAs", "setGeneric", "setMethod"
+  "setClass", "setClassUnion", "setValidity", "setAs", "setGeneric", "setMethod",
+  "dyn.load", "cppFunction", "sourceCpp", "cfunction", "cxxfunction"
 )
 
 # `texts` are strings that the function is given, which may be formulas or name functions. Paths
@@ -137,7 +138,7 @@ follow_code <- function(code, arguments, walk) {
 }
 
 visited_parts <- function(node, found, walk) {
-  parts <- Filter(function(part) !identical(part, substitute()), as.list(node))
+  parts <- Filter(function(part) !identical(part, substitute()), as.list(unclass(node)))
   called <- call_name(node)
   first <- if (length(parts) > 1) parts[[2]]
   if (called %in% c("::", ":::", "library", "require")) follow_package(toString(first), walk)
@@ -147,6 +148,7 @@ visited_parts <- function(node, found, walk) {
   found$functions <- c(found$functions, own)
   if (called %in% c("<-", "=", "for") && is.name(first)) found$assigned <- c(found$assigned, first)
   if (called %in% c("system.time", "proc.time", "Sys.time", "tic")) walk$reads_clock <- TRUE
+  if (called %in% c(".C", ".Call", ".Fortran", ".External")) walk$hides_state <- TRUE
   if (called == "assign" || (called == "<<-" && !all.vars(first)[1] %in% found$assigned)) {
     walk$hides_state <- walk$sets_globals <- TRUE
   }

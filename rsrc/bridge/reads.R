@@ -3,6 +3,8 @@
 # As they are before watch_reads().
 real_path <- base::normalizePath
 plain_expand <- base::path.expand
+plain_getenv <- base::Sys.getenv
+first_variables <- unclass(Sys.getenv())
 
 watch_reads <- function() {
   watch <- function(names, ...) {
@@ -11,11 +13,12 @@ watch_reads <- function() {
   # Base R's readers, from source() to readRDS(), all open one of these connections.
   watch(c("file", "gzfile", "bzfile", "xzfile", "unz"), note_read, quote(description), quote(open))
   # Compiled readers, as in data.table, readr and RSQLite, open none, but look the file up first.
-  watch(c("normalizePath", "path.expand"), note_read, quote(path))
+  watch(c("normalizePath", "path.expand", "readRenviron"), note_read, quote(path))
   watch(c("file.info", "file.exists"), note_read, quote(c(...)))
   # These do not even that.
   watch_package("utils", "^unzip$")
   setHook(packageEvent("foreign", "onLoad"), function(...) watch_package("foreign", "^read[.]"))
+  watch("dyn.load", note_read, quote(x))
   watch("dir.exists", note_read, quote(paths))
   watch("dir.create", note_read, quote(path), "w")
   watch(c("list.files", "dir", "list.dirs"), note_listed, quote(path), quote(recursive))
@@ -68,5 +71,7 @@ note_variables <- function(names, caller) {
   home <- topenv(caller)
   if (identical(home, globalenv()) || environmentName(home) %in% edited_packages()) {
     note("env", if (length(names)) names else names(Sys.getenv()))
+    now <- if (length(names)) plain_getenv(names, NA, FALSE)
+    if (length(now) && !identical(now, unname(first_variables[names]))) note("set", "")
   }
 }

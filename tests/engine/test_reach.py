@@ -4,17 +4,25 @@ In each case `§` goes from 1 to 3, and shows in too few replicates for the spot
 """
 
 import os
+import shutil
+import subprocess
 import sys
 import zipfile
+from types import ModuleType
 
 import pandas as pd
 import pytest
 
 import twinsim
+from twinsim.store.fingerprints import of_function
+from twinsim.store.inputs import Surroundings
 
 LIBRARY = """
 state = {}
 def set_level(level): state["level"] = level
+def load_env():
+    import os, pathlib
+    os.environ["FROM_FILE"] = pathlib.Path(".env").read_text()
 def register(function): state["level"] = function()
 """
 # The top of the file, the expression that a method evaluates, and other files.
@@ -64,6 +72,7 @@ PYTHON = {
         {},
     ),
     "variable like R's": ("", "os.environ['R_SQUARED']", {}),
+    "variable from a file": ("lib.load_env()", "os.environ['FROM_FILE']", {".env": "§"}),
     "new variable": ("", "sum(int(v) for k, v in os.environ.items() if k.startswith('ARM_'))", {}),
     "file of a script": (
         "",
@@ -81,6 +90,7 @@ PYTHON = {
 R = {
     "option in a branch": ("if (TRUE) invisible(options(k = §))", "getOption('k')", {}),
     "option in a function": ("f <- function() options(k = §)\nf()", "getOption('k')", {}),
+    "variable from a file": ("readRenviron('.env')", "Sys.getenv('K')", {".env": "K=§\n"}),
     "sourced S4 method": (
         "source('h.R')",
         "length(new('A'))",
@@ -105,6 +115,7 @@ R_METHODS = {
     "enclosed": ("f3 <- (function(k) function() get('k'))(§)", "f3()"),
     "replaced": ("`f4<-` <- function(x, value) §", "{ z <- 1; f4(z) <- 2; z }"),
     "shadowed": ("f5 <- function() §; f6 <- function(f5) f5()", "f6(2)"),
+    "fitted": ("d <- list(y = 1); fit <- lm(y ~ 1, d); d$y <- §", "coef(update(fit))"),
     "prepared": ("saveRDS(§, 'p.rds')", "readRDS('p.rds')"),
     "variable": ("", "Sys.getenv('R_SQUARED')"),
     "zipped": ("", "scan(unz('a.zip', 'k'), quiet = TRUE)"),
@@ -127,6 +138,7 @@ def assert_follows(project, monkeypatch, capsys):
                 project.write(name, text.replace("§", str(value)))
             for name in [n for n in sys.modules if n.partition(".")[0] in ("lib", "mine")]:
                 del sys.modules[name]
+            monkeypatch.delenv("FROM_FILE", raising=False)
             monkeypatch.setenv("R_SQUARED", str(value))
             monkeypatch.setenv(f"ARM_{value}", str(min(value, 2)))
             prepare(value)
@@ -165,6 +177,26 @@ def test_r_methods(assert_follows):
 
     code = "".join(f"{top}\n{r_method(name, read)}" for name, (top, read) in R_METHODS.items())
     assert_follows({"s.R": code}, prepare, methods=list(R_METHODS), r_packages=["foreign"])
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_r_follows_compiled_code_that_it_loads(assert_follows):
+    def compile_(value):
+        subprocess.run(["cc", "-shared", "-o", "k.so", "k.c"], check=True)
+
+    code = "dyn.load('k.so')\n" + r_method("m", ".C('k', x = 0L)$x")
+    assert_follows({"s.R": code, "k.c": "void k(int *x) { *x = §; }"}, compile_, methods=["m"])
+
+
+def test_pythons_compiled_modules_count_whole(project, monkeypatch):
+    module = ModuleType("fast")
+    module.__file__ = str(project / "fast.so")
+    monkeypatch.setitem(sys.modules, "fast", module)
+    found = []
+    for text in ("1", "3", "3"):
+        project.write("fast.so", text)
+        found.append(of_function(r_method, [], Surroundings(str(project.folder))).parts)
+    assert found[0] != found[1] == found[2]
 
 
 def test_what_the_top_level_only_writes_or_runs_reruns_nothing(project, monkeypatch, capsys):

@@ -60,6 +60,13 @@ def of_function(function: Any, texts: Iterable[str], surroundings: Surroundings)
     walk.add(f"`{function.__name__}`", function)
     for text in texts:
         walk.follow_formula(text, getattr(function, "__globals__", {}))
+    # The user's compiled modules cannot be followed, so they count whole for every function.
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__") or ""
+        if file.endswith(".so") and is_users(file):
+            walk.found.parts[f"the module `{name}`"] = surroundings.state(
+                surroundings.name("file", file)
+            )
     return walk.found
 
 

@@ -70,6 +70,10 @@ class Watch:
         if kind == "env":
             if not PASSING.fullmatch(subject):
                 self.note(f"env:{subject}", None if direct else "a library")
+                if direct and os.environ.get(subject) != self.surroundings.environment.get(subject):
+                    self._hear_of_set_variable()
+        elif kind == "set":
+            self._hear_of_set_variable()
         elif kind == "variables":
             if direct:
                 self.note("variables:")
@@ -88,6 +92,11 @@ class Watch:
                 hooks.opened[0] += 1  # This accounts for what a compiled reader goes on to read.
                 whole = os.path.dirname(path.partition("*")[0]) if "*" in path else path
                 self.note_whole(whole)
+
+    def _hear_of_set_variable(self) -> None:
+        """The code has set it, perhaps from a file such as `.env`, and no value shows how."""
+        if self._reader[0] != LOAD:
+            self.note(UNSEEN)
 
     def _hear_of_others(self, kind: str, command: str, direct: bool) -> None:
         """Of another process, all that can be known is what its command names."""
