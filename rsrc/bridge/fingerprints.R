@@ -28,18 +28,13 @@ fingerprint <- function(path, name, texts, folders) {
     if (is_method(each, walk$qualified)) follow(each, walk)
   }
   # A package that the user is editing counts for every function, however it is reached.
-  for (package in edited_packages()) follow_package(package, walk)
+  for (package in edited_packages) follow_package(package, walk)
   settings <- Filter(is_setting, c(as.list(in_use$script$statements), in_use$script$sourced))
   walk$parts[["a setting at the top of the file"]] <- list(
     lapply(settings, canonical, walk), in_use$script$generator[1], R.version.string
   )
   parts <- lapply(walk$parts, serialize, NULL, version = 2)
   list(parts = parts, flags = mget(flags, walk))
-}
-
-edited_packages <- function() {
-  edited <- .libPaths()[file.exists(file.path(.libPaths(), "twinsim-ready"))]
-  basename(list.dirs(edited, recursive = FALSE))
 }
 
 # A name that is `qualified`, as in broom::tidy, may be a generic of a package that is not attached.

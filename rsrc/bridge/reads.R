@@ -6,6 +6,12 @@ plain_expand <- base::path.expand
 plain_getenv <- base::Sys.getenv
 first_variables <- unclass(Sys.getenv())
 
+# Those that were installed from the user's folders.
+edited_packages <- local({
+  libraries <- .libPaths()[file.exists(file.path(.libPaths(), "twinsim-ready"))]
+  basename(list.dirs(libraries, recursive = FALSE))
+})
+
 watch_reads <- function() {
   watch <- function(names, ...) {
     for (name in names) prepend_to_base(name, as.call(list(...)))
@@ -15,7 +21,7 @@ watch_reads <- function() {
   # Compiled readers, as in data.table, readr and RSQLite, open none, but look the file up first.
   watch(c("normalizePath", "path.expand", "readRenviron"), note_read, quote(path))
   watch(c("file.info", "file.exists"), note_read, quote(c(...)))
-  # These do not even that.
+  # These readers go straight to compiled code.
   watch_package("utils", "^unzip$")
   setHook(packageEvent("foreign", "onLoad"), function(...) watch_package("foreign", "^read[.]"))
   watch("dyn.load", note_read, quote(x))
@@ -69,7 +75,7 @@ note_listed <- function(paths, recursive) note_paths(if (any(recursive)) "tree" 
 
 note_variables <- function(names, caller) {
   home <- topenv(caller)
-  if (identical(home, globalenv()) || environmentName(home) %in% edited_packages()) {
+  if (identical(home, globalenv()) || environmentName(home) %in% edited_packages) {
     note("env", if (length(names)) names else names(Sys.getenv()))
     now <- if (length(names)) plain_getenv(names, NA, FALSE)
     if (length(now) && !identical(now, unname(first_variables[names]))) note("set", "")

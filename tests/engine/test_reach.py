@@ -29,7 +29,7 @@ def register(function): state["level"] = function()
 PYTHON = {
     "setting from a global": ("LEVEL = §\nlib.set_level(LEVEL)", "lib.state['level']", {}),
     "setting in a branch": ("if True:\n  lib.set_level(§)", "lib.state['level']", {}),
-    "setting in a function": ("def f(): lib.set_level(§)\nf()", "lib.state['level']", {}),
+    "setting in a function": ("def f(k): lib.set_level(k)\nf(0)\nf(§)", "lib.state['level']", {}),
     "setting that is assigned": ("old = lib.set_level(§)", "lib.state['level']", {}),
     "setting in a module": (
         "import h",

@@ -64,9 +64,8 @@ def of_function(function: Any, texts: Iterable[str], surroundings: Surroundings)
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__") or ""
         if file.endswith(".so") and is_users(file):
-            walk.found.parts[f"the module `{name}`"] = surroundings.state(
-                surroundings.name("file", file)
-            )
+            state = surroundings.state(surroundings.name("file", file))
+            walk.found.parts[f"the module `{name}`"] = state
     return walk.found
 
 
@@ -98,11 +97,8 @@ def enclosed(function: FunctionType) -> list[Any]:
 
 class _Walk:
     def __init__(self, surroundings: Surroundings) -> None:
-        self.found, self._portable, self._root = (
-            Fingerprint(),
-            surroundings.portable,
-            surroundings.root,
-        )
+        self.found = Fingerprint()
+        self._portable, self._root = surroundings.portable, surroundings.root
         self._space: dict[str, Any] = {}  # where the value being walked was found
         self._is_opaque = False  # whether that value has a part that cannot be hashed
         self._added: set[tuple[int, str]] = set()
@@ -121,9 +117,8 @@ class _Walk:
             except RecursionError:
                 hashed.update(os.urandom(8))  # When in doubt, recompute.
             if self._is_opaque:
-                self._add_statements(
-                    f"what makes {words}", top_level.naming(words[1:-1], self._space)
-                )
+                makers = top_level.naming(words.strip("`"), self._space)
+                self._add_statements(f"what makes {words}", makers)
             self._within, (self._space, self._is_opaque) = outer, around
             # Two modules may each have the name.
             self.found.parts[words] = self.found.parts.get(words, "") + hashed.hexdigest()[:20]

@@ -41,20 +41,22 @@ def naming(name: str, space: Space) -> list[Statement]:
 class _Search:
     def __init__(self) -> None:
         self._entered: set[int] = set()
+        self._of_function: dict[FunctionType, list[Statement]] = {}
 
     def in_module(self, space: Space) -> Iterator[Statement]:
         if id(space) not in self._entered:
             self._entered.add(id(space))
             yield from self._in_body(_parsed(space), space)
 
-    def _in_function(self, function: FunctionType) -> Iterator[Statement]:
-        if id(function) not in self._entered:
-            self._entered.add(id(function))
-            space, name = function.__globals__, function.__name__
+    def _in_function(self, function: FunctionType) -> list[Statement]:
+        if function not in self._of_function:
+            space = function.__globals__
+            self._of_function[function] = found = []
             for node in _parsed(space):
-                is_it = isinstance(node, ast.FunctionDef) and node.name == name
-                if is_it and (found := list(self._in_body(_inner(node), space))):
-                    yield from (*found, _whole(node, space))
+                is_it = isinstance(node, ast.FunctionDef) and node.name == function.__name__
+                if is_it and (inner := list(self._in_body(_inner(node), space))):
+                    found += [*inner, _whole(node, space)]
+        return self._of_function[function]
 
     def _in_body(self, body: list[ast.stmt], space: Space) -> Iterator[Statement]:
         for node in body:
@@ -77,7 +79,7 @@ class _Search:
         called = _path(value) if isinstance(value, ast.Call) else []
         function = _users_own(called, space)
         if isinstance(function, FunctionType) and is_users_code(function.__code__.co_filename):
-            if found := list(self._in_function(function)):
+            if found := self._in_function(function):
                 yield from (*found, _whole(node, space))
             return
         if isinstance(target, ast.Name):  # such as `old = np.seterr(all="raise")`
@@ -90,10 +92,8 @@ class _Search:
 
 
 def _parsed(space: Space) -> list[ast.stmt]:
-    with (
-        suppress(OSError, SyntaxError, ValueError),
-        open(space.get("__file__") or "", "rb") as file,
-    ):
+    path = space.get("__file__") or ""  # A notebook has none.
+    with suppress(OSError, SyntaxError, ValueError), open(path, "rb") as file:
         return ast.parse(file.read()).body
     return []
 
