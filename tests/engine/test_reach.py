@@ -120,7 +120,6 @@ R_METHODS = {
     "variable": ("", "Sys.getenv('R_SQUARED')"),
     "zipped": ("", "scan(unz('a.zip', 'k'), quiet = TRUE)"),
     "unzipped": ("", "scan(unzip('b.zip', exdir = tempdir()), quiet = TRUE)"),
-    "stata": ("", "foreign::read.dta(paste0('k.', 'dta'))$k"),
 }
 
 
@@ -170,13 +169,21 @@ def test_r_settings(assert_follows, case):
 
 def test_r_methods(assert_follows):
     def prepare(value):
-        pd.DataFrame({"k": [value]}).to_stata("k.dta")
         for name in ("a.zip", "b.zip"):
             with zipfile.ZipFile(name, "w") as archive:
                 archive.writestr("k", f"{value}\n")
 
     code = "".join(f"{top}\n{r_method(name, read)}" for name, (top, read) in R_METHODS.items())
-    assert_follows({"s.R": code}, prepare, methods=list(R_METHODS), r_packages=["foreign"])
+    assert_follows({"s.R": code}, prepare, methods=list(R_METHODS))
+
+
+@pytest.mark.long  # It needs an R environment of its own.
+def test_r_follows_a_file_that_foreign_reads(assert_follows):
+    def prepare(value):
+        pd.DataFrame({"k": [value]}).to_stata("k.dta")
+
+    code = r_method("m", "foreign::read.dta(paste0('k.', 'dta'))$k")
+    assert_follows({"s.R": code}, prepare, methods=["m"], r_packages=["foreign"])
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
