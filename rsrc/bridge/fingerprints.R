@@ -52,8 +52,10 @@ is_method <- function(name, qualified) {
 }
 
 is_setting <- function(statement) {
-  is_bare <- is.call(statement) && grepl("(^|:)set[A-Z_]", deparse(statement[[1]])[1])
-  is_bare || any(setters %in% called_by(statement))
+  call <- if (call_name(statement) %in% c("<-", "=")) statement[[3]] else statement
+  name <- if (is.call(call)) sub(".*:", "", deparse(call[[1]])[1]) else ""
+  is_named_so <- grepl("^(set[A-Z_]|Sys[.]set)", name) && name != "setNames"
+  is_named_so || any(setters %in% called_by(statement))
 }
 
 # The names of the functions that running some code may call, also through the user's own.

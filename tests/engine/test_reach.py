@@ -91,6 +91,7 @@ R = {
     "option in a branch": ("if (TRUE) invisible(options(k = §))", "getOption('k')", {}),
     "option in a function": ("f <- function() options(k = §)\nf()", "getOption('k')", {}),
     "variable from a file": ("readRenviron('.env')", "Sys.getenv('K')", {".env": "K=§\n"}),
+    "setter that is assigned": ("old <- setHook('k', §, 'replace')", "getHook('k')", {}),
     "sourced S4 method": (
         "source('h.R')",
         "length(new('A'))",
@@ -118,6 +119,7 @@ R_METHODS = {
     "fitted": ("d <- list(y = 1); fit <- lm(y ~ 1, d); d$y <- §", "coef(update(fit))"),
     "prepared": ("saveRDS(§, 'p.rds')", "readRDS('p.rds')"),
     "variable": ("", "Sys.getenv('R_SQUARED')"),
+    "variable_like_a_folder": ("", "Sys.getenv('R_DATA_DIR')"),
     "zipped": ("", "scan(unz('a.zip', 'k'), quiet = TRUE)"),
     "unzipped": ("", "scan(unzip('b.zip', exdir = tempdir()), quiet = TRUE)"),
 }
@@ -139,6 +141,7 @@ def assert_follows(project, monkeypatch, capsys):
                 del sys.modules[name]
             monkeypatch.delenv("FROM_FILE", raising=False)
             monkeypatch.setenv("R_SQUARED", str(value))
+            monkeypatch.setenv("R_DATA_DIR", str(value))
             monkeypatch.setenv(f"ARM_{value}", str(min(value, 2)))
             prepare(value)
             results = twinsim.run(next(iter(files)), reps=1000, store="store", cores=1, **config)

@@ -22,7 +22,7 @@ from twinsim.r.environment import RSpec, ensure, with_local_packages
 
 # These would lead the pinned R to another's files. One like R_SQUARED is the study's.
 _OF_ANOTHER_R = re.compile(
-    r"R_(HOME|ARCH|DEFAULT_PACKAGES|\w*(_DIR|_PATH)|(LIBS|PROFILE|ENVIRON|MAKEVARS)\w*)|RPY2_\w+"
+    r"R_(HOME|ARCH|DEFAULT_PACKAGES|\w*LIBRARY_PATH|(LIBS|PROFILE|ENVIRON|MAKEVARS)\w*)|RPY2_\w+"
 )
 
 
