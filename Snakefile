@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from twinsim.pipeline.snakemake.plan import Plan
+from twinsim.workflow.snakemake.plan import Plan
 
 plan = Plan(workflow, config, Path(workflow.snakefile).parent / "config" / "config.yaml")
 

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
+from twinsim.cache.shelf import Shelf
 from twinsim.config import from_values
-from twinsim.pipeline.opened import OpenStudy
 from twinsim.r.session import RSession
-from twinsim.store.shelf import Shelf
 from twinsim.study.source import Source
+from twinsim.workflow.opened import OpenStudy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

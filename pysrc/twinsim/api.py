@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from twinsim.cache.shelf import Shelf
 from twinsim.config import from_values
 from twinsim.config.simdesign import is_script
 from twinsim.engine import Finished, Shard
 from twinsim.errors import InputError
-from twinsim.pipeline import stages
-from twinsim.pipeline.opened import OpenStudy
 from twinsim.processes import all_cores
 from twinsim.results.collecting import Summarized, kept_replicates
 from twinsim.results.schema import Results
-from twinsim.store.shelf import Shelf
 from twinsim.study.definition import Study
 from twinsim.study.source import Source
+from twinsim.workflow import stages
+from twinsim.workflow.opened import OpenStudy
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,5 +1,5 @@
 # A routine's result with nothing dropped in silence: code is named as code, and attributes that
-# plain() would lose are set beside their value. twinsim.checks.ports.values.trees reads this form.
+# plain() would lose are set beside their value. twinsim.ports.values.trees reads this form.
 
 structural_attributes <- c("names", "dim", "dimnames", "levels", "row.names", "class")
 

@@ -1,4 +1,4 @@
-# A note of what R reads, in the kinds of twinsim.store.hooks.
+# A note of what R reads, in the kinds of twinsim.cache.hooks.
 
 # As they are before watch_reads().
 real_path <- base::normalizePath

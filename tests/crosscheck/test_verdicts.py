@@ -4,8 +4,8 @@ from scipy import stats
 
 import twinsim
 from twinsim import Study
-from twinsim.checks.study.independent import count
-from twinsim.checks.study.rows import BUDGET
+from twinsim.crosscheck.independent import count
+from twinsim.crosscheck.rows import BUDGET
 
 PYTHON = """
 @study.data

@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 import twinsim
-from twinsim.store.fingerprints import of_function
-from twinsim.store.inputs import Surroundings
+from twinsim.cache.fingerprints import of_function
+from twinsim.cache.inputs import Surroundings
 
 LIBRARY = """
 state = {}

@@ -18,11 +18,11 @@ from ruamel.yaml import YAML
 import twinsim
 from twinsim.errors import InputError
 from twinsim.figures.standard import plots
-from twinsim.pipeline.verify import verify
 from twinsim.results.encoding import as_json, from_json
 from twinsim.results.read import read_cells
 from twinsim.results.saving import save_study
 from twinsim.results.write import write_csv
+from twinsim.workflow.verify import verify
 
 FORMAT_1 = Path(__file__).with_name("format_1")  # `built` is its results/, from twinsim 0.1.0
 TABLES = ("summary", "replicates", "messages", "crosscheck", "scenarios", "routines")

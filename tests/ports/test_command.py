@@ -5,10 +5,10 @@ import shlex
 import numpy as np
 import pytest
 
-from twinsim.checks.ports.arguments.text import parse_arguments
-from twinsim.checks.ports.plot import plot_data
 from twinsim.errors import CodeError, InputError
 from twinsim.ports import assert_port, check
+from twinsim.ports.arguments.text import parse_arguments
+from twinsim.ports.plot import plot_data
 
 R_CODE = "spread.of <- function(n, lambda = 1) var(rexp(n, lambda))\nprint('loaded'); plot(1)\n"
 PORT = """
@@ -105,7 +105,7 @@ def test_failures_get_a_clear_message(checked, code, port, args, error, message)
     limit = 0.5 if "time limit" in message else 30
     with pytest.raises(error, match=message) as caught:
         checked(code, port, args, time_limit=limit)
-    assert "twinsim/checks" not in str(caught.value)
+    assert "twinsim/compare" not in str(caught.value)
 
 
 def test_a_function_that_the_port_lacks_is_named(session, project, files):

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from twinsim.checks.ports import explorer
-from twinsim.checks.ports.explore.searching import smallest
 from twinsim.errors import InputError
-from twinsim.ports import check
+from twinsim.ports import check, explorer
+from twinsim.ports.explore.searching import smallest
 
 X = {"x": [4.1, 5.2, 3.9, 6.0, 4.7]}
 

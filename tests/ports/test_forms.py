@@ -9,10 +9,10 @@ import pytest
 from typer.testing import CliRunner
 
 import twinsim
-from twinsim.checks.ports import checker
-from twinsim.checks.ports.arguments.data import Computed, as_data, same
-from twinsim.checks.ports.arguments.text import as_text, parse_arguments
 from twinsim.cli import app
+from twinsim.ports import checker
+from twinsim.ports.arguments.data import Computed, as_data, same
+from twinsim.ports.arguments.text import as_text, parse_arguments
 
 
 @pytest.fixture

@@ -9,9 +9,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from twinsim.checks.ports import explorer
 from twinsim.errors import InputError
-from twinsim.ports import assert_port, check
+from twinsim.ports import assert_port, check, explorer
 from twinsim.r.session import RSession
 
 CODE = """

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from twinsim.checks.ports.pair.piles import Dealer, FamilyPairing, Pairing, Transpose
-from twinsim.checks.ports.pair.replaying import ReplayedCall
-from twinsim.checks.ports.record.tape import Draws, Law, Tape
+from twinsim.ports.pair.piles import Dealer, FamilyPairing, Pairing, Transpose
+from twinsim.ports.pair.replaying import ReplayedCall
+from twinsim.ports.record.tape import Draws, Law, Tape
 
 X = np.array([10.0, 20, 30, 40, 50])
 P = [0.1, 0.2, 0.3, 0.15, 0.25]

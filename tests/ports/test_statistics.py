@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from twinsim.checks.compare import compare
-from twinsim.checks.ports.judge.features import Feature
-from twinsim.checks.ports.judge.statistics import Sample
+from twinsim.compare.equality import compare
+from twinsim.ports.judge.features import Feature
+from twinsim.ports.judge.statistics import Sample
 
 VALUE = Feature("value", "")
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from twinsim.checks.ports.table import routine_table
+from twinsim.ports.table import routine_table
 
 
 def test_a_looped_routine_pairs_with_any_order_of_axes(checked):

@@ -120,7 +120,7 @@ def test_other_types_are_refused(in_r):
 
 def test_pandas_is_imported_only_for_frames():
     code = (
-        "import sys; from twinsim.r.session import RSession; import twinsim.checks.compare;"
+        "import sys; from twinsim.r.session import RSession; import twinsim.compare.equality;"
         "RSession().versions(); print({'pandas', 'scipy', 'rattler'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

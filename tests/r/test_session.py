@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from twinsim.bundled import ROOT
+from twinsim.cache import hooks
 from twinsim.errors import CodeError, InputError
 from twinsim.r.environment import RSpec
 from twinsim.r.session import RCrash, RSession
-from twinsim.store import hooks
 
 
 def write(path, text):

@@ -12,7 +12,7 @@ REPLICATES = "results/{study}/replicates/replicates.parquet"
 # Every stage is the same command. `exec` makes Snakemake the job's parent, so the job ends when
 # Snakemake does.
 STAGE = (
-    "PYTHONHASHSEED=0 exec {params.python:q} -P -m twinsim.pipeline.snakemake"
+    "PYTHONHASHSEED=0 exec {params.python:q} -P -m twinsim.workflow.snakemake"
     " {params.job:q} {params.files:q} {threads} > {log:q}"
 )
 

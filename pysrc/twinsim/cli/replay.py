@@ -41,8 +41,8 @@ def replay(
 
     os.environ.update(ONE_THREAD)
     from twinsim.cli.save import save_data
-    from twinsim.pipeline.opened import OpenStudy
-    from twinsim.pipeline.reproduce import Replay, find_study
+    from twinsim.workflow.opened import OpenStudy
+    from twinsim.workflow.reproduce import Replay, find_study
 
     source = find_study(study, config, config_here())
     save = save and save.absolute()

@@ -36,7 +36,7 @@ def run(context: typer.Context) -> None:
 
 
 def build(arguments: list[str]) -> int:
-    from twinsim.pipeline.snakemake import forkserver
+    from twinsim.workflow.snakemake import forkserver
 
     forkserver.prepare_for("simulate")  # while Snakemake is imported
 

@@ -22,7 +22,7 @@ def verify(
     twinsim verify
     twinsim verify archive/results --code archive/studies
     """
-    from twinsim.pipeline import verify as verifying
+    from twinsim.workflow import verify as verifying
 
     folder = results.parent if results.name == "manifest.json" else results
     same, lines = verifying.verify(folder, code, r_python)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.cache.shelf import Shelf
+from twinsim.cache.watch import Watch
 from twinsim.config import Point, StudyConfig, describe, matches
 from twinsim.engine.functions.base import Function
-from twinsim.store.shelf import Shelf
-from twinsim.store.watch import Watch
 
 
 @dataclass(frozen=True)

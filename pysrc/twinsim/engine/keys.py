@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from twinsim.cache.fingerprints import Fingerprint, of_value, texts_in
 from twinsim.engine.design import Design, Variant
 from twinsim.engine.functions.base import Function
-from twinsim.store.fingerprints import Fingerprint, of_value, texts_in
 
 
 def of_call(design: Design, function: Function, values: Mapping[str, Any]) -> Fingerprint:

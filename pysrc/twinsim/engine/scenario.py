@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.cache.fingerprints import Fingerprint
+from twinsim.cache.inputs import Inputs, digest
 from twinsim.config import Point, describe, identity
 from twinsim.engine import keys
 from twinsim.engine.design import Design, Variant, as_argument
@@ -37,8 +39,6 @@ from twinsim.engine.random.streams import (
 )
 from twinsim.errors import CodeError, InputError
 from twinsim.names import python_name
-from twinsim.store.fingerprints import Fingerprint
-from twinsim.store.inputs import Inputs, digest
 
 _WORTH_REMEMBERING = 0.05  # seconds
 _UNKNOWN_BYTES = 512  # per replicate, where methods draw for themselves or the first draws fail

@@ -12,10 +12,10 @@ from email.parser import HeaderParser
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from twinsim.cache.inputs import digest
 from twinsim.errors import InputError
 from twinsim.files import sha256
 from twinsim.r.places import ready_marker
-from twinsim.store.inputs import digest
 
 # Only these are installed, so a study may lie in the package's own folder.
 _PARTS = {"DESCRIPTION", "NAMESPACE", "R", "src", "data", "inst", "exec", "tools", "configure"}

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from twinsim.cache import hooks
 from twinsim.errors import CodeError, InputError, TwinsimError
 from twinsim.files import read_text
 from twinsim.r.environment import RSpec
 from twinsim.r.process import RProcess
-from twinsim.store import hooks
 
 
 class RCrash(CodeError):

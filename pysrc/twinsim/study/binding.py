@@ -3,13 +3,13 @@
 from dataclasses import replace
 from functools import cached_property
 
+from twinsim.cache.watch import Reading
 from twinsim.config import MethodConfig
 from twinsim.config.grid import combinations
 from twinsim.engine import Design, Variant
 from twinsim.engine.functions import Function
 from twinsim.errors import InputError, nearest
 from twinsim.names import python_name
-from twinsim.store.watch import Reading
 from twinsim.study.code import Code
 from twinsim.study.definition import ROLES
 

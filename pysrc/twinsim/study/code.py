@@ -6,12 +6,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from twinsim.cache.watch import LOAD, Watch
 from twinsim.config import StudyConfig
 from twinsim.engine.functions import Function, Stream, from_python
 from twinsim.files import read_text
 from twinsim.names import python_name
 from twinsim.r.session import RSession
-from twinsim.store.watch import LOAD, Watch
 from twinsim.study.definition import Study
 from twinsim.study.loading import load_study
 from twinsim.study.r_functions import RScript

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import cloudpickle
 
+from twinsim.cache import hooks
 from twinsim.errors import InputError, blamed_on
 from twinsim.owners import is_users
-from twinsim.store import hooks
 from twinsim.study.definition import Study
 
 if TYPE_CHECKING:

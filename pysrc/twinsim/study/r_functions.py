@@ -17,6 +17,8 @@ from uuid import uuid4
 import numpy as np
 
 from twinsim.bundled import ROOT
+from twinsim.cache.fingerprints import Fingerprint
+from twinsim.cache.inputs import Surroundings
 from twinsim.engine.functions import (
     Batch,
     Calls,
@@ -36,8 +38,6 @@ from twinsim.errors import CodeError
 from twinsim.processes.pulse import R_CRASHED, REPLICATE, pulse
 from twinsim.r.process import RProcess
 from twinsim.r.session import RCrash, RSession, RTimeout
-from twinsim.store.fingerprints import Fingerprint
-from twinsim.store.inputs import Surroundings
 
 # Noting each replicate as it starts would slow down a quick function. One of those that crashes, or
 # is silent for this many seconds, is run again with the notes.

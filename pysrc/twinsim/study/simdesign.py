@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from twinsim.cache.fingerprints import Fingerprint
+from twinsim.cache.watch import LOAD, Watch
 from twinsim.config import Point, StudyConfig, identity
 from twinsim.config.section import MOST_KEPT
 from twinsim.engine.functions import Batch, Calls, Named, Seed, Seeds, Site, Stream, Values
@@ -17,8 +19,6 @@ from twinsim.errors import CodeError, InputError
 from twinsim.measures import MEASURES, OUTPUTS, RESAMPLES, SCORES
 from twinsim.names import REPLICATE_COLUMNS, RESERVED, SYNONYMS, python_name
 from twinsim.r.session import RSession
-from twinsim.store.fingerprints import Fingerprint
-from twinsim.store.watch import LOAD, Watch
 from twinsim.study.definition import ROLES
 from twinsim.study.r_functions import RFunction, RScript
 from twinsim.study.source import Source

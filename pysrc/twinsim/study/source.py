@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 
+from twinsim.cache.inputs import Surroundings
+from twinsim.cache.shelf import Shelf
 from twinsim.config import Config, StudyConfig
 from twinsim.r.environment import RSpec
-from twinsim.store.inputs import Surroundings
-from twinsim.store.shelf import Shelf
 from twinsim.study.definition import Study
 
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.cache.fingerprints import texts_in
+from twinsim.cache.watch import Watch
 from twinsim.engine.functions import from_python
 from twinsim.owners import is_users_module
 from twinsim.processes.pickling import dumps
 from twinsim.processes.pool import Pool
 from twinsim.r.session import RSession
-from twinsim.store.fingerprints import texts_in
-from twinsim.store.watch import Watch
 from twinsim.study.binding import Twins
 from twinsim.study.code import Code
 from twinsim.study.source import Source

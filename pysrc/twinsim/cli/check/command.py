@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from twinsim.checks.ports.failures import FAILED, as_message
 from twinsim.errors import InputError
+from twinsim.ports.failures import FAILED, as_message
 
 if TYPE_CHECKING:
-    from twinsim.checks.ports.request import Request
+    from twinsim.ports.request import Request
 
 Words = list[str] | None
 _NOT_OPTIONS = "sides", "function", "plot", "json"
@@ -104,7 +104,7 @@ def check(
     given = dict(locals())  # The options are named as the fields of a Request are.
     os.environ["MPLBACKEND"] = "Agg"  # A port's plt.show() must not wait for a window.
     with _failure_as_status():
-        from twinsim.checks.ports.arguments.text import parse_arguments, settings
+        from twinsim.ports.arguments.text import parse_arguments, settings
 
         given |= {
             "r_args": settings("--r-arg", r_args or (), "NAME=CODE, such as FUN=median"),
@@ -132,10 +132,10 @@ def _was_given(value: Any) -> bool:
 def _checks(
     sides: list[str], functions: list[str], options: dict[str, Any]
 ) -> "Request | list[tuple[str, Request]]":
-    from twinsim.checks.ports.request import Request
+    from twinsim.ports.request import Request
 
     if sides and sides[0].lower().endswith((".yaml", ".yml")):
-        from twinsim.checks.ports.listing import read_checks
+        from twinsim.ports.listing import read_checks
 
         code = options.keys() & {"args", "r_expr", "py_expr", "vars", "record"}
         if sides[1:] or functions or code:
@@ -159,7 +159,7 @@ def _is_in_r(side: str) -> bool:
 
 
 def _check_many(checks: list[tuple[str, "Request"]], json: bool) -> int:
-    from twinsim.checks.ports import suite
+    from twinsim.ports import suite
 
     outcomes = suite.run_suite(checks)
     text = suite.as_json(outcomes) if json else suite.as_text(outcomes, sys.stdout.isatty())
@@ -168,7 +168,7 @@ def _check_many(checks: list[tuple[str, "Request"]], json: bool) -> int:
 
 
 def _check_one(request: "Request", plot: Path | None, json: bool) -> int:
-    from twinsim.checks.ports.checker import run_check
+    from twinsim.ports.checker import run_check
 
     if plot and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"--plot {plot}: the name must end in .png, .pdf or .svg.")
@@ -176,7 +176,7 @@ def _check_one(request: "Request", plot: Path | None, json: bool) -> int:
         result = run_check(request, None, on_call)
     print(result.as_json() if json else result.as_text(wrapped=sys.stdout.isatty()), flush=True)
     if plot:
-        from twinsim.checks.ports.plot import save_plot
+        from twinsim.ports.plot import save_plot
 
         save_plot(result, plot)
     return result.exit_status

@@ -11,14 +11,14 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from twinsim.cache.inputs import digest
+from twinsim.cache.watch import DECLARED, EARLY, UNSEEN
 from twinsim.config import Point, identity
 from twinsim.engine.design import Design
 from twinsim.engine.execution.ledger import Ledger
 from twinsim.engine.execution.record import Key, Record
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.stopping import Rule
-from twinsim.store.inputs import digest
-from twinsim.store.watch import DECLARED, EARLY, UNSEEN
 
 NOTHING_STORED = "nothing is stored"
 

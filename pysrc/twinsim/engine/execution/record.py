@@ -4,12 +4,12 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
+from twinsim.cache.inputs import Inputs
 from twinsim.config import StudyConfig
 from twinsim.engine.execution.merge import Sums
 from twinsim.engine.outputs import Outputs, join
 from twinsim.measures import SCORES
 from twinsim.processes.pulse import TIMED_OUT
-from twinsim.store.inputs import Inputs
 
 Key = dict[str, str]  # a hash of each piece of code and each value, by the words that name it
 

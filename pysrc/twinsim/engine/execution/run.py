@@ -8,6 +8,7 @@ from functools import partial
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
+from twinsim.cache.inputs import digest
 from twinsim.engine.design import Design
 from twinsim.engine.execution import tasks
 from twinsim.engine.execution.archive import Archive, Share, Visit
@@ -23,7 +24,6 @@ from twinsim.engine.stopping import Rule
 from twinsim.engine.totals import Totals
 from twinsim.engine.trial import check_loads_agree, trial
 from twinsim.processes.pool import Pool
-from twinsim.store.inputs import digest
 
 _SAVE_EVERY = 1.0  # seconds
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twinsim.cache import libraries
+from twinsim.cache.inputs import Inputs
 from twinsim.config import Point
 from twinsim.engine.design import Design
 from twinsim.engine.execution.archive import Visit
@@ -15,8 +17,6 @@ from twinsim.engine.random.streams import Blocks
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.totals import Total, total_up
 from twinsim.measures import OUTPUTS, SCORES
-from twinsim.store import libraries
-from twinsim.store.inputs import Inputs
 
 SLICE = 0.2  # seconds that a worker's task should take
 SAMPLE = 4  # replicates

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from twinsim.cache.fingerprints import Fingerprint
+from twinsim.cache.inputs import Surroundings
+from twinsim.cache.watch import LOAD, Watch
 from twinsim.engine.functions.batch import Batch, Problems
 from twinsim.engine.functions.returns import Malformed, Tree
 from twinsim.engine.random.generators import Seeding, Site
 from twinsim.engine.random.streams import Seed, Seeds
 from twinsim.names import python_name
-from twinsim.store.fingerprints import Fingerprint
-from twinsim.store.inputs import Surroundings
-from twinsim.store.watch import LOAD, Watch
 
 Values = Mapping[str, Any]
 _NO_VALUES = {"data", "reps", "method", "target", "results"}  # of a scenario, though passed alike

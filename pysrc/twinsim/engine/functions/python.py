@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.cache.fingerprints import Fingerprint, of_function
+from twinsim.cache.inputs import Surroundings
 from twinsim.engine.functions import tracing
 from twinsim.engine.functions.base import Calls, Function, Values
 from twinsim.engine.functions.batch import CONSTANTS, Batch, Listed, private
@@ -22,8 +24,6 @@ from twinsim.engine.random.streams import Seed, Seeds
 from twinsim.errors import blamed_on, their_traceback
 from twinsim.names import printable
 from twinsim.processes.pulse import REPLICATE, pulse
-from twinsim.store.fingerprints import Fingerprint, of_function
-from twinsim.store.inputs import Surroundings
 
 _LONGEST_MESSAGE = 2000
 

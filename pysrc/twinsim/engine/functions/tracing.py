@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.cache.fingerprints import enclosed
 from twinsim.engine.functions.batch import numbers
 from twinsim.engine.random.generators import Site
 from twinsim.owners import is_users_code
-from twinsim.store.fingerprints import enclosed
 
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 

@@ -1,1 +1,0 @@
-"""Showing whether a Python port gives the answers of its R original."""

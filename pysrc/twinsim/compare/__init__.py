@@ -1,0 +1,1 @@
+"""What it means for two results to be equal, and the verdicts that a comparison can reach."""

@@ -1,0 +1,131 @@
+"""The sentences of a check's note."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from twinsim.compare.equality import show_pair
+from twinsim.ports.judge.disagreements import quoted, unequal_outputs
+from twinsim.ports.judge.statistics import SUPPORT, Difference, Sample, name_of
+from twinsim.ports.judge.tally import Tally
+from twinsim.ports.judge.trials import Trial
+from twinsim.ports.pair.piles import Pairing
+from twinsim.ports.pair.replaying import STATE
+from twinsim.ports.record.tape import Tape
+from twinsim.ports.run.port import Usage
+
+NOTHING = (
+    "Both functions return nothing, or only code or missing values, so there is nothing to compare."
+)
+NO_VARIATION = (
+    "Both functions gave one and the same round result in all {} calls, as a wrong port might too. "
+    "Choose arguments at which the result varies."
+)
+NO_DRAWS = "Neither function draws random numbers."
+THESE_ARGUMENTS = "This shows nothing about other arguments."
+HIDDEN = (
+    "R draws where that cannot be recorded, such as inside compiled code, "
+    "so the port cannot be given those draws."
+)
+
+
+def given(pairing: Pairing) -> str:
+    return f"Python was given R's draws ({pairing.describe()})"
+
+
+def agreement(tally: Tally) -> str:
+    count, gap = tally.compared, tally.largest_gap
+    start = "The one value agrees" if count == 1 else f"All {count:,} values agree"
+    return f"{start}; the largest relative gap is {gap:.0e}." if gap > 0 else f"{start} exactly."
+
+
+def why_no_replay(usage: Usage, tape: Tape) -> str:
+    """Why the port cannot be given R's draws at all; "" if it can."""
+    if usage.sources:
+        return (
+            f"The port draws from {' and '.join(sorted(usage.sources))}, so it cannot be given "
+            "R's draws. For an exact check, let it draw from an argument `rng`."
+        )
+    if usage.all_recorded and not usage.asked:
+        return "No draw of the port's was seen, so it cannot be given R's draws."
+    if tape.too_long:
+        return "R makes too many draws to record. For an exact check, use smaller arguments."
+    if tape.repeated:
+        return "R resets its seed and so repeats its draws, which cannot stand in for fresh ones."
+    if tape.draws:
+        return ""
+    return HIDDEN if tape.unrecorded else "The port draws, and R's generator is not used."
+
+
+def why_no_match(usages: Sequence[Usage], tape: Tape) -> str:
+    if tape.unrecorded:
+        return HIDDEN
+    if any(STATE in usage.unpaired for usage in usages):
+        return "The port reads or resets the state of its generator, which a replay cannot follow."
+    if sources := {name for usage in usages for name in usage.sources}:
+        return f"The port also draws from {' and '.join(sorted(sources))}."
+    if unpaired := {name for usage in usages for name in usage.unpaired}:
+        return f"R has no counterpart of the port's use of {', '.join(sorted(unpaired))}."
+    sites = [site for usage in usages for site in usage.sites.values()]
+    if bent := {site.method for site in sites if site.bent}:
+        return (
+            f"The port's {', '.join(sorted(bent))} has other parameters than R's sampler, "
+            "so it was given draws at the same quantiles."
+        )
+    if lacking := {site.method for site in sites if site.found < site.asked}:
+        samplers = {draws.r_name for draws in tape.draws}
+        return (
+            f"The port draws in another way: R's {', '.join(sorted(samplers))} could not "
+            f"supply all that it asks of {', '.join(sorted(lacking))}."
+        )
+    return "No pairing of the draws that was tried gives equal values."
+
+
+def difference(finding: Difference, sample: Sample, runs: Sequence[Trial]) -> str:
+    subject, (python, r) = name_of(finding.feature), sample.values(finding.feature)
+    p = f"p = {finding.p:.0e}" if finding.p >= 1e-30 else "p < 1e-30"
+    test = f"{'paired ' * finding.paired}rank test, {p} allowing for {sample.tests:,} tests"
+    start = f"Over {len(sample):,} calls,"
+    what, output = finding.feature
+    if _is_text(runs, output) and not what.startswith(("share", "count", "length")):
+        return f"{start} the labels in {quoted(output)} follow different laws ({test})."
+    if finding.aspect == SUPPORT:
+        return f"{start} the two take different sets of values for {subject} ({test})."
+    if finding.aspect not in ("level", "spread"):
+        return f"{start} {subject} depends on {finding.aspect} differently ({test})."
+    if abs(np.isnan(python).mean() - np.isnan(r).mean()) > 0.1:
+        counts = f"{np.isnan(python).sum()} calls in Python and {np.isnan(r).sum()} in R"
+        return f"{start} {subject} is missing in {counts} ({test})."
+    sides = [x[np.isfinite(x)] if np.isfinite(x).any() else np.full(1, np.nan) for x in (python, r)]
+    if finding.aspect == "spread":
+        shown = show_pair(*(float(x.std()) for x in sides))
+        return f"{start} {subject} varies differently ({test}). For its sd, {shown}."
+    shown = show_pair(*(float(x.mean()) for x in sides))
+    return f"{start} {subject} differs ({test}). On average, {shown}."
+
+
+def sensitivity(sample: Sample, alpha: float, runs: Sequence[Trial]) -> str:
+    text = f"Rank tests on {len(sample):,} calls of each function found no difference."
+    if all(run.agrees for run in runs):
+        return f"{text} The values were equal in every call that was compared."
+    unequal = sum(run.unequal(name) for run in runs for name in run.outputs)
+    total = sum(run.size for run in runs)
+    if runs[0].usage.found and unequal < total / 10:
+        text += f" On R's draws, only {unequal:,} of {total:,} values were unequal."
+    varying = set(unequal_outputs(runs))
+    shifts = {
+        name_of(feature): sample.detectable(feature, alpha)
+        for feature in sample.features()
+        if (feature.what in ("mean", "value") and not _is_text(runs, feature.output))
+        or feature.what.startswith("share")
+        if feature.output in varying
+    }
+    found = [f"{x:.2g} in {name}" for name, x in shifts.items() if 0 < x < math.inf][:3]
+    return (
+        f"{text} They would likely have found a shift of {', or '.join(found)}." if found else text
+    )
+
+
+def _is_text(runs: Sequence[Trial], name: str) -> bool:
+    return any(run.outputs[name].has_text for run in runs if name in run.outputs)

@@ -1,0 +1,204 @@
+"""Disagreements that need no statistics, and the words that show a disagreement."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from twinsim.compare.causes import Words, could
+from twinsim.compare.equality import both_whole, compare, passing_tolerance, tolerance_advice
+from twinsim.ports.judge.trials import Trial, Trials
+from twinsim.ports.pair.piles import Pairing
+from twinsim.ports.values.pairs import Output
+
+
+def quoted(name: str) -> str:
+    return f"`{name}`" if name else "the result"
+
+
+def fixed_mismatches(runs: Sequence[Trial]) -> list[Output]:
+    """The outputs whose names or shapes disagree in the same way in every call."""
+    return [
+        output
+        for name, output in runs[0].outputs.items()
+        if runs[0].gaps[name] is None
+        and all(name in x.outputs and _shapes(x.outputs[name]) == _shapes(output) for x in runs)
+    ]
+
+
+def lacking(outputs: Sequence[Output]) -> str:
+    return " ".join(
+        f"{side} returns {listed(names)}, which {other} does not."
+        for side, other, names in (
+            ("R", "Python", [x.name for x in outputs if x.python is None]),
+            ("Python", "R", [x.name for x in outputs if x.r is None]),
+        )
+        if names
+    )
+
+
+def wrong_shape(outputs: Sequence[Output], words: Words) -> tuple[str, str]:
+    """In words, and a cause."""
+    outputs = sorted(outputs, key=lambda output: output.is_label)
+    python, r = outputs[0].python, outputs[0].r
+    if python is None or r is None:
+        return lacking(outputs), ""
+    ours, theirs = (" × ".join(map(str, side.shape)) for side in (python, r))
+    text = f"The shape of {quoted(outputs[0].name)} is {ours} in Python and {theirs} in R."
+    if python.size == 1 and python.item() != python.item():
+        return text, "Python gives None or a single NaN; a `return` may be missing"
+    if python.shape == r.shape[::-1]:
+        in_columns = could(words, r="sapply vapply mapply replicate apply")
+        return text, "a transpose" + " (R's sapply and its kin put results in columns)" * in_columns
+    if r.dtype != float or python.dtype != float or r.ndim > 1 or python.ndim > 1:
+        return text, ""
+    if python.size == np.count_nonzero(~np.isnan(r)):
+        return text, "Python drops the values that R keeps as NA"
+    one_short = r.size == python.size + 1 and np.allclose(python, r[:-1], equal_nan=True)
+    if one_short and could(words, ": range arange", ": seq seq_len seq_along"):
+        return text, "R's a:b and seq() include their end, and Python's ranges and slices do not"
+    return text, ""
+
+
+def _shapes(output: Output) -> list[tuple[int, ...] | None]:
+    return [None if side is None else side.shape for side in (output.python, output.r)]
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(map(quoted, names[:5])) + more
+
+
+def unequal_outputs(runs: Sequence[Trial]) -> list[str]:
+    names = (name for run in runs for name in run.outputs if run.unequal(name))
+    return list(dict.fromkeys(names))
+
+
+def fixed_difference(runs: Sequence[Trial]) -> str | None:
+    """An unequal output that is the same in every call, so that the draws cannot explain it."""
+    for name in unequal_outputs(runs[:1]):
+        outputs = [run.outputs.get(name) for run in runs]
+        if runs[0].gaps[name] is not None and len({x and x.fingerprint for x in outputs}) == 1:
+            return name
+    return None
+
+
+def pooled(runs: Sequence[Trial], name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Python's and R's values of one output, from the calls in which their shapes agree."""
+    pairs = [run.outputs[name].as_numbers() for run in runs if name in run.outputs]
+    python, r = (np.concatenate([[], *(x[side].ravel() for x in pairs if x)]) for side in (0, 1))
+    return python, r
+
+
+def first_disagreement(runs: Sequence[Trial], name: str, words: Words) -> tuple[str, str]:
+    """Words for where and how often one output differs, and a cause if its values show one."""
+    runs = [run for run in runs if run.gaps.get(name) is not None]
+    run = next((run for run in runs if run.unequal(name)), None)
+    if run is None:
+        return "", ""
+    output, pair = run.outputs[name], run.outputs[name].as_numbers()
+    assert pair and output.python is not None and output.r is not None
+    one, every = (
+        compare(*values, run.tolerance, excuse_noise=False, words=words)
+        for values in (pair, pooled(runs, name))
+    )
+    assert one.first is not None
+    shown, cause = one.shown, every.cause or (one.cause if one.unequal > 2 else "")
+    if output.has_text:
+        python, r = (side.item(one.first) for side in (output.python, output.r))
+        shown = f"Python gives {python!r}, R gives {'NA' if r is None else repr(r)}"
+        cause = cause if any(word in cause for word in ("order", "transpos", "NA")) else ""
+    places = [f"in call {run.index}"] if run.index else []
+    if output.r.size > 1:
+        places.append(f"at R's index [{', '.join(str(at + 1) for at in one.first)}]")
+    unequal = sum(run.unequal(name) for run in runs)
+    if every.compared == 1:
+        text = f"For {quoted(name)}, {shown}."
+    else:
+        text = f"In {quoted(name)}, {unequal:,} of {every.compared:,} values differ. "
+        text += f"The first, {' '.join(places)}: {shown}."
+    if others := [other for other in unequal_outputs(runs) if other != name]:
+        text += f" Also unequal: {listed(others)}."
+    return text, cause
+
+
+def advice_on_tolerance(runs: Sequence[Trial]) -> str:
+    gap = max(np.inf if x is None else x.max(initial=0) for run in runs for x in run.gaps.values())
+    small = f"The largest relative gap is {gap:.1e}." if gap < 0.01 else ""
+    pairs = (pooled(runs, name) for name in unequal_outputs(runs))
+    if any((both_whole(python, r) & (python != r)).any() for python, r in pairs):
+        return "Whole numbers must be equal, whatever the tolerance." if small else ""
+    return tolerance_advice(passing_tolerance(gap)) or small
+
+
+def despite_right_pairing(trials: Trials, pairing: Pairing, runs: Sequence[Trial]) -> str | None:
+    """An output that differs although the draws behind it are shown to be rightly paired.
+
+    Nearly all values can agree while a site with little influence is wrongly paired, and coarse
+    values agree by chance. So each call site gets fresh draws in turn. If it moves the output at
+    all, that must spoil the agreement by far: in how many values differ, or in by how much.
+    """
+    runs = trials.taped(runs)
+    sites = list(dict.fromkeys(site for run in runs for site in run.usage.sites))
+    if not (_draw_alike(runs) and 0 < len(sites) <= 12):
+        return None
+    runs = [*[run for run in runs[40:] if not run.agrees][:5], *runs[:40]]
+    suspects = {name: False for name in unequal_outputs(runs) if _nearly_agrees(runs, name)}
+    for site in sites:
+        if not suspects:
+            break
+        fresh = [trials.run(run.index, pairing, frozenset({site})) for run in runs]
+        for name in list(suspects):
+            (python, _), (other, _) = pooled(runs, name), pooled(fresh, name)
+            if np.array_equal(python, other, equal_nan=True):
+                continue
+            before, after = extent(runs, name), extent(fresh, name)
+            if after[0] >= max(5 * before[0], before[0] + 20) or after[1] > 1000 * before[1] > 0:
+                suspects[name] = True
+            else:
+                del suspects[name]
+    return next((name for name, shown in suspects.items() if shown), None)
+
+
+def _draw_alike(runs: Sequence[Trial]) -> bool:
+    """Whether both take the same draws, at least until a slip changes how many are needed.
+
+    A right port may skip draws that R discards, or use those after a rejection in another order.
+    """
+    agreeing = [run for run in runs if run.agrees]
+    usual = agreeing if len(agreeing) > len(runs) / 2 else runs
+    steady = len({run.usage.requests for run in runs}) == 1
+    alike = sum(run.whole and (steady or run.lockstep) for run in usual)
+    return alike >= 0.9 * len(usual) and all(run.usage.all_recorded for run in runs)
+
+
+def _nearly_agrees(runs: Sequence[Trial], name: str) -> bool:
+    if any(run.gaps.get(name) is None for run in runs):
+        return False
+    unequal, typical_gap = extent(runs, name)
+    return unequal <= pooled(runs, name)[1].size / 5 or typical_gap < 1e-3
+
+
+def extent(runs: Sequence[Trial], name: str) -> tuple[int, float]:
+    """How many values are unequal, and their median relative gap."""
+    found = ((run.gaps.get(name), run.faults(name)) for run in runs)
+    unequal = np.concatenate([[1.0] if gaps is None else gaps[faults] for gaps, faults in found])
+    return unequal.size, float(np.median(unequal)) if unequal.size else 0.0
+
+
+def move_together(runs: Sequence[Trial], name: str) -> bool:
+    """Whether an unequal output follows R's from call to call, as on rightly paired draws."""
+    runs = [run for run in runs if name in run.outputs]
+    if not runs or any(run.gaps[name] is None for run in runs) or name not in unequal_outputs(runs):
+        return False
+    python, r = pooled(runs, name)
+    # Changes from the call before, since means that vary along an output correlate on any draws.
+    width = r.size // len(runs)
+    with np.errstate(invalid="ignore"):
+        changes = np.array([x[width:] - x[: x.size - width] for x in (python, r)])
+    changes = changes[:, np.isfinite(changes).all(axis=0)][:, :20_000]
+    if not changes.any():
+        return True  # It does not depend on the draws.
+    if not all(run.usage.all_recorded for run in runs):
+        return False
+    signs = np.sign(changes[0]) * np.sign(changes[1])
+    return bool(np.count_nonzero(signs) >= 10 and abs(signs[signs != 0].mean()) > 0.55)

@@ -1,0 +1,65 @@
+"""Python's values against R's, a panel per output."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+
+from twinsim.compare.equality import exceeding, relative_gaps
+from twinsim.figures import style
+from twinsim.ports.result import PortCheck
+
+
+def plot_data(result: PortCheck, tolerance: float) -> pd.DataFrame:
+    """Pairs of values on the same draws; otherwise pairs of quantiles."""
+    tables = []
+    for name, (python, r) in result.values.items():
+        if result.check == "same_draws" and python.shape == r.shape:
+            kind = np.where(
+                exceeding(python, r, relative_gaps(python, r), tolerance), "unequal", "equal"
+            )
+        else:
+            python, r = (side[np.isfinite(side)] for side in (python, r))
+            count = min(python.size, r.size, 200)
+            if not count:
+                continue
+            levels = (np.arange(count) + 0.5) / count
+            python, r = (np.quantile(x, levels, method="nearest") for x in (python, r))
+            kind = np.full(count, "quantile")
+        tables.append(
+            pd.DataFrame({"output": name or "result", "python": python, "r": r, "kind": kind})
+        )
+    table = pd.concat(tables) if tables else pd.DataFrame(columns=["output", "python", "r", "kind"])
+    table["output"] = pd.Categorical(table["output"], table["output"].unique())
+    return table.sort_values("kind", kind="stable")  # The unequal are drawn last.
+
+
+def save_plot(result: PortCheck, path: Path) -> None:
+    table = plot_data(result, result.tolerance)
+    shown = table[np.isfinite(table[["python", "r"]].astype(float)).all(axis=1)]
+    shown = shown.assign(output=shown["output"].cat.remove_unused_categories())
+    title = f"{result.function}: {result.verdict}"
+    if shown.empty:
+        plot = p9.ggplot() + p9.labs(title=f"{title}; no pair of numbers to draw") + style.theme()
+        return style.save(plot, path)
+    panels = shown["output"].nunique()
+    columns = panels if panels <= 3 else 2 if panels == 4 else 3
+    # The same range on both axes makes agreement the diagonal.
+    mirrored = shown.assign(python=shown["r"], r=shown["python"])
+    colours = {"equal": style.PALETTE[0], "quantile": style.PALETTE[0], "unequal": style.PALETTE[1]}
+    left_out = len(table) - len(shown)
+    plot = (
+        p9.ggplot(shown, p9.aes("r", "python"))
+        + p9.geom_blank(data=mirrored)
+        + p9.geom_abline(color="#999999")
+        + p9.geom_point(p9.aes(color="kind", shape="kind"), size=1.3, alpha=0.7)
+        + p9.scale_color_manual(colours, name=" ")
+        + p9.scale_shape_manual({"equal": "o", "quantile": "o", "unequal": "x"}, name=" ")
+        + p9.facet_wrap("output", ncol=columns, scales="free")
+        + p9.labs(x="R", y="Python", title=title)
+        + p9.labs(caption=f"Pairs left out, with a missing value: {left_out}" if left_out else "")
+        + style.theme(1.6 + 2.8 * columns, 1.7 + 2.7 * math.ceil(panels / columns))
+    )
+    return style.save(plot, path)

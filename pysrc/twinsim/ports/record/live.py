@@ -1,0 +1,105 @@
+"""The R side of a check, as a running R."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from twinsim.errors import CodeError, InputError, nearest
+from twinsim.names import python_name
+from twinsim.ports.arguments.data import Formula, nudged_arguments
+from twinsim.ports.record.original import Detail, Reply
+from twinsim.ports.record.r_sources import SCRIPT, LoadedSource, in_r
+from twinsim.ports.record.tape import Tape
+from twinsim.ports.seeds import derived_seed, is_seed_name, later_seeds
+from twinsim.ports.values.spread import NUDGES, is_settled, spread
+from twinsim.ports.values.trees import Tree, tree
+
+
+def in_r_name(name: str, formals: Mapping[str, bool], where: str) -> str:
+    """R's spelling of an argument."""
+    names = {python_name(formal): formal for formal in formals if formal != "..."}
+    if python_name(name) not in names and "..." not in formals:
+        raise InputError(
+            f"{where} has no argument `{name}`. {nearest(name, names.values())} "
+            f"For Python alone, give it as --py-arg {name}=CODE."
+        )
+    return name if name in formals else names.get(python_name(name), name)
+
+
+def as_reply(answer: dict[str, Any]) -> Reply:
+    """From what R's `run_routine` returns."""
+    tape = Tape.of(answer) if "samplers" in answer else Tape()
+    reached = frozenset(map(int, answer["reached"]))
+    return Reply(tree(answer["value"]), tape, reached, answer["seeded"])
+
+
+class LiveOriginal:
+    """`code` holds the arguments that R alone gets, as R code. Making it makes call 0."""
+
+    most_calls = most_taped = 10**9
+
+    def __init__(
+        self,
+        loaded: LoadedSource,
+        args: Mapping[str, Any],
+        code: Mapping[str, str],
+        seed: int,
+        time_limit: float | None = None,
+    ) -> None:
+        self.loaded, self.profile, self.code = loaded, loaded.profile, code
+        self.args = args
+        self._seed, self._limit = seed, time_limit
+        self._names = {
+            name: in_r_name(name, loaded.formals, loaded.where)
+            for name in (*args, *code)
+            if not self._is_for_python(name)
+        }
+        self.run, self.wobble = lru_cache(6)(self._run), lru_cache(6)(self._wobble)
+        self.sets_seed = False
+        first = self.run(0, "sites")
+        self.is_random, self.sets_seed = first.tape.random, first.seeded
+
+    def with_args(self, args: Mapping[str, Any], time_limit: float | None = None) -> "LiveOriginal":
+        return LiveOriginal(self.loaded, args, self.code, self._seed, time_limit)
+
+    def _is_for_python(self, name: str) -> bool:
+        """A port may take a seed where R relies on the caller's set.seed()."""
+        return (
+            is_seed_name(name)
+            and python_name(name) not in map(python_name, self.loaded.formals)
+            and self.loaded.name != SCRIPT
+        )
+
+    def _run(self, index: int, detail: Detail) -> Reply:
+        return as_reply(self._call("run_routine", self.args, index, detail))
+
+    def _wobble(self, index: int) -> Tree | None:
+        results = []
+        for turn in range(1, NUDGES + 1):
+            with suppress(CodeError):  # R may refuse a count that is no longer whole.
+                args = nudged_arguments(self.args, turn)
+                results.append(tree(self._call("run_routine", args, index, "draws", turn)["value"]))
+            if is_settled(results):
+                break
+        return spread(results)
+
+    def tightened(self, index: int) -> Tree | None:
+        try:
+            return tree(self._call("run_tightened", self.args, index, "nothing")["value"])
+        except CodeError:
+            return None
+
+    def _call(
+        self, runner: str, args: Mapping[str, Any], index: int, detail: Detail, nudge: int = 0
+    ) -> Any:
+        args = {**args, **later_seeds(args, index if self.sets_seed else 0)}
+        code = {name: str(x) for name, x in args.items() if isinstance(x, Formula)} | {**self.code}
+        values, code = self._by_r_names(args), self._by_r_names(code)
+        seed = derived_seed(self._seed, "r", index)
+        request = self.loaded.name, values, seed, detail, code, nudge
+        with in_r(self.loaded.where):
+            return self.loaded.call(runner, *request, timeout=self._limit)
+
+    def _by_r_names(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        return {self._names[name]: x for name, x in args.items() if name in self._names}

@@ -1,0 +1,167 @@
+"""The R side of a check as a file, so that the check runs where there is no R.
+
+The file is JSON. Its `cases` each hold arguments and R's replies to numbered calls: first the given
+arguments, then any generated ones. `sources` has a hash of each file that R read.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from twinsim.errors import InputError
+from twinsim.files import read_text, write_text
+from twinsim.ports.record import storage
+from twinsim.ports.record.original import Branch, Detail, Profile, Reply
+from twinsim.ports.values.trees import Tree
+
+MARK, VERSION = "twinsim_recording", 1
+MOST_BYTES = 50_000_000
+
+
+def is_recording(path: Path | str | None) -> bool:
+    if not path or not os.path.isfile(path) or Path(path).suffix.lower() == ".r":
+        return False
+    with open(path, "rb") as file:
+        return f'"{MARK}"'.encode() in file.read(200)
+
+
+def digest_of(path: Path) -> str:
+    """The same with any line ends, which git may change."""
+    content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _checksum(content: Mapping[str, Any]) -> str:
+    rest = {key: value for key, value in content.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
+
+
+class RecordedOriginal:
+    def __init__(self, profile: Profile, case: Mapping[str, Any]) -> None:
+        self.profile, self._case = profile, case
+        self.args: Mapping[str, Any] = storage.to_value(case["args"])
+        self.most_calls, self.most_taped = len(case["calls"]) - 1, case["taped"]
+        self._is_constant = not self.most_calls  # A function that does not draw has one call.
+        if self._is_constant:
+            self.most_calls = self.most_taped = 10**9
+        self._replies = lru_cache(6)(lambda key, index: storage.to_reply(case[key][index]))
+        first = self.run(0, "sites")
+        self.is_random, self.sets_seed = first.tape.random, first.seeded
+
+    def run(self, index: int, detail: Detail) -> Reply:
+        if detail == "as seeded":
+            return self._replies("as_seeded", index)
+        return self._replies("calls", self._place(index))
+
+    def _place(self, index: int) -> int:
+        return 0 if self._is_constant else index
+
+    def with_args(self, args: Mapping[str, Any]) -> None:
+        return None
+
+    def wobble(self, index: int) -> Tree | None:
+        found = self._case["calls"][self._place(index)].get("wobble")
+        return storage.to_tree(found) if found else None
+
+    def tightened(self, index: int) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    content: Mapping[str, Any]
+
+    @classmethod
+    def read(cls, path: Path) -> "Recording":
+        if path.is_file() and path.stat().st_size > 2 * MOST_BYTES:
+            raise InputError(f"{path} is too large to be a recording.")
+        text = read_text(path)
+        try:
+            content = json.loads(text)
+            version = content[MARK]
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise InputError(f"{path} is not a whole recording. Make one with --record.") from None
+        if version != VERSION:
+            raise InputError(
+                f"{path} is a recording of version {version}, and this twinsim reads version "
+                f"{VERSION}. Upgrade twinsim, or record it again."
+            )
+        if content.get("checksum") != _checksum(content):
+            raise InputError(f"{path} was changed after it was recorded. Record it again.")
+        return cls(path, content)
+
+    def originals(self) -> list[RecordedOriginal]:
+        """For the given arguments, and then for each generated input."""
+        try:
+            about = self.content["function"]
+            branches = tuple(Branch(*each) for each in about["branches"])
+            defaults = storage.to_value(about["defaults"])
+            profile = Profile(about["name"], defaults, frozenset(about["words"]), branches)
+            return [RecordedOriginal(profile, case) for case in self.content["cases"]]
+        except (ValueError, TypeError, KeyError, IndexError, AttributeError):
+            raise InputError(f"{self.path} is damaged. Record it again.") from None
+
+    def freshness(self) -> str:
+        """A remark on where it comes from. Stops if R's source has changed since."""
+        absent = []
+        for name, digest in self.content["sources"].items():
+            file = Path(os.path.normpath(self.path.resolve().parent / name))
+            if not file.is_file():
+                absent.append(name)
+            elif digest_of(file) != digest:
+                raise self._stale(f"{name} has changed")
+        for name in self.content["folders"]:
+            for file in sorted((self.path.resolve().parent / name).glob("*.[RrSsq]")):
+                if f"{name}/{file.name}" not in self.content["sources"]:
+                    raise self._stale(f"{name}/{file.name} is new")
+        versions = ", ".join(f"{name} {x}" for name, x in self.content["versions"].items())
+        remark = f"R's side was recorded, with {versions}."
+        if absent:
+            remark += f" Whether it is stale is not known, since {', '.join(absent)} is not there."
+        return remark
+
+    def _stale(self, what: str) -> InputError:
+        return InputError(
+            f"The recording {self.path} is stale: {what} since it was made. Record it again with "
+            f"--record {self.path}, where there is R."
+        )
+
+
+def write_recording(
+    path: Path,
+    profile: Profile,
+    cases: list[dict[str, Any]],
+    files: Iterable[Path],
+    folders: Iterable[Path],
+    **about: Any,
+) -> None:
+    """`folders` are those in which a new R file would change the function."""
+
+    def relative(file: Path) -> str:
+        return Path(os.path.relpath(file, path.resolve().parent)).as_posix()
+
+    content = {
+        MARK: VERSION,
+        "sources": dict(sorted((relative(file), digest_of(file)) for file in files)),
+        "folders": sorted(map(relative, folders)),
+        **about,
+        "function": {
+            "name": profile.name,
+            "defaults": storage.from_value(profile.defaults),
+            "words": sorted(profile.words),
+            "branches": profile.branches,
+        },
+    }
+    content["checksum"] = _checksum(content | {"cases": cases})
+    lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in content.items()]
+    # One call to a line, so that git's differences stay small.
+    text = json.dumps(cases, separators=(",", ":")).replace(',{"value":', ',\n{"value":')
+    text = text.replace('{"args":', '\n{"args":')
+    write_text(path, "{" + ",\n".join([*lines, f'"cases": {text}']) + "}\n")
+    Recording.read(path)  # Or a file that cannot be read would show only where there is no R.

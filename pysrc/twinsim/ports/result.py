@@ -1,0 +1,89 @@
+"""The outcome of checking a port."""
+
+import json
+import math
+import re
+import shutil
+import textwrap
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from twinsim.compare.equality import TOLERANCE
+from twinsim.compare.verdict import Finding
+from twinsim.ports.arguments.text import as_json
+from twinsim.ports.record.original import Branch
+
+_EXIT_STATUS = {"matches": 0, "consistent": 0, "differs": 1, "inconclusive": 3, "not checked": 0}
+_NO_COMMAND = "call it again; no command can name this port or its arguments."
+_MOST_BRANCHES = 5  # in the note. The text and the JSON have them all.
+
+
+@dataclass(frozen=True)
+class PortCheck(Finding):
+    """`compared` counts values and `calls` the calls of each function behind the verdict.
+
+    `max_rel_diff` is NaN unless values were compared on the same draws. The `note` ends with the
+    `remarks`, on what was excused or skipped, and with the `unreached` branches of R's code. It
+    quotes those without line numbers, so that it holds when only comments are edited.
+    """
+
+    calls: int = 0
+    cause: str = ""
+    function: str = ""
+    command: str = ""
+    remarks: tuple[str, ...] = ()
+    excused: int = 0
+    skipped: tuple[str, ...] = ()
+    unreached: tuple[Branch, ...] = ()
+    explored: dict[str, int] | None = None  # how many generated inputs were compared, and rejected
+    counterexample: dict[str, Any] | None = field(default=None, compare=False)
+    test: str = ""  # the counterexample, as a test to paste
+    tolerance: float = TOLERANCE
+    exact: bool = False  # `consistent` fails too.
+    reached: frozenset[int] = field(default=frozenset(), repr=False)
+    # Some of the values compared, as Python's array and R's by output, for a plot.
+    values: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.exact and self.verdict == "consistent" else _EXIT_STATUS[self.verdict]
+
+    def with_whole_note(self) -> "PortCheck":
+        return replace(self, note=" ".join([self.note, *self._closing()]))
+
+    def _closing(self) -> list[str]:
+        if not self.unreached:
+            return list(self.remarks)
+        more = len(self.unreached) - _MOST_BRANCHES
+        texts = [branch.text for branch in self.unreached[:_MOST_BRANCHES]]
+        texts += [f"and {more} more"] * (more > 0)
+        return [*self.remarks, f"No call reached these branches of R: {'; '.join(texts)}."]
+
+    def as_text(self, wrapped: bool = False) -> str:
+        """The verdict, the note in paragraphs, and how to reproduce a failure."""
+        start = self.note.removesuffix(" ".join(self._closing())).rstrip()
+        parts = [*re.split(r" (?=(?:Likely|Possible) cause: )", start), *self.remarks]
+        if wrapped:
+            width = min(shutil.get_terminal_size().columns, 100)
+            parts = [textwrap.fill(part, width, break_on_hyphens=False) for part in parts]
+        if self.unreached:
+            parts.append("No call reached these branches of R:")
+            parts += [f"  {x.file}, line {x.line}: {x.text}" for x in self.unreached]
+        if self.test:
+            parts.append(f"As a test:\n\n{self.test}")
+        if self.exit_status:
+            parts.append(f"Reproduce: {self.command or _NO_COMMAND}")
+        return "\n".join([f"{self.function}: {self.verdict}", *parts])
+
+    def as_dict(self) -> dict[str, Any]:
+        hidden = "values", "reached", "remarks", "exact", "tolerance"
+        found = {key: value for key, value in vars(self).items() if key not in hidden}
+        found["max_rel_diff"] = self.max_rel_diff if math.isfinite(self.max_rel_diff) else None
+        found["unreached"] = [
+            {"file": x.file, "line": x.line, "branch": x.text} for x in self.unreached
+        ]
+        found["counterexample"] = as_json(self.counterexample)
+        return found
+
+    def as_json(self) -> str:
+        return json.dumps(self.as_dict(), indent=2)

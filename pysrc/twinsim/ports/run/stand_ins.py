@@ -1,0 +1,253 @@
+"""Ports that draw from something other than the generator they are given.
+
+For the length of one call, NumPy's ways to come by a generator are swapped for stand-ins. In a
+replay these hand out R's draws. Otherwise they are seeded from the call's seed, so that a check
+repeats exactly, and a fixed seed inside the port does not make all its calls one and the same.
+"""
+
+import random
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+
+from twinsim.ports.run.legacy import LegacyGenerator
+from twinsim.ports.seeds import derived_seed
+
+OWN, GLOBAL, STANDARD = "a generator of its own", "the global np.random", "Python's random module"
+PlainGenerator = np.random.Generator
+_RandomState = np.random.RandomState
+_default_rng, _standard_seed, _standard_random = np.random.default_rng, random.seed, random.random
+_global_state = np.random.mtrand._rand
+
+MakeReplay = Callable[[np.random.SeedSequence], np.random.Generator]
+
+
+class GeneratorUse:
+    """One call of a port. `replay`, if given, makes generators that hand out R's draws."""
+
+    def __init__(self, seed: int, replay: MakeReplay | None) -> None:
+        self.seed, self.replay = seed, replay
+        self.sources: set[str] = set()  # those that it drew from, and that were not replayed
+        self.seeded = False  # It set a seed of its own.
+        self.repeated = False  # It set one seed twice, and so repeats its draws.
+        self._seeds: dict[object, int] = {}
+        self._plain: list[tuple[Any, str]] = []
+        self._twins: dict[int, Any] = {}
+
+    def mixed(self, seed: Any) -> int:
+        """A seed in place of the port's own: the same again for the same seed, if it gave one."""
+        if isinstance(seed, PlainGenerator | _RandomState):
+            raise TypeError("A generator is not a seed.")  # NumPy refuses it too.
+        if isinstance(seed, np.random.BitGenerator):
+            seed = seed.seed_seq if seed.seed_seq and not _jumped(seed) else seed.random_raw(2)
+        entropy = getattr(seed, "entropy", seed)
+        self.seeded |= _is_typed(entropy)
+        key = object() if seed is None else repr((entropy, getattr(seed, "spawn_key", ())))
+        self.repeated |= key in self._seeds
+        return derived_seed(self.seed, "own", self._seeds.setdefault(key, len(self._seeds)))
+
+    def generator(self, seed: Any) -> np.random.Generator:
+        sequence = np.random.SeedSequence(self.mixed(seed))
+        return self.replay(sequence) if self.replay else self._noted(_default_rng(sequence))
+
+    def random_state(self, seed: Any) -> np.random.RandomState:
+        if not self.replay:
+            return self._noted(_Reseeding(self.mixed(seed)))
+        generator = self.generator(seed)
+        return LegacyGenerator(lambda: generator, self.mixed)
+
+    def twin(self, made: Any) -> Any:
+        """What takes the place of a generator that was made before the call."""
+        if made is _global_state and not self.replay:
+            return made
+        if id(made) not in self._twins:
+            make = self.random_state if isinstance(made, _RandomState) else self.generator
+            self._twins[id(made)] = make(None)
+        return self._twins[id(made)]
+
+    def _noted(self, generator: Any) -> Any:
+        self._plain.append((generator, _state_of(generator)))
+        return generator
+
+    def finish(self) -> None:
+        if any(_state_of(generator) != state for generator, state in self._plain):
+            self.sources.add(OWN)
+
+
+class _Reseeding(np.random.RandomState):
+    def seed(self, seed: Any = None) -> None:
+        use = current_use()
+        super().seed(use.mixed(seed) if use else seed)
+
+
+def _is_typed(entropy: Any) -> bool:
+    """The system's entropy has 128 bits, and a seed that someone typed has fewer."""
+    return entropy is not None and not (type(entropy) is int and entropy > 2**96)
+
+
+def _was_seeded(generator: Any) -> bool:
+    if type(generator) is not PlainGenerator:
+        return generator is not _global_state
+    return _is_typed(getattr(generator.bit_generator.seed_seq, "entropy", None))
+
+
+def _jumped(bits: Any) -> bool:
+    """Whether its state is no longer the one that its seed gives."""
+    fresh = getattr(bits.seed_seq, "entropy", None) is not None and type(bits)(bits.seed_seq)
+    return not fresh or repr(fresh.state) != repr(bits.state)
+
+
+def _state_of(generator: Any) -> str:
+    if isinstance(generator, _RandomState):
+        state: Any = generator.get_state()
+        _, key, *rest = state
+        return repr((key[:2].tolist(), rest))
+    return repr(generator.bit_generator.state)
+
+
+_uses: list[GeneratorUse] = []
+
+
+def current_use() -> GeneratorUse | None:
+    """None outside a port's call, and while it imports a module, as SciPy's own import draws."""
+    frame = sys._getframe(1) if _uses else None
+    while frame and frame.f_globals.get("__name__") != _CALLER:
+        if frame.f_code.co_name == "_find_and_load":
+            return None
+        frame = frame.f_back
+    return _uses[-1] if _uses else None
+
+
+_CALLER = "twinsim.ports.run.port"
+
+
+def _new_rng(seed: Any = None) -> np.random.Generator:
+    if isinstance(seed, LegacyGenerator):
+        return seed._current()
+    use = None if isinstance(seed, PlainGenerator | _RandomState) else current_use()
+    if use and not isinstance(seed, np.random.BitGenerator | np.random.SeedSequence | None):
+        np.random.SeedSequence(seed)  # NumPy's error, for what is no seed
+    return use.generator(seed) if use else _default_rng(seed)
+
+
+def _new_random_state(seed: Any = None) -> np.random.RandomState:
+    use = current_use()
+    return use.random_state(seed) if use else _RandomState(seed)
+
+
+def _stand_in(original: type, make: Callable[..., Any]) -> type:
+    """A class that builds with `make`, and that isinstance() takes for the original."""
+    methods = {
+        "__call__": lambda _, *args, **kwargs: make(*args, **kwargs),
+        "__instancecheck__": lambda _, value: isinstance(value, original),
+    }
+    return type("StandIn", (type,), methods)(original.__name__, (original,), {})
+
+
+def _global_function(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
+    def function(*args: Any, **kwargs: Any) -> Any:
+        use = current_use()
+        if use and use.replay:
+            return getattr(use.twin(_global_state), name)(*args, **kwargs)
+        if use and name == "seed":
+            return original(use.mixed(*args or kwargs.values() or [None]))
+        return original(*args, **kwargs)
+
+    return function
+
+
+def _seed_standard(a: Any = None, version: int = 2) -> None:
+    use = current_use()
+    _standard_seed(use.mixed(a) if use else a, version)
+
+
+_STAND_INS: dict[int, Any] = {
+    id(_default_rng): _new_rng,
+    id(PlainGenerator): _stand_in(PlainGenerator, lambda bit_generator: _new_rng(bit_generator)),
+    id(_RandomState): _stand_in(_RandomState, _new_random_state),
+    id(_standard_seed): _seed_standard,
+} | {
+    id(function): _global_function(name, function)
+    for name, function in vars(np.random).items()
+    if callable(function) and hasattr(LegacyGenerator, name) and not name.startswith("_")
+}
+_IN_NUMPY = {name: _STAND_INS[id(x)] for name, x in vars(np.random).items() if id(x) in _STAND_INS}
+
+
+class _SciPysState:
+    """A SciPy distribution keeps the generator that it was made with, usually the global one."""
+
+    def __get__(self, law: Any, _: Any = None) -> Any:
+        kept, use = vars(law).get("_random_state"), current_use()
+        return use.twin(kept) if use and kept is _global_state else kept
+
+    def __set__(self, law: Any, value: Any) -> None:
+        vars(law)["_random_state"] = value
+
+
+def _scipy_classes() -> Iterator[type]:
+    classes = {"_distn_infrastructure": "rv_generic", "_multivariate": "multi_rv_generic"}
+    for module, name in classes.items():
+        if found := getattr(sys.modules.get(f"scipy.stats.{module}"), name, None):
+            yield found
+
+
+@contextmanager
+def watching_generators(
+    spaces: Iterable[dict[str, Any]], words: frozenset[str], seed: int, replay: MakeReplay | None
+) -> Iterator[GeneratorUse]:
+    """`spaces` are the port's globals, and `words` the names that it uses. All is put back."""
+    use = GeneratorUse(seed, replay)
+    swaps = [(space, _stand_ins_for(space, words, use)) for space in spaces]
+    swaps += (vars(random), {"seed": _seed_standard}), (vars(np.random), _IN_NUMPY)
+    with ExitStack() as stack:
+        stack.enter_context(_globals_seeded(use))
+        for space, stand_ins in swaps:
+            stack.callback(space.update, {name: space[name] for name in stand_ins})
+            space.update(stand_ins)
+        for kind in _scipy_classes() if replay else ():
+            kind._random_state = _SciPysState()  # type: ignore[attr-defined]
+            stack.callback(delattr, kind, "_random_state")
+        _uses.append(use)
+        stack.callback(_uses.pop)
+        yield use
+    use.finish()
+
+
+def _stand_ins_for(
+    space: dict[str, Any], words: frozenset[str], use: GeneratorUse
+) -> dict[str, Any]:
+    found = {name: _STAND_INS[id(x)] for name, x in space.items() if id(x) in _STAND_INS}
+    for name, value in space.items():
+        if issubclass(type(value), PlainGenerator | _RandomState):
+            found[name] = use.twin(value)
+            use.seeded |= name in words and _was_seeded(value)
+    return found
+
+
+@contextmanager
+def _globals_seeded(use: GeneratorUse) -> Iterator[None]:
+    """Any use of these two that the stand-ins miss shows in the numbers that they give next."""
+
+    def seed() -> None:
+        _global_state.seed(use.seed)
+        _standard_seed(use.seed)
+
+    def following() -> tuple[float, float]:
+        return _global_state.random_sample(), _standard_random()
+
+    before: Any = _global_state.get_state(), random.getstate()
+    seed()
+    untouched = following()
+    seed()
+    try:
+        yield
+    finally:
+        pairs = zip((GLOBAL, STANDARD), untouched, following(), strict=True)
+        use.sources |= {name for name, old, new in pairs if old != new}
+        kind, key, *rest = before[0]
+        _global_state.set_state((kind, key.tolist(), *rest))  # A list is read far faster.
+        random.setstate(before[1])

@@ -1,0 +1,47 @@
+"""The build that a job is part of, as the plan has left it."""
+
+import json
+import re
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, Field
+
+from twinsim.cache.inputs import digest
+from twinsim.config import Config
+
+if TYPE_CHECKING:
+    from twinsim.study.source import Source
+
+
+class Build(BaseModel):
+    config: Config
+    results: str  # the folder, from where the user started the build
+    shards: int
+    forced: list[str]  # patterns for the outputs of the jobs that must not use the store
+    overlaps: bool  # whether a job with half of the cores may use all
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    folder: Path = Field(default_factory=Path.cwd, exclude=True)
+
+    @staticmethod
+    def read(text: str) -> "Build":
+        return Build.model_validate(json.loads(text))
+
+    def source(self, study: str, outputs: Iterable[str] = ()) -> "Source":
+        """For the job that makes these `outputs`."""
+        from twinsim.cache.shelf import Shelf
+        from twinsim.study.source import Source
+
+        forced = any(re.fullmatch(pattern, path) for path in outputs for pattern in self.forced)
+        shelf = Shelf(self.folder / self.results / ".work" / study / "store", self.id, forced)
+        return Source.of(self.config, study, shelf, str(self.folder))
+
+
+def run_file(prefix: Path = Path()) -> Path:
+    return Path(".snakemake", "twinsim", digest(str(prefix)), "run.json")
+
+
+def r_name(config: Config, study: str) -> str:
+    return digest(sorted(set(config.studies[study].r_packages)), config.r_python)

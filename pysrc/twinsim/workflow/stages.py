@@ -1,0 +1,97 @@
+"""The stages that compute. Each takes an open study, and what earlier stages have returned."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from twinsim.engine import Finished, Shard
+from twinsim.results.collecting import Summarized, collect
+from twinsim.results.schema import Results
+from twinsim.results.summary import Row
+from twinsim.solving.rounds import Solved, Solver, check_is_used
+from twinsim.study.validation import validate
+from twinsim.workflow.opened import OpenStudy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Scenarios = Callable[[], Iterable[list[Finished]]]  # each in turn, in each language
+
+
+@dataclass
+class Routines:
+    checks: list[Row]
+    table: "pd.DataFrame"
+
+
+@dataclass
+class Checked:
+    rows: list[Row]
+
+
+def check(study: OpenStudy) -> None:
+    """Raise one clear error if a function asks for something that nothing supplies."""
+    validate(study.twins)
+    check_is_used(study.twins)
+
+
+def forecast(study: OpenStudy, language: str, shards: int) -> Iterator[str]:
+    if language not in study.twins.languages:
+        return
+    if not study.config.solve:
+        yield from study.run(language).forecast(shards)
+    elif language == study.twins.languages[0]:
+        yield from Solver(study.twins, study.pool).forecast()
+    else:
+        yield f"{study.run(language).name}: computes what it lacks of the values that are tried."
+
+
+def simulate(study: OpenStudy, language: str, shard: Shard, quiet: bool = False) -> Solved:
+    """With `solve`, the first language searches, and the other follows it."""
+    if language in study.twins.languages[:1] and study.config.solve:
+        study.solved = Solver(study.twins, study.pool, quiet).solve(shard)
+        return study.solved
+    if language in study.twins.languages:
+        study.run(language).simulate(shard, quiet)
+    return Solved([])
+
+
+def summarize(study: OpenStudy, scenarios: Scenarios) -> Summarized:
+    return collect(study.twins, scenarios(), study.solved.rows)
+
+
+def run_routines(study: OpenStudy) -> Routines:
+    from twinsim.crosscheck.routines import check_routines, routine_frame
+
+    code = study.twins.code
+    return Routines(check_routines(code), routine_frame(code))
+
+
+def crosscheck(
+    study: OpenStudy, scenarios: Scenarios, summarized: Summarized, routines: Routines | None
+) -> Checked:
+    from twinsim import crosscheck as checks
+
+    rows = checks.crosscheck(study.twins, study.pool, scenarios, summarized.summary)
+    return Checked((routines.checks if routines else []) + rows)
+
+
+def as_results(
+    summarized: Summarized,
+    replicates: Callable[[], "pd.DataFrame"],
+    routines: Callable[[], Routines | None],
+    checked: Callable[[], Checked],
+) -> Results:
+    """Each of the later tables is asked for only if it is used."""
+
+    def table(name: str) -> "pd.DataFrame":
+        from twinsim.results.frames import from_rows
+
+        if name == "replicates":
+            return replicates()
+        if name == "routines":
+            return found.table if (found := routines()) else from_rows(name, summarized.about, [])
+        rows = checked().rows if name == "crosscheck" else getattr(summarized, name)
+        return from_rows(name, summarized.about, rows)
+
+    return Results(summarized.about, table)
