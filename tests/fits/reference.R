@@ -34,8 +34,8 @@ statistics <- function(fit) {
       df_residual = fit$df.residual, iter = fit$iter, converged = fit$converged
     ),
     coxph = list(
-      nobs = fit$n, nevent = fit$nevent, loglik = fit$loglik[2], null_loglik = fit$loglik[1],
-      score = fit$score, iter = fit$iter
+      nobs = nobs(fit), n = fit$n, nevent = fit$nevent, loglik = fit$loglik[2],
+      null_loglik = fit$loglik[1], score = fit$score, iter = fit$iter
     ),
     lmerMod = list(
       nobs = nobs(fit), sigma = sigma(fit), sd_intercept = sqrt(VarCorr(fit)[[1]][1]),

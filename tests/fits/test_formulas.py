@@ -1,5 +1,7 @@
 """Formulas give R's columns under R's names, or are refused by name."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,6 +39,111 @@ from twinsim.errors import InputError
 )
 def test_model_matrices_against_r(against_r, blocks, formula):
     against_r("lm", formula, blocks.make("plain", 2))
+
+
+@pytest.fixture(scope="module")
+def awkward(blocks):
+    """One data set with columns on which Python's habits and R's differ."""
+    frame = blocks.frames(blocks.make("plain", 1, n=120))[0]
+    rng = np.random.default_rng(1)
+    lost = rng.random(120) < 0.2
+    return frame.assign(
+        dose=rng.choice([0.001, 1, 1000, 1e6, 1e15], 120),
+        power=2.0 ** rng.choice([3, 29, 31, 39], 120),
+        size=rng.choice([5, 100_000, 200_000], 120),
+        tenths=rng.choice([0.1, 0.2, 0.3], 120),
+        grade=np.where(lost, np.nan, frame["k"]),
+        arm=np.where(lost, None, frame["g"]),
+        band=pd.cut(frame["x"], 3),
+        quarter=pd.qcut(frame["z"], 4).cat.as_unordered(),
+        day=pd.Categorical(pd.Timestamp("2020-01-01") + pd.to_timedelta(frame["k"], "D")),
+        visit=np.arange(120) % 21,
+    )
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "floor(log(dose, 10)) + ceiling(log(power, 2)) + floor(log(power, k + 1))",
+        "I(grade %in% c(1, NA))",
+        "I(arm %in% c('a', NA)) + I(flag %in% c(1, 'b')):x",
+        "factor(grade, levels = c(2, 1, NA))",
+        "factor(flag, 1:0) + factor(k, c('2', '1'))",
+        "ifelse(x > 0, flag, NA)",
+        "I(tenths * 3 == 0.30000000000000004)",
+        "as.integer(dose)",
+        "band + quarter + day",
+        "x + ordered(pmin(visit, 14))",
+        "poly(x, 12)",
+    ],
+)
+def test_awkward_values_against_r(against_r, awkward, terms):
+    against_r("lm", f"y ~ {terms}", awkward)
+
+
+@pytest.mark.parametrize(
+    "term",
+    ["factor(as.integer(size))", "factor(as.integer(size) * 2L)", "factor(as.integer(size) * 2)"],
+)
+def test_integers_name_levels_unlike_doubles_against_r(against_r, awkward, term):
+    """The columns reach R as doubles, so R itself makes the integers."""
+    in_r = against_r("lm", f"y ~ {term}", awkward)
+    plain = term.replace("as.integer(size)", "size")
+    for dtype in ("int64", "Int64", object):
+        fit = fits.lm(f"y ~ {plain}", awkward.astype({"size": dtype}))
+        assert [name.replace("size", "as.integer(size)") for name in fit] == list(in_r)
+    assert "factor(size)200000" in fits.lm("y ~ factor(size)", awkward)
+    assert "factor(size)2e+05" in fits.lm("y ~ factor(size)", awkward.astype({"size": float}))
+
+
+def test_an_ordered_factor_of_50_levels_against_r(against_r):
+    """R's contrasts are noise from degree 21 on, which changes no other coefficient."""
+    chicks = against_r.session.call("get", "ChickWeight")
+    fit = against_r("lm", "weight ~ Time + ordered(Chick)", chicks, unless=lambda answer: True)
+    assert not np.isnan(fit.vcov).any()
+    assert fit["Time"] == pytest.approx(
+        against_r("lm", "weight ~ Time + factor(as.numeric(Chick))", chicks)["Time"]
+    )
+    assert (fit["Time"]["estimate"], fit["Time"]["se"]) == pytest.approx((8.7152, 0.1759), abs=5e-5)
+
+
+def test_the_highest_contrast_of_21_levels_against_theory(awkward):
+    """It is made of the binomial coefficients, with alternating signs."""
+    contrast = np.array([(-1) ** k * math.comb(20, k) for k in range(21)])
+    means = awkward.groupby("visit")["y"].mean()
+    fit = fits.lm("y ~ ordered(visit)", awkward)
+    expected = means @ contrast / np.linalg.norm(contrast)
+    assert fit["ordered(visit)^20"]["estimate"] == pytest.approx(expected, rel=1e-11)
+
+
+@pytest.mark.parametrize(("levels", "failed"), [(95, False), (96, True)])
+def test_the_most_ordered_levels_against_r(against_r, levels, failed):
+    data = {"y": np.sin(np.arange(200))[None], "visit": np.arange(200)[None] % levels}
+    fit = against_r("lm", "y ~ ordered(visit)", data, unless=lambda answer: True)
+    assert fit.failed.tolist() == [failed]
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "x:z + z + strata(h)",
+        "x:g + g + cluster(site) - grade",
+        "x:g + g + strata(h) - grade",
+        "x:z + z + offset(w)",
+    ],
+)
+def test_the_order_within_a_cox_interaction_against_r(against_r, awkward, terms):
+    against_r("coxph", f"Surv(time, status) ~ {terms}", awkward)
+
+
+def test_nobs_of_a_cox_fit_counts_events_against_r(against_r, awkward):
+    fit = against_r("coxph", "Surv(time, status) ~ x", awkward)
+    assert fit.nobs == awkward["status"].sum() < fit.n == len(awkward)
+
+
+def test_two_columns_of_one_name_are_refused(awkward):
+    with pytest.raises(InputError, match="several columns named `x`"):
+        fits.lm("y ~ x", awkward[["y", "x", "x"]])
 
 
 SUMS = st.recursive(
@@ -163,6 +270,9 @@ def test_a_column_with_one_axis_serves_all_replicates(blocks):
         ("coxph", "Surv(time, status) ~ x * strata(g)", {}, r"interaction with `strata\(g\)`"),
         ("coxph", "Surv(time, status) ~ x + frailty(site)", {}, "frailty"),
         ("coxph", "Surv(time, status) ~ x", {"ties": "exact"}, "ties='exact'"),
+        ("lm", "y ~ factor(k, c(1, 1))", {}, "same level twice"),
+        ("lm", r"y ~ I(g == '\x61')", {}, "backslash"),
+        ("lmer", "y ~ (1 | site) - 1 + g", {}, "put the random effect after"),
         ("lmer", "y ~ x", {}, "0 random effects"),
         ("lmer", "y ~ x + (1 | site) + (1 | g)", {}, "2 random effects"),
         ("lmer", "y ~ x + (x | site)", {}, "no slope"),

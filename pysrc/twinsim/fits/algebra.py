@@ -1,6 +1,6 @@
 """Linear algebra on stacks of small matrices. A design is replicates by columns by observations."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,13 +55,27 @@ def least_squares(x: np.ndarray, y: np.ndarray, tolerance: float = RANK_TOLERANC
     return LeastSquares(-work[:, p, n:], work[:, p, :n], work[:, :p, :n], change, aliased)
 
 
-def orthonormal_powers(values: np.ndarray, degree: int) -> tuple[np.ndarray, Any]:
-    """R's orthogonal polynomials without the constant, and the replicates that lack some."""
+def orthonormal_polynomials(values: np.ndarray, degree: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return R's orthogonal polynomials without the constant, and the replicates that lack some.
+
+    Each is the one before it times the values, less its part in all earlier ones. Starting from
+    the plain powers instead would leave no digit at about degree 20.
+    """
+    count, n = values.shape
     centred = values - values.mean(axis=1, keepdims=True)
-    powers = np.ones((len(values), degree + 1, values.shape[1]))
-    powers[:, 1:] = centred[:, None]
-    solved = least_squares(powers.cumprod(axis=1), centred)
-    return solved.basis[:, 1:], solved.aliased.any(axis=1)
+    basis = np.empty((count, degree + 1, n))
+    basis[:, 0] = n**-0.5
+    lacking = np.zeros(count, bool)
+    for k in range(1, degree + 1):
+        earlier = basis[:, :k]
+        following = centred * basis[:, k - 1]
+        full_length = np.sqrt(np.vecdot(following, following))
+        for _ in range(2):  # The second pass removes what rounding left of the earlier ones.
+            following -= np.vecmat(np.vecdot(earlier, following[:, None]), earlier)
+        length = np.sqrt(np.vecdot(following, following))
+        lacking |= length <= RANK_TOLERANCE * full_length
+        basis[:, k] = following / np.where(lacking, np.inf, length)[:, None]
+    return basis[:, 1:], lacking
 
 
 def inverse(matrices: np.ndarray) -> np.ndarray:

@@ -17,12 +17,14 @@ class Column(NamedTuple):
 
     Unless they are numbers, the values are positions in `levels`, which serves the whole block.
     `known` says which of those a factor has in each replicate, whether they occur or not.
+    `integer` marks R's integers, which differ from doubles as text: 100000 against 1e+05.
     """
 
     values: np.ndarray
     kind: Kind = "number"
     levels: tuple[str, ...] = ()
     known: np.ndarray | None = None
+    integer: bool = False
 
     def numbers(self, what: str) -> np.ndarray:
         if self.kind not in ("number", "logical"):
@@ -42,11 +44,16 @@ def logical(values: np.ndarray) -> Column:
 
 
 def label(value: Any) -> str:
-    """A level or a constant as R writes it: 2 for 2.0, and 1e+05 for 100000."""
-    if isinstance(value, str):
-        return str(value)
+    """Write a level or a constant as R does: 2 for 2.0, and 1e+05 for 100000.0.
+
+    Anything but a float or a logical, such as an interval from `pd.cut`, keeps Python's spelling.
+    """
     if isinstance(value, bool | np.bool_):
         return str(value).upper()
+    if not isinstance(value, float | np.floating):
+        return str(value)
+    if np.isinf(value):
+        return "Inf" if value > 0 else "-Inf"
     rounded = float(f"{value:.15g}") + 0.0
     fixed = np.format_float_positional(rounded, trim="-")
     return min(fixed, np.format_float_scientific(rounded, trim="-"), key=len)
@@ -56,7 +63,10 @@ def lookup(data: Any, name: str) -> Any:
     """A column, as it is stored. Having pandas make a Series takes a tenth of a fit's time."""
     if hasattr(type(data), "_get_column_array") and type(at := data.columns.get_loc(name)) is int:
         return data._get_column_array(at)
-    return data[name]
+    found = data[name]
+    if hasattr(data, "columns") and found.ndim > 1:
+        raise InputError(f"The data have several columns named `{name}`. Rename all but one.")
+    return found
 
 
 def read(given: Any, name: str) -> Column:
@@ -79,7 +89,10 @@ def read(given: Any, name: str) -> Column:
     if array.dtype.kind in "biuf":
         values = np.ascontiguousarray(array, float)
         values = values if hidden is None else np.where(hidden, np.nan, values)
-        return logical(values) if array.dtype.kind == "b" else Column(values)
+        if array.dtype.kind == "b":
+            return logical(values)
+        # A pandas column of integers with missing values has just become floats.
+        return Column(values, integer=getattr(dtype, "kind", array.dtype.kind) in "iu")
     codes, found = _distinct(array, hidden)
     if all(isinstance(value, str) for value in found):
         levels = sorted(found, key=_alphabetical)
@@ -91,7 +104,9 @@ def read(given: Any, name: str) -> Column:
     ):
         raise InputError(f"`{name}` must hold either numbers, logicals or text.")
     values = np.array([*found, np.nan], float)[codes]
-    return logical(values) if all(isinstance(v, bool | np.bool_) for v in found) else Column(values)
+    if all(isinstance(value, bool | np.bool_) for value in found):
+        return logical(values)
+    return Column(values, integer=all(isinstance(value, int | np.integer) for value in found))
 
 
 def _alphabetical(text: str) -> tuple[Any, ...]:

@@ -48,7 +48,7 @@ def coxph(
     if clusters and robust is not None and not robust:
         frame.problems.warn(True, "coxph: the cluster is ignored, since robust=False")
     fit_part = partial(_fit, ties == "efron", timefix, robust, eps, int(iter_max))
-    statistics = ("loglik", "null_loglik", "score", "nevent", "iter", "converged")
+    statistics = ("loglik", "null_loglik", "score", "n", "nevent", "iter", "converged")
     return fit_each(frame, fit_part, statistics)
 
 
@@ -137,7 +137,8 @@ def _fit(
             problems.fail(alone, ONE_CLUSTER)
         vcov = np.where(wanted[:, None, None], inner(influence, influence), vcov)
     statistics = {
-        "nobs": order.shape[1],
+        "nobs": nevent,
+        "n": order.shape[1],
         "loglik": found.loglik,
         "null_loglik": null.loglik,
         "score": np.vecdot(null.score, np.matvec(null.variance, null.score)),

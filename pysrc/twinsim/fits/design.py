@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from twinsim.fits.algebra import orthonormal_powers
+from twinsim.fits.algebra import orthonormal_polynomials
 from twinsim.fits.columns import Variable
 from twinsim.fits.formula import Formula
 
@@ -54,13 +54,14 @@ def _codings(formula: Formula, variables: Sequence[Variable]) -> Iterator[list[t
 def _coded(name: str, variable: Variable, full: bool) -> list[tuple[str, np.ndarray]]:
     if len(variable) > 1:
         return [(f"{name}{k}", column.values) for k, column in enumerate(variable, 1)]
-    [(values, kind, labels, known)] = variable
+    [(values, kind, labels, known, _)] = variable
     if known is None:
         return [(name, values)]
     levels = {code: labels[code] for code in known[0].nonzero()[0].tolist()}
     if full or kind != "ordered":
         return [(name + level, values == code) for code, level in levels.items()][not full :]
-    [contrasts], _ = orthonormal_powers(np.arange(len(levels), dtype=float)[None], len(levels) - 1)
+    scores = np.arange(len(levels), dtype=float)
+    [contrasts], _ = orthonormal_polynomials(scores[None], len(levels) - 1)
     positions = np.searchsorted(list(levels), values)
     suffixes = [".L", ".Q", ".C", *(f"^{k}" for k in range(4, len(levels)))]
     return [(name + end, row[positions]) for end, row in zip(suffixes, contrasts, strict=False)]

@@ -88,16 +88,22 @@ class Expression:
 
 
 def tokens(text: str) -> Iterator[tuple[str, str]]:
-    """The kind of each token, and the token as R would print it."""
+    """Yield the kind of each token, and its text, with R's usual quotes."""
     for found in _TOKEN.finditer(text):
         kind, token = found.lastgroup or "", found[0]
-        if kind == "number":
-            token = label(float(token.removesuffix("L")))
-        elif kind == "text":
+        if kind == "text" and "\\" in token:
+            raise InputError(f"The backslash in {token} is not supported in a formula.")
+        if kind == "text":
             token = f'"{token[1:-1]}"'
         elif kind == "name":
             token = quoted(token.strip("`"))
         yield kind, "^" if token == "**" else token
+
+
+def number(token: str) -> int | float:
+    """Read one of R's numbers, which is an integer only if it ends in L."""
+    value = float(token.removesuffix("L"))
+    return int(value) if token.endswith("L") and value.is_integer() else value
 
 
 def quoted(name: str) -> str:
@@ -109,8 +115,12 @@ def parse(text: str) -> Expression:
     name, python, after_operand = "", [], False
     words: dict[str, str] = {}  # R's names, by stand-ins that Python's parser accepts
     for kind, token in tokens(text):
-        spaced = token in _SPACED and after_operand
-        name += f" {token} " if spaced else ", " if token == "," else token
+        if kind == "number":
+            name += label(number(token))
+        elif token in _SPACED and after_operand:
+            name += f" {token} "
+        else:
+            name += ", " if token == "," else token
         after_operand = kind != "sign" or token == ")"
         if kind == "name":
             python.append(f"_{len(words)}")
@@ -118,7 +128,7 @@ def parse(text: str) -> Expression:
         elif kind == "text":
             python.append(repr(token[1:-1]))
         elif kind == "number":
-            python.append(token)
+            python.append(repr(number(token)))
         elif token in {*_SPACED, *_IN_PYTHON, *"(),/"}:
             python.append(_IN_PYTHON.get(token, token))
         else:

@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from twinsim.errors import InputError
-from twinsim.fits.expressions import Expression, parse, quoted, tokens
+from twinsim.fits.columns import label
+from twinsim.fits.expressions import Expression, number, parse, quoted, tokens
 
 # Calls that give their arguments a role, and no coefficient. `|` is a random intercept.
 ROLES = ("offset", "strata", "cluster", "|")
@@ -57,6 +58,9 @@ def _parse(text: str, others: tuple[str, ...]) -> Formula:
     summands = re.split(r" ?[-+] ", outermost)
     if len(re.findall(r"(?<!\^ )\b[01]\b", skeleton)) > summands.count("0") + summands.count("1"):
         raise InputError(f"In `{text}`, 0 and 1 must stand alone, outside any parentheses.")
+    if expressions and _role(expressions[0]) == "|" and re.match(r"[( ]*v0[) ]* -", skeleton):
+        # lme4 drops this minus along with the random effect, so `- 1` would keep the intercept.
+        raise InputError(f"In `{text}`, put the random effect after the term with the minus.")
     terms, intercept = _expand(skeleton, text)
     marked = {i for i, each in enumerate(expressions) if _role(each)}
     for i in marked - {i for term in terms for i in term}:
@@ -72,8 +76,13 @@ def _parse(text: str, others: tuple[str, ...]) -> Formula:
             raise InputError(f"`{text}` has its response on both sides.")
         if role := _role(each):
             roles.setdefault(role, []).extend(_arguments(each))
+    terms = [term for term in terms if term[0] not in marked]
     kept = [i for i in range(len(expressions)) if i not in marked]
-    plain = tuple(tuple(map(kept.index, term)) for term in terms if term[0] not in marked)
+    if roles.keys() & {"strata", "cluster"}:
+        # R writes the formula anew from its other terms, so `a:b + b` becomes `b + b:a`.
+        in_terms = [i for term in terms for i in term]
+        kept = list(dict.fromkeys(in_terms if "cluster" in roles else in_terms + kept))
+    plain = tuple(tuple(sorted(map(kept.index, term))) for term in terms)
     return Formula(response, tuple(expressions[i] for i in kept), plain, intercept, roles)
 
 
@@ -116,7 +125,9 @@ def _skeleton(
                 pieces.append(placeholder(Expression(f"|{group.name}", group.tree)))
             else:
                 pieces.append(f"({_skeleton(inner, others, variables)})")
-        elif token in "+-*/:^" or token in "01" or (kind == "number" and pieces[-1:] == ["^"]):
+        elif kind == "number" and (number(token) in (0, 1) or pieces[-1:] == ["^"]):
+            pieces.append(label(number(token)))
+        elif token in "+-*/:^":
             pieces.append(token)
         else:
             mends = {"%in%": "Write a/b for nesting.", "|": "Write (1 | group), in parentheses."}

@@ -18,6 +18,7 @@ from twinsim.fits.vocabulary import as_variable, column
 
 # The observations that are fitted at a time. With more, the working arrays leave the cache.
 _CELLS = 1 << 16
+_MOST_ORDERED_LEVELS = 95  # R's limit for polynomial contrasts
 
 # Left to itself, glibc returns the working arrays to the system after each step, and faulting them
 # in again doubles a fit's time. Once a large block has been freed, it keeps that much in hand.
@@ -130,6 +131,9 @@ class Frame:
             if first.known is not None:
                 text = f"`{expression.name}` needs 2 or more levels to have contrasts"
                 self.problems.fail(first.known.sum(axis=1) < 2, text)
+                if first.kind == "ordered":
+                    text = f"`{expression.name}` has too many levels for polynomial contrasts"
+                    self.problems.fail(first.known.sum(axis=1) > _MOST_ORDERED_LEVELS, text)
                 keys.append(first.known)
         for group in _grouped(keys, np.flatnonzero(~self.problems.failed)):
             step = max(_CELLS // sizes[group[0]], 1)

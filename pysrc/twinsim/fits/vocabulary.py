@@ -1,15 +1,25 @@
 """The R functions that a formula may call. Those that summarize do so within each replicate."""
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from twinsim.errors import InputError
-from twinsim.fits.algebra import orthonormal_powers
-from twinsim.fits.columns import Column, Variable, label, logical, occurring
+from twinsim.fits.algebra import orthonormal_polynomials
+from twinsim.fits.columns import Column, Kind, Variable, label, logical, occurring
 from twinsim.fits.problems import Problems
+
+_KEEP_INTEGERS = (
+    np.add,
+    np.subtract,
+    np.multiply,
+    np.negative,
+    np.positive,
+    np.abs,
+    np.minimum,
+    np.maximum,
+)
 
 
 class Matrix(NamedTuple):
@@ -26,7 +36,9 @@ def column(value: Any) -> Column:
     if isinstance(value, Matrix | list):
         raise InputError("A formula cannot compute with the result of poly() or c().")
     values = np.full((1, 1), value, float)
-    return logical(values) if isinstance(value, bool) else Column(values)
+    if isinstance(value, bool):
+        return logical(values)
+    return Column(values, integer=isinstance(value, int))
 
 
 def as_variable(value: Any) -> Variable:
@@ -38,9 +50,18 @@ def _numbers(value: Any) -> np.ndarray:
 
 
 def compute(function: Callable[..., Any], *values: Any) -> Any:
+    """Apply a NumPy function to columns or constants. Constants alone give a constant."""
+    integer = function in _KEEP_INTEGERS and all(map(_is_integer, values))
     if all(isinstance(value, int | float) for value in values):
-        return float(function(*map(float, values)))
-    return Column(function(*map(_numbers, values)))
+        result = float(function(*map(float, values)))
+        return int(result) if integer else result
+    return Column(function(*map(_numbers, values)), integer=integer)
+
+
+def _is_integer(value: Any) -> bool:
+    """Tell whether R would compute with this as with integers, as it does with logicals."""
+    given = column(value)
+    return given.integer or given.kind == "logical"
 
 
 def power(base: Any, exponent: Any) -> Any:
@@ -51,7 +72,7 @@ def power(base: Any, exponent: Any) -> Any:
 
 
 def _as_text(given: Column) -> np.ndarray:
-    source = factor(given) if given.kind == "number" else given
+    source = _spelt_out(given)
     return np.array([*source.levels, ""])[np.fmin(source.values, len(source.levels)).astype(int)]
 
 
@@ -85,26 +106,68 @@ def _constants(values: Any) -> list[Any]:
 
 def sequence(first: Any, last: Any) -> list[float]:
     first, last = map(float, _constants([first, last]))
-    return [first + i * np.sign(last - first) for i in range(int(abs(last - first)) + 1)]
+    start = int(first) if first.is_integer() else first
+    step = 1 if last >= first else -1
+    return [start + i * step for i in range(int(abs(last - first) + 1e-10) + 1)]
 
 
 def among(value: Any, choices: Any) -> Column:
-    hits = [compare(np.equal, value, choice).values == 1 for choice in _constants(choices)]
-    return logical(reduce(np.logical_or, hits))
+    """Compute R's `%in%`, which is never missing: a missing value matches an NA."""
+    given = column(value)
+    found = np.zeros(given.values.shape, bool)
+    for choice in _constants(choices):
+        if _is_missing(choice):
+            found |= np.isnan(given.values)
+        else:
+            found |= compare(np.equal, given, choice).values == 1
+    return logical(found)
+
+
+def _is_missing(constant: Any) -> bool:
+    return isinstance(constant, float) and np.isnan(constant)
+
+
+def _combined(*values: Any) -> list[Any]:
+    """Compute R's `c()`, which gives all its values the widest type among them."""
+    constants = [each for value in values for each in _constants(value)]
+    kinds = {type(each) for each in constants if not _is_missing(each)}
+    for kind, convert in ((str, label), (float, float), (int, int)):
+        if kind in kinds:
+            return [each if _is_missing(each) else convert(each) for each in constants]
+    return constants
 
 
 def factor(x: Any, levels: Any = None) -> Column:
+    """Compute R's `factor`. Without `levels`, each replicate has those that occur in it."""
     source = column(x)
-    if source.kind == "number":
-        numbers = np.unique(source.values[~np.isnan(source.values)])
-        names = {name: i for i, name in enumerate(dict.fromkeys(map(label, numbers)))}
-        codes = np.array([*(names[label(number)] for number in numbers), np.nan])
-        source = Column(codes[np.searchsorted(numbers, source.values)], "text", tuple(names))
-    kind: Any = "ordered" if source.kind == "ordered" else "factor"
+    kind: Kind = "ordered" if source.kind == "ordered" else "factor"
     if levels is None:
-        return source._replace(kind=kind, known=occurring(source.values, len(source.levels)))
-    wanted = tuple(dict.fromkeys(map(label, _constants(levels))))
-    return Column(_recoded(source, wanted), kind, wanted, np.ones((1, len(wanted)), bool))
+        texts = _spelt_out(source)
+        return texts._replace(kind=kind, known=occurring(texts.values, len(texts.levels)))
+    wanted = [level for level in _constants(levels) if not _is_missing(level)]
+    names = tuple(map(label, wanted))
+    if len(set(names)) < len(names):
+        raise InputError(f"A factor is given the same level twice: {', '.join(names)}.")
+    if _is_integer(source) and not any(isinstance(level, str) for level in wanted):
+        # R matches integers and logicals by their value, and all else by its text.
+        codes = np.full(source.values.shape, np.nan)
+        for code, level in enumerate(wanted):
+            codes[source.values == level] = code
+    else:
+        codes = _recoded(_spelt_out(source), names)
+    return Column(codes, kind, names, np.ones((1, len(names)), bool))
+
+
+def _spelt_out(source: Column) -> Column:
+    """Turn numbers into text, with the levels in rising order. Other columns have levels."""
+    if source.kind != "number":
+        return source
+    numbers = np.unique(source.values[~np.isnan(source.values)])
+    texts = [label(int(number) if source.integer else number) for number in numbers]
+    # Numbers that agree in 15 digits have the same text, and so are one level.
+    positions = {text: i for i, text in enumerate(dict.fromkeys(texts))}
+    codes = np.array([*(positions[text] for text in texts), np.nan])
+    return Column(codes[np.searchsorted(numbers, source.values)], "text", tuple(positions))
 
 
 def _recoded(source: Column, levels: tuple[str, ...]) -> np.ndarray:
@@ -144,7 +207,10 @@ def _ifelse(test: Any, yes: Any, no: Any) -> Column:
     if condition.shape[1] < values.shape[1]:  # R would keep only the first observation's value.
         raise InputError("The test of ifelse() needs a value for each observation.")
     values = np.where(np.isnan(condition), np.nan, values)
-    return logical(values) if column(yes).kind == column(no).kind == "logical" else Column(values)
+    outcomes = [column(each) for each in (yes, no) if not _is_missing(each)]
+    if all(each.kind == "logical" for each in outcomes):
+        return logical(values)
+    return Column(values, integer=all(map(_is_integer, outcomes)))
 
 
 def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -159,7 +225,19 @@ def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _log(x: Any, base: Any = None, *, problems: Problems) -> Any:
     natural = _elementwise(np.log)(x, problems=problems)
-    return natural if base is None else compute(lambda a, b: a / np.log(b), natural, base)
+    return natural if base is None else compute(_log_to_base, x, base)
+
+
+def _log_to_base(x: Any, base: Any) -> np.ndarray:
+    """R treats the bases 2 and 10 apart, and so gives exactly 3 for 1000, as `floor` shows."""
+    return np.select([base == 10, base == 2], [np.log10(x), np.log2(x)], np.log(x) / np.log(base))
+
+
+def _as_integer(x: Any, *, problems: Problems) -> Column:
+    whole = np.trunc(_as_numeric(x).values)
+    too_large = abs(whole) >= 2**31
+    problems.warn(too_large.any(axis=1), "as.integer(): values beyond 2^31 are taken as missing")
+    return Column(np.where(too_large, np.nan, whole), integer=True)
 
 
 def _total(values: np.ndarray) -> np.ndarray:
@@ -173,6 +251,13 @@ def _count(values: np.ndarray) -> np.ndarray:
 
 def _mean(values: np.ndarray) -> np.ndarray:
     return (_total(values) / _count(values)).astype(float)
+
+
+def _refined_mean(values: np.ndarray) -> np.ndarray:
+    """Compute R's `mean`, which corrects its rounding in a second pass, unlike `scale`."""
+    first = _total(values) / _count(values)
+    correction = _total(values - first) / _count(values)
+    return np.where(np.isfinite(first), first + correction, first).astype(float)
 
 
 def _root_mean_square(values: np.ndarray) -> np.ndarray:
@@ -211,7 +296,7 @@ def _poly(x: Any, degree: Any = 1, *, raw: bool = False, problems: Problems) -> 
         columns = [power(values, k) for k in range(1, int(degree) + 1)]
     else:
         problems.fail(np.isnan(values).any(axis=1), "poly() allows no missing values")
-        powers, aliased = orthonormal_powers(values, int(degree))
+        powers, aliased = orthonormal_polynomials(values, int(degree))
         problems.fail(aliased, "poly() needs more distinct values than its degree")
         columns = list(powers.swapaxes(0, 1))
     return Matrix(list(map(Column, columns))) if degree > 1 else Column(columns[0])
@@ -224,7 +309,7 @@ _AS_IN_NUMPY = (
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _elementwise(getattr(np, name)) for name in _AS_IN_NUMPY},
     "I": lambda x: x,
-    "c": lambda *values: [each for value in values for each in _constants(value)],
+    "c": _combined,
     "log": _log,
     "ceiling": _elementwise(np.ceil),
     "pmin": lambda x, y: compute(np.minimum, x, y),
@@ -232,12 +317,12 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ifelse": _ifelse,
     "is.na": lambda x: logical(np.isnan(column(x).values)),
     "as.numeric": _as_numeric,
-    "as.integer": lambda x: Column(np.trunc(_as_numeric(x).values)),
+    "as.integer": _as_integer,
     "factor": factor,
     "as.factor": _as_factor,
     "ordered": lambda x, levels=None: factor(x, levels)._replace(kind="ordered"),
     "relevel": _relevel,
-    "mean": _summary(_mean),
+    "mean": _summary(_refined_mean),
     "median": _summary(_median),
     "sd": _summary(lambda values: _root_mean_square(values - _mean(values))),
     "min": _summary(lambda values: np.fmin.reduce(values, axis=1, keepdims=True)),
