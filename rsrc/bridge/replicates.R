@@ -12,7 +12,13 @@ hold_data <- function(id, data, count, stacked) {
 
 split_replicates <- function(x, count) {
   if (is.list(x)) {
-    return(.mapply(list, lapply(x, split_replicates, count), NULL))
+    items <- .mapply(list, lapply(x, split_replicates, count), NULL)
+    if (is.data.frame(x)) {
+      rows <- .set_row_names(NROW(items[[1]][[1]]))
+      frame <- list(names = names(x), class = "data.frame", row.names = rows)
+      items <- lapply(items, `attributes<-`, frame)
+    }
+    return(items)
   }
   shape <- dim(x)[-1]
   if (length(shape) == 0) {
@@ -26,6 +32,12 @@ split_replicates <- function(x, count) {
 holds <- function(id) identical(id, held$id)
 
 held_data <- function() held$items
+
+# Which parts of the first replicate's data are data frames, and which are other lists.
+held_form <- function() {
+  form <- function(x) if (is.data.frame(x)) "frame" else if (is.list(x)) lapply(unclass(x), form)
+  form(held$items[[1]])
+}
 
 held_bytes <- function() {
   size <- function(x) if (is.list(x)) sum(vapply(x, size, 0)) else 8 * length(x)
@@ -196,18 +208,22 @@ as_parts <- function(results) {
   if (is.character(whole[[2]])) lapply(results, function(one) attempt(list(one))) else list(whole)
 }
 
-# A data frame such as broom::tidy() gives, less its text. Several rows are named by their `term`.
+# A data frame such as broom::tidy() gives, less the text that labels it. Several rows are named by
+# their `term`. Text that stands for an output, or for all numbers, stays and is refused.
 untidy <- function(frame) {
-  columns <- Filter(function(x) is.numeric(x) || is.logical(x), as.list(frame))
+  outputs <- c("estimate", "std.error", "se", "df", "conf.low", "conf.high", "p.value")
+  has_numbers <- vapply(frame, is_numbers, NA)
+  is_output <- names(frame) %in% c(outputs, "lower", "upper", "p_value", "reject", "covered")
+  columns <- as.list(frame)[has_numbers | is_output]
+  if (!length(columns)) columns <- as.list(frame)
   if (nrow(frame) < 2 || is.null(frame[["term"]])) {
     return(columns)
   }
-  outputs <- c("estimate", "std.error", "se", "df", "conf.low", "conf.high", "p.value")
   lapply(columns[names(columns) %in% outputs], structure, names = as.character(frame[["term"]]))
 }
 
 # NULL, a matrix with a row per replicate, or a named list of such.
-stack_results <- function(results) {
+stack_results <- function(results, key = NULL) {
   sizes <- lengths(results)
   present <- sizes > 0 & !is.na(results)
   if (!any(present)) {
@@ -225,11 +241,17 @@ stack_results <- function(results) {
     return(stack_fields(flat, labels, present))
   }
   if (!is.numeric(flat) && !is.logical(flat)) {
-    stop("a ", class(first)[1], ", where a number or a vector of numbers belongs")
+    stop(not_numbers(first, key), ", where a number or a vector of numbers belongs")
   }
   stacked <- matrix(NA_real_, length(results), length(first), dimnames = list(NULL, labels))
   stacked[present, ] <- matrix(as.numeric(flat), ncol = length(first), byrow = TRUE)
   stacked
+}
+
+not_numbers <- function(x, key) {
+  what <- if (is.character(x) || is.factor(x)) "text" else paste("a", class(x)[1])
+  keys <- c(key, if (is.null(key)) utils::head(names(x), 4))
+  paste0(what, if (length(keys)) paste0(" for ", toString(paste0("`", keys, "`"))))
 }
 
 stack_fields <- function(flat, labels, present) {
@@ -240,6 +262,6 @@ stack_fields <- function(flat, labels, present) {
   lapply(structure(seq_along(labels), names = labels), function(j) {
     field <- vector("list", length(present))
     field[present] <- flat[seq.int(j, length(flat), by = length(labels))]
-    stack_results(field)
+    stack_results(field, labels[j])
   })
 }

@@ -41,6 +41,7 @@ def replay(
 
     os.environ.update(ONE_THREAD)
     from twinsim.cli.save import save_data
+    from twinsim.study.r_data import Shapes
     from twinsim.workflow.opened import OpenStudy
     from twinsim.workflow.reproduce import Replay, find_study
 
@@ -52,7 +53,11 @@ def replay(
         for line in again.lines():
             print(line, flush=True)
         if save:
-            save_data(again.data(), save, lambda: twins.code.session)
+            data = again.data()
+            if save.suffix.lower() == ".rds":
+                draw, values = twins.code.in_r("draw"), again.scenario.values
+                data = Shapes(draw, twins.code.session).of_one(data, values)
+            save_data(data, save, lambda: twins.code.session)
             print(f"Saved the data in {save}.")
         if debug:
             again.debug()

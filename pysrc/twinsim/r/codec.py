@@ -9,6 +9,7 @@
 | list (or tuple) | an unnamed list |
 | dict | a named list; an empty or repeated name at position 2 becomes `[[2]]` |
 | DataFrame | data.frame; only an index of strings crosses, as row names |
+| Frame | data.frame; this goes to R only |
 | Categorical | factor, with its levels in order, ordered or not |
 | bytes | raw |
 
@@ -19,7 +20,7 @@ values. Other R classes lose their attributes; functions, environments and formu
 """
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,10 @@ class NamedArray(np.ndarray):
         return array[()] if return_scalar else np.asarray(array)
 
 
+class Frame(dict[Any, Any]):
+    """Columns with one length, which reach R as a data frame. A column may be a matrix."""
+
+
 def encode(value: Any) -> Iterator[bytes | memoryview]:
     return wire.write(_to_node(value))
 
@@ -79,6 +84,8 @@ def _to_node(value: Any) -> Node:
         return _array_node(np.asanyarray(value))
     if isinstance(value, list | tuple):
         return Node(wire.LIST, [_to_node(item) for item in value], {})
+    if isinstance(value, Frame):
+        return _frame_node(value.keys(), value.values(), _numbered(len(next(iter(value.values())))))
     if isinstance(value, Mapping):
         return Node(wire.LIST, list(map(_to_node, value.values())), {"names": _strings(value)})
     if "pandas" in sys.modules and (node := _pandas_node(value)):
@@ -130,18 +137,23 @@ def _object_node(items: list[Any]) -> Node:
     return _to_node(items)
 
 
+def _numbered(count: int) -> Node:
+    """R's short form of the row names 1 to `count`."""
+    return Node(wire.INTEGER, [wire.NA_INTEGER, -count], {})
+
+
+def _frame_node(names: Iterable[Any], columns: Iterable[Any], rows: Node) -> Node:
+    attributes = {"names": _strings(names), "class": _strings(["data.frame"]), "row.names": rows}
+    return Node(wire.LIST, list(map(_to_node, columns)), attributes)
+
+
 def _pandas_node(value: Any) -> Node | None:
     import pandas as pd
 
     if isinstance(value, pd.DataFrame):
         named_rows = len(value) and value.index.inferred_type == "string" and value.index.is_unique
-        numbered = Node(wire.INTEGER, [wire.NA_INTEGER, -len(value)], {})
-        attributes = {
-            "names": _strings(value.columns),
-            "class": _strings(["data.frame"]),
-            "row.names": _strings(value.index) if named_rows else numbered,
-        }
-        return Node(wire.LIST, [_to_node(column) for _, column in value.items()], attributes)
+        rows = _strings(value.index) if named_rows else _numbered(len(value))
+        return _frame_node(value.columns, (column for _, column in value.items()), rows)
     if not isinstance(value, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         return None
     if isinstance(value.dtype, pd.CategoricalDtype):

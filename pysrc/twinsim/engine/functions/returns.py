@@ -1,6 +1,7 @@
 """What methods return, read as columns of numbers for each target."""
 
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,11 +34,11 @@ _MOST_COMPONENTS = 1000
 _TAKEN = {*MEASURES, *SCORES, *REPLICATE_COLUMNS}
 
 
-def stack(results: list[Any]) -> Tree:
-    """Join per-replicate returns that all have one form."""
+def stack(results: list[Any], key: str = "") -> Tree:
+    """Join per-replicate returns that all have one form. `key` is their name, if they have one."""
     kinds = set(map(type, results))
     if any(kind.__name__ == "NAType" for kind in kinds):  # pandas' NA
-        return stack([None if type(r).__name__ == "NAType" else r for r in results])
+        return stack([None if type(r).__name__ == "NAType" else r for r in results], key)
     if kinds == {type(None)}:
         return None
     if kinds <= _NUMBERS:
@@ -47,12 +48,12 @@ def stack(results: list[Any]) -> Tree:
         keys = first.keys()
         if not all(r is None or (isinstance(r, Mapping) and r.keys() == keys) for r in results):
             raise Malformed("different names in different replicates")
-        return {str(k): stack([None if r is None else r[k] for r in results]) for k in keys}
+        return {str(k): stack([None if r is None else r[k] for r in results], k) for k in keys}
     names = _names(first)
     if any(r is not None and _names(r) != names for r in results):
         raise Malformed("different names in different replicates")
-    blank = np.full(np.shape(floats(first)), np.nan)
-    values = floats([blank if r is None else r for r in results]).reshape(len(results), -1)
+    blank = np.full(np.shape(floats(first, key)), np.nan)
+    values = floats([blank if r is None else r for r in results], key).reshape(len(results), -1)
     if values.size == 0:
         return None
     return Named(values, names) if names else values
@@ -67,16 +68,20 @@ def _names(value: Any) -> tuple[str, ...]:
     return getattr(value, "names", ())
 
 
-def floats(value: Any) -> np.ndarray:
-    try:
-        if isinstance(value, np.ma.MaskedArray):
-            return np.ma.filled(value.astype(float), np.nan)
+def floats(value: Any, key: str = "") -> np.ndarray:
+    """Read numbers. Text is refused even where it spells one, since it may have lost digits."""
+    text = None
+    with suppress(TypeError, ValueError):
         array = np.asarray(value)
-        if array.dtype.kind in "biufO":
+        if array.dtype.kind in "OSTU":
+            text = next((cell for cell in array.flat if isinstance(cell, str | bytes)), None)
+        if text is None and isinstance(value, np.ma.MaskedArray):
+            return np.ma.filled(value.astype(float), np.nan)
+        if text is None and array.dtype.kind in "biufO":
             return array.astype(float, copy=False)
-    except (TypeError, ValueError):
-        pass
-    raise Malformed(f"{value!r:.60}, where a number or a vector of numbers belongs")
+    what = f"{value!r:.60}" if text is None else f"text ({str(text)!r:.60})"
+    under = f" for `{key}`" if key else ""
+    raise Malformed(f"{what}{under}, where a number or a vector of numbers belongs")
 
 
 def stack_vectorized(result: Any, count: int, key: str = "estimate") -> Tree:
@@ -85,7 +90,7 @@ def stack_vectorized(result: Any, count: int, key: str = "estimate") -> Tree:
         return None
     if isinstance(result, Mapping) or hasattr(result, "columns"):
         return {str(k): stack_vectorized(result[k], count, str(k)) for k in result}
-    values = floats(result)
+    values = floats(result, key)
     if values.ndim == 0 and key != "estimate":
         return np.full(count, values)
     if values.shape[:1] != (count,):
