@@ -39,12 +39,21 @@ own_measure <- function(path, name, shown_as, columns, values, seed, count) {
     result <- eval(call, c(list(results = some_rows(results, rows)), values), home)
     one <- is.atomic(result) && length(result) == 1 # Its name, such as "90%", is incidental.
     unnamed <- length(result) > 1 && is.null(names(result)) && is.null(dimnames(result))
-    if (unnamed || is.character(result)) {
+    if (has_text_for_numbers(result)) stop("it returned text, where numbers belong", call. = FALSE)
+    if (unnamed) {
       stop("it must return a number, or numbers that each have a name", call. = FALSE)
     }
     if (one) structure(as.numeric(result), names = shown_as) else named_numbers(result)
   }
   with_bootstrap(measure, length(columns[[1]]), seed, count)
+}
+
+# Text may label a table's rows, or describe a test. It may not stand alone, or spell a number.
+has_text_for_numbers <- function(x) {
+  parts <- if (is.list(x)) as.list(x) else list(x)
+  is_text <- vapply(parts, function(part) is.character(part) || is.factor(part), NA)
+  texts <- if (!is.data.frame(x)) unlist(lapply(parts[is_text], as.character))
+  any(is_text) && (!length(numbers_in(x)) || !all(is.na(suppressWarnings(as.numeric(texts)))))
 }
 
 # R gives NULL for a column that a method lacks, or another column whose name starts alike. Either
@@ -94,3 +103,22 @@ numbers_in <- function(x) {
 }
 
 is_numbers <- function(x) is.numeric(x) || is.logical(x)
+
+# The strings, argument names and names after `$` in a function and in the helpers that it names.
+mentioned_in <- function(path, name) {
+  home <- script(path)
+  words <- function(x) {
+    if (!is.call(x)) {
+      return(if (is.character(x)) x)
+    }
+    field <- if (identical(x[[1]], as.name("$"))) as.character(x[[3]])
+    c(field, names(x), unlist(lapply(as.list(x), words)))
+  }
+  reached <- character()
+  while (length(name <- setdiff(name, reached))) {
+    reached <- c(reached, name)
+    named <- unlist(lapply(name, function(each) all.names(body(home[[each]]))))
+    name <- Filter(function(each) typeof(home[[each]]) == "closure", intersect(named, names(home)))
+  }
+  as.list(unique(unlist(lapply(reached, function(each) words(body(home[[each]]))))))
+}

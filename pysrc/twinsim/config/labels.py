@@ -1,6 +1,6 @@
 """Refusing a label that names nothing, cannot be drawn, or makes two things look like one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 from twinsim.config import formulas
@@ -10,7 +10,7 @@ from twinsim.measures import MEASURES
 
 
 def check_before_run(study: str, config: StudyConfig, methods: Iterable[str]) -> None:
-    """Targets and own numbers can be named in any way, so unknown names wait for the run."""
+    """Targets and own numbers can be named in any way, so unknown names wait for results."""
     _distinct(study, config, methods, [])
     for name, label in config.labels.items():
         for formula in formulas.pieces(formulas.marked(label))[1::2]:
@@ -22,12 +22,19 @@ def check_before_run(study: str, config: StudyConfig, methods: Iterable[str]) ->
                 )
 
 
-def check_after_run(study: str, config: StudyConfig, summary: Sequence[Mapping[Any, Any]]) -> None:
+def check_against_results(
+    study: str,
+    config: StudyConfig,
+    methods: Iterable[str],
+    summary: Sequence[Mapping[Any, Any]],
+    excused: Container[str] = (),
+) -> None:
+    """`excused` are names that the summary of a trial may lack, though that of the run has them."""
     if not config.labels:
         return
-    known = _distinct(study, config, config.methods, summary)
+    known = _distinct(study, config, dict.fromkeys([*config.methods, *methods]), summary)
     for name in config.labels:
-        if name not in known:
+        if name not in known and name not in excused:
             kinds = "grid column, text value, parameter, method, target or measure"
             raise _error(study, f"has `{name}`, which is no {kinds}. {nearest(name, known)}")
 

@@ -68,6 +68,10 @@ def read_config(files: Sequence[Path], overrides: Mapping[str, Any] | None = Non
 def from_values(settings: Mapping[str, Any], name: str, study: Mapping[str, Any]) -> Config:
     """A config of one study from Python values, with paths relative to the working folder."""
     plain = _Plain(None, {}).of({**settings, "studies": {name: study}}, ())
+    # A filter that leaves no rows must not pass for a study that has only its defaults.
+    if plain["studies"][name].get("scenarios") == []:
+        problem = "has no rows. Give it a row for each scenario, or leave it out"
+        raise _refusal(("studies", name, "scenarios"), problem, {}, _NO_FILE)
     return _validated(_anchored(plain, Path.cwd()), {}, _NO_FILE)
 
 

@@ -12,6 +12,8 @@ def _checked(rows: Any) -> Any:
     if not isinstance(rows, list) or not all(isinstance(row, Mapping) for row in rows):
         raise ValueError("must be a CSV file, or a list of rows such as [{n: 10, p: 0.5}]")
     names, seen = list(dict.fromkeys(name for row in rows for name in row)), dict[str, int]()
+    if rows and not names:
+        raise ValueError("has no columns. Give each row its values, as in [{n: 10, p: 0.5}]")
     for number, row in enumerate(rows, 1):
         for name in names:
             if not isinstance(value := row.get(name), Value) or value != value:

@@ -1,5 +1,6 @@
 """Faults that would spoil a long run, found in a few replicates before it starts."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ from twinsim.engine.design import Design, Variant
 from twinsim.engine.functions.batch import same
 from twinsim.engine.functions.seeding import not_repeatable
 from twinsim.engine.mixing import check_draws_apart, check_replicates_apart
-from twinsim.engine.outputs import Outputs
+from twinsim.engine.outputs import Outputs, join
 from twinsim.engine.random.streams import loop_blocks
 from twinsim.engine.scenario import Drawn, Scenario
 from twinsim.errors import CodeError, InputError
@@ -22,12 +23,26 @@ _TRIES = 256  # replicates in which a method may fail before it counts as always
 _CRASH_WEIGHT = 32  # starting a process again is slow, so crashes get fewer tries
 _SCENARIOS = 4
 _SCENARIOS_IF_FAILING = 50
+SPARE_TIME = 0.25  # seconds that a trial may spend on further scenarios while nothing is amiss
 
 
 def spread(points: Sequence[Any], count: int) -> list[Any]:
     """The first, the last and some between."""
     picks = np.linspace(0, len(points) - 1, min(count, len(points))).round().astype(int)
     return [points[i] for i in picks]
+
+
+def representative(points: Sequence[Point]) -> list[Point]:
+    """Pick up to 50 scenarios: the first, the last, and more until each value has occurred."""
+    picked, seen = list[Point](), set[tuple[str, str]]()
+    for point in (*spread(points, 2), *spread(points, _SCENARIOS_IF_FAILING), *points):
+        values = {(name, repr(value)) for name, value in point.items()}
+        if not picked or not values <= seen:
+            picked.append(point)
+            seen |= values
+        if len(picked) == _SCENARIOS_IF_FAILING:
+            break
+    return picked
 
 
 def trial(design: Design, labels: set[str]) -> None:
@@ -48,6 +63,26 @@ def trial(design: Design, labels: set[str]) -> None:
         if variant.function.vectorized:
             for each in tried:
                 check_replicates_apart(each, variant, _first(each, 0, min(each.largest, 16)))
+    # A `setup` or `truth` that fails stops the run when its scenario's turn comes, which is late.
+    deadline = time.monotonic() + SPARE_TIME
+    for point in representative(design.config.scenarios):
+        if time.monotonic() < deadline and scenario(point).variants:
+            scenarios.pop(repr(point)).truths  # noqa: B018
+
+
+def first_outputs(scenario: Scenario, span: range) -> dict[str, Outputs]:
+    """Run each method on a few replicates. A vectorized one gets these, and not its whole block.
+
+    The span starts at 0 or at a power of two, where a looped function's block does.
+    """
+    config, steps = scenario.design.config, []
+    for batch in scenario.batches.covering(span.start, span.stop):
+        drawn = _first(scenario, max(batch.start, span.start), min(batch.stop, span.stop))
+        steps.append({v.label: scenario.apply(v, drawn)[0] for v in scenario.variants})
+    return {
+        label: join([each[label].reduced(config, False, False) for each in steps])
+        for label in steps[0]
+    }
 
 
 def _first(scenario: Scenario, start: int, stop: int) -> Drawn:

@@ -1,7 +1,9 @@
 """A study's tables, collected from its finished scenarios."""
 
+import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from twinsim.config import StudyConfig
-from twinsim.config.labels import check_after_run
-from twinsim.engine import Finished
+from twinsim.config.labels import check_against_results
+from twinsim.engine import Finished, Scenario
+from twinsim.errors import CodeError, InputError, TwinsimError
 from twinsim.files import read_text
-from twinsim.results.measuring import Further
+from twinsim.results.measuring import Case, Further
 from twinsim.results.schema import About, from_config
 from twinsim.results.simdesign import SimDesignSummary
 from twinsim.results.summary import Row, ScenarioSummary, check_measure_names
@@ -34,26 +37,44 @@ class Summarized:
     outputs: dict[str, None] = field(default_factory=dict)  # the keys of kept replicates, in order
 
 
-def collect(twins: Twins, scenarios: Iterable[list[Finished]], solved: list[Row]) -> Summarized:
+def collect(
+    twins: Twins, scenarios: Iterable[list[Finished]], solved: list[Row], is_stored: bool = True
+) -> Summarized:
+    """Make the tables. A slip that only the finished run shows must not lose the replicates.
+
+    So it is an error if they are stored, and otherwise a warning, with a gap in the summary.
+    """
+    slips: list[TwinsimError] = []
     done, exact_names = Summarized(_about(twins), solved=solved), set[str]()
-    further = Further(further_measures(twins))
+    failures: dict[Case, TwinsimError] = {}
+    further = Further(further_measures(twins), failures=failures)
     for languages in scenarios:
         values = languages[0].scenario.values
         done.scenarios.append({name: v for name, v in values.items() if _is_plain(v)})
         for finished in languages:
-            summary = _summary_of(finished, further)
-            done.summary += summary.rows()
+            summary = summary_of(finished, further)
+            try:
+                done.summary += list(summary.rows())
+            except (CodeError, InputError) as slip:
+                slips.append(slip)
+                done.summary += _rows_without_exact(finished, further)
             done.messages += summary.messages()
             exact_names |= summary.exact_names
             for variant in finished.scenario.variants if summary.kept else ():
                 targets = summary.kept[variant.label].targets.values()
                 if new := sorted(set[str]().union(*targets) - done.outputs.keys()):
                     done.outputs |= dict.fromkeys(summary.in_order(variant, new))
+    slips += failures.values()
     if twins.languages:
-        further.check_all_given()
-        measures = {row["measure"] for row in done.summary}
-        check_measure_names(twins.design(twins.languages[0]), measures, exact_names)
-    check_after_run(done.about.name, twins.config, done.summary)
+        with _noting(slips):
+            further.check_all_given()
+        with _noting(slips):
+            measures = {row["measure"] for row in done.summary}
+            check_measure_names(twins.design(twins.languages[0]), measures, exact_names)
+    with _noting(slips):
+        check_against_results(done.about.name, twins.config, twins.method_names, done.summary)
+    if slips:
+        _tell_of(slips, is_stored)
     names = (name for row in done.scenarios for name in row if name not in done.about.grid)
     done.about.values = list(dict.fromkeys(names))
     given = dict.fromkeys(row["measure"] for row in done.summary)
@@ -61,7 +82,38 @@ def collect(twins: Twins, scenarios: Iterable[list[Finished]], solved: list[Row]
     return done
 
 
-def _summary_of(finished: Finished, further: Further | None = None) -> ScenarioSummary:
+def _tell_of(slips: list[TwinsimError], is_stored: bool) -> None:
+    first = slips[0]
+    if is_stored:
+        stored = "The replicates are stored, so mending this does not compute them again."
+        raise type(first)(f"{first}\n{stored}") from None
+    more = f", as did {len(slips) - 1:,} more" * (len(slips) > 1)
+    late = f"This slip showed only after the run{more}. The results lack only what that concerns."
+    warnings.warn(f"{first}\n{late}", stacklevel=2)
+
+
+@contextmanager
+def _noting(slips: list[TwinsimError]) -> Iterator[None]:
+    try:
+        yield
+    except (CodeError, InputError) as slip:
+        slips.append(slip)
+
+
+def _rows_without_exact(finished: Finished, further: Further) -> list[Row]:
+    """Return what can be had of a scenario whose summary has failed."""
+    design, point = finished.scenario.design, finished.scenario.point
+    if "exact" not in design.roles:
+        return []
+    roles = {role: function for role, function in design.roles.items() if role != "exact"}
+    labels = tuple(variant.label for variant in finished.scenario.variants)
+    scenario = Scenario(replace(design, roles=roles), point, labels)
+    with suppress(CodeError, InputError):
+        return list(summary_of(replace(finished, scenario=scenario), further).rows())
+    return []
+
+
+def summary_of(finished: Finished, further: Further | None = None) -> ScenarioSummary:
     function = finished.scenario.design.variants[0].function
     if isinstance(function, Captured):
         return SimDesignSummary(finished, function.script)
@@ -74,7 +126,7 @@ def kept_replicates(
     from twinsim.results.replicates import ReplicateTable
 
     def blocks() -> Iterator["Block"]:
-        for summary in (_summary_of(each) for languages in scenarios for each in languages):
+        for summary in (summary_of(each) for languages in scenarios for each in languages):
             for variant in summary.scenario.variants if summary.kept else ():
                 for target in summary.targets(variant):
                     yield summary.who(variant) | {"target": target}, summary.kept[variant.label]

@@ -1,15 +1,16 @@
 """A method's measures in a scenario, including those that need the replicates themselves."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from twinsim.config import identity
 from twinsim.engine import Outputs, Scenario, Totals, Variant, measures_of, rows_of, with_derived
 from twinsim.engine.functions import Function
-from twinsim.errors import CodeError, InputError, nearest
+from twinsim.errors import CodeError, InputError, TwinsimError, nearest
 from twinsim.measures import (
     LEFT_OUT,
     MEASURES,
@@ -26,6 +27,15 @@ from twinsim.measures import (
 from twinsim.study.measures import FurtherMeasure, LackingError
 
 
+class Case(NamedTuple):
+    """One use of a further measure."""
+
+    place: str
+    scenario: str
+    label: str
+    target: str
+
+
 @dataclass
 class Further:
     """A study's further measures. One that suits no method at all is a slip, and not a choice."""
@@ -35,6 +45,8 @@ class Further:
     names: set[str] = field(default_factory=set)  # of the values that they have given
     lacking: dict[tuple[str, str], LackingError] = field(default_factory=dict)  # by place, column
     columns: dict[str, None] = field(default_factory=dict)  # that any method has
+    # If this is a dict, a measure that fails is entered here and has no value. Else it is raised.
+    failures: dict[Case, TwinsimError] | None = None
 
     def check_all_given(self) -> None:
         for (place, column), error in self.lacking.items():
@@ -117,20 +129,36 @@ class Measuring:
             try:
                 with self.design.watch.over("measure", identity(self.scenario.point)):
                     given = each.compute(columns, values, seed)
+                _check_names_free(each, given, {*taken, *found, *MEASURES, *self.config.derived})
             except LackingError as error:
                 further.lacking.setdefault((each.place, error.column), error)
                 continue
-            except CodeError as error:
-                raise CodeError(f"In {self.scenario}, for `{variant.label}`, {error}") from None
+            except (CodeError, InputError) as error:
+                failure = type(error)(f"In {self.scenario}, for `{variant.label}`, {error}")
+                if further.failures is None:
+                    raise failure from None
+                case = Case(each.place, str(self.scenario), variant.label, target)
+                further.failures[case] = failure
+                given = {} if each.name in {*taken, *found} else {each.name: _failed(error)}
             further.given.add(each.place)
-            for name in sorted(given.keys() & {*taken, *found, *MEASURES, *self.config.derived}):
-                raise InputError(
-                    f"The measure {each.place} gives `{name}`, which is the name of another "
-                    "measure, or of a method's own number. Rename it."
-                )
             found |= given
             further.names |= given.keys()
         return found
+
+
+def _check_names_free(measure: FurtherMeasure, given: dict[str, Measure], taken: set[str]) -> None:
+    for name in sorted(given.keys() & taken):
+        raise InputError(
+            f"the measure {measure.place} gives `{name}`, which is the name of another measure, "
+            "or of a method's own number. Rename it."
+        )
+
+
+def _failed(error: TwinsimError) -> Measure:
+    """Stand in for the value of a measure that failed. A traceback's paths stay out of tables."""
+    lines = str(error).splitlines()
+    reason = next((line for line in lines if line.startswith("Error")), lines[-1])
+    return Measure(math.nan, math.nan, 0, note=f"the measure failed: {reason:.200}")
 
 
 def values_for(

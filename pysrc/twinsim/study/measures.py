@@ -48,17 +48,21 @@ class FurtherMeasure:
     function: Function | None = None
 
 
-def further_measures(twins: Twins) -> list[FurtherMeasure]:
-    """Those that the config lists, and then Python's. A function goes before a built-in measure."""
+def further_measures(twins: Twins, with_errors: bool = True) -> list[FurtherMeasure]:
+    """Those that the config lists, and then Python's. A function goes before a built-in measure.
+
+    Without `with_errors`, the study's own functions are spared the bootstrap.
+    """
+    count = RESAMPLES if with_errors else 0
     python = twins.code.study.measures
     found, alpha = [], twins.config.alpha
     for name in dict.fromkeys([*twins.config.measures, *python]):
         function = from_python(*python[name]) if name in python else twins.code.in_r(name)
         if function and (name not in (*ROBUST, *MEASURES) or function.asks_for("results")):
             if name in python:
-                compute = partial(_in_python, python[name].function, function, alpha)
+                compute = partial(_in_python, python[name].function, function, alpha, count)
             else:
-                compute = partial(_in_r, function, name, alpha)
+                compute = partial(_in_r, function, name, alpha, count)
             found.append(FurtherMeasure(name, function.place, compute, function))
         elif name in ROBUST:
             found.append(FurtherMeasure(name, f"`{name}`", partial(_built_in, name, alpha)))
@@ -145,6 +149,7 @@ def _in_python(
     call: Callable[..., Any],
     function: Function,
     alpha: float,
+    count: int,
     columns: Columns,
     values: Values,
     seed: Seed,
@@ -168,6 +173,8 @@ def _in_python(
             if (column := _missed(error.__cause__)) and column not in table:
                 raise LackingError("", column) from error
             raise
+        if not count:
+            return _without_errors(found, n)
         warnings.simplefilter("ignore")
         resampled = np.full((RESAMPLES, len(found)), np.nan)
         blocks = resamples(n, _generator(seed)) if found else ()
@@ -176,6 +183,10 @@ def _in_python(
                 again = on(rows)
                 resampled[turn] = [again.get(name, np.nan) for name in found]
     return {name: bootstrapped(found[name], resampled[:, i], n) for i, name in enumerate(found)}
+
+
+def _without_errors(values: Mapping[str, float], n: int) -> dict[str, Measure]:
+    return {name: Measure(value, np.nan, n) for name, value in values.items()}
 
 
 def _missed(error: BaseException | None) -> str:
@@ -197,6 +208,9 @@ def _numbers(result: Any, function: Function) -> dict[str, float]:
         # The 0.1 and 0.9 that label a Series of quantiles say nothing by themselves.
         named = {k if isinstance(k, str) else f"{function.name}_{k}": v for k, v in result.items()}
     numbers = {str(k): np.asarray(np.nan if v is None else v) for k, v in named.items()}
+    for name, value in numbers.items():
+        if value.dtype.kind in "US":
+            raise InputError(f"{function.place} must return a number, but `{name}` is text.")
     if any(value.size != 1 or value.dtype.kind not in "biuf" for value in numbers.values()):
         raise InputError(
             f"{function.place} must return a number or a dict of numbers, not {result!r:.80}."
@@ -205,12 +219,18 @@ def _numbers(result: Any, function: Function) -> dict[str, float]:
 
 
 def _in_r(
-    function: Function, name: str, alpha: float, columns: Columns, values: Values, seed: Seed
+    function: Function,
+    name: str,
+    alpha: float,
+    count: int,
+    columns: Columns,
+    values: Values,
+    seed: Seed,
 ) -> dict[str, Measure]:
     assert isinstance(function, RFunction)
     script, table = function.script, _table(columns, alpha)
     arguments = {k: v for k, v in function.select(values).items() if python_name(k) != "results"}
-    call = script.path, function.name, name, table, arguments, seed.integer(), RESAMPLES
+    call = script.path, function.name, name, table, arguments, seed.integer(), count
     try:
         reply = script.session.call("own_measure", *call)
     except CodeError as error:
@@ -219,7 +239,11 @@ def _in_r(
         if missed and missed[1] not in table:
             raise LackingError("", missed[1]) from failure
         raise failure from None
-    return from_r(reply, len(next(iter(table.values()))))
+    n = len(next(iter(table.values())))
+    if not count:
+        values = dict(zip(reply["names"], np.atleast_1d(reply["values"]).tolist(), strict=True))
+        return _without_errors(values, n)
+    return from_r(reply, n)
 
 
 def from_r(reply: Mapping[str, Any], n: int) -> dict[str, Measure]:

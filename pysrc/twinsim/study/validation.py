@@ -79,6 +79,13 @@ def _check_design(design: Design) -> None:
                 f"{key} is times `{derived.times}`, which nothing supplies. "
                 f"{nearest(derived.times, known)}"
             )
+        if isinstance(derived.times, str):
+            factors = config.column_values().get(derived.times, [])
+            for text in (factor for factor in factors if isinstance(factor, str)):
+                raise InputError(
+                    f"{key} is times `{derived.times}`, which must be a number, but has the text "
+                    f"`{text}` among its values."
+                )
 
 
 def _check_arguments(function: Function, supplied: list[str], rng: str = "") -> None:
