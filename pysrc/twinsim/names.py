@@ -28,6 +28,8 @@ _NEAR_MISSES = {
     "lower": "lower low lo lwr lb lcl lci cilow cilower cilo lowerci lowerbound conflow confint1",
     "upper": "upper high hi upr ub ucl uci cihigh ciupper upperci upperbound confhigh confint2",
     "p_value": "pvalue p pv pval",
+    "reject": "reject rejected rejects rej rejecth0 rejectnull significant signif sig decision",
+    "covered": "covered covers cover iscovered inci",
 }
 _MEANT = {word: output for output, words in _NEAR_MISSES.items() for word in words.split()}
 

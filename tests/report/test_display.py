@@ -58,7 +58,7 @@ def test_the_chosen_measures_reach_the_page_and_latex_under_their_labels(shown, 
     soup = BeautifulSoup(page, "html.parser")
     assert [head.text for head in soup.select("[data-file$=performance] th")] == [
         *("Clusters", "Effect δ", "law", "Method"),
-        *("Rejection rate (test of 0)", "Spread", "Model SE", "Budget"),
+        *("Rejection rate (Wald test of 0)", "Spread", "Model SE", "Budget"),
     ]
     findings = " ".join(each.text for each in soup.select(".finding, .card"))
     for words in ("Size", "Power", "Spread", "Budget", "Half, $5 rejects too often"):

@@ -29,6 +29,8 @@ def summarize(
     lower: Annotated[Names, _columns("Lower ends of intervals; used before --se.")] = None,
     upper: Annotated[Names, _columns("Upper ends of intervals.")] = None,
     p_value: Annotated[Names, _columns("The p values.")] = None,
+    reject: Annotated[Names, _columns("The tests' decisions; used before --p-value.")] = None,
+    covered: Annotated[Names, _columns("Whether the truth was covered.")] = None,
     method: Annotated[Names, _columns("The methods' names.")] = None,
     reference: Annotated[
         str | None, _option("The method to compare with. Default: the first.", "NAME")
@@ -60,6 +62,7 @@ def summarize(
 
     outputs = {"estimate": estimate, "truth": true, "se": se, "df": df}
     outputs |= {"lower": lower, "upper": upper, "p_value": p_value}
+    outputs |= {"reject": reject, "covered": covered}
     study = External(
         table, outputs, method, reference, by, replicate, alpha, null_value, sheet, object
     )

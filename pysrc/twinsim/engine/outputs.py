@@ -18,10 +18,12 @@ from twinsim.engine.functions.returns import (
     layout_of,
     merged,
 )
-from twinsim.measures import OUTPUTS, Columns, scores
+from twinsim.measures import DECISIONS, OUTPUTS, Columns, scores
 
 _LONGEST_KEPT_VECTOR = 100
 _ROUNDING = 1e-12  # by this much a p value may leave its range, or two bounds cross
+# The first of these that a method gives decides whether a replicate has a result.
+_MAIN = ("estimate", "squared_error", *DECISIONS, *DECISIONS.values(), "p_value", "lower")
 
 
 @dataclass
@@ -51,7 +53,7 @@ class Outputs:
     def undefined(self, target: str) -> np.ndarray:
         """Which replicates gave no result for a target, though they did not fail."""
         columns = {k: c for k, c in self.targets.get(target, {}).items() if k != "truth"}
-        main = [key for key in ("estimate", "squared_error", "p_value", "lower") if key in columns]
+        main = [key for key in _MAIN if key in columns]
         undefined = np.ones(len(self.span), bool)
         for key in main[:1] or columns:
             undefined &= np.isnan(columns[key])
@@ -103,6 +105,10 @@ def _impossible(columns: Columns) -> Iterator[tuple[str, np.ndarray]]:
     if (p := columns.get("p_value")) is not None and ((p < 0) | (p > 1)).any():
         yield "a p_value outside 0 to 1", (p < -_ROUNDING) | (p > 1 + _ROUNDING)
         columns["p_value"] = p.clip(0, 1)
+    for name in DECISIONS:
+        if (stated := columns.get(name)) is not None:
+            is_valid = (stated == 0) | (stated == 1) | np.isnan(stated)
+            yield f"a `{name}` that is neither true nor false (1 or 0)", ~is_valid
     if "lower" in columns and (crossed := columns["lower"] > columns["upper"]).any():
         lower, upper = columns["lower"], columns["upper"]
         yield "a lower bound above the upper", crossed & ~np.isclose(lower, upper, _ROUNDING, 0)

@@ -16,7 +16,10 @@ from twinsim.names import pattern
 
 _MOST_MESSAGES = 20  # texts, and then as many patterns, per kind, method and scenario
 _OTHERS = "(other messages)"
-_NOT_COUNTED = ("estimate", "truth", "squared_error", "coverage", "wald_rejection")
+_NOT_COUNTED = (
+    *("estimate", "truth", "squared_error", "coverage"),
+    *("stated_width", "wald_rejection", "interval_rejection"),
+)
 
 
 @dataclass

@@ -8,6 +8,8 @@ import numpy as np
 from twinsim.errors import InputError
 
 SHARED = ("truth", "df")  # These may be numbers, and one serves all the estimates.
+# The first of these that is given names the methods, and decides which rows have a result.
+LEADING = ("estimate", "reject", "covered", "p_value", "lower")
 
 
 def listed(given: Any) -> list[Any]:
@@ -18,9 +20,12 @@ def listed(given: Any) -> list[Any]:
 
 def output_sets(outputs: dict[str, list[Any]]) -> dict[str, dict[str, Any]]:
     """The columns that go together, under the name of their method."""
-    lead = next((key for key in ("estimate", "p_value", "lower") if key in outputs), None)
+    lead = next((key for key in LEADING if key in outputs), None)
     if lead is None:
-        raise InputError("Name the column of estimates with `estimate`, or of p values, `p_value`.")
+        raise InputError(
+            "Name the column of estimates with `estimate`, of p values with `p_value`, or of "
+            "decisions with `reject`."
+        )
     names = list(map(str, outputs[lead]))
     if len(set(names)) < len(names):
         raise InputError(f"`{lead}` names a column twice: {', '.join(names)}. Keep one.")
@@ -53,8 +58,10 @@ def check_options(
         return
     if not isinstance(null_value, Real) or not np.isfinite(float(null_value)):
         raise InputError(f"`null_value` is {null_value!r}, but it must be a finite number.")
-    if not outputs.keys() & {"se", "lower", "p_value"}:
-        raise InputError("`null_value` needs a test: give `se`, `lower` and `upper`, or `p_value`.")
+    if not outputs.keys() & {"se", "lower", "p_value", "reject"}:
+        raise InputError(
+            "`null_value` needs a test: give `se`, `lower` and `upper`, `p_value` or `reject`."
+        )
 
 
 def as_number(value: Any) -> float | None:

@@ -9,8 +9,9 @@ import numpy as np
 
 from twinsim.errors import InputError, nearest
 from twinsim.external import pairing
-from twinsim.external.options import SHARED, as_number, check_options, listed, output_sets
+from twinsim.external.options import LEADING, SHARED, as_number, check_options, listed, output_sets
 from twinsim.measures import (
+    DECISIONS,
     NULL_HOLDS,
     PAIRED,
     Columns,
@@ -48,6 +49,8 @@ def summarize(
     lower: Names = None,
     upper: Names = None,
     p_value: Names = None,
+    reject: Names = None,
+    covered: Names = None,
     method: Names = None,
     reference: Any = None,
     by: Names = (),
@@ -63,11 +66,13 @@ def summarize(
     Arguments name its columns; `true` and `df` may be numbers. `by` columns define the scenarios,
     and `replicate` pairs each method with the `reference`. `figures` is a folder to draw into.
     Several `estimate` columns are methods, and so is each combination of several `method` columns.
+    `reject` and `covered` hold a method's own decision, and whether it covered the truth.
     `null_value` is what an interval or `se` tests, 0 by default. `sheet` or `object` picks one of
     the tables in an .xlsx or .rda file.
     """
     outputs = {"estimate": estimate, "truth": true, "se": se, "df": df}
     outputs |= {"lower": lower, "upper": upper, "p_value": p_value}
+    outputs |= {"reject": reject, "covered": covered}
     study = External(
         table, outputs, method, reference, by, replicate, alpha, null_value, sheet, object
     )
@@ -148,13 +153,20 @@ class External:
                 raise InputError(f"`df` is {value}, but it must be above 0.")
             else:
                 found[key] = np.full(len(table.data), number)
-        numbers = table.numbers(list(names.values()))
+        spelt = {
+            name: decisions
+            for key, name in names.items()
+            if key in DECISIONS and (decisions := _spelt_decisions(table.labels(name))) is not None
+        }
+        numbers = table.numbers([name for name in names.values() if name not in spelt]) | spelt
         found |= {key: numbers[name] for key, name in names.items()}
         rules = {
             "se": (lambda se: se < 0, "but a standard error cannot be negative"),
             "df": (lambda df: df <= 0, "but degrees of freedom must be above 0"),
             "p_value": (lambda p: (p < 0) | (p > 1), "but a p value lies from 0 to 1"),
             "lower": (lambda lower: lower > found["upper"], "which is above the upper bound"),
+            "reject": (_is_no_decision, "but `reject` is true or false (1 or 0)"),
+            "covered": (_is_no_decision, "but `covered` is true or false (1 or 0)"),
         }
         for key, (is_faulty, problem) in rules.items():
             if key in names:
@@ -267,8 +279,26 @@ class External:
             | self.outputs
             | scores(self.outputs, self.alpha, self._null)
         )
-        result = next(key for key in ("estimate", "p_value", "lower") if key in frame)
+        result = next(key for key in LEADING if key in frame)
         return frame.assign(status=np.where(frame[result].isna(), "undefined", "ok"))
+
+
+def _spelt_decisions(column: Labels) -> np.ndarray | None:
+    """Return a column of TRUE and FALSE as numbers, or None if it has neither word.
+
+    Any other word becomes infinity, which is then refused as no decision.
+    """
+    words = [str(value).lower() for value in column.values]
+    if not {"true", "false"} & set(words):
+        return None
+    meanings = {"true": 1, "1": 1, "false": 0, "0": 0} | dict.fromkeys(
+        ("none", "na", "nan"), np.nan
+    )
+    return np.asarray(np.array([meanings.get(word, np.inf) for word in words])[column.codes])
+
+
+def _is_no_decision(values: np.ndarray) -> np.ndarray:
+    return np.asarray((values != 0) & (values != 1) & ~np.isnan(values))
 
 
 def _stacked(labels: Labels, times: int) -> Labels:

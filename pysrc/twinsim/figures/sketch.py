@@ -11,6 +11,7 @@ import plotnine as p9
 from matplotlib.ticker import MaxNLocator
 
 from twinsim.config import formulas
+from twinsim.figures import origins
 from twinsim.figures.size import is_liberal
 from twinsim.figures.style import DASHES, PALETTE, theme
 from twinsim.figures.view import View, spread
@@ -161,6 +162,9 @@ class Sketch:
         return self.theme(width, height + height_of_legend(rows)) + p9.theme(legend_key_width=24)
 
     def figure(self, plot: p9.ggplot, caption: str) -> Figure:
+        """Finish the caption: whose tests and intervals are drawn, and what is left out."""
+        if isinstance(plot.data, pd.DataFrame) and {"note", "variant"} <= set(plot.data):
+            caption += origins.explanation(self.view, plot.data)
         left_out = f" Left out: {'; '.join(self.omitted)}." if self.omitted else ""
         return Figure(plot, caption + left_out)
 

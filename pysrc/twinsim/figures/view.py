@@ -22,7 +22,8 @@ from twinsim.figures.words import (
     listed,
     lowered,
 )
-from twinsim.measures import LEFT_OUT, NO_P_VALUE, OUTPUTS
+from twinsim.measures import LEFT_OUT, OUTPUTS
+from twinsim.measures.origins import NO_P_VALUE, WALD_TEST
 from twinsim.results.schema import Results
 
 _MOST_IN_HEADLINE = 6
@@ -172,7 +173,7 @@ class View:
 
     @cached_property
     def has_tests(self) -> bool:
-        """Whether a method gives p-values or the config asks; any interval yields a rate."""
+        """Whether a method tests or the config asks for tests; any interval yields a rate."""
         if self.about.simdesign:
             return False
         declared = bool(self.about.null_when) or self.about.null_value is not None
@@ -207,19 +208,29 @@ class View:
         name = self.about.name
         return self.labels(name) if self.about.title in ("", name) else self.about.title
 
-    def title(self, measure: str) -> str:
-        tested = self.tested_value if measure == "rejection" else ""
-        return self.labels(
-            measure, TITLES.get(measure, measure) + f" (test of {tested})" * bool(tested)
-        )
+    def title(self, measure: str, qualified: bool = True) -> str:
+        """A measure's name as a heading. If `qualified`, it names any test that twinsim made."""
+        title = TITLES.get(measure, measure)
+        if qualified and measure == "rejection" and self.tested_value:
+            title += f" ({self._test_made})"
+        return self.labels(measure, title)
 
-    def said(self, measure: str, first: bool = False) -> str:
+    @cached_property
+    def _test_made(self) -> str:
+        """The test that twinsim made for the methods that gave none, for a title."""
+        is_wald = self.of("rejection")["note"].str.contains(WALD_TEST)
+        if not is_wald.any():
+            return f"test of {self.tested_value}"
+        return f"{'Wald' if is_wald.all() else 'some by Wald'} test of {self.tested_value}"
+
+    def said(self, measure: str, first: bool = False, qualified: bool = True) -> str:
         """A measure's name in Markdown, for the middle of a sentence unless it comes `first`."""
         if measure in self.about.labels:
             return escaped(self.title(measure))
         if measure not in TITLES:
             return code(measure)
-        return self.title(measure) if first else lowered(self.title(measure))
+        title = self.title(measure, qualified)
+        return title if first else lowered(title)
 
     def names(self, shown: Iterable[str], limit: int = 4) -> str:
         """Methods, targets or columns under their shown names, as a list in Markdown."""

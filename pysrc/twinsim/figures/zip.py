@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
+from twinsim.figures import origins
 from twinsim.figures import sketch as s
 from twinsim.figures.style import PALETTE
 from twinsim.figures.view import View, spread
-from twinsim.measures.tallies import OUTPUTS, interval
+from twinsim.figures.words import counted
+from twinsim.measures.origins import OWN_COVERED
+from twinsim.measures.tallies import interval
 
 _COVERING = 200  # intervals drawn in a panel
 _MISSING = 10_000  # as many replicates as are kept by default
@@ -18,18 +21,23 @@ _COLOURS = {_COVERS: PALETTE[5], _MISSES: PALETTE[1]}
 
 def draw(view: View) -> s.Figure:
     rows = view.of("coverage").dropna(subset="value")
+    sketch = s.Sketch(view)
+    rows = _with_intervals(sketch, rows)
     if rows.empty:
         raise s.UnsuitedError("no method gives an interval for a known truth")
-    sketch = s.Sketch(view)
     rows = sketch.first(sketch.first(rows, "target", 1), "variant", 6)
     target = rows["target"].iloc[0]
     off = (rows["value"] - (1 - view.about.alpha)).abs()
     kept = sketch.replicates(rows, 4, worst=rows["scenario"].iloc[off.argmax()])
-    kept = kept[["scenario", "variant"]].join(_intervals(kept, view.about.alpha)).dropna()
-    if kept.empty:
+    kept = kept[["scenario", "variant"]].join(_intervals(view, kept)).dropna(subset="covers")
+    if kept.empty or kept[["low", "high"]].dropna().empty:
         raise s.UnsuitedError("no intervals were kept")
     lines = pd.concat(_ranked(panel) for _, panel in kept.groupby(["scenario", "variant"]))
-    lines = lines.reset_index(drop=True)
+    # A confidence set with no bounds, such as an empty one, keeps its rank but cannot be drawn.
+    if unbounded := len(kept) - len(kept.dropna()):
+        sketch.omitted.append(f"{counted(unbounded, 'confidence set')} without bounds")
+    drawn = int((lines["outcome"] == _MISSES).sum())
+    lines = lines.dropna(subset=["low", "high"]).reset_index(drop=True)
 
     # A few huge or endless intervals would hide the rest, so they run off the panel.
     ends = lines[["low", "high"]].abs().where(lambda end: end < s.HUGE).max(axis=1)
@@ -77,8 +85,7 @@ def draw(view: View) -> s.Figure:
     plot += p9.expand_limits(y=[0, 100])
     plot += p9.labs(x="Interval − truth", y="Centile of distance from the truth")
     plot += sketch.theme(height=max(3.8, 1.3 + 1.5 * down) + s.extra_height(lines["column"]))
-    misses = int(((kept["low"] > 0) | (kept["high"] < 0)).sum())
-    drawn = int((lines["outcome"] == _MISSES).sum())
+    misses = int((kept["covers"] == 0).sum())
     caption = (
         f"Zip plot of the intervals{f' for {view.names([target])}' if target else ''} from "
         f"{s.of_methods(view, lines)}, ranked by their distance from the truth relative to their "
@@ -89,20 +96,40 @@ def draw(view: View) -> s.Figure:
     caption += " The widest are cut at the edge." * cut
     if side.any():
         caption += " Arrowheads stand for misses at or beyond the edge; a number is how far."
-    return sketch.figure(plot, caption)
+    if len(stating := rows.loc[rows["note"].str.contains(OWN_COVERED), "variant"].unique()):
+        caption += f" For {view.names(stating)}, the colour is the method's own `covered`."
+    return sketch.figure(plot, caption + origins.explanation(view, rows))
 
 
-def _intervals(kept: pd.DataFrame, alpha: float) -> pd.DataFrame:
-    """Each replicate's interval minus the truth."""
-    columns = {name: kept[name].to_numpy(float) for name in OUTPUTS if name in kept}
-    low, high = interval(columns, alpha) or (np.nan, np.nan)
-    truth = kept["truth"].astype(float)
-    return pd.DataFrame({"low": low - truth, "high": high - truth})
+def _with_intervals(sketch: s.Sketch, rows: pd.DataFrame) -> pd.DataFrame:
+    """Leave out the methods that state `covered` and give no bounds, which have nothing to draw."""
+    has_width = rows["variant"].isin(sketch.view.of("width")["variant"])
+    lacking = rows["note"].str.contains(OWN_COVERED) & ~has_width
+    if lacking.any():
+        names = sketch.view.names(rows.loc[lacking, "variant"].unique())
+        sketch.omitted.append(f"{names}, with `covered` but no bounds")
+    return rows[~lacking]
+
+
+def _intervals(view: View, kept: pd.DataFrame) -> pd.DataFrame:
+    """Return each replicate's interval minus the truth, and whether the summary has it cover."""
+    columns = kept.reindex(columns=["estimate", "se", "df", "lower", "upper", "truth", "covered"])
+    columns = columns.astype(float)
+    is_stated = origins.replicates_with(view, kept, "coverage", OWN_COVERED)
+    stated = columns.pop("covered")
+    columns["se"] = columns["se"].mask(is_stated)  # so that no Wald interval is made for these
+    bounds = interval(
+        {str(name): column.to_numpy() for name, column in columns.items()}, view.about.alpha
+    )
+    assert bounds
+    low, high = (bound - columns["truth"] for bound in bounds)
+    by_bounds = ((low <= 0) & (high >= 0)).astype(float).where(low.notna() & high.notna())
+    return pd.DataFrame({"low": low, "high": high, "covers": stated.where(is_stated, by_bounds)})
 
 
 def _ranked(panel: pd.DataFrame) -> pd.DataFrame:
     low, high = panel["low"], panel["high"]
-    misses = (low > 0) | (high < 0)
+    misses = panel["covers"] == 0
     distance = ((low + high) / (high - low)).abs()
     one_sided = np.maximum(low, -high)  # orders the intervals that have an infinite end
     order = np.lexsort((one_sided, distance.fillna(0), misses))

@@ -9,7 +9,6 @@ from twinsim.measures.exact import complete_exact
 from twinsim.measures.formulas import (
     LEFT_OUT,
     MEASURES,
-    NO_P_VALUE,
     NULL_HOLDS,
     PAIRED,
     Measure,
@@ -20,4 +19,14 @@ from twinsim.measures.formulas import (
     proportion,
 )
 from twinsim.measures.robust import ROBUST, robust
-from twinsim.measures.tallies import OUTPUTS, SCORES, Columns, Tally, interval, merge, scores, tally
+from twinsim.measures.tallies import (
+    DECISIONS,
+    OUTPUTS,
+    SCORES,
+    Columns,
+    Tally,
+    interval,
+    merge,
+    scores,
+    tally,
+)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twinsim.measures import origins
 from twinsim.measures.moments import Moments
-from twinsim.measures.tallies import OWN, Columns, Tally, covers, interval
+from twinsim.measures.tallies import DECISIONS, OWN, Columns, Tally, covers, interval
 
 MEASURES = (
     "mean",
@@ -29,7 +30,6 @@ MEASURES = (
 )
 PAIRED = ("mse_difference", "precision_gain")  # these compare a method with the reference
 # Notes that the report reads back from a summary.
-NO_P_VALUE = "no p value"
 NULL_HOLDS = "the null holds, so this is the size"
 LEFT_OUT = "`complete_only` left out"
 _OF_SPREAD = ("variance", "empirical_se", "model_se_error", "precision_gain")
@@ -57,7 +57,7 @@ class Measure(NamedTuple):
 
 def defined(tally: Tally) -> int:
     """How many replicates gave a result: an estimate, else a test, an interval or a number."""
-    for name in ("estimate", "squared_error", "rejection", "width"):
+    for name in ("estimate", "squared_error", *DECISIONS.values(), "rejection", "width"):
         if name in tally:
             return tally[name].n
     return max((group.n for name, group in tally.items() if name != "truth"), default=0)
@@ -72,12 +72,14 @@ def measures(
     `results` is how many replicates gave a result, if the tally has only some of them.
     """
     found = dict(_all_measures(tally, null))
-    if kept and "mean" in found and (bounds := interval(kept, alpha)):
+    # Whether a method's own confidence set holds any value but the truth is unknown.
+    has_intervals = "mean" in found and "stated_coverage" not in tally
+    if kept and has_intervals and (bounds := interval(kept, alpha)):
         centre = np.array(found["mean"].value)
         if "error" in tally:
             centre = kept.get("truth", np.array(np.nan)) + found["bias"].value
         covered = covers(bounds, centre)
-        found["bias_eliminated_coverage"] = _rate(Moments.of([covered]))
+        found["bias_eliminated_coverage"] = noted(_rate(Moments.of([covered])), _wald_note(tally))
     if "error" in tally and tally["truth"].low[0] < tally["truth"].high[0]:
         for name in found.keys() & _OF_SPREAD:
             found[name] = noted(found[name], "the truth varies: spread is of estimate - truth")
@@ -107,15 +109,9 @@ def _all_measures(tally: Tally, null: float) -> Iterator[tuple[str, Measure]]:
     if "se" in tally:
         yield "model_se", _root(_mean(tally["se"], 1))
         yield "model_se_error", _model_se_error(tally["se"])
-    if "coverage" in tally:
-        yield "coverage", _rate(tally["coverage"])
-    if "width" in tally:
-        yield "width", _mean(tally["width"])
-    if "rejection" in tally:
-        yield "rejection", _rate(tally["rejection"])
-    elif "wald_rejection" in tally:
-        note = f"{NO_P_VALUE}: a test of {null:.15g}"
-        yield "rejection", noted(_rate(tally["wald_rejection"]), note)
+    yield from _of_intervals(tally)
+    if rejection := _rejection(tally, null):
+        yield "rejection", rejection
     if "loss_pair" in tally:
         yield "mse_difference", _mean(tally["loss_pair"], may_be_a_proportion=False)
     if "pair" in tally:
@@ -123,6 +119,40 @@ def _all_measures(tally: Tally, null: float) -> Iterator[tuple[str, Measure]]:
     for name in tally:
         if name.startswith(OWN):
             yield name.removeprefix(OWN), _mean(tally[name])
+
+
+def _of_intervals(tally: Tally) -> Iterator[tuple[str, Measure]]:
+    if "stated_coverage" in tally:
+        yield "coverage", noted(_rate(tally["stated_coverage"]), origins.OWN_COVERED)
+        if "stated_width" in tally:
+            yield "width", _mean(tally["stated_width"])
+        return
+    if "coverage" in tally:
+        yield "coverage", noted(_rate(tally["coverage"]), _wald_note(tally))
+    if "width" in tally:
+        yield "width", noted(_mean(tally["width"]), _wald_note(tally))
+
+
+def _wald_note(tally: Tally) -> str:
+    """Return the note that some intervals were made from `se`, or "" if none was."""
+    given = tally["stated_width"].n if "stated_width" in tally else 0
+    if "width" not in tally or tally["width"].n <= given:
+        return ""
+    return origins.wald_interval(is_partly_given=given > 0)
+
+
+def _rejection(tally: Tally, null: float) -> Measure | None:
+    """Return the rejection rate from the best source that any replicate has."""
+    notes = {
+        "stated_rejection": origins.OWN_REJECT,
+        "rejection": "",
+        "wald_rejection": origins.wald_test(null),
+        "interval_rejection": origins.interval_test(null),
+    }
+    for score, note in notes.items():
+        if score in tally:
+            return noted(_rate(tally[score]), note)
+    return None
 
 
 def _biases(tally: Tally, mean: Measure) -> Iterator[tuple[str, Measure]]:

@@ -7,8 +7,15 @@ import numpy as np
 
 from twinsim.measures.moments import Moments
 
-OUTPUTS = ("estimate", "se", "df", "lower", "upper", "p_value")
-SCORES = ("squared_error", "coverage", "width", "rejection", "wald_rejection")
+# The outputs by which a method states a yes or no of its own, each with the score that counts it.
+DECISIONS = {"reject": "stated_rejection", "covered": "stated_coverage"}
+OUTPUTS = ("estimate", "se", "df", "lower", "upper", "p_value", *DECISIONS)
+# Each source of a rate has a score of its own, and the choice among them is made on the totals.
+# Otherwise a group of replicates that all lack an output would be counted by another rule.
+SCORES = (
+    *("squared_error", "coverage", "width", "stated_width"),
+    *("rejection", "wald_rejection", "interval_rejection", *DECISIONS.values()),
+)
 _FOR_LOSS = ("estimate", "truth", "squared_error")
 
 # Float arrays with one value per replicate, NaN where undefined. Keys are OUTPUTS, "truth" (which
@@ -19,8 +26,11 @@ OWN = "own:"  # prefix, in a tally, of the method's own numbers
 
 
 def interval(columns: Columns, alpha: float) -> tuple[np.ndarray, np.ndarray] | None:
-    """`lower` and `upper` where given, else the interval from `se`."""
-    wald = _wald_interval(columns, alpha)
+    """Return `lower` and `upper` where given, and else the Wald interval from `se`.
+
+    A method that states `covered` has a confidence set of its own, so it gets no Wald interval.
+    """
+    wald = None if "covered" in columns else _wald_interval(columns, alpha)
     if "lower" not in columns or "upper" not in columns:
         return wald
     lower, upper = columns["lower"], columns["upper"]
@@ -62,7 +72,7 @@ def scores(columns: Columns, alpha: float, null: float = 0) -> Columns:
     """Per replicate: squared error, coverage, width and rejection, as far as the outputs allow.
 
     Outputs with a second axis are a vector target, whose scores are averaged over components.
-    With no p value, `null` is the value that the interval tests.
+    With no p value and no `reject`, `null` is the value that the interval tests.
     """
     found = {name: columns[name] for name in SCORES if name in columns}
     estimate, truth = columns.get("estimate"), columns.get("truth")
@@ -73,12 +83,25 @@ def scores(columns: Columns, alpha: float, null: float = 0) -> Columns:
         found["width"] = bounds[1] - bounds[0]
         if truth is not None:
             found["coverage"] = covers(bounds, truth)
-    if "p_value" in columns:
-        found["rejection"] = _indicator(columns["p_value"] <= alpha, columns["p_value"])
-    elif bounds:
-        lower, upper = _wald_interval(columns, alpha) or bounds
-        found["wald_rejection"] = 1 - covers((lower, upper), np.full(1, null))
+    if "lower" in columns and "upper" in columns:
+        found["stated_width"] = columns["upper"] - columns["lower"]
+    if "covered" in columns:
+        found["stated_coverage"] = columns["covered"]
+    found |= _rejections(columns, alpha, null)
     return {name: _row_means(score) if score.ndim == 2 else score for name, score in found.items()}
+
+
+def _rejections(columns: Columns, alpha: float, null: float) -> Columns:
+    """Return each replicate's decision, from the best source that the outputs have."""
+    if "reject" in columns:
+        return {"stated_rejection": columns["reject"]}
+    if "p_value" in columns:
+        return {"rejection": _indicator(columns["p_value"] <= alpha, columns["p_value"])}
+    if bounds := _wald_interval(columns, alpha):
+        return {"wald_rejection": 1 - covers(bounds, np.full(1, null))}
+    if bounds := interval(columns, alpha):
+        return {"interval_rejection": 1 - covers(bounds, np.full(1, null))}
+    return {}
 
 
 def _has_short_rows(values: np.ndarray) -> bool:

@@ -57,7 +57,7 @@ def terms(view: View, config: Mapping[str, Any]) -> dict[str, str]:
     if view.has_tests and view.of("rejection")["note"].str.contains(NULL_HOLDS).any():
         found["The null holds at"] = shortened(view.null)
     if view.has_tests and view.tested_value:
-        found["Value tested"] = f"{view.tested_value}, where a method gives no p value"
+        found["Value tested"] = f"{view.tested_value}, where a method gives no p value or decision"
     return found
 
 

@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from twinsim.figures import origins
 from twinsim.figures.labels import Labels
 from twinsim.figures.view import View
 from twinsim.figures.words import counted, escaped, few, label
+from twinsim.measures.origins import made_by_twinsim
 from twinsim.report.findings.prose import Finding, finding
 from twinsim.report.numbers import plain, rounded
 from twinsim.report.tables import Cell, Column, Table, factor_columns, lettered
@@ -44,18 +46,20 @@ def findings(view: View) -> list[Finding]:
     if not (solve := view.about.solve):
         return []
     name = view.labels.said(view.labels(solve["name"]))
-    heading = f"{name} at which {view.said(solve['measure'])} reaches {plain(solve['goal'])}"
+    measure = view.said(solve["measure"], qualified=False)
+    heading = f"{name} at which {measure} reaches {plain(solve['goal'])}"
+    whose = origins.qualifier(view, view.solutions)
     bullets, briefs = [], []
     for row in view.solutions.to_dict("records"):
         who = _who(row, view.labels.said, escaped)
         bullets.append(f"{who}: {escaped(_said(row, view.labels))}.")
         solution, lower, upper = _numbers(row)
-        caveat = ", see its note" * bool(row["note"])
+        caveat = ", see its note" * (row["note"] != made_by_twinsim(row["note"]))
         briefs += [f"{solution} (95%: {lower} to {upper}{caveat}) for {who}"] * bool(solution)
     clauses = few(briefs, _IN_BRIEF)
     if unsolved := len(bullets) - len(briefs):
         clauses.append(f"no solution in {unsolved:,} of {counted(len(bullets), 'case')}")
-    brief = f"**{heading}:** {'; '.join(clauses)}."
+    brief = f"**{heading}{whose}:** {'; '.join(clauses)}."
     intro = "Each interval is on its own, with no allowance for the others."
     intro += (
         " Solutions are interpolated between whole values: round a sample size up." * solve["whole"]

@@ -11,7 +11,7 @@ import pandas as pd
 from twinsim.figures.size import is_liberal
 from twinsim.figures.view import View, spread
 from twinsim.figures.words import LANGUAGES, MEASURES, lowered
-from twinsim.measures import NO_P_VALUE
+from twinsim.measures.origins import NO_P_VALUE, made_by_twinsim
 from twinsim.report import verdicts
 from twinsim.report.messages import alike, merged
 from twinsim.report.numbers import beside, rounded
@@ -152,10 +152,11 @@ def _measures(
 
 def _footnotes(view: View, rows: pd.DataFrame) -> tuple[pd.Series, dict[str, str]]:
     """Each row's marks, and the note of each mark."""
-    tests = view.of("rejection")["note"].str.contains(NO_P_VALUE)
-    if tests.all() and "rejection" not in view.about.labels:  # the measure's title says it
+    tests = {made_by_twinsim(note) for note in view.of("rejection")["note"].unique()}
+    if len(tests) == 1 and "rejection" not in view.about.labels:  # the measure's title says it
         short = rows["note"].str.replace(f"{NO_P_VALUE}[^;]*(; )?", "", regex=True)
-        rows = rows.assign(note=short.str.removesuffix("; "))
+        is_titled = rows["measure"] == "rejection"
+        rows = rows.assign(note=rows["note"].mask(is_titled, short.str.removesuffix("; ")))
     rows = rows.assign(note=_grouped(rows["note"]))
     notes = list(rows.loc[rows["note"] != "", "note"].unique())
     # Reasons for a missing error come first: a reader cannot do without them.

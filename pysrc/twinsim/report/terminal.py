@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from twinsim.figures.labels import Labels
+from twinsim.figures.view import View
 from twinsim.figures.words import counted, few, listed
+from twinsim.measures.origins import WALD_TEST
 from twinsim.names import printable
 from twinsim.report import solutions, verdicts
 from twinsim.report.markup import typed
@@ -32,7 +34,7 @@ def closing_lines(
         ]
         lines.append(f"{results.about.name + ':':{width}} {'; '.join(said)}")
         labels = Labels(results.about.labels)
-        parts = (_unchecked, _failures, _disagreements, solutions.lines)
+        parts = (_unchecked, _failures, _disagreements, _wald_tests, solutions.lines)
         details = [typed(line) for part in parts for line in part(results, labels)]
         missing = (faults or {}).get(results.about.name, [])
         details += [f"MISSING from the report: {_brief(fault)}" for fault in missing]
@@ -87,6 +89,21 @@ def _failures(results: Results, labels: Labels) -> list[str]:
             lines += [f"  {row['replay']}"] if row["replay"] and kind == "failed" else []
         lines += _more(len(rows), noun)
     return lines
+
+
+def _wald_tests(results: Results, labels: Labels) -> list[str]:
+    """Name the methods whose size and power are those of a test that they did not make."""
+    if results.about.solve or not results.summary["note"].str.contains(WALD_TEST).any():
+        return []  # A solution has its own note.
+    view = View(results)
+    if not view.has_tests:
+        return []
+    rows = view.of("rejection")
+    names = list(rows.loc[rows["note"].str.contains(WALD_TEST), "variant"].unique())
+    return [
+        f"the size and power of {listed(few(names, 6))} are those of twinsim's Wald test of "
+        f"{view.tested_value}. For a method's own test, return `p_value` or `reject`"
+    ]
 
 
 def _brief(message: str) -> str:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from twinsim.measures.origins import WALD_TEST
+
 if TYPE_CHECKING:
     from twinsim.results.schema import Results
 
@@ -73,8 +75,16 @@ def _glance(results: "Results") -> tuple[pd.DataFrame, list[str]]:
     starred = summary[first & summary["measure"].isin(measures)]["note"].astype(bool).any()
     said = ["Monte Carlo standard errors are in parentheses."]
     said += ["A value with * has a note in .summary."] * bool(starred)
+    said += _wald_tests(summary[first & summary["measure"].isin(measures)])
     said += _first_rows(groups.max() + 1)
     return table.fillna(""), [" ".join(said), *notes]
+
+
+def _wald_tests(rows: pd.DataFrame) -> list[str]:
+    names = rows.loc[rows["note"].str.contains(WALD_TEST), "method"].unique()
+    if not len(names):
+        return []
+    return [f"Rejection is by twinsim's Wald test for {', '.join(map(str, names))}."]
 
 
 def _solutions(results: "Results") -> pd.DataFrame:

@@ -11,7 +11,17 @@ from twinsim.config import Point, matches
 from twinsim.engine import Design, Finished, Outputs, Scenario, Variant, rescalings
 from twinsim.engine.functions import Function, names_in
 from twinsim.errors import InputError, nearest
-from twinsim.measures import LEFT_OUT, MEASURES, NULL_HOLDS, PAIRED, complete_exact, defined, noted
+from twinsim.measures import (
+    DECISIONS,
+    LEFT_OUT,
+    MEASURES,
+    NULL_HOLDS,
+    PAIRED,
+    complete_exact,
+    defined,
+    noted,
+)
+from twinsim.measures.tallies import OWN, Tally
 from twinsim.names import output_meant
 from twinsim.results.measuring import Further, Measuring, values_for
 from twinsim.results.rows import count_cells, measure_cells, shown
@@ -34,7 +44,9 @@ _SAME_TAIL = (
     ("mse", "rmse", "variance", "empirical_se", "precision_gain"),
 )
 # A vector target keeps only its scores, which stand for these outputs.
-_SCORED = {"width": "interval", "rejection": "p_value"}
+_SCORED = {"width": "interval", "rejection": "p_value"} | {v: k for k, v in DECISIONS.items()}
+_MEASURE_MEANT = dict.fromkeys(("size", "power", "reject"), "rejection") | {"covered": "coverage"}
+_MEANINGS = {"reject": "the test's decision", "covered": "whether the truth is covered"}
 
 
 def replay_command(study: str, at: Point, method: str, replicate: int, language: str = "") -> str:
@@ -213,13 +225,27 @@ class ScenarioSummary:
                 text = f"returned a result but no {_SCORED.get(key, key)}"
                 text += f" for {target}" * bool(target)
                 found["missing", text] = results - given, _first_undefined(outputs, target, key)
-            if given and (meant := output_meant(key)) and meant not in present:
+            meant = output_meant(key)
+            if meant in DECISIONS and not _is_overruled(meant, key, total.tallies[target]):
+                continue
+            if given and meant and meant not in present:
                 mend = f"name it `{meant}`"
                 if "." in key and variant.function.language == "r":
                     mend += ", and use unname() or list(), since c() pastes names together"
-                text = f"`{key}` counts as a number of your own. If it is the {meant}, {mend}."
+                what = _MEANINGS.get(meant, f"the {meant}")
+                text = f"`{key}` counts as a number of your own. If it is {what}, {mend}."
                 found["warned", text] = given, None
         return found
+
+
+def _is_overruled(decision: str, key: str, tally: Tally) -> bool:
+    """Whether a yes or no under the name `key` stands beside a test or interval of twinsim's."""
+    own = tally.get(OWN + key)
+    if own is None or not {own.low[0], own.high[0]} <= {0, 1}:
+        return False
+    if decision == "covered":
+        return "coverage" in tally and "stated_width" not in tally
+    return not tally.keys().isdisjoint({"wald_rejection", "interval_rejection"})
 
 
 def _first_undefined(outputs: Outputs | None, target: str, key: str = "") -> int | None:
@@ -239,7 +265,7 @@ def check_measure_names(design: Design, given: set[str], exact_names: set[str]) 
     known = sorted({*given, *MEASURES, *design.config.measures})
     for key, name in design.config.wanted_measures().items():
         if name not in given:
-            meant = "rejection" if name in ("size", "power") else name
+            meant = _MEASURE_MEANT.get(name, name)
             raise InputError(
                 f"In the config of `{design.name}`, `{key}` needs the measure `{name}`, which no "
                 f"method gives. {nearest(meant, sorted(given))}"

@@ -15,6 +15,7 @@ from twinsim.config import Point, identity
 from twinsim.engine import Finished, Rule, Run, Shard, Variant, Visit
 from twinsim.errors import InputError, nearest
 from twinsim.measures import MEASURES, PAIRED, Measure, proportion
+from twinsim.measures.origins import made_by_twinsim
 from twinsim.processes.pool import Pool
 from twinsim.results.measuring import Further
 from twinsim.results.summary import ESTIMATE, LABEL, Row, ScenarioSummary
@@ -260,7 +261,9 @@ class Solver:
         for target, search in method.searches.items():
             answer, spent = search.answer(), search.counts.total()
             lost = 1 - sum(measure.n for measure in search.measures.values()) / spent
+            notes = [answer.note]
             if lost >= _MUCH_LOST:
-                note = f"{lost:.0%} of the replicates gave no value, and are left out"
-                answer = answer._replace(note="; ".join(filter(None, (answer.note, note))))
+                notes.append(f"{lost:.0%} of the replicates gave no value, and are left out")
+            notes += dict.fromkeys(made_by_twinsim(each.note) for each in search.measures.values())
+            answer = answer._replace(note="; ".join(filter(None, notes)))
             yield who | {"target": target, "reps": spent} | answer._asdict()

@@ -59,6 +59,8 @@ def tooth_of(measure: str, columns: Columns, alpha: float, null: float) -> Tooth
 
 def _margins(measure: str, columns: Columns, alpha: float, null: float) -> np.ndarray:
     """For each replicate, a number that is above 0 unless the event happened."""
+    if {"rejection": "reject", "coverage": "covered"}.get(measure) in columns:
+        return np.empty(0)
     if measure == "rejection" and "p_value" in columns:
         p = columns["p_value"][~np.isnan(columns["p_value"])]
         return normal_quantile(np.clip(p, 1e-300, 1) / 2) - normal_quantile(alpha / 2)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from twinsim.figures import origins
 from twinsim.figures.evidence import aligned, critical, side_of_rate, side_of_zero
 from twinsim.figures.view import View
 from twinsim.figures.words import counted, escaped, listed
@@ -82,8 +83,10 @@ def departures(
         if untested:
             count = counted(int(own["side"].isna().sum()), "value")
             bullets.append(f"Not tested, for want of an error: {count} of {view.names(untested)}.")
-        brief = f"**{short or heading}{words}:** {_brief(view, own, nominal, verbs)}."
-        intro = prose.incomplete(view, own)
+        start = f"{short or heading}{words}{origins.qualifier(view, own)}"
+        brief = f"**{start}:** {_brief(view, own, nominal, verbs)}."
+        intro = origins.explanation(view, own) + origins.own_level(view, own)
+        intro = f"{intro} {prose.incomplete(view, own)}".strip()
         [said] = prose.finding(heading + words, bullets, intro, brief, own["measure"].iloc[0])
         found.append(said._replace(notable=bool((own["side"].abs() == 1).any())))
     return found

@@ -7,8 +7,9 @@ import pandas as pd
 from scipy.special import bdtr
 
 from twinsim.figures.evidence import LEVEL, critical
+from twinsim.figures.origins import replicates_with
 from twinsim.figures.view import View
-from twinsim.measures import OUTPUTS, scores
+from twinsim.measures import origins, scores
 
 _FEWEST = 30  # pairs, for a t test
 
@@ -36,13 +37,20 @@ def kept_losses(
 
 
 def _rejections(view: View, kept: pd.DataFrame) -> np.ndarray:
-    """As the summary counts them: by a method's p values, or by its intervals if it gives none."""
-    columns = {name: kept[name].to_numpy(float) for name in OUTPUTS if name in kept}
-    p_value = pd.Series(columns.pop("p_value", np.nan), kept.index)
-    found = scores(columns, view.about.alpha, view.about.null_value or 0)
-    by_p_value = (p_value <= view.about.alpha).where(p_value.notna()).astype(float)
-    gives_them = p_value.notna().groupby([kept["scenario"], kept["variant"]]).transform("any")
-    return np.where(gives_them, by_p_value, found.get("wald_rejection", np.nan))
+    """Return each replicate's decision, from the outputs that the summary used for its method."""
+
+    def decisions(score: str, outputs: list[str]) -> np.ndarray:
+        columns = {name: kept[name].to_numpy(float) for name in outputs if name in kept}
+        found = scores(columns, view.about.alpha, view.about.null_value or 0)
+        return found.get(score, np.full(len(kept), np.nan))
+
+    sources = {
+        origins.OWN_REJECT: decisions("stated_rejection", ["reject"]),
+        origins.WALD_TEST: decisions("wald_rejection", ["estimate", "se", "df"]),
+        origins.INTERVAL_TEST: decisions("interval_rejection", ["lower", "upper"]),
+    }
+    uses = [replicates_with(view, kept, "rejection", origin) for origin in sources]
+    return np.select(uses, list(sources.values()), decisions("rejection", ["p_value"]))
 
 
 @np.errstate(all="ignore")

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from twinsim.figures import origins
 from twinsim.figures.size import LIBERAL, judged
 from twinsim.figures.view import View
 from twinsim.figures.words import escaped
@@ -23,19 +24,15 @@ def size_and_power(view: View) -> list[prose.Finding]:
             "No scenario is known to be the null, so size cannot be told from power, and the "
             "tests are not ranked. Name it with `null_when` or `null_value` in the config. "
         )
-        heading = view.said("rejection", first=True) + words
+        heading = view.said("rejection", first=True, qualified=False) + words
         found += prose.ranges(view, own, heading, intro + prose.incomplete(view, own))
     return found
 
 
-def _tested(view: View) -> str:
-    return f" (intervals test {view.tested_value})" * bool(view.tested_value)
-
-
 def _size(view: View, rows: pd.DataFrame, words: str) -> list[prose.Finding]:
     alpha = view.about.alpha
-    heading = f"Size at level {alpha:g}, taking {escaped(view.null)} as the null"
-    heading += words + _tested(view)
+    heading = f"Size at level {alpha:g}, taking {escaped(view.null)} as the null{words}"
+    heading += origins.qualifier(view, rows)
     verbs = ("is conservative", "rejects too often")
     return calibration.departures(
         view, heading, rows.assign(target=""), alpha, verbs, f"Size{words}"
@@ -43,7 +40,7 @@ def _size(view: View, rows: pd.DataFrame, words: str) -> list[prose.Finding]:
 
 
 def _power(view: View, rows: pd.DataFrame, words: str, comparisons: int) -> list[prose.Finding]:
-    alpha, heading = view.about.alpha, f"Power{words}{_tested(view)}"
+    alpha, heading = view.about.alpha, f"Power{words}"
     liberal = rows.loc[rows["liberal"], "variant"].unique()
     if rows["variant"].nunique() < 2:
         warning = "The test rejects a true null too often, which inflates its power. " * len(
@@ -71,11 +68,12 @@ def _power(view: View, rows: pd.DataFrame, words: str, comparisons: int) -> list
     if not rows["holds"].all():
         left_out = view.names(rows.loc[~rows["holds"], "variant"].unique())
         intro += f" That leaves out {left_out} in places."
-    start = f"**Power{words}**, among tests that hold their size:"
+    start = f"**{heading}{origins.qualifier(view, rows)}**, among tests that hold their size:"
     lost = any(outcome.kind == "alone" for outcome in outcomes)
     alone = "" if lost else "no two tests hold their size"
     brief = f"{start} {ranking.brief(view, outcomes, 'highest', len(scenarios), alone)}"
     if not outcomes and len(ranked):
         brief = f"{start} {prose.span(view, ranked)}."
-    intro += f" {prose.incomplete(view, rows)}"
+    heading += origins.qualifier(view, rows)
+    intro += f"{origins.explanation(view, rows)} {prose.incomplete(view, rows)}"
     return prose.finding(heading, bullets, intro, brief, "rejection")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from twinsim.figures import origins
 from twinsim.figures.view import View
 from twinsim.figures.words import counted, escaped, label, listed
 from twinsim.report.numbers import percent, with_error
@@ -56,7 +57,8 @@ def ranges(view: View, rows: pd.DataFrame, heading: str, intro: str = "") -> lis
         f"{view.labels.said(name)}: {extent(view, each)}."
         for name, each in rows.groupby("variant", sort=False)
     ]
-    brief = f"**{heading}:** {span(view, rows)}."
+    brief = f"**{heading}{origins.qualifier(view, rows)}:** {span(view, rows)}."
+    intro = (intro.strip() + origins.explanation(view, rows)).strip()
     [found] = finding(heading, bullets, intro, brief, rows["measure"].iloc[0])
     return [found._replace(notable=False)]
 
