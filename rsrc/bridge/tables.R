@@ -3,12 +3,55 @@
 read_saved_table <- function(path, object = NULL) {
   table <- if (is.null(object)) readRDS(path) else saved_objects(path)[[object]]
   table <- spelt_out(if (is.matrix(table)) as.data.frame(unclass(table)) else table)
-  list(table = table, unread = as.list(unread_classes(table)))
+  if (is_list_of_frames(table)) {
+    problem <- why_not_stacked(table)
+    if (!is.null(problem)) {
+      return(list(problem = problem))
+    }
+    unread <- unread_classes(table[[1]])
+    table <- do.call(rbind, c(lapply(unname(table), as.data.frame), make.row.names = FALSE))
+  } else {
+    unread <- unread_classes(table)
+  }
+  list(table = table, unread = as.list(unread))
+}
+
+# lapply() over the replicates leaves such a list, whose frames belong one below the other.
+is_list_of_frames <- function(x) {
+  is.list(x) && !is.data.frame(x) && any(vapply(x, is.data.frame, NA))
+}
+
+# The end of a sentence about the file, or NULL if the frames can be stacked without loss.
+why_not_stacked <- function(frames) {
+  columns <- names(Find(is.data.frame, frames))
+  fits <- vapply(frames, function(x) is.data.frame(x) && setequal(names(x), columns), NA)
+  if (!all(fits)) {
+    paste0(
+      "is a list whose element ", which(!fits)[1], " is not a data frame with the columns ",
+      toString(columns), ". Save one data frame, with NA for a replicate that failed"
+    )
+  } else if (length(frames) > 1 && !is.null(names(frames)) && !has_label_column(frames)) {
+    paste0(
+      "is a list of data frames whose names, such as `", names(frames)[1], "`, no column holds. ",
+      "Save one data frame with a column for them, or unname() the list if they do not matter"
+    )
+  }
+}
+
+# Whether some column has one value in each frame, and another in each.
+has_label_column <- function(frames) {
+  any(vapply(names(frames[[1]]), function(column) {
+    values <- lapply(frames, function(frame) unique(frame[[column]]))
+    all(lengths(values) == 1) && !anyDuplicated(values)
+  }, NA))
 }
 
 # The column names of each table in a file from save().
 saved_tables <- function(path) {
-  lapply(saved_objects(path), function(x) as.list(if (is.matrix(x)) colnames(x) else names(x)))
+  lapply(saved_objects(path), function(x) {
+    if (is_list_of_frames(x)) x <- Find(is.data.frame, x)
+    as.list(if (is.matrix(x)) colnames(x) else names(x))
+  })
 }
 
 # Where a script has saved its results as loose vectors, the longest are the columns of one table.
@@ -18,7 +61,7 @@ saved_objects <- function(path) {
   objects <- objects[!startsWith(names(objects), ".")]
   is_column <- function(x) is.atomic(x) && is.null(dim(x)) && length(x) > 1
   is_table <- function(x) {
-    is.data.frame(x) || (is.matrix(x) && !is.null(colnames(x))) ||
+    is.data.frame(x) || is_list_of_frames(x) || (is.matrix(x) && !is.null(colnames(x))) ||
       (is.list(x) && !is.null(names(x)) && all(vapply(x, is_column, NA)))
   }
   loose <- Filter(is_column, objects)

@@ -66,6 +66,8 @@ def summarize(
     study = External(
         table, outputs, method, reference, by, replicate, alpha, null_value, sheet, object
     )
+    if study.warning:
+        print(f"twinsim: {study.warning}", file=sys.stderr)
     if figures:
         study.draw(figures)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinsim.tables.table import Table
+from twinsim.tables.table import InputTable
 
 
 class Partners(NamedTuple):
@@ -23,7 +23,7 @@ class Partners(NamedTuple):
         return np.where(self.ids[reference[at]] == self.ids[rows], reference[at], -1)
 
 
-def by_column(table: Table, name: str, cell: np.ndarray) -> Partners:
+def by_column(table: InputTable, name: str, cell: np.ndarray) -> Partners:
     """Pair by the column that the user named. `cell` numbers each scenario's methods."""
     ids = table.codes(name)
     table.refuse(name, ids < 0, "but every row needs its replicate")
@@ -37,7 +37,7 @@ def by_column(table: Table, name: str, cell: np.ndarray) -> Partners:
 
 
 def by_evidence(
-    table: Table, used: Collection[str], scenario: np.ndarray, cell: np.ndarray
+    table: InputTable, used: Collection[str], scenario: np.ndarray, cell: np.ndarray
 ) -> Partners | None:
     """Pair by the column that identifies replicates, else by order; None if columns conflict.
 
@@ -61,7 +61,7 @@ def by_evidence(
     return Partners(ids, f"paired by {name}")
 
 
-def _could_be_ids(table: Table, name: str) -> bool:
+def _could_be_ids(table: InputTable, name: str) -> bool:
     """Measurements are ruled out from a few rows, to spare numbering a million distinct ones."""
     for value in table.data[name][:20].to_pylist():
         try:

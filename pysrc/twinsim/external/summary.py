@@ -1,5 +1,6 @@
 """Measures for replicates that were made elsewhere: one row per replicate and method."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from twinsim.errors import InputError, nearest
 from twinsim.external import pairing
 from twinsim.external.options import LEADING, SHARED, as_number, check_options, listed, output_sets
+from twinsim.external.summary_rows import refuse_summary_rows
 from twinsim.measures import (
     DECISIONS,
     NULL_HOLDS,
@@ -26,7 +28,7 @@ from twinsim.names import REPLICATE_COLUMNS, SUMMARY_COLUMNS
 from twinsim.results.rows import count_cells, measure_cells, shown
 from twinsim.results.schema import About, Results
 from twinsim.tables.read import read_table
-from twinsim.tables.read_text import visible
+from twinsim.tables.spelling import visible
 from twinsim.tables.table import Labels
 
 if TYPE_CHECKING:
@@ -76,6 +78,8 @@ def summarize(
     study = External(
         table, outputs, method, reference, by, replicate, alpha, null_value, sheet, object
     )
+    if study.warning:
+        warnings.warn(study.warning, stacklevel=2)
     if figures is not None:
         study.draw(figures)
     return study.summary()
@@ -113,8 +117,9 @@ class External:
         # Each set of columns is a method, so the table's rows are stacked once for each.
         read = [self._read_outputs(columns) for columns in sets.values()]
         self.outputs = {key: np.concatenate([part[key] for part in read]) for key in outputs}
+        self._check_rows(list(sets.values()), read, [*by, *method])
         self.by = {
-            name: _stacked(self.table.labels(name, True), len(sets))
+            name: _stacked(self.table.numeric_labels(name), len(sets))
             for name in map(self._column, by)
         }
         for name in sorted(_TAKEN.intersection(self.by)):
@@ -136,6 +141,24 @@ class External:
             self.pairing = pairing.by_evidence(self.table, self._used, scenario, cell)
         if self.pairing and self.pairing.ids is not None:
             self.pairing = self.pairing._replace(ids=np.tile(self.pairing.ids, len(sets)))
+
+    def _check_rows(
+        self, sets: list[dict[str, Any]], read: list[Columns], labels: list[str]
+    ) -> None:
+        table = self.table
+        lead = next(key for key in LEADING if key in sets[0])
+        results = {table.find(str(s[lead])): part[lead] for s, part in zip(sets, read, strict=True)}
+        refuse_summary_rows(table, results, self._used, [table.find(str(each)) for each in labels])
+
+    @property
+    def warning(self) -> str:
+        """What the user must be told beside the summary, if anything."""
+        if not self.table.empty_rows:
+            return ""
+        return (
+            f"{self.table.name}: empty rows are left out, {self.table.empty_rows:,} in all. If "
+            "they are replicates without a result, write NA in them, to count them as undefined."
+        )
 
     def _column(self, wanted: str) -> str:
         self._used.add(name := self.table.find(str(wanted)))

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,40 +10,49 @@ import pandas as pd
 import pyarrow as pa
 
 from twinsim.errors import InputError
+from twinsim.tables.read_frame import to_arrow
+from twinsim.tables.spelling import visible
+from twinsim.tables.table import InputTable
 
 
-def read_stata(content: bytes, name: str) -> pd.DataFrame:
-    """With the numbers behind value labels, and with NaN for `.` and for `.a` to `.z`."""
+def read_stata(content: bytes, name: str) -> InputTable:
+    """Read the numbers behind value labels, with NaN for `.` and for `.a` to `.z`."""
     try:
-        return _read(content, convert_categoricals=False)
+        frame = _read(content, convert_categoricals=False)
     except Exception as error:  # On a damaged file, pandas lets errors of any kind out.
         raise InputError(
             f"{name} is damaged, or is not a Stata file: {str(error).rstrip('.'):.200}. "
             "Save it again, or export it as CSV."
         ) from None
+    return InputTable(name, to_arrow(frame, name), value_labels=partial(_labels, content, name))
 
 
-def value_labels(content: bytes, name: str, column: str) -> pa.ChunkedArray | None:
-    """A column as Stata shows it, in the order of its numbers; None if it has no value labels."""
+def _labels(content: bytes, name: str, column: str) -> pa.ChunkedArray | None:
+    """Return a column as Stata shows it, in the order of its numbers, if it has value labels."""
+    clash = InputError(
+        f"{name}: two values of `{column}` have the same label, or one has the other's number as "
+        "its label. Give each its own."
+    )
     try:
         shown = _read(content, columns=[column])[column]
     except ValueError:
-        raise InputError(
-            f"{name}: two values of `{column}` have the same label. Give each its own."
-        ) from None
+        raise clash from None
     if not isinstance(shown.dtype, pd.CategoricalDtype):
         return None
-    # A value with no label stays a number, and has the column's precision.
-    texts = [
-        each if isinstance(each, str) else _spelt(each) for each in shown.cat.categories.tolist()
-    ]
+    texts = [_as_shown(value) for value in shown.cat.categories.tolist()]
+    if len(set(map(visible, texts))) < len(texts):
+        raise clash
     return pa.chunked_array([pa.array(shown.cat.rename_categories(texts))])
 
 
-def _spelt(number: float) -> str:
-    if number == int(number):
-        return str(int(number))
-    return str(np.float32(number) if float(np.float32(number)) == number else number)
+def _as_shown(value: str | float) -> str:
+    """A value with no label stays a number, and is shown in its column's precision."""
+    if isinstance(value, str):
+        return value
+    if value == int(value):
+        return str(int(value))
+    is_single_precision = float(np.float32(value)) == value
+    return str(np.float32(value) if is_single_precision else value)
 
 
 def _read(content: bytes, **options: Any) -> pd.DataFrame:

@@ -3,8 +3,7 @@
 import csv
 import io
 import re
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 from itertools import islice
@@ -16,34 +15,15 @@ import pyarrow.csv
 from bs4 import UnicodeDammit
 
 from twinsim.errors import InputError
+from twinsim.tables.header import Header, find_header
+from twinsim.tables.table import InputTable
 
-_SEPARATORS = ",;\t| "
-LINES_BEFORE_HEADER = 50
-
-
-class _Header(NamedTuple):
-    names: list[str]
-    separator: str
-    line: int  # from 1
-    end: int  # offset of the first byte after it
+# Spaces at the start or end of a line, or before another space. Group 1 keeps quoted text whole.
+_SPARE_SPACES = rb'("[^"]*")|(?<![^\r\n]) +| +(?=[ \r\n]|\Z)'
 
 
-def fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", visible(name)).casefold()
-
-
-def visible(text: str) -> str:
-    """The text as it looks: with single plain spaces, and one spelling of each accent."""
-    # A terminal's colour codes, and marks that have no shape of their own.
-    text = re.sub(r"\x1b\[[\d;]*m|[\u034f\u3164\ufe00-\ufe0f]", "", text)
-    shown = (c for c in text if c.isspace() or unicodedata.category(c) not in ("Cc", "Cf"))
-    return unicodedata.normalize("NFC", " ".join("".join(shown).split()))
-
-
-def read_delimited(
-    content: bytes, name: str, wanted: Sequence[str]
-) -> tuple[pa.Table, Callable[[int], str], str]:
-    """The table, a function from a row to its line, and the separator."""
+def read_text(content: bytes, name: str, wanted: Sequence[str]) -> InputTable:
+    """Read the bytes of the file `name`. The `wanted` columns help to find its header."""
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text[:4096]:
         raise InputError(
@@ -51,51 +31,24 @@ def read_delimited(
             "in .parquet, .rds, .rda, .dta or .xlsx."
         )
     content = text.encode()
-    if escaped := b"\\" in content and b'\\"' in content:  # One byte is much quicker to find.
+    has_escapes = b"\\" in content and b'\\"' in content  # One byte is much quicker to find.
+    if has_escapes:
         # R's write.table puts a backslash before a quote, where CSV doubles it. If a cell merely
-        # ends in a backslash, this leaves its quote open.
+        # ends in a backslash, this leaves its quote open, and the file is read again as it is.
         with suppress(InputError):
-            return _read(content.replace(b'\\"', b'""'), name, wanted, strict=True)
-    return _read(content, name, wanted, strict=escaped)
-
-
-def _read(
-    content: bytes, name: str, wanted: Sequence[str], strict: bool
-) -> tuple[pa.Table, Callable[[int], str], str]:
-    header = _find_header(content, name, wanted)
-    if header.separator == " " and header.names.count("") > 1:  # Spaces line the columns up.
-        content = re.sub(rb'("[^"]*")|(?<![^\r\n]) +| +(?=[ \r\n]|\Z)', rb"\1", content)
-        header = _find_header(content, name, wanted)
-    body = _Body(name, content, header)
-    _, first = next(body.records(), (0, []))
-    if not first:
-        raise InputError(f"{name} has no rows under its header: {', '.join(header.names)}.")
-    names = header.names
-    if len(first) == len(names) - 1 and not names[-1]:
-        names = names[:-1]
-    width = len(names) + (len(first) == len(names) + 1)
-    try:
-        table = _parse(pa.py_buffer(content)[header.end :], width, header.separator)
-    except pa.ArrowInvalid as error:
-        body.check(width)
-        raise InputError(f"{name}: {error}") from None
-    # pyarrow lets a stray quote swallow lines.
-    quoted = content.find(b'"', header.end) >= 0
-    if strict or (quoted and content.count(b"\n", header.end) > len(table)):
-        body.check(width)
-    if width > len(names):
-        table = _without_unnamed(table, body)
-    return table.rename_columns(names), body.place, header.separator
+            return _read(content.replace(b'\\"', b'""'), name, wanted, check_quotes=True)
+    return _read(content, name, wanted, check_quotes=has_escapes)
 
 
 class _Body(NamedTuple):
-    """The rows read slowly, but with their line numbers."""
+    """The rows under the header, read slowly but with their line numbers, to name a fault."""
 
     name: str
     content: bytes
-    header: _Header
+    header: Header
 
     def records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """Yield the line and the cells of each row that is not blank."""
         text = io.TextIOWrapper(io.BytesIO(self.content[self.header.end :]), "utf-8", newline="")
         reader = csv.reader(text, delimiter=self.header.separator, strict=strict)
         line = self.header.line + 1
@@ -109,9 +62,11 @@ class _Body(NamedTuple):
             raise InputError(f"{self.name}, line {line}: {problem}.") from None
 
     def place(self, row: int) -> str:
-        return f"line {next(islice(self.records(), row, None))[0]}"
+        line, _ = next(islice(self.records(), row, None))
+        return f"line {line}"
 
     def check(self, width: int) -> None:
+        """Stop at the first row that has an open quote, or another number of cells."""
         for line, cells in self.records(strict=True):
             if len(cells) != width:
                 raise InputError(
@@ -121,70 +76,78 @@ class _Body(NamedTuple):
                 )
 
 
-def _find_header(content: bytes, name: str, wanted: Sequence[str]) -> _Header:
-    """The line and separator that give most of the wanted names, so titles are passed over."""
-    candidates = []
-    lines = re.finditer(rb"([^\r\n]*)(\r\n?|\n|$)", content)
-    for number, line in enumerate(islice(lines, LINES_BEFORE_HEADER), 1):
-        for separator in _SEPARATORS:
-            row = line[1][:100_000].decode(errors="ignore")
-            cells = next(csv.reader([row], delimiter=separator, skipinitialspace=separator != " "))
-            if any(names := [cell.strip() for cell in cells]):
-                candidates.append(_Header(names, separator, number, line.end()))
-    if not candidates:
-        raise InputError(f"{name} is empty.")
+def _read(content: bytes, name: str, wanted: Sequence[str], check_quotes: bool) -> InputTable:
+    header = find_header(content, name, wanted)
+    if header.separator == " " and header.names.count("") > 1:  # Spaces line the columns up.
+        content = re.sub(_SPARE_SPACES, rb"\1", content)
+        header = find_header(content, name, wanted)
+    body, names = _Body(name, content, header), header.names
+    _, first_row = next(body.records(), (0, []))
+    if not first_row:
+        raise InputError(f"{name} has no rows under its header: {', '.join(names)}.")
+    if len(first_row) == len(names) - 1 and not names[-1]:  # Only the header ends in a separator.
+        names = names[:-1]
+    has_extra_cell = len(first_row) == len(names) + 1
+    width = len(first_row) if has_extra_cell else len(names)
+    try:
+        table, empty_rows = _parse(body, width)
+    except pa.ArrowInvalid as error:
+        body.check(width)
+        raise InputError(f"{name}: {error}") from None
+    # pyarrow lets a stray quote swallow lines, which leaves fewer rows than there are lines.
+    has_quotes = content.find(b'"', header.end) >= 0
+    if check_quotes or (has_quotes and content.count(b"\n", header.end) > len(table)):
+        body.check(width)
+    if has_extra_cell and _starts_with_row_names(table, body):
+        names = ["", *names]
+    table = table.select(range(len(names))).rename_columns(names)
+    return InputTable(name, table, body.place, header.separator, empty_rows)
 
-    widths = {header.separator: len(header.names) for header in candidates}  # of the last line
 
-    def rank(header: _Header) -> tuple[int, bool, int]:
-        found = set(map(fold, wanted)) & set(map(fold, header.names))
-        words = sum(name[:1].isalpha() for name in header.names)
-        if not wanted:  # Then the header is a line of words that is as wide as the rows.
-            fits = words > 1 and widths[header.separator] - len(header.names) in (0, 1)
-            spaced = header.separator == " "
-            return fits and (not spaced or header.line == candidates[0].line), not spaced, words
-        # A title that mentions the columns splits into them only at spaces.
-        return len(found), header.separator != " ", words
-
-    return max(candidates, key=rank)
-
-
-def _without_unnamed(table: pa.Table, body: _Body) -> pa.Table:
-    """The rows have one cell more than the header: R's row name, or a separator at their end."""
+def _starts_with_row_names(table: pa.Table, body: _Body) -> bool:
+    """Tell whether the cell with no heading is R's row name, or follows a separator at the end."""
     name, content, header = body
-    distinct = len(table[0].unique()) == len(table)
+    first_are_distinct = len(table[0].unique()) == len(table)
     if not pc.any(_filled(table.columns[-1])).as_py():
         # R puts quotes around its row names, but not around numbers.
         all_quoted = re.compile(rb'("[^"]*".)+(""|)[\r\n]').match(content, header.end)
-        if distinct and content.startswith(b'"1"', header.end) and not all_quoted:
+        if first_are_distinct and content.startswith(b'"1"', header.end) and not all_quoted:
             raise InputError(
                 f"{name}: the rows have one cell more than the header, and either the first is a "
                 "row name or the last is spare. Save the table with row.names = FALSE."
             )
-        return table.remove_column(table.num_columns - 1)
-    # Between commas, the spare cell may come from a decimal comma, unless R has quoted the name.
-    if not distinct or (header.separator == "," and not content.startswith(b'"', header.end)):
+        return False
+    # Between commas, the extra cell may come from a decimal comma, unless R has quoted the name.
+    may_be_decimals = header.separator == "," and not content.startswith(b'"', header.end)
+    if may_be_decimals or not first_are_distinct:
         body.check(len(header.names))
-    return table.remove_column(0)
+    return True
 
 
 def _filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.binary_length(pc.utf8_trim_whitespace(column)).cast(pa.bool_())
 
 
-def _parse(body: pa.Buffer, width: int, separator: str) -> pa.Table:
+def _parse(body: _Body, width: int) -> tuple[pa.Table, int]:
+    """Return the rows that hold something, and the number of those with only empty cells."""
+    separator = body.header.separator
+
     def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
         return "error" if row.text.strip(f' \t"{separator}') else "skip"
 
     keys = [str(number) for number in range(width)]
     table = pyarrow.csv.read_csv(
-        pa.BufferReader(body),
+        pa.BufferReader(pa.py_buffer(body.content)[body.header.end :]),
         pyarrow.csv.ReadOptions(column_names=keys),
         pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=width > 1,  # With one column, an empty line is an empty cell.
+            invalid_row_handler=skip_if_blank,
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
     )
-    if not pc.all(_filled(table[0])).as_py():
-        table = table.filter(reduce(pc.or_, map(_filled, table.columns)))
-    return table
+    if pc.all(_filled(table[0])).as_py():
+        return table, 0
+    kept = table.filter(reduce(pc.or_, map(_filled, table.columns)))
+    return kept, len(table) - len(kept)

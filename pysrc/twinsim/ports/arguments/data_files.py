@@ -1,61 +1,42 @@
 """The data frame that `NAME=@FILE` stands for."""
 
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from twinsim.tables.read import Table, read_table
+from twinsim.tables import cells
+from twinsim.tables.read import read_table
+from twinsim.tables.table import InputTable
 
-_TRUE, _FALSE = ("TRUE", "True", "true"), ("FALSE", "False", "false")
-_MISSING = (None, "NA", "NaN", "nan", "N/A", "#N/A")
+_LOGICALS = dict.fromkeys(("TRUE", "True", "true"), True)
+_LOGICALS |= dict.fromkeys(("FALSE", "False", "false"), False)
+_MISSING_AMONG_TEXT = (None, "NA", "NaN", "nan", "N/A", "#N/A")
 
 
 def read_frame(file: str) -> pd.DataFrame:
-    """Columns get the types that `read.csv` and `pd.read_csv` would agree on."""
+    """Read a table, with the types that `read.csv` and `pd.read_csv` would agree on.
+
+    As there, a single cell that is no number, such as `3+`, makes its whole column text.
+    """
     table = read_table(file)
-    names = [table.find(name) for name in table.data.column_names]
-    plain = {name for name in names if name and _are_plain_numbers(table, name)}
-    cells = {name: [] if name in plain else _cells(table, name) for name in names}
-    # A column with no name holds write.csv's row names, or follows a separator at each line's end.
-    labels = cells.pop("", [])
-    has_labels = any(isinstance(label, str) and not label.isdigit() for label in labels)
-    numeric = [name for name, x in cells.items() if name in plain or _are_numbers(table, name, x)]
-    numbers = table.numbers(numeric)
+    names = [table.find(name) for name in table.data.column_names if name]
+    numbers = table.numbers([name for name in names if _holds_numbers(table, name)])
     columns = {
-        name: _whole_if_all_are(numbers[name]) if name in numbers else _labels(table, name, column)
-        for name, column in cells.items()
+        name: _whole_if_all_are(numbers[name]) if name in numbers else _labels(table, name)
+        for name in names
     }
-    return pd.DataFrame(columns, labels if has_labels else None)
+    return pd.DataFrame(columns, _row_names(table))
 
 
-def _cells(table: Table, name: str) -> list[Any]:
-    codes, values = table.labels(name)
-    return [None if values[code] in _MISSING else values[code] for code in codes]
-
-
-def _are_plain_numbers(table: Table, name: str) -> bool:
-    """Most columns of numbers are told at once, without reading each cell."""
+def _holds_numbers(table: InputTable, name: str) -> bool:
     column = table.data[name]
-    kinds = pa.types.is_string, pa.types.is_floating, pa.types.is_integer
-    if not any(is_kind(column.type) for is_kind in kinds) or table.value_labels(name):
-        return False
-    like = pc.match_substring_regex(column.cast(pa.string()), r"^-?\d+(\.\d+)?([eE][-+]?\d+)?$")
-    return (pc.sum(like).as_py() or 0) > len(column) / 2
-
-
-def _are_numbers(table: Table, name: str, cells: list[Any]) -> bool:
-    """If most are, then a stray word among them is an error, and does not make them all text."""
-    kind = table.data[name].type
-    if pa.types.is_dictionary(kind) or pa.types.is_boolean(kind) or pa.types.is_temporal(kind):
-        return False
-    present = [str(cell) for cell in cells if cell is not None]
-    number = re.compile(r"[-+−]?[\d.,'\s]*\d\.?([eE][-+]?\d+)?|-?inf", re.I)
-    like = sum(bool(number.fullmatch(text)) for text in present)
-    return like > len(present) / 2 or not present
+    if cells.is_text(column):
+        text = cells.tidied(column)
+        return bool((cells.matching(text, cells.ANY_NUMBER) == cells.present(text)).all())
+    kinds = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_null)
+    return any(is_kind(column.type) for is_kind in kinds)
 
 
 def _whole_if_all_are(values: np.ndarray) -> np.ndarray:
@@ -63,10 +44,22 @@ def _whole_if_all_are(values: np.ndarray) -> np.ndarray:
     return values.astype(int) if is_whole else np.array(values)
 
 
-def _labels(table: Table, name: str, cells: list[Any]) -> Any:
+def _labels(table: InputTable, name: str) -> Any:
+    """Read a column that is not numbers: as a factor, as logicals, or as text."""
+    labels = table.labels(name)
+    values = [None if value in _MISSING_AMONG_TEXT else value for value in labels.by_row()]
     if pa.types.is_dictionary(table.data[name].type):
-        levels = [level for level in table.labels(name).values if level is not None]
-        return pd.Categorical(cells, levels)
-    if all(cell is None or str(cell) in _TRUE + _FALSE for cell in cells):
-        return [cell if cell is None else str(cell) in _TRUE for cell in cells]
-    return [cell if cell is None else str(cell) for cell in cells]
+        return pd.Categorical(values, [level for level in labels.values if level is not None])
+    texts = [None if value is None else str(value) for value in values]
+    if all(text is None or text in _LOGICALS for text in texts):
+        return [_LOGICALS.get(text or "") for text in texts]
+    return texts
+
+
+def _row_names(table: InputTable) -> list[Any] | None:
+    """Return the column with no heading, unless it only numbers the rows or is empty."""
+    if "" not in table.data.column_names:
+        return None
+    names = table.labels(table.find("")).by_row()
+    has_words = any(isinstance(name, str) and not name.isdigit() for name in names)
+    return names if has_words else None

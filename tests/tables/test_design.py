@@ -2,6 +2,7 @@
 
 import math
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -38,8 +39,41 @@ def test_the_same_rows(tmp_path, kind):
     assert repr(read_design(path)) == repr(ROWS)
 
 
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "parquet"])
+def test_a_value_that_does_not_apply_is_none(tmp_path, kind):
+    frame = pd.DataFrame({"dist": ["normal", "t"], "df": [None, 3], "tails": [None, "both"]})
+    path = tmp_path / f"design.{kind}"
+    if kind == "parquet":
+        frame.to_parquet(path)
+    else:
+        (frame.to_csv if kind == "csv" else frame.to_excel)(path, na_rep="NA")
+    assert read_design(path) == [
+        {"dist": "normal", "df": None, "tails": None},
+        {"dist": "t", "df": 3, "tails": "both"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("top", "merged"),
+    [
+        ([["n", "p"], []], ["A1:A2", "B1:B2"]),
+        ([["n", "p"], [], []], ["A1:A3", "B1:B3"]),
+        ([["n", "Outcome"], [None, "p"]], ["A1:A2"]),
+        ([["Design"], [], ["n", "p"]], ["A1:B2"]),
+    ],
+)
+def test_merged_headings_are_no_scenario(tmp_path, top, merged):
+    book = openpyxl.Workbook()
+    for row in [*top, [10, 0.5], [20, 0.6]]:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(path := tmp_path / "design.xlsx")
+    assert read_design(path) == [{"n": 10, "p": 0.5}, {"n": 20, "p": 0.6}]
+
+
 def test_numbers_among_words_and_labels_like_numbers(tmp_path):
-    (path := tmp_path / "design.csv").write_text("k,p,id\n5,0.5,007\nall,0.50,008\n")
+    (path := tmp_path / "design.csv").write_text("k,p,id\n5,0.5,007\nall,5e-1,008\n")
     first, second = read_design(path)
     assert first == {"k": 5, "p": 0.5, "id": "007"}
     assert second == {"k": "all", "p": 0.5, "id": "008"}
@@ -49,7 +83,12 @@ def test_numbers_among_words_and_labels_like_numbers(tmp_path):
     ("text", "message"),
     [
         ("n,p\n10,0.5\n20,\n", "line 3: `p` is empty, but every scenario needs a value"),
-        ("n,p\n10,0.5\n20,NA\n", "line 3: `p` is 'NA'"),
+        ("n,p\n10,0.5\n20,#DIV/0!\n", "line 3: `p` is '#DIV/0!'"),
+        ("v,n\n1.1,10\n1.10,20\n1.2,30\n", "line 3: `v` is '1.10', the same number as '1.1'"),
+        ("v;n\n2.20;10\nold;20\n2.2;30\n", "line 4: `v` is '2.2', the same number"),
+        ("n,p\nsize,risk\n10,0.5\n20,0.6\n", "line 2: .* second header"),
+        ("n,p\n10,0.1\n20,0.2\n50,0.3\nSumme,0.6\n", "line 5: .* row of totals"),
+        ("n,arm\n10,a\nn,arm\n20,b\n", "line 3: .* as in the header"),
         ("n,p\n10,5%\n", "Write the number out"),
         ("n,p\n10,1/3\n", "Write the number out"),
         ('n,p\n"2,000",0.5\nall,0.5\n', "line 2: `n` is '2,000'"),

@@ -1,9 +1,13 @@
 """Stata's, R's and Excel's own files, and a null other than zero."""
 
+import re
+import zipfile
+
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from openpyxl.worksheet.table import Table
 from typer.testing import CliRunner
 
 import twinsim
@@ -45,9 +49,10 @@ def test_stata_labels_and_missing_values(tmp_path, version):
     assert bias["value"].item() == 1.75
 
 
-def test_stata_labels_that_would_merge_methods(tmp_path):
+@pytest.mark.parametrize("labels", [{1: "same", 2: "same"}, {1: "2"}, {1: "a b", 2: "a  b"}])
+def test_stata_labels_that_would_merge_methods(tmp_path, labels):
     frame = pd.DataFrame({"b": [1.0, 3.0], "m": np.int8([1, 2])})
-    frame.to_stata(path := tmp_path / "runs.dta", value_labels={"m": {1: "same", 2: "same"}})
+    frame.to_stata(path := tmp_path / "runs.dta", value_labels={"m": labels})
     assert means(path) == [(2, 0)]
     with pytest.raises(InputError, match="two values of `m` have the same label"):
         means(path, method="m")
@@ -58,7 +63,8 @@ def test_a_sheet_with_a_title_merged_cells_and_errors(tmp_path):
     rows += [[], [None, 20, "#DIV/0!"], [None, None, 0.125], [None, "20", "NA"]]
     notes = [["Notes"], ["Made in 2020"]]
     path = workbook(tmp_path / "runs.xlsx", ["A1:C1", "B4:B5", "B7:B8"], notes=notes, runs=rows)
-    assert means(path, "N", by="n") == [(10, 2, 0), (20, 0.125, 2)]
+    with pytest.warns(UserWarning, match="1 in all"):
+        assert means(path, "N", by="n") == [(10, 2, 0), (20, 0.125, 2)]
 
 
 def test_several_sheets(tmp_path):
@@ -84,6 +90,62 @@ def test_cells_that_are_no_numbers(tmp_path, cell, message):
     path = workbook(tmp_path / "runs.xlsx", runs=[["b", "n"], [], [1, 5], [cell, 5]])
     with pytest.raises(InputError, match=message):
         means(path)
+
+
+@pytest.mark.parametrize("rows", [[[1], [2], ["=A3*2"]], [["=1+1"], ["=2+2"]]])
+def test_rows_of_uncomputed_formulas_do_not_vanish(tmp_path, rows):
+    with pytest.raises(InputError, match="has no stored value"):
+        means(workbook(tmp_path / "runs.xlsx", runs=[["b"], *rows]))
+
+
+def with_stored_value(path, value, calculate_on_opening):
+    """Give each formula of a workbook from openpyxl this value, as other programs would."""
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, part in parts.items():
+            part = re.sub(rb"<v ?/>|<v></v>", b"<v>%d</v>" % value, part)
+            flag = b'fullCalcOnLoad="1"'
+            archive.writestr(name, part if calculate_on_opening else part.replace(flag, b""))
+    return path
+
+
+def test_a_stored_zero_counts_unless_the_workbook_awaits_calculation(tmp_path):
+    def saved(**options):
+        path = workbook(tmp_path / "runs.xlsx", runs=[["b"], [3], ["=A2-3"]])
+        return with_stored_value(path, 0, **options)
+
+    assert means(saved(calculate_on_opening=False)) == [(1.5, 0)]
+    with pytest.raises(InputError, match="A3 has no stored value"):
+        means(saved(calculate_on_opening=True))
+
+
+def test_the_totals_row_of_an_excel_table_is_left_out(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["rep", "b"], [1, 1], [2, 4], ["Total", "=SUBTOTAL(109,B2:B3)"]]:
+        book.active.append(row)
+    book.active.add_table(Table(displayName="runs", ref="A1:B4", totalsRowCount=1))
+    book.save(path := tmp_path / "runs.xlsx")
+    assert means(path) == [(2.5, 0)]
+
+
+def test_a_list_of_data_frames_from_r(tmp_path, session):
+    (script := tmp_path / "save.R").write_text("""
+        runs <- lapply(1:3, function(i) data.frame(rep = i, m = c("A", "B"), b = i * 1:2))
+        saveRDS(runs, "runs.rds")
+        by_rep <- setNames(runs, c("one", "two", "three"))
+        by_method <- list(ols = data.frame(b = 1:2), iv = data.frame(b = 3:4))
+        failed <- c(runs, list(NULL))
+        save(by_rep, by_method, failed, file = "all.rda")
+    """)
+    session.load(script)
+    expected, saved = [("A", 2, 0), ("B", 4, 0)], tmp_path / "all.rda"
+    assert means(tmp_path / "runs.rds", "method", method="m") == expected
+    assert means(saved, "method", method="m", object="by_rep") == expected
+    with pytest.raises(InputError, match="`ols`, no column holds"):
+        means(saved, object="by_method")
+    with pytest.raises(InputError, match="element 4 is not a data frame"):
+        means(saved, object="failed")
 
 
 def test_objects_that_r_saved_together(tmp_path, session):

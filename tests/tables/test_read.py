@@ -4,10 +4,13 @@ import gzip
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import twinsim
+from twinsim.cli import app
 from twinsim.errors import InputError
 from twinsim.r.session import RSession
 
@@ -26,7 +29,10 @@ SAVED = {
     "title": "Results for b by method and rho\n,,\n" + CLEAN,
     "letter case": CLEAN.replace("rho,method,b", "Rho, METHOD ,B"),
     "padding": CLEAN.replace(",", " , "),
-    "blank rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "blank lines": CLEAN.replace("\n", "\n\n  \n"),
+    "header as a comment": "# Made by b and rho\n# " + CLEAN,
+    "comment above": "# rho,method,b\n" + CLEAN,
+    "column named #": "#," + CLEAN.replace("\n0", "\n7,0"),
     "trailing separators": CLEAN.replace("\n", ",\n").replace("b,", "b"),
     "typeset minus": CLEAN.replace("-0.5", "\N{MINUS SIGN}0.5"),
     **{f"missing as {mark!r}": CLEAN.replace("NA", mark) for mark in ("", ".", "NaN", "#N/A")},
@@ -57,6 +63,25 @@ def test_text_gives_the_clean_result(tmp_path, way):
 def test_labels_become_numbers_unless_that_would_merge_them(tmp_path, labels, expected):
     content = "rho,method,b\n" + "".join(f"{label},a,1\n" for label in labels)
     assert summarize(saved(tmp_path, content))["rho"].unique().tolist() == expected
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_numpys_savetxt(tmp_path, delimiter):
+    path, header = tmp_path / "runs.txt", delimiter.join(["b", "n"])
+    np.savetxt(path, [[0.4, 10], [0.6, 10]], delimiter=delimiter, header=header)
+    row = twinsim.summarize(path, estimate="b", by="n").iloc[0]
+    assert (row["n"], row["value"]) == (10, pytest.approx(0.5))
+
+
+@pytest.mark.parametrize("columns", [["b", "se"], ["b"]])
+@pytest.mark.parametrize("name", ["runs.csv", "runs.xlsx"])
+def test_the_number_of_empty_rows_is_said(tmp_path, name, columns):
+    frame = pd.DataFrame(dict.fromkeys(columns, (1, None, 2, None, 3)))
+    (frame.to_csv if name == "runs.csv" else frame.to_excel)(tmp_path / name, index=False)
+    with pytest.warns(UserWarning, match="empty rows are left out, 2 in all"):
+        assert twinsim.summarize(tmp_path / name, estimate="b")["value"][0] == 2
+    done = CliRunner().invoke(app, ["summarize", str(tmp_path / name), "--estimate", "b"])
+    assert "2 in all" in done.stderr
 
 
 def test_parquet_and_gzip(tmp_path):
