@@ -27,6 +27,10 @@ class CodeError(TwinsimError):
     exit_status = 2
 
 
+class FailureWarning(UserWarning):
+    """Stands for an error in some replicates of a block, which must not stop the others."""
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the closest valid name, or else all of them."""
     names = {choice.lower(): choice for choice in choices}

@@ -6,9 +6,11 @@ Other packages import from here, and what a function is from `twinsim.engine.fun
 from twinsim.engine.design import Design, Variant
 from twinsim.engine.execution.archive import Visit
 from twinsim.engine.execution.run import Finished, Run, Shard
+from twinsim.engine.functions.blame import FAILED_SOMEWHERE, SOMEWHERE
+from twinsim.engine.functions.vectorized import WHOLE_BLOCK
 from twinsim.engine.outputs import Outputs, join, rows_of
 from twinsim.engine.scenario import Drawn, Scenario
 from twinsim.engine.stopping import Rule
-from twinsim.engine.totals import Totals, measures_of, rescalings, total_up, with_derived
+from twinsim.engine.totals import Total, Totals, measures_of, rescalings, total_up, with_derived
 from twinsim.engine.trial import SPARE_TIME, first_outputs, representative, spread
 from twinsim.engine.trial import trial as try_methods

@@ -19,6 +19,7 @@ from twinsim.engine import keys
 from twinsim.engine.design import Design, Variant, as_argument
 from twinsim.engine.functions.base import Calls, Function
 from twinsim.engine.functions.batch import Batch, Problems, same
+from twinsim.engine.functions.blame import SOMEWHERE
 from twinsim.engine.functions.returns import (
     Malformed,
     Truths,
@@ -322,7 +323,10 @@ class Scenario:
             seeds = seeds or self.seeds_of(variant, drawn)
             calls = self._shared_call(variant, seeds, drawn.batch)
         outputs = read_outputs(calls, span, numbers, drawn.truths, self.design.config.per_component)
+        # A warning of `draw` must not replace one that marks the count as a lower bound.
+        marked = {i: text for i, text in outputs.problems.warned.items() if SOMEWHERE in text}
         outputs.problems.update(drawn.problems)
+        outputs.problems.warned.update(marked)
         return outputs, calls
 
     def data_for(self, span: range) -> Drawn:

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.errors import FailureWarning
+
 _ROWS_SHOWN = 8
 
 
@@ -18,7 +20,7 @@ class FitError(ValueError):
 class FitWarning(UserWarning):
     """R would warn about the replicates `rows`, of a block of `count`.
 
-    The engine reads `problem`, `text`, `rows` and `count`, and so need not search the block.
+    The engine reads `problem`, `text`, `rows` and `count`, to find them in its block.
     """
 
     problem = "warned"
@@ -35,7 +37,7 @@ class FitWarning(UserWarning):
         return f"{self.text} (in {len(self.rows)} of {self.count} replicates: {shown}{more})"
 
 
-class FitFailure(FitWarning):
+class FitFailure(FitWarning, FailureWarning):
     """R would stop with an error for these replicates. Their results are NaN."""
 
     problem = "failed"

@@ -15,10 +15,11 @@ from twinsim.config.labels import check_against_results
 from twinsim.engine import Finished, Scenario
 from twinsim.errors import CodeError, InputError, TwinsimError
 from twinsim.files import read_text
+from twinsim.results.bounds import note_on_counts
 from twinsim.results.measuring import Case, Further
 from twinsim.results.schema import About, from_config
 from twinsim.results.simdesign import SimDesignSummary
-from twinsim.results.summary import Row, ScenarioSummary, check_measure_names
+from twinsim.results.summary import LABEL, Row, ScenarioSummary, check_measure_names
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
 from twinsim.study.simdesign import Captured
@@ -54,10 +55,11 @@ def collect(
         for finished in languages:
             summary = summary_of(finished, further)
             try:
-                done.summary += list(summary.rows())
+                rows = list(summary.rows())
             except (CodeError, InputError) as slip:
                 slips.append(slip)
-                done.summary += _rows_without_exact(finished, further)
+                rows = _rows_without_exact(finished, further)
+            done.summary += _with_notes_on_counts(rows, finished)
             done.messages += summary.messages()
             exact_names |= summary.exact_names
             for variant in finished.scenario.variants if summary.kept else ():
@@ -80,6 +82,14 @@ def collect(
     given = dict.fromkeys(row["measure"] for row in done.summary)
     done.about.further = [name for name in given if done.about.simdesign or name in further.names]
     return done
+
+
+def _with_notes_on_counts(rows: list[Row], finished: Finished) -> list[Row]:
+    notes = {label: note_on_counts(total) for label, total in finished.totals.methods.items()}
+    for row in rows:
+        if note := notes.get(row.get(LABEL, "")):
+            row["note"] = "; ".join(filter(None, (row["note"], note)))
+    return rows
 
 
 def _tell_of(slips: list[TwinsimError], is_stored: bool) -> None:

@@ -2,12 +2,14 @@
 
 import warnings
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from twinsim.engine.functions.base import Calls, Values
-from twinsim.engine.functions.batch import Batch, Listed, Stacked, private
+from twinsim.engine.functions.batch import Batch, Listed, Stacked, private, same
+from twinsim.engine.functions.blame import SOMEWHERE, Said, UntraceableError, blame
 from twinsim.engine.functions.python import (
     Looped,
     PythonFunction,
@@ -16,14 +18,14 @@ from twinsim.engine.functions.python import (
     message_of,
     snapshot,
 )
+from twinsim.engine.functions.replay import Player, Recorder
 from twinsim.engine.functions.returns import Malformed, Tree, stack_vectorized
 from twinsim.engine.random.rng import BlockGenerator
-from twinsim.engine.random.streams import Seeds
-from twinsim.errors import InputError, their_traceback
+from twinsim.engine.random.streams import Seed, Seeds
+from twinsim.errors import FailureWarning, InputError, their_traceback
 from twinsim.processes.pulse import Call, pulse
 
-_SOMEWHERE = "(somewhere in the block that starts here)"
-_WHOLE_BLOCK = (
+WHOLE_BLOCK = (
     "(this failed a whole block: `failed` counts sound replicates too, so it and `undefined` are "
     "no estimates of a rate, and all other measures rest on fewer replicates)"
 )
@@ -31,30 +33,26 @@ _WHOLE_BLOCK = (
 
 class _Attempt(NamedTuple):
     result: Any = None
-    warned: str = ""
     failure: str = ""
     traceback: str = ""
-    located: tuple[Any, ...] = ()  # warnings that name their replicates
-
-
-def _names_its_rows(warning: Warning | str, count: int) -> bool:
-    """As those of `twinsim.fits` do. `problem` is the kind: "failed", "warned" or "message"."""
-    has_all = all(hasattr(warning, name) for name in ("problem", "text", "rows"))
-    return has_all and getattr(warning, "count", None) == count
+    said: tuple[Said, ...] = ()
+    rng: Any = None  # that it was given
+    drew: bool = False  # whether it may have used random numbers; known only if it warned
 
 
 class Vectorized(PythonFunction):
     vectorized = True
     last_bits: Any  # behind the `rng` of the latest call
+    is_recorded = False  # whether its draws have been needed again, and so are kept from now on
 
     def draw(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
         block = _Block(self, values, seeds, None)
-        attempt = self.guarded(lambda: block.attempt(block.rows, locate=False), values)
+        attempt = self.guarded(lambda: block.attempt(block.rows), values)
         if attempt.failure:
             block.fail(block.rows, attempt)
             return Listed([]), block.calls
-        if attempt.warned:
-            block.calls.problems.warned[0] = f"{attempt.warned} {_SOMEWHERE}"
+        if attempt.said:
+            block.calls.problems.warned[0] = f"{attempt.said[0].text} {SOMEWHERE}"
         batch = Stacked(private(attempt.result), len(block.rows))
         for array in batch.arrays():
             if array.shape[:1] != (len(batch),):
@@ -71,7 +69,7 @@ class Vectorized(PythonFunction):
     def debug(self, values: Values, seeds: Seeds, data: Batch | None) -> None:
         block = _Block(self, values, seeds, data)
         with self.running(seeds.blocks[0][1], print):
-            debug_call(self.function, block.arguments(block.rows))
+            debug_call(self.function, block.arguments(block.rows, block.generator(block.rows)))
 
 
 @dataclass
@@ -89,48 +87,57 @@ class _Block:
         self.rows = range(len(self.replicates))
         self.data = self.data if self.function.asks_for("data") else None
 
-    def _seed_of(self, rows: range) -> Any:
+    def seed_of(self, rows: range) -> Seed:
         return self.seed if rows == self.rows else self.seed.child(rows)
 
-    def arguments(self, rows: range) -> dict[str, Any]:
+    def generator(self, rows: range) -> BlockGenerator | None:
+        if not self.function.asks_for("rng"):
+            return None
+        self.function.last_bits = bits_of(self.seed_of(rows))
+        return (Recorder if self.function.is_recorded else BlockGenerator)(self.function.last_bits)
+
+    def arguments(self, rows: range | np.ndarray, rng: BlockGenerator | None) -> dict[str, Any]:
         arguments = self.function.select({**self.values, "reps": len(rows)})
-        if self.function.asks_for("rng"):
-            self.function.last_bits = bits_of(self._seed_of(rows))
-            arguments["rng"] = BlockGenerator(self.function.last_bits)
+        if rng:
+            arguments["rng"] = rng
         if self.data is not None:
-            part = self.data if rows == self.rows else self.data.take(slice(rows.start, rows.stop))
+            picks = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+            part = self.data if rows is self.rows else self.data.take(picks)
             arguments["data"] = part.stacked()
         return arguments
 
-    def attempt(self, rows: range, locate: bool = True) -> _Attempt:
-        function, calls, seed = self.function, self.calls, self._seed_of(rows)
-        what = f"{function.place}, in {self.seeds.where}"
-        call = Call(what, int(self.replicates[rows.start]), len(rows))
+    def attempt(self, rows: range) -> _Attempt:
+        """Call it for results."""
+        return self.call(rows, self.seed_of(rows), self.generator(rows), self.calls)
+
+    def call(
+        self, rows: range | np.ndarray, seed: Seed, rng: BlockGenerator | None, calls: Calls
+    ) -> _Attempt:
+        """What it does to seeds is entered in `calls`."""
+        function, what = self.function, f"{self.function.place}, in {self.seeds.where}"
+        if not isinstance(rows, range):  # If such a call is lost, those for results are not.
+            what += ", called again for its warnings"
+        call = Call(what, int(self.replicates[rows[0]]), len(rows))
         if lost := pulse.lost.get(call):
             return _Attempt(failure=lost, traceback=lost)
-        warned: list[str] = []
-        located: list[Any] = []
-
-        def on_warning(message: Any, *_: Any, **__: Any) -> None:
-            if locate and _names_its_rows(message, len(rows)):
-                located.append(message)
-            else:
-                warned.append(message_of(message))
-
-        arguments = self.arguments(rows)
-        with pulse.during(*call), function.running(seed, warned.append) as generators:
-            warnings.showwarning = on_warning  # `running` puts the old one back.
+        said: list[Said] = []
+        arguments = self.arguments(rows, rng)
+        with pulse.during(*call), function.running(seed, print) as generators:
+            # `running` puts the old filters and the old hook back.
+            warnings.showwarning = lambda warning, *_, **__: said.append(Said.read(warning))
+            _let_failures_through()
             try:
                 result = function.function(**arguments)
             except (Exception, SystemExit) as error:
                 return _Attempt(failure=message_of(error), traceback=their_traceback(error))
             if seeding := generators.seeding():
                 calls.seedings.update(dict.fromkeys(rows, seeding))
-            calls.private, calls.drew = generators.private, function.asks_for("rng")
+            calls.private, calls.drew = generators.private, rng is not None
             if calls.private:
-                moved = calls.drew and function.last_bits.random_raw() != bits_of(seed).random_raw()
-                calls.drew = moved or generators.drew()
-        return _Attempt(result, warned[0] if warned else "", located=tuple(located))
+                moved = rng and rng.bit_generator.random_raw() != bits_of(seed).random_raw()
+                calls.drew = bool(moved) or generators.drew()
+            drew = bool(said and (rng or calls.private or generators.drew()))
+        return _Attempt(result, said=tuple(said), rng=rng, drew=drew)
 
     def solve(self) -> Calls:
         """After an exception, only the replicates that raise it alone have failed."""
@@ -169,32 +176,77 @@ class _Block:
             tree = stack_vectorized(snapshot(attempt.result), len(rows))
         except Malformed as fault:
             raise InputError(f"{self.function.place} returned {fault}.") from None
-        if attempt.warned:
-            self._attribute(rows, attempt.warned)
-        for warning in attempt.located:
-            texts = getattr(self.calls.problems, warning.problem)
-            for row in warning.rows:
-                texts.setdefault(rows[row], warning.text)
-            if warning.problem == "failed":
-                tree, self.calls.traceback = _blanked(tree, warning.rows), warning.text
+        if attempt.said:
+            again = _Again(self, rows, attempt, tree)
+            found = blame(list(attempt.said), _has_nan(tree, len(rows)), again)
+            self.calls.problems.update(found.renumbered(rows))
+            if found.failed:
+                tree = _blanked(tree, list(found.failed))
+                self.calls.traceback = found.failed[max(found.failed)]
         self.calls.parts.append((len(rows), tree))
 
-    def _attribute(self, rows: range, text: str) -> None:
-        """Find the replicates that a warning is about, by halving."""
-        warned = self.calls.problems.warned
-        before = len(warned)
-        if len(rows) > 1 and self.data is not None and not self.function.asks_for("rng"):
-            for half in _halves(rows):
-                if again := self.attempt(half).warned:
-                    self._attribute(half, again)
-        if len(warned) == before:
-            warned[rows[0]] = text if len(rows) == 1 else f"{text} {_SOMEWHERE}"
-
     def fail(self, rows: range, attempt: _Attempt) -> None:
-        text = attempt.failure if len(rows) == 1 else f"{attempt.failure} {_WHOLE_BLOCK}"
+        text = attempt.failure if len(rows) == 1 else f"{attempt.failure} {WHOLE_BLOCK}"
         self.calls.parts.append((len(rows), None))
         self.calls.problems.failed.update(dict.fromkeys(rows, text))
         self.calls.traceback = attempt.traceback
+
+
+@dataclass
+class _Again:
+    """Repeats a call that warned, on some of its rows and with the draws that those got in it."""
+
+    block: _Block
+    rows: range
+    first: _Attempt
+    tree: Tree
+
+    def __call__(self, picks: np.ndarray) -> list[Said]:
+        seed, rng = self.block.seed_of(self.rows), None
+        if self.first.rng:
+            rng = Player(bits_of(seed), self._draws, picks, len(self.rows))
+        attempt = self.block.call(self.rows.start + picks, seed, rng, Calls())
+        if attempt.failure or (self.first.drew and not self._is_as_before(attempt, picks)):
+            raise UntraceableError
+        return list(attempt.said)
+
+    @cached_property
+    def _draws(self) -> list[Any]:
+        recorder = self.first.rng
+        if not isinstance(recorder, Recorder):
+            self.block.function.is_recorded, seed = True, self.block.seed_of(self.rows)
+            recorder = Recorder(bits_of(seed))
+            self.block.call(np.asarray(self.rows), seed, recorder, Calls())
+        return recorder.draws
+
+    def _is_as_before(self, attempt: _Attempt, picks: np.ndarray) -> bool:
+        try:
+            tree = stack_vectorized(snapshot(attempt.result), len(picks))
+        except Malformed:
+            return False
+        return same([column[picks] for column in _columns(self.tree)], _columns(tree), 1e-6)
+
+
+def _let_failures_through() -> None:
+    """A filter that ignores all warnings hides no error in a loop, and so none in a block."""
+    for action, message, category, module, _ in warnings.filters:
+        if issubclass(FailureWarning, category) and not message and not module:
+            if action == "ignore":
+                warnings.simplefilter("always", FailureWarning)
+            return
+
+
+def _columns(tree: Tree) -> list[np.ndarray]:
+    if isinstance(tree, dict):
+        return [column for part in tree.values() for column in _columns(part)]
+    return [] if tree is None else [tree]
+
+
+def _has_nan(tree: Tree, count: int) -> np.ndarray:
+    found = np.zeros(count, bool)
+    for column in _columns(tree):
+        found |= np.isnan(column).reshape(count, -1).any(axis=1)
+    return found
 
 
 def _blanked(tree: Tree, rows: list[int]) -> Tree:
