@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import warnings
 import weakref
 from collections.abc import Callable, Mapping
 from contextvars import copy_context
@@ -22,6 +23,7 @@ from twinsim.results.collecting import Summarized, kept_replicates
 from twinsim.results.schema import Results
 from twinsim.study.definition import Study
 from twinsim.study.source import Source
+from twinsim.study.unused import unused_names
 from twinsim.workflow import stages
 from twinsim.workflow.opened import OpenStudy
 
@@ -76,11 +78,13 @@ def run(
 def _simulate(study: OpenStudy, quiet: bool) -> tuple[list[list[Finished]], Summarized]:
     study.start_workers()
     stages.check(study)
+    for remark in unused_names(study.twins):
+        warnings.warn(remark, stacklevel=5)
     for language in study.twins.languages:
         stages.simulate(study, language, Shard(), quiet)
     # Held here, since a later call may overwrite the store before every table has been used.
     scenarios = list(study.finished(prune=True))
-    return scenarios, stages.summarize(study, scenarios.copy)
+    return scenarios, stages.summarize(study, scenarios.copy, is_stored=not quiet)
 
 
 def _results(study: OpenStudy, quiet: bool) -> Results:

@@ -38,6 +38,7 @@ from twinsim.errors import CodeError
 from twinsim.processes.pulse import R_CRASHED, REPLICATE, pulse
 from twinsim.r.process import RProcess
 from twinsim.r.session import RCrash, RSession, RTimeout
+from twinsim.study.r_data import Shapes
 
 # Noting each replicate as it starts would slow down a quick function. One of those that crashes, or
 # is silent for this many seconds, is run again with the notes.
@@ -54,6 +55,7 @@ class RScript:
         self.under_way: list[int] = []
         session.on_wait = self._keep_up
         self.functions = self._load(seed)
+        self.shapes = Shapes(self.functions.get("draw"), session)
         self._ids: weakref.WeakKeyDictionary[Batch, str] = weakref.WeakKeyDictionary()
 
     def _load(self, seed: Seed) -> dict[str, "RFunction"]:
@@ -77,8 +79,7 @@ class RScript:
         if isinstance(batch, RBatch):
             batch.redraw()
         else:
-            stacked = isinstance(batch, Stacked)
-            data = batch.data if isinstance(batch, Stacked) else batch.items()
+            data, stacked = self.shapes.of_batch(batch), isinstance(batch, Stacked)
             self.session.call("hold_data", self.id_of(batch), data, len(batch), stacked)
 
 
@@ -173,6 +174,8 @@ class RFunction(Function):
         }
         if data is not None and self.asks_for("data"):
             job["data"] = self.script.id_of(data)
+            if not isinstance(data, RBatch):
+                self.script.shapes.prepare(data, values)
         return job
 
     def _send(self, job: dict[str, Any], data: Batch | None) -> dict[str, Any]:

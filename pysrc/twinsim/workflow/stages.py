@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from twinsim.engine import Finished, Shard
 from twinsim.results.collecting import Summarized, collect
+from twinsim.results.rehearsal import rehearse
 from twinsim.results.schema import Results
 from twinsim.results.summary import Row
 from twinsim.solving.rounds import Solved, Solver, check_is_used
+from twinsim.study.unused import unused_names
 from twinsim.study.validation import validate
 from twinsim.workflow.opened import OpenStudy
 
@@ -38,6 +41,8 @@ def check(study: OpenStudy) -> None:
 def forecast(study: OpenStudy, language: str, shards: int) -> Iterator[str]:
     if language not in study.twins.languages:
         return
+    if language == study.twins.languages[0]:
+        yield from (f"twinsim: warning: {remark}" for remark in unused_names(study.twins))
     if not study.config.solve:
         yield from study.run(language).forecast(shards)
     elif language == study.twins.languages[0]:
@@ -52,12 +57,13 @@ def simulate(study: OpenStudy, language: str, shard: Shard, quiet: bool = False)
         study.solved = Solver(study.twins, study.pool, quiet).solve(shard)
         return study.solved
     if language in study.twins.languages:
-        study.run(language).simulate(shard, quiet)
+        rehearsal = partial(rehearse, study.twins, study.pool, language)
+        study.run(language).simulate(shard, quiet, rehearse=rehearsal)
     return Solved([])
 
 
-def summarize(study: OpenStudy, scenarios: Scenarios) -> Summarized:
-    return collect(study.twins, scenarios(), study.solved.rows)
+def summarize(study: OpenStudy, scenarios: Scenarios, is_stored: bool = True) -> Summarized:
+    return collect(study.twins, scenarios(), study.solved.rows, is_stored)
 
 
 def run_routines(study: OpenStudy) -> Routines:

@@ -91,8 +91,17 @@ class Run:
             keys[i] = found
         return [f"{self.name}: {line}." for line in Survey.of(archive, shares, keys).lines()]
 
-    def simulate(self, shard: Shard = _WHOLE, quiet: bool = False, tried: bool = False) -> Survey:
-        """Compute whatever the store lacks of a shard. If `tried`, the methods need no trial."""
+    def simulate(
+        self,
+        shard: Shard = _WHOLE,
+        quiet: bool = False,
+        tried: bool = False,
+        rehearse: Callable[[set[str]], None] | None = None,
+    ) -> Survey:
+        """Compute whatever the store lacks of a shard. If `tried`, the methods need no trial.
+
+        After the trial, `rehearse` gets the labels of the methods that are about to be computed.
+        """
         archive, shares = Archive(self.design, self.rule), self.shares(shard.of)
         shares = shares[shard.number :: shard.of]
         keys = self._keys(archive, shares)
@@ -108,6 +117,8 @@ class Run:
         if not tried and (new := {label for label, _ in survey.reasons} - survey.reused):
             self.pool.do(self.task(trial, new))
             check_loads_agree(self.design, new, self.task, self.pool)
+        if rehearse and survey.reasons and not tried:
+            rehearse({label for label, _ in survey.reasons})
         self._compute(archive, survey)
         return survey
 

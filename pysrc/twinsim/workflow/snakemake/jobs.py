@@ -3,6 +3,7 @@
 import os
 import pickle
 import shutil
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,7 @@ from twinsim.results.schema import About, Results
 from twinsim.results.summary import Row
 from twinsim.results.write import write_csv
 from twinsim.solving.rounds import Solved
+from twinsim.study.unused import unused_names
 from twinsim.workflow import stages
 from twinsim.workflow.opened import OpenStudy
 from twinsim.workflow.publishing import Publisher
@@ -138,6 +140,9 @@ class Job:
         study.start_workers(language)
         stages.check(study)
         shard = Shard(int(self.told["shard"]), int(self.told["shards"]))
+        if shard.number == 0 and language in study.twins.languages[:1]:
+            for remark in unused_names(study.twins):
+                print(f"twinsim: warning: {remark}", file=sys.stderr)
         return Simulated(self.build.id, stages.simulate(study, language, shard))
 
     def summarize(self) -> Summarized:
