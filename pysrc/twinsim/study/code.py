@@ -42,7 +42,8 @@ class Code:
         if self.source.config.simdesign:
             return dict(self._simdesign.functions)
         with self.watch.over(LOAD):
-            script = RScript(self.session, Path(self.source.config.r), self._top_level.seed(0))
+            path, columns = Path(self.source.config.r), list(self.source.config.columns)
+            script = RScript(self.session, path, self._top_level.seed(0), columns)
         return dict(script.functions)
 
     @cached_property

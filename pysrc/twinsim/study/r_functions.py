@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -48,8 +48,10 @@ _QUICK, _SILENCE = 0.002, 5.0
 class RScript:
     """A user's R file in a session."""
 
-    def __init__(self, session: RSession, path: Path, seed: Seed) -> None:
-        self.session, self.path = session, path
+    def __init__(
+        self, session: RSession, path: Path, seed: Seed, scenario_columns: Collection[str] = ()
+    ) -> None:
+        self.session, self.path, self.scenario_columns = session, path, scenario_columns
         # R writes here which of its replicates it is in.
         self.marker = tempfile.NamedTemporaryFile(buffering=0)  # noqa: SIM115
         self.under_way: list[int] = []
@@ -137,7 +139,10 @@ class RFunction(Function):
         return self._disturbed_at
 
     def select(self, values: Values) -> dict[str, Any]:
-        return {name: _vectors(value) for name, value in super().select(values).items()}
+        # None in a scenario is R's NA, which NaN becomes. Among the params, it is NULL.
+        absent = [name for name in self.script.scenario_columns if values.get(name, 0) is None]
+        selected = super().select({**values, **dict.fromkeys(absent, math.nan)})
+        return {name: _vectors(value) for name, value in selected.items()}
 
     def once(self, values: Values, seed: Seed, where: str) -> Any:
         call = self.script.path, self.name, self.select(values), seed.integer()
