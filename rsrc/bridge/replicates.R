@@ -211,9 +211,11 @@ as_parts <- function(results) {
 # A data frame such as broom::tidy() gives, less the text that labels it. Several rows are named by
 # their `term`. Text that stands for an output, or for all numbers, stays and is refused.
 untidy <- function(frame) {
-  outputs <- c("estimate", "std.error", "se", "df", "conf.low", "conf.high", "p.value")
+  outputs <- c(
+    "estimate", "std.error", "se", "df", "conf.low", "conf.high", "p.value", "reject", "covered"
+  )
   has_numbers <- vapply(frame, is_numbers, NA)
-  is_output <- names(frame) %in% c(outputs, "lower", "upper", "p_value", "reject", "covered")
+  is_output <- names(frame) %in% c(outputs, "lower", "upper", "p_value")
   columns <- as.list(frame)[has_numbers | is_output]
   if (!length(columns)) columns <- as.list(frame)
   if (nrow(frame) < 2 || is.null(frame[["term"]])) {

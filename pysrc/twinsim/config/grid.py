@@ -9,7 +9,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-Value = bool | int | float | str
+Value = bool | int | float | str | None  # None only in `scenarios`, where no value applies
 Point = dict[str, Value]  # a scenario: one value per grid name
 
 MOST_SCENARIOS = 100_000
@@ -28,7 +28,7 @@ def as_values(given: Any) -> list[Value]:
     if given is None or not values:
         raise ValueError("has no values. Give at least one, as [10, 20], or remove it")
     for value in values:
-        if not isinstance(value, Value) or value != value:
+        if value is None or not isinstance(value, Value) or value != value:
             raise ValueError(
                 f"has the value {value!r}, but values must be numbers, text, true or false. "
                 "Put lists and tables under `params`, and pick from them in `setup`"
@@ -37,7 +37,7 @@ def as_values(given: Any) -> list[Value]:
     return values
 
 
-def _check_distinct(values: list[Value]) -> None:
+def _check_distinct(values: list[Any]) -> None:
     """Each value labels rows of the results, so no two may be equal or look the same there."""
     as_floats = float in map(type, values)
     seen: dict[Value, Value] = {}

@@ -14,10 +14,15 @@ def _checked(rows: Any) -> Any:
     names, seen = list(dict.fromkeys(name for row in rows for name in row)), dict[str, int]()
     if rows and not names:
         raise ValueError("has no columns. Give each row its values, as in [{n: 10, p: 0.5}]")
+    # A data frame has NaN where no value applies.
+    rows = [{name: None if value != value else value for name, value in r.items()} for r in rows]
     for number, row in enumerate(rows, 1):
         for name in names:
-            if not isinstance(value := row.get(name), Value) or value != value:
-                raise ValueError(f"has no number or text for `{name}` in row {number}. Give it one")
+            if name not in row or not isinstance(row[name], Value):
+                raise ValueError(
+                    f"has no number or text for `{name}` in row {number}. Give it one, or null if "
+                    "none applies"
+                )
         if (first := seen.setdefault(identity(row), number)) != number:
             raise ValueError(f"has the same scenario in rows {first} and {number}. Remove one")
     columns_of(rows)
@@ -29,10 +34,13 @@ def columns_of(rows: list[Point]) -> dict[str, list[Value]]:
     columns = {}
     for name in rows[0] if rows else ():
         distinct = {identity({name: row[name]}): row[name] for row in rows}
+        given = [value for value in distinct.values() if value is not None]
         try:
-            columns[name] = as_values(list(distinct.values()))
+            columns[name] = as_values(given)
         except ValueError as error:
             raise ValueError(f"in its column `{name}` {error}") from None
+        if len(given) < len(distinct):
+            columns[name].append(None)
     return columns
 
 

@@ -136,7 +136,7 @@ def _always_fails(variant: Variant, scenarios: list[Scenario], tries: int) -> st
 
 def _results(outputs: Outputs) -> dict[str, Any]:
     """Without the method's own numbers, which may be timings."""
-    keys = ("estimate", "se", "lower", "upper", "p_value")
+    keys = ("estimate", "se", "lower", "upper", "p_value", "reject", "covered")
     return {t: [c[key] for key in keys if key in c] for t, c in outputs.targets.items()}
 
 

@@ -1,7 +1,6 @@
 """Marking the counts of a vectorized method that are only bounds."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from twinsim.engine import FAILED_SOMEWHERE, SOMEWHERE, WHOLE_BLOCK, Total
 
@@ -20,7 +19,12 @@ def note_on_counts(total: Total) -> str:
     return "; ".join(note for mark, note in _BY_MARK.items() if mark in said)
 
 
-def lower_bounds(notes: Iterable[Any]) -> set[str]:
+def lower_bounds(notes: Iterable[str]) -> set[str]:
     """Return the counts that are lower bounds in any of the summary's rows with these notes."""
     said = "".join(set(notes))
     return {count for count, note in LOWER_BOUND.items() if note in said}
+
+
+def without_note_on_warned(note: str) -> str:
+    """For a measure's own footnote, since a warning changes no measure."""
+    return "; ".join(part for part in note.split("; ") if part != LOWER_BOUND["warned"])

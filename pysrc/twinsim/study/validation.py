@@ -81,10 +81,10 @@ def _check_design(design: Design) -> None:
             )
         if isinstance(derived.times, str):
             factors = config.column_values().get(derived.times, [])
-            for text in (factor for factor in factors if isinstance(factor, str)):
+            for wrong in (each for each in factors if not isinstance(each, int | float)):
                 raise InputError(
-                    f"{key} is times `{derived.times}`, which must be a number, but has the text "
-                    f"`{text}` among its values."
+                    f"{key} is times `{derived.times}`, which must be a number in every scenario, "
+                    f"but has the value {wrong!r}."
                 )
 
 
