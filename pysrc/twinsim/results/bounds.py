@@ -1,22 +1,9 @@
-"""Marking the counts of a vectorized method that are only bounds."""
+"""The notes that mark a vectorized method's counts as lower bounds."""
 
 from collections.abc import Iterable
 
-from twinsim.engine import FAILED_SOMEWHERE, SOMEWHERE, WHOLE_BLOCK, Total
-
 # By count, the note that a summary's rows then have. The report reads it back.
 LOWER_BOUND = {"failed": "`failed` is a lower bound", "warned": "`warned` is a lower bound"}
-_BY_MARK = {
-    FAILED_SOMEWHERE: LOWER_BOUND["failed"],
-    WHOLE_BLOCK: "`failed` includes whole blocks",
-    SOMEWHERE: LOWER_BOUND["warned"],
-}
-
-
-def note_on_counts(total: Total) -> str:
-    """Return what a reader of one method's counts in one scenario must know, if anything."""
-    said = "".join(message for _, message in total.messages)
-    return "; ".join(note for mark, note in _BY_MARK.items() if mark in said)
 
 
 def lower_bounds(notes: Iterable[str]) -> set[str]:

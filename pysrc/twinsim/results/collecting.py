@@ -12,10 +12,10 @@ import numpy as np
 
 from twinsim.config import StudyConfig
 from twinsim.config.labels import check_against_results
-from twinsim.engine import Finished, Scenario
+from twinsim.engine import FAILED_SOMEWHERE, SOMEWHERE, WHOLE_BLOCK, Finished, Scenario
 from twinsim.errors import CodeError, InputError, TwinsimError
 from twinsim.files import read_text
-from twinsim.results.bounds import note_on_counts
+from twinsim.results.bounds import LOWER_BOUND
 from twinsim.results.measuring import Case, Further
 from twinsim.results.schema import About, from_config
 from twinsim.results.simdesign import SimDesignSummary
@@ -26,6 +26,13 @@ from twinsim.study.simdesign import Captured
 
 if TYPE_CHECKING:
     from twinsim.results.replicates import Block, ReplicateTable
+
+# What the summary says of its counts, if a message of the method has one of these marks.
+_NOTES_ON_COUNTS = {
+    FAILED_SOMEWHERE: LOWER_BOUND["failed"],
+    WHOLE_BLOCK: "`failed` includes whole blocks",
+    SOMEWHERE: LOWER_BOUND["warned"],
+}
 
 
 @dataclass
@@ -85,10 +92,13 @@ def collect(
 
 
 def _with_notes_on_counts(rows: list[Row], finished: Finished) -> list[Row]:
-    notes = {label: note_on_counts(total) for label, total in finished.totals.methods.items()}
+    notes = {}
+    for label, total in finished.totals.methods.items():
+        said = "".join(message for _, message in total.messages)
+        notes[label] = [note for mark, note in _NOTES_ON_COUNTS.items() if mark in said]
     for row in rows:
-        if note := notes.get(row.get(LABEL, "")):
-            row["note"] = "; ".join(filter(None, (row["note"], note)))
+        if own := notes.get(row.get(LABEL, "")):
+            row["note"] = "; ".join(filter(None, (row["note"], *own)))
     return rows
 
 
