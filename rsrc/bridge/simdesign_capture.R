@@ -1,11 +1,11 @@
 # Runs a SimDesign script up to its call of runSimulation(), and keeps that call's arguments.
 
-captured <- list2env(list(returned = list()))
+captured <- new.env()
 
 # Returns what Python must know of the study, or a `problem`.
 load_simdesign <- function(path, text, seed) {
   watch_simdesign()
-  captured$call <- captured$prepared <- captured$problem <- NULL
+  captured$call <- captured$rows <- captured$prepared <- captured$problem <- NULL
   captured$listening <- TRUE
   on.exit(captured$listening <- FALSE)
   last <- 0
@@ -22,13 +22,49 @@ load_simdesign <- function(path, text, seed) {
   if (length(problem)) {
     return(list(problem = problem[1]))
   }
+  call <- captured$call
+  captured$rows <- rows_of_call(call)
   list(
-    columns = lapply(captured$call$design, function(column) as.list(labels_of(column))),
-    replications = as.list(rep_len(captured$call$replications, nrow(captured$call$design))),
-    analyses = as.list(names(captured$call$analyse)),
-    has_generate = length(captured$call$generate) > 0,
-    has_summarise = is.function(captured$call$summarise)
+    columns = lapply(call$design, function(column) as.list(labels_of(column))),
+    replications = lapply(captured$rows, `[[`, "replications"),
+    analyses = as.list(function_labels(call$analyse, "Analyse")),
+    has_generate = !is.null(call$generate)
   )
+}
+
+# Lets runSimulation() check the call's arguments, and work out each row's from them.
+rows_of_call <- function(call) {
+  arguments <- Filter(Negate(is.null), call[names(call) != "summarise"])
+  arguments$generate <- with_go_betweens(call$generate, "Generate")
+  arguments$analyse <- with_go_betweens(call$analyse, "Analyse")
+  # SimDesign draws seeds, lists the folder and describes the system. No result rests on those.
+  state <- globalenv()$.Random.seed
+  reads <- request_state$reads
+  request_state$reads <- new.env()
+  on.exit({
+    assign(".Random.seed", state, envir = globalenv())
+    request_state$reads <- reads
+  })
+  simdesign_rows(captured$insides, arguments, count_rows(call$design))
+}
+
+count_rows <- function(design) if (is.null(design)) 1 else nrow(design)
+
+# Returns a function, or a list of them, with each replaced by in_between().
+with_go_betweens <- function(functions, role) {
+  labels <- function_labels(functions, role)
+  replaced <- function(f, i) {
+    if (role == "Generate") {
+      in_between(f, labels[i], 1, c("condition", "fixed_objects"))
+    } else {
+      in_between(f, labels[i], 1 + i, c("condition", "dat", "fixed_objects"))
+    }
+  }
+  if (is.list(functions)) {
+    Map(replaced, functions, seq_along(functions))
+  } else if (!is.null(functions)) {
+    replaced(functions, 1)
+  }
 }
 
 watch_simdesign <- function() {
@@ -36,6 +72,7 @@ watch_simdesign <- function() {
     return()
   }
   home <- loadNamespace("SimDesign")
+  captured$insides <- simdesign_insides(home)
   prepend_to_base("runSimulation", as.call(list(capture_simulation, quote(environment()))), home)
   mends <- c(
     SimSolve = "Write the study for twinsim, and use `solve`",
@@ -63,26 +100,22 @@ capture_simulation <- function(frame) {
   given <- function(name) {
     if (name %in% names(frame) && !eval(call("missing", as.name(name)), frame)) frame[[name]]
   }
-  wanted <- c("design", "replications", "generate", "analyse", "summarise", "prepare")
-  call <- sapply(c(wanted, "fixed_objects", "control", "packages"), given, simplify = FALSE)
-  for (package in call$packages) library(package, character.only = TRUE)
-  if (is.null(call$design)) call$design <- data.frame(row.names = 1L)
-  call$several <- is.list(call$analyse)
-  call$prefixes <- if (call$several) names(call$analyse)
-  call$generate <- as_named_functions(call$generate, "Generate")
-  call$analyse <- as_named_functions(call$analyse, "Analyse")
-  captured$call <- call
+  wanted <- c(
+    "design", "replications", "generate", "analyse", "summarise", "prepare", "fixed_objects",
+    "control", "packages", "seed"
+  )
+  captured$call <- sapply(wanted, given, simplify = FALSE)
   captured$callers <- vapply(sys.calls(), call_name, "")
   stop_listening()
 }
 
-as_named_functions <- function(functions, usual) {
+function_labels <- function(functions, role) {
   if (!is.list(functions)) {
-    return(if (is.function(functions)) structure(list(functions), names = usual))
+    return(role)
   }
   labels <- if (is.null(names(functions))) character(length(functions)) else names(functions)
-  labels[!nzchar(labels)] <- paste0(usual, which(!nzchar(labels)))
-  structure(functions, names = make.unique(labels))
+  labels[!nzchar(labels)] <- paste0(role, which(!nzchar(labels)))
+  make.unique(labels)
 }
 
 # Running only the first of several simulations would pass it off as the whole script.
@@ -122,13 +155,22 @@ problem_with_arguments <- function() {
   call <- captured$call
   counts <- call$replications
   are_functions <- vapply(c(call$generate, call$analyse), is.function, NA)
-  if (!is.data.frame(call$design) || !nrow(call$design)) {
+  if (!is.null(call$design) && (!is.data.frame(call$design) || !nrow(call$design))) {
     "has a `design` that is no data frame, or has no rows. Make it with createDesign()"
-  } else if (!are_counts(counts) || !length(counts) %in% c(1, nrow(call$design))) {
+  } else if (!are_counts(counts) || !length(counts) %in% c(1, count_rows(call$design))) {
     "needs `replications`: a whole number above 0, or one for each row of the design"
   } else if (!length(call$analyse) || !all(are_functions)) {
     "needs a function, or a list of functions, as `analyse` and as any `generate`"
+  } else if (is.function(call$summarise) && !takes_all(call$summarise, summarise_arguments)) {
+    "needs a `summarise` with the arguments `condition`, `results` and `fixed_objects`"
   }
+}
+
+summarise_arguments <- c("condition", "results", "fixed_objects")
+
+takes_all <- function(f, arguments) {
+  own <- names(formals(args(f)))
+  "..." %in% own || all(arguments %in% own)
 }
 
 are_counts <- function(x) is.numeric(x) && all(is.finite(x) & x >= 1 & x %% 1 == 0)

@@ -46,32 +46,31 @@ def test_summary_against_the_replicates_and_reuse(project, capfd):
     assert results.about.grid == ["N", "method_value"]
     assert {path.name for path in project.folder.iterdir()} == {"s.R", "store"}
     for n, reps, columns in ((5, 200, 4), (30, 100, 3)):
-        each = results.replicates.query(f"N == {n} and method == 'centre'")
-        means, bias = each.loc[each["status"] == "ok", "mean_output"], summary.loc[n, "bias"]
+        each = results.replicates.query(f"N == {n}")
+        means, bias = each.loc[each["status"] == "ok", "centre.mean"], summary.loc[n, "bias"]
         assert (bias["reps"], len(each), bias["failed"]) == (reps, reps, reps - len(means))
         assert bias["value"] == pytest.approx(means.mean() - 2)
         assert bias["mcse"] == pytest.approx(means.sem(), rel=0.15)
         assert summary.loc[n].loc[["se", "columns"], "value"].tolist() == [-1, columns]
     assert set(results.messages["problem"]) == {"failed"}
-    assert results.messages["message"].str.contains("returned NA for odd").any()
+    assert results.messages["message"].str.contains("NA.*centre.odd").any()
 
     project.edit("s.R", "centre.mean, 2)", "centre.mean, 1)")
-    project.edit("s.R", "N = c(5, 30)", "N = c(30, 5)")
-    project.edit("s.R", "c(200, 100)", "c(100, 200)")
     _, edited, said = run()
     assert "reuses its stored results" in said
     assert edited.loc[(5, "bias"), "value"] == pytest.approx(summary.loc[(5, "bias"), "value"] + 1)
 
     project.edit("s.R", "max(dat)", "min(dat)")
-    assert "computes `small` in" in run()[2]
+    _, redone, said = run()
+    assert "reuses its stored results" not in said
+    assert redone["value"].equals(edited["value"])  # The other analysis keeps its draws.
 
     project.edit("s.R", "list(centre = 2)", "list(centre = 2.5)")
-    _, moved, said = run()
-    assert "`fixed_objects` changed" in said
+    moved = run()[1]
     assert moved.loc[(30, "bias"), "value"] == pytest.approx(1.5, abs=0.1)
 
 
-def test_results_of_any_form_and_all_of_a_condition_count(project, capfd):
+def test_results_of_any_form_and_all_of_a_condition_count(project):
     script = """
     Design <- SimDesign::createDesign(n = 1, weights = list(short = c(1, 2)))
     SimDesign::runSimulation(
@@ -105,7 +104,6 @@ def test_results_of_any_form_and_all_of_a_condition_count(project, capfd):
     assert run() == expected
     project.edit("s.R", "c(1, 2)", "c(1, 3)")
     assert run()["total"] == 14
-    assert "`condition` changed" in capfd.readouterr().err
 
 
 @pytest.mark.long

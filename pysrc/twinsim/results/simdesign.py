@@ -26,20 +26,18 @@ class SimDesignSummary(ScenarioSummary):
         self.script = script
 
     def rows(self) -> Iterator[Row]:
-        """A replicate counts only if no analysis failed on it, as in SimDesign."""
-        reps, analyses = self.totals.reps, self.kept.values()
-        failed = {number for each in analyses for number in each.problems.failed}
-        warned = {number for each in analyses for number in each.problems.warned}
-        each_replicate = zip(*(each.returned or [None] * reps for each in analyses), strict=True)
+        outputs = self.kept[ANALYSE]
+        failed, warned = outputs.problems.failed, outputs.problems.warned
         returned = [
-            parts for i, parts in enumerate(each_replicate) if i not in failed and any(parts)
+            result for i, result in enumerate(outputs.returned) if result and i not in failed
         ]
+        reps = self.totals.reps
         counts = count_cells(reps, reps - len(failed) - len(returned), len(failed), len(warned))
         who = self.scenario.point | {"language": "r", "method": ANALYSE, "target": "", GIVEN: False}
         for name, measure in self._measures(returned).items():
             yield who | counts | measure_cells(name, measure)
 
-    def _measures(self, returned: list[tuple[bytes | None, ...]]) -> dict[str, Measure]:
+    def _measures(self, returned: list[bytes]) -> dict[str, Measure]:
         if not returned:
             return {"value": Measure(math.nan, math.nan, 0, note="no replicate gave a value")}
         scenario, seed = self.scenario, self.scenario.stream("bootstrap").seed(0)

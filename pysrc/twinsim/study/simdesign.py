@@ -1,8 +1,12 @@
-"""A SimDesign script as a study: `Generate` is its `draw`, and each `Analyse` is a method."""
+"""A SimDesign script as a study: its one method is SimDesign's whole replicate.
 
-import re
+SimDesign calls `Generate` and the analyses in turn, so twinsim does not draw the data beforehand.
+The study's `draw` only shows the data of a replicate to whoever asks for them.
+"""
+
 from collections.abc import Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -14,18 +18,31 @@ from twinsim.cache.fingerprints import Fingerprint
 from twinsim.cache.watch import LOAD, Watch
 from twinsim.config import Point, StudyConfig, identity
 from twinsim.config.section import MOST_KEPT
-from twinsim.engine.functions import Batch, Calls, Named, Seed, Seeds, Site, Stream, Values
+from twinsim.engine.functions import (
+    Batch,
+    Calls,
+    Named,
+    Seed,
+    SeedGuard,
+    Seeding,
+    Seeds,
+    Site,
+    Stream,
+    Values,
+)
 from twinsim.errors import CodeError, InputError
 from twinsim.measures import MEASURES, OUTPUTS, RESAMPLES, SCORES
 from twinsim.names import REPLICATE_COLUMNS, RESERVED, SYNONYMS, python_name
-from twinsim.r.session import RSession
+from twinsim.r.session import RCrash, RSession
 from twinsim.study.definition import ROLES
 from twinsim.study.r_functions import RFunction, RScript
 from twinsim.study.source import Source
 
-ANALYSE = "Analyse"  # the `method` of the summary's rows
+ANALYSE = "Analyse"  # the name of the one method
 # A script's outputs mean what its Summarise makes of them, so none may be read as one of twinsim's.
 _MEANINGFUL = {*OUTPUTS, *SCORES, *MEASURES, *SYNONYMS, *REPLICATE_COLUMNS}
+# The words of R, and those of SimDesign.
+_ABSENT_PACKAGE = ("no package called", "is not available. Please install")
 
 
 class SimDesignScript(RScript):
@@ -38,21 +55,23 @@ class SimDesignScript(RScript):
         try:
             told: Any = self.session.load(self.path, seed=seed.integer(), loader="load_simdesign")
         except CodeError as error:
-            mend = "\nList the package under `r_packages`." * ("no package called" in str(error))
+            is_absent = any(words in str(error) for words in _ABSENT_PACKAGE)
+            mend = "\nList the package under `r_packages`." if is_absent else ""
             raise CodeError(f"Loading {self.path.name} failed:\n{error}{mend}") from None
         if problem := told.get("problem"):
             raise self.error(f"{problem}.")
-        self.has_summarise: bool = told["has_summarise"]
         self.replications = [int(count) for count in told["replications"]]
         self.points = _points(told["columns"] or {}, len(self.replications))
         self._rows = {identity(point): row for row, point in enumerate(self.points)}
-        functions: dict[str, RFunction] = {}
-        if told["has_generate"]:
-            functions["draw"] = Captured(self, "Generate", 0, False)
-        for number, name in enumerate(told["analyses"], 1):
-            method = _free(name, [*ROLES, *functions], "_analysis")
-            functions[method] = Captured(self, name, number, told["has_generate"])
-        return functions
+        # The first stream is that of the generators. Each analysis has one that is named after it.
+        analyses: list[str] = []
+        for name in told["analyses"]:
+            analyses.append(_free(name, [*ROLES, *analyses], "_analysis"))
+        self._stream_owners = ["draw", *(f"method {name}" for name in analyses)]
+        if not told["has_generate"]:
+            return {ANALYSE: Replicate(self, None)}
+        generate = Generate(self)
+        return {"draw": generate, ANALYSE: Replicate(self, generate)}
 
     def error(self, problem: str) -> InputError:
         key = f"`studies.{self.source.name}.simdesign`"
@@ -67,7 +86,7 @@ class SimDesignScript(RScript):
         decided = {
             "simdesign": None,
             "scenarios": self.points if self.points[0] else [],
-            "methods": [name for name in self.functions if name != "draw"],
+            "methods": [ANALYSE],
             "reps": reps,
             "keep": reps,
         }
@@ -92,6 +111,10 @@ class SimDesignScript(RScript):
         stream = Stream(source.seed, source.name, identity(self.points[row]), "", "setup")
         return {"row": row + 1, "seed": stream.seed(0).integer()}
 
+    def streams(self, values: Values) -> list[Stream]:
+        source, scenario = self.source, identity(self.points[self.row_of(values)])
+        return [Stream(source.seed, source.name, scenario, "r", o) for o in self._stream_owners]
+
     def fingerprint(self, at: dict[str, Any]) -> tuple[dict[str, bytes], dict[str, Any]]:
         surroundings = self.watch.surroundings
         folders = [surroundings.home, surroundings.root]
@@ -102,63 +125,167 @@ class SimDesignScript(RScript):
             raise CodeError(f"`prepare` in {self.path.name} failed:\n{error}") from None
         return found["parts"], found["flags"]
 
-    @cached_property
-    def _reads_id(self) -> bool:
-        functions = [f for f in self.functions.values() if isinstance(f, Captured)]
-        parts = (part for f in functions for part in self.fingerprint(f.at)[0].values())
-        return any(re.search(rb"\bID\b", part) for part in parts)
-
     def condition(self, values: Values) -> str:
         """A hash of a row as R holds it, and of the fixed objects that `prepare` makes for it."""
         if (row := self.row_of(values)) not in self._conditions:
-            parts, _ = self.fingerprint(self.at(values) | {"counts_id": self._reads_id})
+            parts, _ = self.fingerprint(self.at(values))
             own = (part for words, part in sorted(parts.items()))
             self._conditions[row] = sha256(b"".join(own)).hexdigest()
         return self._conditions[row]
 
-    def summary(self, values: Values, returned: Sequence[Any], seed: Seed) -> dict[str, Any]:
+    def summary(self, values: Values, returned: Sequence[bytes], seed: Seed) -> dict[str, Any]:
         call = self.path, self.at(values), list(returned), seed.integer(), RESAMPLES
         return dict(self.session.call("simdesign_summary", *call))
 
 
 class Captured(RFunction):
-    """`generate`, or the analysis of a `number` from 1."""
+    """A function of the study, which R runs through the global function `entry`."""
 
     script: SimDesignScript
-
-    def __init__(self, script: SimDesignScript, shown: str, number: int, has_data: bool) -> None:
-        super().__init__(script, shown, {"data": False} if has_data else {})
-        self.at = {"analysis": number} if number else {}
+    entry: str
 
     @property
     def site(self) -> Site:  # type: ignore[override]
         return Site(self.script.path.name, self.name)
 
     def _fingerprint(self, *_: Any) -> Fingerprint:
-        parts, flags = self.script.fingerprint(self.at)
+        parts, flags = self.script.fingerprint({})
         # These words must differ from those for any global, whose part would replace theirs.
-        own = f"the analysis `{self.name}`" if self.at else "the argument `generate`"
-        words = {"`.captured`": own, "`.fixed_objects`": "the argument `fixed_objects`"}
+        words = {
+            "`.captured`": "a function or option in the call of `runSimulation`",
+            "`.fixed_objects`": "the argument `fixed_objects`",
+        }
         hashes = {words.get(k, k): sha256(part).hexdigest()[:20] for k, part in parts.items()}
         return Fingerprint(hashes, set(), **flags)
 
     def select(self, values: Values) -> dict[str, Any]:
         return {"condition": self.script.condition(values)}
 
+    def _at(self, values: Values, seeds: Seeds) -> dict[str, Any]:
+        """Return the argument of the `entry`."""
+        return self.script.at(values) | {"replicates": np.array(seeds.replicates)}
+
     def _job(self, values: Values, seeds: Seeds, data: Batch | None) -> dict[str, Any]:
-        at = self.at | self.script.at(values) | {"replicates": np.array(seeds.replicates)}
-        name = ".analyse" if self.at else ".generate"
-        return super()._job(values, seeds, data) | {"name": name, "values": {"at": at}}
+        own = {"name": self.entry, "values": {"at": self._at(values, seeds)}}
+        return super()._job(values, seeds, None) | own
+
+
+class Generate(Captured):
+    """The script's generators, without its analyses."""
+
+    entry = ".generate"
+
+    def __init__(self, script: SimDesignScript) -> None:
+        super().__init__(script, "Generate", {})
+
+    def draw(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
+        return DrawnOnDemand(self, values, seeds), Calls()
+
+    def draw_now(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
+        return super().draw(values, seeds)
+
+
+class DrawnOnDemand(Batch):
+    """Data that are drawn only if they are looked at. Where that fails, the item is None."""
+
+    def __init__(self, generate: Generate, values: Values, seeds: Seeds) -> None:
+        self._generate, self._values, self._seeds = generate, values, seeds
+
+    def __len__(self) -> int:
+        return len(self._seeds.replicates)
+
+    @cached_property
+    def _drawn(self) -> tuple[Batch, Calls]:
+        return self._generate.draw_now(self._values, self._seeds)
+
+    def items(self) -> list[Any]:
+        batch, calls = self._drawn
+        drawn = iter(batch.items() if batch else ())
+        return [None if turn in calls.problems.failed else next(drawn) for turn in range(len(self))]
+
+    def bytes_each(self) -> int:
+        batch = self._drawn[0]
+        return batch.bytes_each() if batch else 0
+
+
+class Replicate(Captured):
+    """SimDesign's replicate: it generates data, analyses them, and judges the result."""
+
+    entry = ".replicate"
+
+    def __init__(self, script: SimDesignScript, generate: Generate | None) -> None:
+        super().__init__(script, ANALYSE, {"data": False} if generate else {})
+        self._generate = generate
+        self._guards: dict[tuple[int, int], SeedGuard] = {}
+        self._streams_seen: list[Calls] = []  # what the latest job did to each stream
+
+    def apply(self, values: Values, seeds: Seeds, data: Batch | None) -> Calls:
+        calls = super().apply(values, seeds, None)
+        for number, seen in enumerate(self._streams_seen):
+            if seen.seedings or seen.private:
+                seen.problems = calls.problems
+                self._guard(values, seeds.where, number).check(seen)
+        return calls
+
+    def _guard(self, values: Values, where: str, number: int) -> SeedGuard:
+        """Return the guard of a stream. It tries other replicates, as a seed may follow those."""
+        key = self.script.row_of(values), number
+        if key not in self._guards:
+            function = self._generate if number == 0 and self._generate else self
+            attempt = partial(self._attempt, values, where, number)
+            self._guards[key] = SeedGuard(function, where, attempt)
+        return self._guards[key]
+
+    def _attempt(
+        self, values: Values, where: str, number: int, _data: int, trial: int
+    ) -> tuple[Any, Calls]:
+        """Run one replicate by itself. Return its data or result, and what it did to a stream."""
+        replicate = trial % max(self.script.replications)
+        seed = self.script.streams(values)[0].seed(replicate)
+        seeds = Seeds(f"trial {trial} of {where}", [([replicate], seed)])
+        if number == 0 and self._generate:
+            batch, calls = self._generate.draw_now(values, seeds)
+            return batch.items(), calls
+        calls = super().apply(values, seeds, None)
+        return [tree for _, tree in calls.parts], self._streams_seen[number]
+
+    def _at(self, values: Values, seeds: Seeds) -> dict[str, Any]:
+        blocks = [block for block, _ in seeds.blocks]
+        return super()._at(values, seeds) | {
+            "block": np.array([i for i, block in enumerate(blocks, 1) for _ in block]),
+            "offset": np.array([offset for block in blocks for offset in range(len(block))]),
+            "seeds": [
+                np.array([stream.seed(int(block[0])).integer() for block in blocks])
+                for stream in self.script.streams(values)
+            ],
+        }
 
     def _run(self, job: dict[str, Any], seeds: Seeds, data: Batch | None) -> Calls:
-        calls, session = super()._run(job, seeds, data), self.script.session
-        if self.at:
-            returned = session.call("take_returned")
-            calls.returned = returned + [None] * (len(seeds.replicates) - len(returned))
-            calls.parts = [(count, _own_numbers(tree)) for count, tree in calls.parts]
+        calls, session = super()._run(job, seeds, None), self.script.session
         if "capture" in job:
-            session.call("prepare_debugging", job["capture"])
+            with suppress(RCrash):  # The call that R died in is then the one to debug.
+                session.call("prepare_debugging", job["capture"])
+        taken = session.call("take_replicates")
+        if taken["fatal"]:
+            raise CodeError(
+                f"In {seeds.where}, SimDesign stops {self.script.path.name} in {taken['fatal']}"
+            )
+        missing = len(seeds.replicates) - len(taken["returned"])
+        calls.returned = taken["returned"] + [None] * missing
+        calls.parts = [(count, _own_numbers(tree)) for count, tree in calls.parts]
+        self._streams_seen = [_seen_in(stream) for stream in taken["streams"]]
         return calls
+
+
+def _seen_in(stream: dict[str, Any]) -> Calls:
+    """Return the seeds that a stream's functions have set."""
+    seen = Calls(drew=stream["drew"])
+    for turn, place, code, seed, mark in stream["disturbances"]:
+        if seed is not None:
+            seen.private = Site(place, code)
+        if mark is not None:
+            seen.seedings[int(turn)] = Seeding(Site(place, code), seed, mark)
+    return seen
 
 
 def _own_numbers(tree: Any) -> Any:
