@@ -50,8 +50,8 @@ def test_a_failed_fit_of_other_rows_fails_its_own_replicate(order):
             "reversed": np.arange(len(means))[::-1],
             "sorted": np.argsort(means),
         }[order]
-        if len(rows):
-            means[rows] = intercepts(data, rows) > 0
+        assert len(rows)  # A part of the block may have nothing to fit.
+        means[rows] = intercepts(data, rows) > 0
         return means
 
     facts, own, row = run(study)

@@ -23,7 +23,7 @@ _TRIES = 256  # replicates in which a method may fail before it counts as always
 _CRASH_WEIGHT = 32  # starting a process again is slow, so crashes get fewer tries
 _SCENARIOS = 4
 _SCENARIOS_IF_FAILING = 50
-SPARE_TIME = 0.25  # seconds that a trial may spend on further scenarios while nothing is amiss
+SPARE_TIME = 0.1  # seconds that a trial may spend on further scenarios while nothing is amiss
 
 
 def spread(points: Sequence[Any], count: int) -> list[Any]:
@@ -47,6 +47,7 @@ def representative(points: Sequence[Point]) -> list[Point]:
 
 def trial(design: Design, labels: set[str]) -> None:
     scenarios: dict[str, Scenario] = {}
+    began = time.monotonic()
 
     def scenario(point: Point) -> Scenario:
         return scenarios.setdefault(repr(point), Scenario(design, point, tuple(labels)))
@@ -63,11 +64,28 @@ def trial(design: Design, labels: set[str]) -> None:
         if variant.function.vectorized:
             for each in tried:
                 check_replicates_apart(each, variant, _first(each, 0, min(each.largest, 16)))
-    # A `setup` or `truth` that fails stops the run when its scenario's turn comes, which is late.
+    _try_further_scenarios(design, labels, scenarios, began)
+
+
+def _try_further_scenarios(
+    design: Design, labels: set[str], tried: dict[str, Scenario], began: float
+) -> None:
+    """Look for what would stop the run only when a later scenario's turn comes.
+
+    That is a `setup` or `truth` that fails, or a vectorized function's result of the wrong shape.
+    """
     deadline = time.monotonic() + SPARE_TIME
+    is_quick = time.monotonic() < began + SPARE_TIME
     for point in representative(design.config.scenarios):
-        if time.monotonic() < deadline and scenario(point).variants:
-            scenarios.pop(repr(point)).truths  # noqa: B018
+        if time.monotonic() > deadline:
+            break
+        own = [variant for variant in design.variants_in(point) if variant.label in labels]
+        vectorized = tuple(variant.label for variant in own if variant.function.vectorized)
+        scenario = tried.get(repr(point)) or Scenario(design, point, vectorized)
+        if own:
+            scenario.truths  # noqa: B018
+        if vectorized and is_quick and repr(point) not in tried:
+            first_outputs(scenario, range(3))
 
 
 def first_outputs(scenario: Scenario, span: range) -> dict[str, Outputs]:

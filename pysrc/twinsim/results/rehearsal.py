@@ -25,6 +25,7 @@ from twinsim.engine import (
     first_outputs,
     join,
     representative,
+    spread,
     total_up,
     try_methods,
 )
@@ -34,7 +35,7 @@ from twinsim.processes.pool import Pool
 from twinsim.results.collecting import summary_of
 from twinsim.results.made_up import enlarged
 from twinsim.results.measuring import Case, Further
-from twinsim.results.summary import Row, check_measure_names
+from twinsim.results.summary import Row, check_measure_names, given_exact
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
 from twinsim.study.mentions import mentioned_in
@@ -42,6 +43,7 @@ from twinsim.study.mentions import mentioned_in
 _FIRST = 2  # replicates of a scenario, which are then doubled
 # The doubling ends at the first of these limits.
 _MOST_REPLICATES, _MOST_OF_THE_RUN, _MOST_SECONDS = 256, 0.05, 2.0
+_MOST_SCENARIOS = 50
 _MOST_MADE_UP = 200_000  # replicates
 
 
@@ -65,6 +67,23 @@ def _try_early(twins: Twins, pool: Pool[Any], design: Design) -> None:
         pool.do(partial(_trial_in_worker, design.binding, labels))
     else:  # R is running for this process already, and a worker would have to start its own.
         try_methods(design, labels)
+    _try_formulas_in_r(twins)
+
+
+def _try_formulas_in_r(twins: Twins) -> None:
+    """Refuse a malformed result of R's `truth` or `exact`, which only the cross-check calls."""
+    design = twins.design("python")
+    variant = design.variants[0]
+    scenario = Scenario(design, next(p for p in twins.config.scenarios if matches(p, variant.only)))
+    truth, exact = (
+        twins.code.in_r(role) if role in twins.code.python_roles else None
+        for role in ("truth", "exact")
+    )
+    with suppress(CodeError):  # To the cross-check, a failure is a disagreement and no error.
+        if truth and not truth.asks_for("data"):
+            scenario.truths_by(truth)
+        if exact and scenario.truths:
+            given_exact(scenario, exact, variant, next(iter(scenario.truths)))
 
 
 def _trial_in_worker(binding: tuple[str, bool], labels: set[str], twins: Twins) -> None:
@@ -121,7 +140,7 @@ class _Rehearsal:
         if not self._slip(summary):
             return
         if not self._lasting_failure(summary):  # Another method or scenario may have the name.
-            self._add_all_methods_and_values()
+            self._add_methods_and_scenarios()
             if not self._slip(self._summarized()):
                 return
         self._add_replicates()
@@ -129,7 +148,7 @@ class _Rehearsal:
         if slip := self._lasting_failure(summary):
             raise slip from None
         if self._wrong_name(summary):
-            self._add_all_methods_and_values()
+            self._add_methods_and_scenarios()
             if (slip := self._slip(self._summarized())) and self._all_gave_results():
                 raise slip from None
 
@@ -143,8 +162,9 @@ class _Rehearsal:
                 sample = self._new_sample(design, point, here)
                 began = time.monotonic()
                 self._extend([sample], _FIRST)
-                deadline = deadline or began + SPARE_TIME
-                summary.add(sample.finished())
+                spent = time.monotonic() - began
+                summary.add(sample.finished())  # The first time, this may import pandas.
+                deadline = deadline or time.monotonic() + SPARE_TIME - spent
                 untried -= here
         self._check_stopping(summary)
         return summary
@@ -176,14 +196,23 @@ class _Rehearsal:
             sample.outputs = {k: join([old[k], each]) if old else each for k, each in new.items()}
             sample.count = span.stop
 
-    def _add_all_methods_and_values(self) -> None:
+    def _add_methods_and_scenarios(self) -> None:
+        """Try all methods at each value of each column and, if that is quick, in more scenarios."""
+        began = time.monotonic()
         for design in self.designs:
-            for point in self._points(design):
-                labels = {variant.label for variant in design.variants_in(point)}
-                known = self.samples.get((design.language, identity(point)))
-                if labels and not (known and known.outputs.keys() == labels):
-                    self._new_sample(design, point, labels)
-        self._extend(list(self.samples.values()), _FIRST)
+            self._add_all_methods(design, self._points(design))
+        if time.monotonic() - began < _MOST_SECONDS:
+            for design in self.designs:
+                self._add_all_methods(design, spread(self.config.scenarios, _MOST_SCENARIOS))
+
+    def _add_all_methods(self, design: Design, points: list[Point]) -> None:
+        new = []
+        for point in points:
+            labels = {variant.label for variant in design.variants_in(point)}
+            known = self.samples.get((design.language, identity(point)))
+            if labels and not (known and known.outputs.keys() == labels):
+                new.append(self._new_sample(design, point, labels))
+        self._extend(new, _FIRST)
 
     def _add_replicates(self) -> None:
         samples, deadline = list(self.samples.values()), time.monotonic() + _MOST_SECONDS
@@ -237,8 +266,10 @@ class _Rehearsal:
         if len(lacking) < len(further.lacking):
             return  # A measure that has not run may give any name.
         wanted = {*config.wanted_measures().values(), *summary.exact_names}
-        given = {row["measure"] for row in summary.rows} | (wanted & names)
-        given |= {name for name, each in config.derived.items() if each.measure in names}
+        given = {row["measure"] for row in summary.rows} | (wanted & names) | {"undefined"}
+        given |= {
+            name for name, each in config.derived.items() if each.measure in {*names, "undefined"}
+        }
         check_measure_names(self.designs[0], given, summary.exact_names)
         name, methods = self.twins.source.name, self.twins.method_names
         check_against_results(name, config, methods, summary.rows, names)

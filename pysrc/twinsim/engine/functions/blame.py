@@ -5,7 +5,9 @@ a method may fit a subset of its replicates, or thirty resamples of each. So the
 again on some replicates, to see which problems they bring along. Such calls change no result.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -114,10 +116,33 @@ def _halve(
         _file(problems, said, rows, lambda _: len(rows) == 1)
         return
     before = sum(map(len, vars(problems).values()))
-    for half in np.array_split(rows, 2):
-        _halve(problems, again(half), half, again, texts)
+    for half, own in _halves_to_search(said, rows, again):
+        _halve(problems, own, half, again, texts)
     if sum(map(len, vars(problems).values())) == before:
         _file(problems, said, rows, lambda _: False)
+
+
+def _halves_to_search(
+    said: list[Said], rows: np.ndarray, again: Again
+) -> list[tuple[np.ndarray, list[Said]]]:
+    """Return halves with their warnings. If one has all of the fits' problems, the other has none.
+
+    That saves calls, and serves a method that fails on a part with nothing in it to fit.
+    """
+    found = []
+    for half in np.array_split(rows, 2):
+        with suppress(UntraceableError):
+            own = again(half)
+            if all(each.of for each in said) and _counted(said) <= _counted(own):
+                return [(half, own)]
+            found.append((half, own))
+    if len(found) < 2:
+        raise UntraceableError
+    return found
+
+
+def _counted(said: list[Said]) -> Counter[str]:
+    return Counter(each.text for each in said for _ in each.rows)
 
 
 def _file(
