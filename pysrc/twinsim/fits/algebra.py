@@ -9,7 +9,7 @@ RANK_TOLERANCE = 1e-7  # of R's qr()
 
 
 def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """For each replicate, the product of every row of `a` with every row of `b`."""
+    """For each replicate, return the product of every row of `a` with every row of `b`."""
     return np.vecdot(a[..., :, None, :], b[..., None, :, :])
 
 
@@ -33,26 +33,34 @@ class LeastSquares(NamedTuple):
 
 
 def least_squares(x: np.ndarray, y: np.ndarray, tolerance: float = RANK_TOLERANCE) -> LeastSquares:
-    """By modified Gram-Schmidt, which is as accurate as R's QR decomposition.
+    """Solve by modified Gram-Schmidt, which is as accurate as R's QR decomposition.
 
     As in R, a column is aliased if earlier ones leave less than `tolerance` of its length.
     """
     count, p, n = x.shape
     # An identity matrix rides along behind the observations, and so records every step.
     work = np.zeros((count, p + 1, n + p))
-    work[:, :p, :n], work[:, p, :n], work[:, :p, n:] = x, y, np.eye(p)
+    work[:, :p, :n] = x
+    work[:, p, :n] = y
+    work[:, :p, n:] = np.eye(p)
     least = tolerance * np.sqrt(np.vecdot(x, x))
     aliased = np.empty((count, p), bool)
     for j in range(p):
         column, later = work[:, j], work[:, j + 1 :]
         length = np.sqrt(np.vecdot(column[:, :n], column[:, :n]))
         aliased[:, j] = length <= least[:, j]
-        if j >= n:
-            aliased[:, j] |= j - aliased[:, :j].sum(axis=1) >= n
+        if j >= n:  # After n columns that are not aliased, only rounding is left of any other.
+            rank = j - aliased[:, :j].sum(axis=1)
+            aliased[:, j] |= rank >= n
         column /= np.where(aliased[:, j], np.inf, length)[:, None]
         later -= np.vecdot(later[:, :, :n], column[:, None, :n])[:, :, None] * column[:, None]
-    change = work[:, :p, n:].copy()
-    return LeastSquares(-work[:, p, n:], work[:, p, :n], work[:, :p, :n], change, aliased)
+    return LeastSquares(
+        coefficients=-work[:, p, n:],
+        residuals=work[:, p, :n],
+        basis=work[:, :p, :n],
+        change=work[:, :p, n:].copy(),
+        aliased=aliased,
+    )
 
 
 def orthonormal_polynomials(values: np.ndarray, degree: int) -> tuple[np.ndarray, np.ndarray]:
@@ -79,7 +87,7 @@ def orthonormal_polynomials(values: np.ndarray, degree: int) -> tuple[np.ndarray
 
 
 def inverse(matrices: np.ndarray) -> np.ndarray:
-    """With NaN for a singular matrix, where NumPy would give up on them all."""
+    """Invert each matrix, with NaN for a singular one, where NumPy would give up on them all."""
     try:
         return np.linalg.inv(matrices)
     except np.linalg.LinAlgError:
@@ -90,7 +98,10 @@ def inverse(matrices: np.ndarray) -> np.ndarray:
 
 
 def generalized_inverse(matrices: np.ndarray, tolerance: float) -> np.ndarray:
-    """Of symmetric matrices, with zeros where a pivot is under `tolerance` of the largest entry."""
+    """Invert symmetric matrices by sweeping out one pivot after another.
+
+    A pivot under `tolerance` of the largest diagonal entry gets zeros in its row and column.
+    """
     work = matrices.copy()
     least = tolerance * diagonal(work).max(axis=1, initial=0)
     for j in range(work.shape[1]):
@@ -100,51 +111,39 @@ def generalized_inverse(matrices: np.ndarray, tolerance: float) -> np.ndarray:
         work -= ratios[:, :, None] * work[:, None, j]
         work[:, j] = work[:, :, j] = ratios
         work[:, j, j] = -reciprocal
-    return 0 - work
-
-
-def running_sums(values: np.ndarray, backwards: bool = False) -> np.ndarray:
-    """`cumsum` along the last axis, in little more than half its time.
-
-    Taken as complex numbers, the values at even and at odd places are summed side by side. Each
-    running sum is then one of those plus its neighbour.
-    """
-    if (n := values.shape[-1]) % 2:
-        padded = np.concatenate([values, np.zeros((*values.shape[:-1], 1))], axis=-1)
-        return running_sums(padded, backwards)[..., :n]
-    way = slice(None, None, -1 if backwards else 1)
-    halves, result = np.empty(values.shape), np.empty(values.shape)
-    np.cumsum(values.view(complex)[..., way], axis=-1, out=halves.view(complex)[..., way])
-    line, start = halves.ravel()[way], -1 if backwards else 0
-    np.add(line[1:], line[:-1], out=result.ravel()[way][1:])
-    result[..., start] = halves[..., start]
-    return result
+    return 0 - work  # `-work` would make negative zeros.
 
 
 def log_sums(values: np.ndarray) -> np.ndarray:
-    """The sum of each replicate's logarithms, with one logarithm for 16 values where it is safe."""
+    """Sum each replicate's logarithms, as the logarithms of products of 16 values, for speed."""
     logs = np.log(np.multiply.reduceat(values, np.arange(0, values.shape[1], 16), axis=1))
     sums = np.add.reduce(logs, axis=1)
-    if np.count_nonzero(safe := abs(logs) < 230) < safe.size:
+    safe = abs(logs) < 230  # Beyond 1e100 either way, a product may have left the range of floats.
+    if np.count_nonzero(safe) < safe.size:
         extreme = ~safe.all(axis=1)
         sums[extreme] = np.log(values[extreme]).sum(axis=1)
     return sums
 
 
 def group_sums(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    """The sums along the last axis within groups, which each replicate numbers from 0."""
-    rows = values.shape[:2]
-    sums = np.bincount(flat(rows, count, groups).ravel(), values.ravel(), rows[0] * rows[1] * count)
-    return sums.reshape(*rows, count)
+    """Sum along the last axis within `count` groups, which each replicate numbers from 0."""
+    replicates, rows = values.shape[:2]
+    bins = flat_positions((replicates, rows), count, groups)
+    sums = np.bincount(bins.ravel(), values.ravel(), minlength=replicates * rows * count)
+    return sums.reshape(replicates, rows, count)
 
 
-def flat(shape: tuple[int, ...], width: int, positions: np.ndarray) -> np.ndarray:
-    """Each replicate's positions in each of its rows, as indices into the flattened rows."""
-    return np.arange(shape[0] * shape[1]).reshape(*shape, 1) * width + positions[:, None]
+def flat_positions(shape: tuple[int, ...], width: int, positions: np.ndarray) -> np.ndarray:
+    """Turn each replicate's positions within a row into indices of all its rows, flattened.
+
+    `shape` is replicates by rows, and each row has `width` values.
+    """
+    row_starts = np.arange(shape[0] * shape[1]).reshape(*shape, 1) * width
+    return row_starts + positions[:, None]
 
 
 def take(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """`take_along_axis` for the last axis, but several times as fast."""
+    """Compute `take_along_axis` for the last axis, several times as fast."""
     if values.ndim == 2:
         return take(values[:, None], positions)[:, 0]
-    return values.take(flat(values.shape[:2], values.shape[2], positions))
+    return values.take(flat_positions(values.shape[:2], values.shape[2], positions))

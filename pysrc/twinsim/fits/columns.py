@@ -7,8 +7,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from twinsim.errors import InputError
+from twinsim.fits.shortcuts import stored_column
 
 Kind = Literal["number", "logical", "text", "factor", "ordered"]
+# The signs that Unicode's collation puts before digits and letters, in its order.
 _BEFORE_DIGITS = "\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+±<=>|~≤≥$"
 
 
@@ -27,6 +29,7 @@ class Column(NamedTuple):
     integer: bool = False
 
     def numbers(self, what: str) -> np.ndarray:
+        """Return the values, or refuse text and factors. `what` starts the message."""
         if self.kind not in ("number", "logical"):
             raise InputError(f"{what} must be numeric or logical, but is text or a factor.")
         return self.values
@@ -60,48 +63,58 @@ def label(value: Any) -> str:
 
 
 def lookup(data: Any, name: str) -> Any:
-    """A column, as it is stored. Having pandas make a Series takes a tenth of a fit's time."""
-    if hasattr(type(data), "_get_column_array") and type(at := data.columns.get_loc(name)) is int:
-        return data._get_column_array(at)
-    found = data[name]
-    if hasattr(data, "columns") and found.ndim > 1:
+    """Return a column of the user's data frame or dict."""
+    found = stored_column(data, name)
+    if hasattr(data, "columns") and np.ndim(found) > 1:
         raise InputError(f"The data have several columns named `{name}`. Rename all but one.")
     return found
 
 
 def read(given: Any, name: str) -> Column:
-    """One value for each observation, or a row of them for each replicate.
+    """Read one value for each observation, or a row of them for each replicate.
 
     A Categorical has one axis. With two, a factor names its `levels` in its dtype's metadata.
     """
-    dtype = getattr(given, "dtype", None)
-    if (categories := getattr(dtype, "categories", None)) is not None:
-        codes = getattr(given, "array", given).codes[None]
-        return _declared(codes, categories.tolist(), dtype.ordered)  # type: ignore[union-attr]
+    dtype: Any = getattr(given, "dtype", None)
+    if hasattr(dtype, "categories"):
+        categorical = getattr(given, "array", given)  # A Series holds one.
+        return _factor(categorical.codes[None], dtype.categories.tolist(), dtype.ordered)
     array = _as_array(given, name)
-    hidden = np.ma.getmaskarray(given) if isinstance(given, np.ma.MaskedArray) else None
-    if declared := array.dtype.metadata:
-        codes, found = _distinct(array, hidden)
-        levels = list(declared.get("levels", ()))
-        if levels and set(found) <= set(levels):  # Arithmetic may have carried the metadata along.
-            positions = np.array([*map(levels.index, found), -1])
-            return _declared(positions[codes], levels, declared.get("ordered", False))
-    if array.dtype.kind in "biuf":
-        values = np.ascontiguousarray(array, float)
-        values = values if hidden is None else np.where(hidden, np.nan, values)
-        if array.dtype.kind == "b":
-            return logical(values)
-        # A pandas column of integers with missing values has just become floats.
-        return Column(values, integer=getattr(dtype, "kind", array.dtype.kind) in "iu")
-    codes, found = _distinct(array, hidden)
+    masked = np.ma.getmaskarray(given) if isinstance(given, np.ma.MaskedArray) else None
+    if array.dtype.metadata and (factor := _declared_factor(array, masked)):
+        return factor
+    if array.dtype.kind not in "biuf":
+        return _read_objects(array, masked, name)
+    values = np.ascontiguousarray(array, float)
+    if masked is not None:
+        values = np.where(masked, np.nan, values)
+    if array.dtype.kind == "b":
+        return logical(values)
+    # A pandas column of integers with missing values has just become floats.
+    return Column(values, integer=getattr(dtype, "kind", array.dtype.kind) in "iu")
+
+
+def _declared_factor(array: np.ndarray, masked: np.ndarray | None) -> Column | None:
+    """Return the factor that the dtype declares, unless arithmetic carried its metadata along."""
+    declared: Any = array.dtype.metadata or {}
+    levels = list(declared.get("levels", ()))
+    codes, found = _distinct(array, masked)
+    if not levels or not set(found) <= set(levels):
+        return None
+    places = np.array([*map(levels.index, found), -1])
+    return _factor(places[codes], levels, declared.get("ordered", False))
+
+
+def _read_objects(array: np.ndarray, masked: np.ndarray | None, name: str) -> Column:
+    """Read text, or Python's numbers or booleans, among which None or NaN may be."""
+    codes, found = _distinct(array, masked)
     if all(isinstance(value, str) for value in found):
         levels = sorted(found, key=_alphabetical)
         position = {level: i for i, level in enumerate(levels)}
         values = np.array([*map(position.get, found), np.nan])[codes]
         return Column(values, "text", tuple(map(str, levels)))
-    if array.dtype.kind != "O" or not all(
-        isinstance(v, int | float | np.number | np.bool_) for v in found
-    ):
+    are_numbers = all(isinstance(value, int | float | np.number | np.bool_) for value in found)
+    if array.dtype.kind != "O" or not are_numbers:
         raise InputError(f"`{name}` must hold either numbers, logicals or text.")
     values = np.array([*found, np.nan], float)[codes]
     if all(isinstance(value, bool | np.bool_) for value in found):
@@ -110,7 +123,7 @@ def read(given: Any, name: str) -> Column:
 
 
 def _alphabetical(text: str) -> tuple[Any, ...]:
-    """R sorts by Unicode's collation: by letters, then accents, then small letters first."""
+    """Return a key that sorts as R does: by letters, then accents, then small letters first."""
     plain = unicodedata.normalize("NFD", text.casefold())
     letters = [c for c in plain if not unicodedata.combining(c)]
     places = [_BEFORE_DIGITS.find(c) if c in _BEFORE_DIGITS else 100 + ord(c) for c in letters]
@@ -134,8 +147,8 @@ def _as_array(given: Any, name: str) -> np.ndarray:
     return array if array.ndim == 2 else array[None]
 
 
-def _distinct(array: np.ndarray, hidden: np.ndarray | None) -> tuple[np.ndarray, list[Any]]:
-    """The distinct values, and the position of each value among them: -1 if it is missing."""
+def _distinct(array: np.ndarray, masked: np.ndarray | None) -> tuple[np.ndarray, list[Any]]:
+    """Return each value's position among the distinct values, or -1 if missing, and those."""
     from pandas import factorize  # Data without text need not wait for pandas to load.
 
     # A design that all replicates share is common, and comparing text is quicker than hashing it.
@@ -143,23 +156,28 @@ def _distinct(array: np.ndarray, hidden: np.ndarray | None) -> tuple[np.ndarray,
     source = array[:1] if shared else array
     codes, found = factorize(source.ravel())
     codes = np.broadcast_to(codes.reshape(source.shape), array.shape)
-    return (codes if hidden is None else np.where(hidden, -1, codes)).copy(), list(found)
+    return codes.copy() if masked is None else np.where(masked, -1, codes), list(found)
 
 
-def _declared(codes: np.ndarray, levels: Sequence[Any], ordered: bool) -> Column:
+def _factor(codes: np.ndarray, levels: Sequence[Any], ordered: bool) -> Column:
     values, known = np.where(codes < 0, np.nan, codes), np.ones((1, len(levels)), bool)
     return Column(values, "ordered" if ordered else "factor", tuple(map(label, levels)), known)
 
 
+def positions(values: np.ndarray, if_missing: int) -> np.ndarray:
+    """Return a factor's values as indices. `if_missing` must not be below any of them."""
+    return np.fmin(values, if_missing).astype(np.intp)
+
+
 def occurring(values: np.ndarray, count: int) -> np.ndarray:
-    """For each replicate, which of `count` levels occur."""
-    found = np.zeros((len(values), count + 1), bool)
-    found[np.arange(len(values))[:, None], np.fmin(values, count).astype(np.intp)] = True
+    """Mark, for each replicate, which of `count` levels occur."""
+    found = np.zeros((len(values), count + 1), bool)  # The last column takes the missing values.
+    found[np.arange(len(values))[:, None], positions(values, if_missing=count)] = True
     return found[:, :count]
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
-    """Numbers the distinct values of each replicate from 0 upwards. NaN stays NaN."""
+    """Number the distinct values of each replicate from 0 upwards. NaN stays NaN."""
     if len(values) > 1 and (values == values[0]).all():
         return np.repeat(ranks(values[:1]), len(values), axis=0)
     rows, order = np.arange(len(values))[:, None], values.argsort(axis=1)

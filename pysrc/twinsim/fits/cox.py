@@ -1,7 +1,7 @@
 """Cox's proportional hazards model."""
 
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from twinsim.fits.algebra import diagonal, group_sums, inner, take
 from twinsim.fits.columns import Column, ranks
 from twinsim.fits.formula import Formula, read_formula
 from twinsim.fits.frame import Frame, Part
-from twinsim.fits.iteration import check_control
+from twinsim.fits.iteration import check_step_limit, check_tolerance
 from twinsim.fits.partial_likelihood import Point, Sample, evaluate, maximize, score_residuals
 from twinsim.fits.result import Estimates, Fit, fit_each
+from twinsim.fits.risk_sets import RiskSets
 from twinsim.fits.sandwich import ONE_CLUSTER, cluster_of
 
 
@@ -31,25 +32,64 @@ def coxph(
     iter_max: int = 20,
     timefix: bool = True,
 ) -> Fit:
-    """`coxph` of R's package survival, for right-censored times: "Surv(time, status) ~ arm".
+    """Fit Cox's model to right-censored times, as `coxph` of R's package survival does.
 
-    The formula may have `strata()`, `cluster()` and `offset()`. Standard errors are robust by
-    default where there are clusters, or weights that are not whole. The fit also has `loglik`,
-    `null_loglik`, `score` (the statistic of the score test), `nevent`, `iter` and `converged`.
+    Args:
+        formula: Such as "Surv(time, status) ~ arm". It may have `strata()`, `cluster()` and
+            `offset()`.
+        data: A data frame, or a dict of arrays that have a row for each replicate.
+        subset: The observations to use, as a logical array or an R expression.
+        weights: Case weights above 0, as an array or an R expression.
+        ties: "efron" or "breslow".
+        robust: Whether standard errors are robust. By default they are where there are clusters,
+            or weights that are not whole.
+        cluster: The observations' clusters, as an array or an R expression.
+        eps: The relative change of the log likelihood at which the fit has converged.
+        iter_max: The most Newton steps.
+        timefix: Whether times that differ only by rounding count as tied.
+
+    Returns:
+        A `Fit` of log hazard ratios. It also has `loglik`, `null_loglik`, `score` (the statistic
+        of the score test), `n` (the rows), `nevent`, `iter` and `converged`. As in R, `nobs` counts
+        the events.
+
+    Examples:
+        >>> from twinsim import fits
+        >>> data = {"time": [2, 3, 5, 8, 9, 12], "died": [1, 1, 1, 0, 1, 1]}
+        >>> fit = fits.coxph("Surv(time, died) ~ arm", data | {"arm": [0, 1, 0, 0, 1, 1]})
+        >>> print(f"{fit['arm']['estimate']:.3f} ({fit['arm']['se']:.3f})")
+        -0.834 (1.230)
     """
     model = read_formula(formula, data, ("offset", "strata", "cluster"))
     if ties not in ("efron", "breslow"):
         raise InputError(f"ties={ties!r} is not supported. Choose from: efron, breslow.")
-    check_control(("eps", eps), ("iter_max", iter_max))
-    clusters = [*model.roles.get("cluster", ()), *[cluster_of(cluster)] * (cluster is not None)]
+    check_tolerance("eps", eps)
+    check_step_limit("iter_max", iter_max)
+    cluster = _one_cluster(model, cluster)
+    frame = _frame(model, data, subset=subset, weights=weights, cluster=cluster)
+    if cluster is not None and robust is not None and not robust:
+        frame.problems.warn(True, "coxph: the cluster is ignored, since robust=False")
+    options = _Options(ties == "efron", timefix, robust, eps, int(iter_max))
+    statistics = ("loglik", "null_loglik", "score", "n", "nevent", "iter", "converged")
+    return fit_each(frame, partial(_fit, options), statistics)
+
+
+class _Options(NamedTuple):
+    efron: bool
+    timefix: bool
+    robust: bool | None
+    eps: float
+    iter_max: int
+
+
+def _one_cluster(model: Formula, argument: Any) -> Any:
+    """Return the cluster from the formula or from the argument, or else None."""
+    clusters = list(model.roles.get("cluster", ()))
+    if argument is not None:
+        clusters.append(cluster_of(argument))
     if len(clusters) > 1:
         raise InputError("A Cox model takes one `cluster`: multi-way clustering is not supported.")
-    frame = _frame(model, data, subset=subset, weights=weights, cluster=next(iter(clusters), None))
-    if clusters and robust is not None and not robust:
-        frame.problems.warn(True, "coxph: the cluster is ignored, since robust=False")
-    fit_part = partial(_fit, ties == "efron", timefix, robust, eps, int(iter_max))
-    statistics = ("loglik", "null_loglik", "score", "n", "nevent", "iter", "converged")
-    return fit_each(frame, fit_part, statistics)
+    return clusters[0] if clusters else None
 
 
 def _frame(model: Formula, data: Any, **given: Any) -> Frame:
@@ -63,79 +103,92 @@ def _frame(model: Formula, data: Any, **given: Any) -> Frame:
     if not model.terms:
         raise InputError("The formula has no coefficient to estimate.")
     strata = {f"strata {i}": each for i, each in enumerate(model.roles.get("strata", ()))}
-    frame = Frame(model, data, time=time, status=next(iter(status), "TRUE"), **(given | strata))
+    frame = Frame(model, data, time=time, status=status[0] if status else "TRUE", **given, **strata)
     frame.columns["time"].numbers("The time")
-    codes = frame.columns["status"].numbers("The status (multi-state models are not supported)")
-    if (codes * (1 - codes) != 0).any():
-        codes = codes - (np.fmax.reduce(codes, axis=1, keepdims=True) == 2)  # R allows 1 and 2.
-        invalid = (codes != 0) & (codes != 1) & ~np.isnan(codes)
-        frame.problems.warn(invalid.any(axis=1), "Surv: an invalid status is taken as missing")
-        frame.columns["status"] = Column(np.where(invalid, np.nan, codes))
-        frame.find_complete()
+    _recode_status(frame)
     if strata:
+        # No rank reaches the number of observations, so each combination gets its own number.
         each = [ranks(frame.columns.pop(role).values) for role in strata]
-        joint = reduce(lambda a, b: ranks(a * frame.shape[1] + b), each)
+        joint = reduce(lambda first, second: ranks(first * frame.shape[1] + second), each)
         frame.columns["strata"] = Column(joint)
     if "cluster" in frame.columns:
         frame.number_groups("cluster")
     return frame
 
 
+def _recode_status(frame: Frame) -> None:
+    """Make the status 0 or 1. R reads it as 1 or 2 in a replicate whose largest value is 2."""
+    codes = frame.columns["status"].numbers("The status (multi-state models are not supported)")
+    if ((codes == 0) | (codes == 1)).all():
+        return
+    largest = np.fmax.reduce(codes, axis=1, keepdims=True)
+    codes = np.where(largest == 2, codes - 1, codes)
+    invalid = (codes != 0) & (codes != 1) & ~np.isnan(codes)
+    frame.problems.warn(invalid.any(axis=1), "Surv: an invalid status is taken as missing")
+    frame.columns["status"] = Column(np.where(invalid, np.nan, codes))
+    frame.find_complete()
+
+
 def _standardized(x: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """Centres and scales as R does, since that decides which columns count as aliased."""
+    """Centre and scale as R does, since that decides which columns count as aliased.
+
+    Return the new columns, and what each was multiplied by. R leaves indicators as they are.
+    """
     weights = np.ones((len(x), 1, x.shape[2])) if weights is None else weights[:, None]
     total = weights.sum(axis=2)
-    plain = ((x == 0) | (abs(x) == 1)).all(axis=2)
-    x = x - np.where(plain, 0, np.vecdot(x, weights) / total)[:, :, None]
+    indicator = ((x == 0) | (abs(x) == 1)).all(axis=2)
+    x = x - np.where(indicator, 0, np.vecdot(x, weights) / total)[:, :, None]
     constant = (x == x[:, :, :1]).all(axis=2)
-    scale = np.where(plain | constant, 1, total / np.vecdot(abs(x), weights))
+    scale = np.where(indicator | constant, 1, total / np.vecdot(abs(x), weights))
     # A constant has no information, which rounding must not give it.
     x *= np.where(constant, 0, scale)[:, :, None]
     return x, scale
 
 
-def _fit(
-    efron: bool, timefix: bool, robust: bool | None, eps: float, iter_max: int, part: Part
-) -> Estimates:
+def _sorted_sample(part: Part, order: np.ndarray, sets: RiskSets) -> tuple[Sample, np.ndarray]:
+    """Return the standardized data and their scale, and fail the replicates that R refuses."""
     values, problems = part.values, part.problems
-    order, sets = risk_sets.sort(
-        values["time"], values["status"], values.get("strata"), efron, timefix
-    )
-    status = take(values["status"], order)
-    weights, offset = (
-        take(values[k], order) if k in values else None for k in ("weights", "offset")
-    )
-    nevent = status.sum(axis=1)
-    problems.fail((nevent > 0) & (order.shape[1] == 1), "one observation is too few")
-    if weights is not None:
-        problems.fail((weights <= 0).any(axis=1) & (nevent > 0), "weights must be above 0")
-    if offset is not None:
+    status, weights, offset = take(values["status"], order), None, None
+    has_events = status.any(axis=1)
+    problems.fail(has_events & (order.shape[1] == 1), "one observation is too few")
+    if "weights" in values:
+        weights = take(values["weights"], order)
+        problems.fail((weights <= 0).any(axis=1) & has_events, "weights must be above 0")
+    if "offset" in values:
+        offset = take(values["offset"], order)
         problems.fail(np.isinf(np.exp(offset)).any(axis=1), "an offset gives an infinite risk")
         offset = offset - offset.mean(axis=1, keepdims=True)
     x, scale = _standardized(take(part.x, order), weights)
-    sample = Sample.of(sets, x, status, weights, offset)
+    return Sample.of(sets, x, status, weights, offset), scale
+
+
+def _fit(options: _Options, part: Part) -> Estimates:
+    values, problems = part.values, part.problems
+    order, sets = risk_sets.sort(
+        values["time"], values["status"], values.get("strata"), options.efron, options.timefix
+    )
+    sample, scale = _sorted_sample(part, order, sets)
     null = evaluate(sample, sets, np.zeros(scale.shape))
-    found, iterations = maximize(sample, sets, null, eps, iter_max)
-    informed, converged, vcov = nevent > 0, iterations <= iter_max, found.variance
-    if iter_max > 1:
-        problems.warn(informed & ~converged, "coxph: ran out of iterations and did not converge")
+    found, iterations = maximize(sample, sets, null, options.eps, options.iter_max)
+    nevent = values["status"].sum(axis=1)
+    has_events, converged, vcov = nevent > 0, iterations <= options.iter_max, found.variance
+    if options.iter_max > 1:
+        problems.warn(has_events & ~converged, "coxph: ran out of iterations and did not converge")
         problems.warn(
-            converged & _is_drifting(found, scale, eps),
+            converged & _is_drifting(found, scale, options.eps),
             "coxph: the likelihood converged before a coefficient did, which may be infinite",
         )
-    aliased = (diagonal(vcov) == 0) & converged[:, None] | ~informed[:, None]
+    aliased = ((diagonal(vcov) == 0) & converged[:, None]) | ~has_events[:, None]
 
-    wanted = np.full(len(x), "cluster" in values if robust is None else bool(robust))
-    if robust is None and weights is not None:
-        wanted |= (weights % 1 != 0).any(axis=1)
-    if wanted.any():
+    robust = _wants_robust(options.robust, part)
+    if robust.any():
         influence = vcov @ score_residuals(sample, sets, found.beta)
         if "cluster" in values:
             groups = take(values["cluster"], order).astype(np.intp)
-            influence = group_sums(influence, groups, groups.max() + 1)
-            alone = (influence.shape[2] == 1) & ~aliased.all(axis=1)
-            problems.fail(alone, ONE_CLUSTER)
-        vcov = np.where(wanted[:, None, None], inner(influence, influence), vcov)
+            count = groups.max() + 1
+            influence = group_sums(influence, groups, count)
+            problems.fail((count == 1) & ~aliased.all(axis=1), ONE_CLUSTER)
+        vcov = np.where(robust[:, None, None], inner(influence, influence), vcov)
     statistics = {
         "nobs": nevent,
         "n": order.shape[1],
@@ -143,13 +196,24 @@ def _fit(
         "null_loglik": null.loglik,
         "score": np.vecdot(null.score, np.matvec(null.variance, null.score)),
         "nevent": nevent,
-        "iter": iterations * informed,
+        "iter": np.where(has_events, iterations, 0),
         "converged": converged,
     }
     vcov = vcov * scale[:, :, None] * scale[:, None]
     return Estimates(found.beta * scale, vcov, aliased, statistics)
 
 
+def _wants_robust(asked: bool | None, part: Part) -> np.ndarray:
+    """Mark the replicates that get robust errors."""
+    if asked is not None:
+        return np.full(len(part.x), bool(asked))
+    wanted = np.full(len(part.x), "cluster" in part.values)
+    if "weights" in part.values:
+        wanted |= (part.values["weights"] % 1 != 0).any(axis=1)
+    return wanted
+
+
 def _is_drifting(found: Point, scale: np.ndarray, eps: float) -> np.ndarray:
+    """Mark the replicates in which a further step would still move some coefficient."""
     remaining = abs(np.matvec(found.variance, found.score)) * scale
     return ((remaining > eps) & (remaining > eps**0.5 * abs(found.beta * scale))).any(axis=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,58 +11,74 @@ from twinsim.fits.columns import Variable
 from twinsim.fits.formula import Formula
 
 
+class _Coded(NamedTuple):
+    """One of the columns that a variable gives."""
+
+    name: str
+    values: np.ndarray
+
+
 def model_matrix(
     formula: Formula, variables: Sequence[Variable], shape: tuple[int, int]
 ) -> tuple[list[str], np.ndarray]:
-    """Of replicates in which each factor has the same `known` levels.
+    """Return the coefficients' names, and the matrix as replicates by columns by observations.
 
-    In a Cox model, factors are coded as beside an intercept, which is then left out.
+    Each factor must have the same `known` levels in all replicates. In a Cox model, factors are
+    coded as beside an intercept, which is then left out.
     """
-    columns: list[tuple[str, list[np.ndarray]]] = []
+    # Each column of the matrix is a product of coded columns. The intercept is that of none.
+    products: list[tuple[_Coded, ...]] = []
     if formula.intercept and not formula.is_cox:
-        columns.append(("(Intercept)", []))
+        products.append(())
     for term in _codings(formula, variables):
         coded = [_coded(formula.variables[i].name, variables[i], full) for i, full in term]
-        # The first variable's columns change fastest.
-        for backwards in product(*reversed(coded)):
-            names, values = zip(*reversed(backwards), strict=True)
-            columns.append((":".join(names), list(values)))
-    x = np.ones((shape[0], len(columns), shape[1]))
-    for j, (_, parts) in enumerate(columns):
+        # In R, the first variable's columns change fastest.
+        products += [backwards[::-1] for backwards in product(*reversed(coded))]
+    x = np.ones((shape[0], len(products), shape[1]))
+    for j, parts in enumerate(products):
         for part in parts:
-            x[:, j] *= part
-    return [name for name, _ in columns], x
+            x[:, j] *= part.values
+    return [":".join(part.name for part in parts) or "(Intercept)" for parts in products], x
 
 
 def _codings(formula: Formula, variables: Sequence[Variable]) -> Iterator[list[tuple[int, bool]]]:
-    """For each variable of each term, whether it gets a column for every level.
+    """For each variable of each term, tell whether it gets a column for every level.
 
     It does unless the rest of the term lies within an earlier term. With no intercept, the first
     factor does in any case.
     """
-    owed = not (formula.intercept or formula.is_cox)
+    lacks_constant = not (formula.intercept or formula.is_cox)
     for position, term in enumerate(formula.terms):
         earlier = [(), *formula.terms[:position]]
         coding = []
         for i in term:
             full = not any(set(term) - {i} <= set(other) for other in earlier)
-            if owed and variables[i][0].known is not None:
-                full, owed = True, False
+            has_levels = variables[i][0].known is not None
+            if lacks_constant and has_levels:
+                full, lacks_constant = True, False
             coding.append((i, full))
         yield coding
 
 
-def _coded(name: str, variable: Variable, full: bool) -> list[tuple[str, np.ndarray]]:
+def _coded(name: str, variable: Variable, full: bool) -> list[_Coded]:
     if len(variable) > 1:
-        return [(f"{name}{k}", column.values) for k, column in enumerate(variable, 1)]
-    [(values, kind, labels, known, _)] = variable
-    if known is None:
-        return [(name, values)]
-    levels = {code: labels[code] for code in known[0].nonzero()[0].tolist()}
-    if full or kind != "ordered":
-        return [(name + level, values == code) for code, level in levels.items()][not full :]
-    scores = np.arange(len(levels), dtype=float)
-    [contrasts], _ = orthonormal_polynomials(scores[None], len(levels) - 1)
-    positions = np.searchsorted(list(levels), values)
-    suffixes = [".L", ".Q", ".C", *(f"^{k}" for k in range(4, len(levels)))]
-    return [(name + end, row[positions]) for end, row in zip(suffixes, contrasts, strict=False)]
+        return [_Coded(f"{name}{k}", column.values) for k, column in enumerate(variable, 1)]
+    [column] = variable
+    if column.known is None:
+        return [_Coded(name, column.values)]
+    codes = np.flatnonzero(column.known[0]).tolist()
+    if column.kind == "ordered" and not full:
+        return _polynomial_contrasts(name, np.searchsorted(codes, column.values), len(codes))
+    if not full:
+        codes = codes[1:]  # The first level is the baseline.
+    return [_Coded(name + column.levels[code], column.values == code) for code in codes]
+
+
+def _polynomial_contrasts(name: str, positions: np.ndarray, levels: int) -> list[_Coded]:
+    scores = np.arange(levels, dtype=float)
+    [contrasts], _ = orthonormal_polynomials(scores[None], levels - 1)
+    suffixes = {1: ".L", 2: ".Q", 3: ".C"}
+    return [
+        _Coded(name + suffixes.get(degree, f"^{degree}"), contrast[positions])
+        for degree, contrast in enumerate(contrasts, 1)
+    ]

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,6 +49,11 @@ _LOOSER_THAN_IN = (ast.Add, ast.Sub, ast.Mult, ast.Div)
 _signature = cache(inspect.signature)
 
 
+class Token(NamedTuple):
+    kind: str  # "number", "name", "text" or "sign"
+    text: str
+
+
 @dataclass(frozen=True)
 class Expression:
     name: str  # as R writes it in the name of a coefficient
@@ -60,6 +65,11 @@ class Expression:
         called = getattr(self.tree, "func", None)
         return called.id if isinstance(called, ast.Name) else ""
 
+    @property
+    def is_grouping(self) -> bool:
+        """Whether this is the grouping variable of a random intercept."""
+        return self.name.startswith("|")
+
     @cached_property
     def _variables(self) -> list[str]:
         nodes = list(ast.walk(self.tree))
@@ -68,6 +78,7 @@ class Expression:
         return [name for name in names if name not in _CONSTANTS]
 
     def columns_in(self, data: Any) -> list[str]:
+        """Return the names of the columns that this uses, and refuse one that the data lack."""
         for name in self._variables:
             if name not in data and name not in _UNLESS_COLUMNS:
                 hint = nearest(name, map(str, data))
@@ -75,7 +86,7 @@ class Expression:
         return [name for name in self._variables if name in data]
 
     def arguments(self) -> list["Expression"]:
-        """Those of a call that marks the role of its arguments, such as `Surv(time, status)`."""
+        """Return those of a call that gives them a role, such as `Surv(time, status)`."""
         assert isinstance(self.tree, ast.Call)
         named = {each.arg: each.value for each in self.tree.keywords}
         trees = list(self.tree.args)
@@ -87,8 +98,8 @@ class Expression:
         return [Expression(self.name, tree) for tree in trees]
 
 
-def tokens(text: str) -> Iterator[tuple[str, str]]:
-    """Yield the kind of each token, and its text, with R's usual quotes."""
+def tokens(text: str) -> Iterator[Token]:
+    """Yield the tokens, with the quotes that R would print."""
     for found in _TOKEN.finditer(text):
         kind, token = found.lastgroup or "", found[0]
         if kind == "text" and "\\" in token:
@@ -97,7 +108,7 @@ def tokens(text: str) -> Iterator[tuple[str, str]]:
             token = f'"{token[1:-1]}"'
         elif kind == "name":
             token = quoted(token.strip("`"))
-        yield kind, "^" if token == "**" else token
+        yield Token(kind, "^" if token == "**" else token)
 
 
 def number(token: str) -> int | float:
@@ -107,14 +118,19 @@ def number(token: str) -> int | float:
 
 
 def quoted(name: str) -> str:
+    """Put a name between backticks if R would need them."""
     return name if re.fullmatch(r"(?![\d_]|\.\d)[\w.]+", name) else f"`{name}`"
 
 
 @lru_cache(maxsize=1024)
 def parse(text: str) -> Expression:
-    name, python, after_operand = "", [], False
-    words: dict[str, str] = {}  # R's names, by stand-ins that Python's parser accepts
-    for kind, token in tokens(text):
+    pieces = list(tokens(text))
+    return Expression(_as_r_prints(pieces), _tree(pieces, text))
+
+
+def _as_r_prints(pieces: list[Token]) -> str:
+    name, after_operand = "", False
+    for kind, token in pieces:
         if kind == "number":
             name += label(number(token))
         elif token in _SPACED and after_operand:
@@ -122,9 +138,17 @@ def parse(text: str) -> Expression:
         else:
             name += ", " if token == "," else token
         after_operand = kind != "sign" or token == ")"
+    return name
+
+
+def _tree(pieces: list[Token], text: str) -> ast.expr:
+    python = []
+    names: dict[str, str] = {}  # R's names, by stand-ins that Python's parser accepts
+    for kind, token in pieces:
         if kind == "name":
-            python.append(f"_{len(words)}")
-            words[python[-1]] = token.strip("`")
+            stand_in = f"_{len(names)}"
+            names[stand_in] = token.strip("`")
+            python.append(stand_in)
         elif kind == "text":
             python.append(repr(token[1:-1]))
         elif kind == "number":
@@ -139,15 +163,15 @@ def parse(text: str) -> Expression:
         raise InputError(f"`{text}` cannot be read as an R expression.") from None
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
-            node.id = words.get(node.id, node.id)
+            node.id = names.get(node.id, node.id)
         elif isinstance(node, ast.keyword):
-            node.arg = words.get(node.arg or "")
-    return Expression(name, tree)
+            node.arg = names.get(node.arg or "")
+    return tree
 
 
 @dataclass
 class Evaluation:
-    """The value of an expression: a Column, a Matrix, a constant or a list of constants."""
+    """Computes an expression, as a Column, a Matrix, a constant or a list of constants."""
 
     expression: Expression
     columns: dict[str, Column]
@@ -160,6 +184,7 @@ class Evaluation:
             case ast.Constant(value=value):
                 return value
             case ast.BinOp(left=left, op=ast.MatMult(), right=right):
+                # In R, `:` binds tighter than `*` and `/`, but Python's `@` does not.
                 if not any(isinstance(side, ast.BinOp) for side in (left, right)):
                     return vocabulary.sequence(self.of(left), self.of(right))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
@@ -193,7 +218,7 @@ class Evaluation:
         given = [self.of(each) for each in node.args]
         named = {(each.arg or "").replace(".", "_"): self.of(each.value) for each in node.keywords}
         signature = _signature(function)
-        if "problems" in signature.parameters:
+        if "problems" in signature.parameters:  # The function may warn of a replicate, or fail it.
             named["problems"] = self.problems
         try:
             signature.bind(*given, **named)

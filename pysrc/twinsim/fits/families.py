@@ -25,16 +25,17 @@ class Link(NamedTuple):
 
 def _logistic(eta: np.ndarray) -> Pair:
     odds = np.exp(eta)
-    far = abs(eta) > 30
-    if any_far := np.count_nonzero(far):
+    far = abs(eta) > 30  # R's limit
+    any_far = np.count_nonzero(far)
+    if any_far:
         odds[far] = np.where(eta[far] > 0, 1 / EPSILON, EPSILON)
     total = 1 + odds
     mu = odds / total
     total *= total
-    odds /= total
+    slope = np.divide(odds, total, out=odds)  # In place, since this is the innermost loop.
     if any_far:
-        odds[far] = EPSILON
-    return mu, odds
+        slope[far] = EPSILON
+    return mu, slope
 
 
 def _probit(mu: np.ndarray) -> np.ndarray:
@@ -92,7 +93,7 @@ class Family(NamedTuple):
 
 
 def _log_ratio(y: np.ndarray, mu: np.ndarray) -> np.ndarray:
-    """y log(y / mu), which is 0 where y is."""
+    """Compute y log(y / mu), which is 0 where y is."""
     return y * np.log(np.where(y == 0, 1, y / mu))
 
 
@@ -130,26 +131,31 @@ _FAMILIES = {
         (0, np.inf),
     ),
 }
+# A family's name, and the link in `binomial(probit)` or `binomial(link="probit")`.
 _CALL = re.compile(r"""([\w.]+)(?:\((?:link=)?["']?([^"']*)["']?\))?""")
 
 
 def can_stray(family: Family, link: Link) -> bool:
-    """Whether some linear predictors give a mean that the family does not allow."""
+    """Tell whether some linear predictors give a mean that the family does not allow."""
     if link is _LINKS["log"]:
         return family.name == "binomial"
     return family.name != "gaussian" and not link.to_probability
 
 
 def choose(family: str, link: str | None) -> tuple[Family, Link]:
-    """The link may also be written as in R: `Gamma(link = "log")`."""
-    if not (found := isinstance(family, str) and _CALL.fullmatch(family.replace(" ", ""))):
+    """Look up the family and link. The link may also be written as in R: `Gamma(link = "log")`."""
+    call = _CALL.fullmatch(family.replace(" ", "")) if isinstance(family, str) else None
+    if not call:
         raise InputError(f'`family` must be a name such as "binomial", not {family!r:.60}.')
-    name = "Gamma" if found[1] == "gamma" else found[1]
+    name, link_in_call = call.groups()
+    if name == "gamma":
+        name = "Gamma"
     if name not in _FAMILIES:
         raise InputError(f"The family `{name}` is not supported. {nearest(name, _FAMILIES)}")
-    if link and found[2] and link != found[2]:
-        raise InputError(f"Two links are given: `{found[2]}` and `{link}`.")
+    if link and link_in_call and link != link_in_call:
+        raise InputError(f"Two links are given: `{link_in_call}` and `{link}`.")
     links = _FAMILIES[name].links
-    if (link := link or found[2] or links[0]) not in links:
+    link = link or link_in_call or links[0]
+    if link not in links:
         raise InputError(f"The {name} family has no link `{link}`. {nearest(str(link), links)}")
     return _FAMILIES[name], _LINKS[link]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from twinsim.errors import InputError
-from twinsim.fits.columns import Column, Variable, lookup, occurring, ranks, read
+from twinsim.fits.columns import Column, Kind, Variable, lookup, occurring, ranks, read
 from twinsim.fits.design import model_matrix
 from twinsim.fits.expressions import Evaluation, Expression, parse
 from twinsim.fits.formula import Formula
@@ -20,14 +20,10 @@ from twinsim.fits.vocabulary import as_variable, column
 _CELLS = 1 << 16
 _MOST_ORDERED_LEVELS = 95  # R's limit for polynomial contrasts
 
-# Left to itself, glibc returns the working arrays to the system after each step, and faulting them
-# in again doubles a fit's time. Once a large block has been freed, it keeps that much in hand.
-np.empty(30 << 20, np.uint8)
-
 
 @dataclass
 class Part:
-    """The complete rows of some replicates, which have as many and the same coefficients."""
+    """The complete rows of some replicates that agree in their size and their coefficients."""
 
     names: list[str]
     x: np.ndarray  # replicates by coefficients by observations
@@ -36,40 +32,46 @@ class Part:
 
 
 class Frame:
-    """The formula's variables, and further values by their role, such as `weights`.
+    """The formula's variables, and further `columns` by their role, such as `y` or `weights`.
 
-    Each of those is an expression, its text, an array or None. A row is left out where any is
-    missing, but for a missing `cluster` only in a Cox model, as in R.
+    Each of those is given as an expression, its text, an array or None. A row is left out where
+    any is missing, but for a missing `cluster` only in a Cox model, as in R.
     """
 
     def __init__(self, formula: Formula, data: Any, **given: Any) -> None:
         self.formula = formula
         given |= {f"offset {i}": each for i, each in enumerate(formula.roles.get("offset", ()))}
-        given = {
-            k: parse(v) if isinstance(v, str) else v for k, v in given.items() if v is not None
+        expressions, arrays = _by_form(given)
+        sources = {
+            name: lookup(data, name)
+            for expression in (*formula.variables, *expressions.values())
+            for name in expression.columns_in(data)
         }
-        expressions = [*formula.variables, *(v for v in given.values() if type(v) is Expression)]
-        names = dict.fromkeys(name for each in expressions for name in each.columns_in(data))
-        sources = {name: lookup(data, name) for name in names}
-        sources |= {f"{k}=": v for k, v in given.items() if type(v) is not Expression}
+        # In a message, `weights=` tells the argument from a column of that name.
+        sources |= {f"{role}=": array for role, array in arrays.items()}
         self._read = {name: read(source, name) for name, source in sources.items()}
         self._measure(sources)
         self.problems = Problems(np.arange(self.shape[0]), np.zeros(self.shape[0], bool))
-        self.columns = {
-            role: column(self._value(each)) if type(each) is Expression else self._read[f"{role}="]
-            for role, each in given.items()
-        }
+        self.columns = {role: column(self._value(each)) for role, each in expressions.items()}
+        self.columns |= {role: self._read[f"{role}="] for role in arrays}
         self.variables = [as_variable(self._value(each)) for each in formula.variables]
-        if offsets := [role for role in self.columns if role.startswith("offset")]:
-            terms = [self.columns.pop(role).numbers("An offset") for role in offsets]
-            self.columns["offset"] = Column(reduce(np.add, terms))
+        self._add_up_offsets([role for role in given if role.startswith("offset")])
         if "weights" in self.columns:
             self.columns["weights"].numbers("`weights`")
-        self._alike: list[np.ndarray] = []
+        self._kinds: list[np.ndarray] = []
         self.find_complete()
 
+    def _add_up_offsets(self, roles: list[str]) -> None:
+        offsets = [self.columns.pop(role) for role in roles if role in self.columns]
+        if offsets:
+            total = reduce(np.add, [offset.numbers("An offset") for offset in offsets])
+            self.columns["offset"] = Column(total)
+
     def _measure(self, sources: dict[str, Any]) -> None:
-        """A column with one axis serves every replicate. If all are so, there is one data set."""
+        """Find the block's `shape`, and whether it is a `single` data set.
+
+        A column with one axis serves every replicate. If all are so, there is one data set.
+        """
         shapes = {name: each.values.shape for name, each in self._read.items()}
         counts = {shapes[name][0] for name, source in sources.items() if np.ndim(source) == 2}
         lengths = {shape[1] for shape in shapes.values()}
@@ -83,7 +85,7 @@ class Frame:
         return Evaluation(expression, self._read, self.problems).of(expression.tree)
 
     def find_complete(self) -> None:
-        """`complete` is None if no row is left out."""
+        """Mark the rows to fit in `complete`, which is None if no row is left out."""
         tolerated = () if self.formula.is_cox else ("cluster",)
         arrays = [each.values for role, each in self.columns.items() if role not in tolerated]
         arrays += [each.values for variable in self.variables for each in variable]
@@ -95,18 +97,19 @@ class Frame:
         self.complete = np.broadcast_to(~lost, self.shape) if np.count_nonzero(lost) else None
 
     def anywhere(self, mask: np.ndarray) -> Any:
-        """The replicates in which this holds for some complete row."""
+        """Mark the replicates in which the mask holds for some complete row."""
         return (mask if self.complete is None else mask & self.complete).any(axis=1)
 
     def observed(self, values: np.ndarray) -> np.ndarray:
+        """Return the values with NaN in the rows that are left out."""
         return values if self.complete is None else np.where(self.complete, values, np.nan)
 
     def keep_apart(self, kinds: np.ndarray) -> None:
-        """Replicates of different kinds will be in different parts."""
-        self._alike.append(kinds[:, None])
+        """Put replicates of different kinds into different parts."""
+        self._kinds.append(kinds[:, None])
 
     def number_groups(self, role: str) -> np.ndarray:
-        """Numbers the groups of each replicate from 0, and returns how many each has."""
+        """Number the groups of each replicate from 0, and return how many each has."""
         codes = ranks(self.observed(self.columns[role].values))
         self.columns[role] = Column(codes)
         counts = np.fmax.reduce(codes, axis=1, initial=-1).astype(int) + 1
@@ -114,7 +117,7 @@ class Frame:
         return counts
 
     def possible_names(self) -> list[str]:
-        """Patterns for the names that coefficients could have, if factors had other levels."""
+        """Return patterns for the names that coefficients could have with other levels."""
         patterns = [
             re.escape(expression.name) + _ending(variable)
             for expression, variable in zip(self.formula.variables, self.variables, strict=True)
@@ -122,68 +125,96 @@ class Frame:
         return [":".join(patterns[i] for i in term) for term in self.formula.terms]
 
     def parts(self) -> Iterator[Part]:
+        """Divide the replicates that have not failed into parts that can be fitted together."""
         count, n = self.shape
         sizes = np.full(count, n) if self.complete is None else self.complete.sum(axis=1)
         self.problems.fail(sizes == 0, "no complete observations are left")
         variables = [list(map(self._with_levels, variable)) for variable in self.variables]
-        keys = [sizes[:, None], *self._alike]
+        keys = [sizes[:, None], *self._kinds]
         for expression, (first, *_) in zip(self.formula.variables, variables, strict=True):
             if first.known is not None:
-                text = f"`{expression.name}` needs 2 or more levels to have contrasts"
-                self.problems.fail(first.known.sum(axis=1) < 2, text)
-                if first.kind == "ordered":
-                    text = f"`{expression.name}` has too many levels for polynomial contrasts"
-                    self.problems.fail(first.known.sum(axis=1) > _MOST_ORDERED_LEVELS, text)
+                self._check_levels(expression.name, first.kind, first.known.sum(axis=1))
                 keys.append(first.known)
         for group in _grouped(keys, np.flatnonzero(~self.problems.failed)):
-            step = max(_CELLS // sizes[group[0]], 1)
+            size = sizes[group[0]]
+            step = max(_CELLS // size, 1)
             for start in range(0, len(group), step):
-                yield self._part(group[start : start + step], sizes[group[0]], variables)
+                yield self._part(group[start : start + step], size, variables)
 
     def _with_levels(self, each: Column) -> Column:
-        """Makes `known` the levels to code. Only a Cox model keeps those that do not occur."""
+        """Make `known` the levels to code. Only a Cox model keeps those that do not occur."""
         if each.kind in ("number", "logical") or (self.formula.is_cox and each.is_factor):
             return each
         return each._replace(known=occurring(self.observed(each.values), len(each.levels)))
 
-    def _part(self, rows: np.ndarray, n: int, variables: list[Variable]) -> Part:
-        shape, whole = (len(rows), n), (len(rows), self.shape[1])
-        kept = self.complete[rows] if self.complete is not None and n < whole[1] else None
+    def _check_levels(self, name: str, kind: Kind, counts: np.ndarray) -> None:
+        self.problems.fail(counts < 2, f"`{name}` needs 2 or more levels to have contrasts")
+        if kind == "ordered":
+            text = f"`{name}` has too many levels for polynomial contrasts"
+            self.problems.fail(counts > _MOST_ORDERED_LEVELS, text)
 
-        def take(values: np.ndarray) -> np.ndarray:
-            values = values[rows] if len(values) > 1 else values
-            if values.shape != whole:
-                values = np.broadcast_to(values, whole).copy()
+    def _part(self, rows: np.ndarray, n: int, variables: list[Variable]) -> Part:
+        """Make the part of the replicates `rows`, which each have `n` complete observations."""
+        shape, full_shape = (len(rows), n), (len(rows), self.shape[1])
+        kept = self.complete[rows] if self.complete is not None and shape != full_shape else None
+
+        def of_rows(values: np.ndarray) -> np.ndarray:
+            return values[rows] if len(values) > 1 else values
+
+        def complete_values(each: Column) -> np.ndarray:
+            values = of_rows(each.values)
+            if values.shape != full_shape:
+                values = np.broadcast_to(values, full_shape).copy()
             return values if kept is None else values[kept].reshape(shape)
 
-        def within(each: Column) -> Column:
-            known = each.known if each.known is None or len(each.known) == 1 else each.known[rows]
-            return Column(take(each.values), each.kind, each.levels, known)
+        def within_part(each: Column) -> Column:
+            known = None if each.known is None else of_rows(each.known)
+            return Column(complete_values(each), each.kind, each.levels, known)
 
-        variables = [list(map(within, variable)) for variable in variables]
+        variables = [list(map(within_part, variable)) for variable in variables]
         names, x = model_matrix(self.formula, variables, shape)
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
             raise InputError(f"Two coefficients would be named `{twice}`. Rename a column.")
-        values = {role: take(each.values) for role, each in self.columns.items()}
-        problems = self.problems.among(rows)
-        used = {"predictors": x, "response": values.get("y")}
-        for what, array in (used | {k: values.get(k) for k in ("weights", "offset")}).items():
-            if array is not None and np.count_nonzero(finite := np.isfinite(array)) < array.size:
-                text = f"there is an infinite value in the {what}"
-                problems.fail(~finite.reshape(len(rows), -1).all(axis=1), text)
-        return Part(names, x, values, problems)
+        values = {role: complete_values(each) for role, each in self.columns.items()}
+        part = Part(names, x, values, self.problems.among(rows))
+        _fail_if_infinite(part)
+        return part
+
+
+def _by_form(given: dict[str, Any]) -> tuple[dict[str, Expression], dict[str, Any]]:
+    """Divide what is given for each role into expressions and arrays, and drop None."""
+    expressions, arrays = {}, {}
+    for role, value in given.items():
+        if isinstance(value, str | Expression):
+            expressions[role] = parse(value) if isinstance(value, str) else value
+        elif value is not None:
+            arrays[role] = value
+    return expressions, arrays
+
+
+def _fail_if_infinite(part: Part) -> None:
+    arrays = {
+        "predictors": part.x,
+        "response": part.values.get("y"),
+        "weights": part.values.get("weights"),
+        "offset": part.values.get("offset"),
+    }
+    for what, array in arrays.items():
+        if array is not None and np.count_nonzero(finite := np.isfinite(array)) < array.size:
+            infinite = ~finite.reshape(len(array), -1).all(axis=1)
+            part.problems.fail(infinite, f"there is an infinite value in the {what}")
 
 
 def _ending(variable: Variable) -> str:
-    """A pattern for what may follow a variable's name in the name of a coefficient."""
+    """Return a pattern for what may follow a variable's name in the name of a coefficient."""
     if len(variable) > 1:
         return f"(?:{'|'.join(str(k + 1) for k in range(len(variable)))})"
     return {"number": "", "logical": "TRUE"}.get(variable[0].kind, r"[^\[:][^:]*")
 
 
 def _grouped(keys: list[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:
-    """Divides the rows into those on which all keys agree."""
+    """Divide the rows into those on which all keys agree."""
     varying = [key[rows] for key in keys if len(key) > 1 and (key != key[0]).any()]
     if not varying or not len(rows):
         return [rows] if len(rows) else []

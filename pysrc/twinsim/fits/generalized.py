@@ -11,8 +11,9 @@ from twinsim.fits.columns import Column
 from twinsim.fits.families import Family, can_stray, choose
 from twinsim.fits.formula import read_formula
 from twinsim.fits.frame import Frame, Part
-from twinsim.fits.iteration import check_control
+from twinsim.fits.iteration import check_step_limit, check_tolerance
 from twinsim.fits.linear import lone_response, regression_frame
+from twinsim.fits.problems import Problems
 from twinsim.fits.result import Estimates, Fit, fit_each
 from twinsim.fits.scoring import Data, Scoring
 
@@ -33,14 +34,43 @@ def glm(
     vcov: str | None = None,
     cluster: Any = None,
 ) -> Fit:
-    """R's `glm`. The fit also has `deviance`, `dispersion`, `df_residual`, `iter` and `converged`.
+    """Fit a generalized linear model, with the steps and the stopping rule of R's `glm`.
 
-    The arguments that `lm` has too mean the same.
+    Args:
+        formula: Such as "y ~ age + arm". It may have `offset()`. A binomial response is 0 or 1, a
+            logical, a factor, a proportion with `weights`, or `cbind(successes, failures)`.
+        data: A data frame, or a dict of arrays that have a row for each replicate.
+        family: "gaussian", "binomial", "quasibinomial", "poisson", "quasipoisson" or "Gamma".
+        link: Such as "probit". By default it is the family's usual one.
+        subset: The observations to use, as a logical array or an R expression such as "age > 40".
+        weights: Prior weights, as an array or an R expression such as "1 / v".
+        offset: A known part of the linear predictor, as an array or an R expression.
+        start: A starting value for each coefficient.
+        epsilon: The relative change of the deviance at which the fit has converged.
+        maxit: The most steps of Fisher scoring.
+        vcov: A type of sandwich's `vcovHC`, such as "HC3", for robust standard errors. With
+            `cluster` it is a type of `vcovCL`, by default "HC0".
+        cluster: The observations' clusters, as an array or an R expression.
+
+    Returns:
+        A `Fit`, with t tests where the dispersion is estimated and the errors are not robust. It
+        also has `deviance`, `dispersion`, `df_residual`, `iter` and `converged`.
+
+    Examples:
+        The odds are 2 to 8 in one arm and 5 to 5 in the other, so their ratio is 4.
+
+        >>> import numpy as np
+        >>> from twinsim import fits
+        >>> data = {"arm": ["control", "drug"], "cured": [2, 5], "ill": [8, 5]}
+        >>> fit = fits.glm("cbind(cured, ill) ~ arm", data, family="binomial")
+        >>> print(np.exp(fit["armdrug"]["estimate"]).round(3))
+        4.0
     """
     model = read_formula(formula, data, ("offset",))
-    chosen, function = choose(family, link)
+    chosen, link_function = choose(family, link)
     kind = sandwich.chosen_type(vcov, cluster, "HC0")
-    check_control(("epsilon", epsilon), ("maxit", maxit))
+    check_tolerance("epsilon", epsilon)
+    check_step_limit("maxit", maxit)
     given = {"subset": subset, "weights": weights, "offset": offset}
     if chosen.name == "binomial" and model.response.function == "cbind":
         if len(counts := model.response.arguments()) != 2:
@@ -52,10 +82,10 @@ def glm(
     _check_response(frame, chosen)
 
     def fit_part(part: Part) -> Estimates:
-        y, prior = part.values["y"], part.values.get("weights")
-        # All replicates of a part are alike in this.
-        binary = function.to_probability and prior is None and not y[0] @ (1 - y[0])
-        scoring = Scoring(chosen, function, epsilon, int(maxit), binary)
+        y = part.values["y"][0]  # All replicates of a part are alike in being 0 or 1.
+        is_unweighted_share = link_function.to_probability and "weights" not in part.values
+        binary = is_unweighted_share and bool(((y == 0) | (y == 1)).all())
+        scoring = Scoring(chosen, link_function, epsilon, int(maxit), binary)
         return _fit(part, scoring, None if start is None else np.array(start, float, ndmin=1), kind)
 
     statistics = ("deviance", "dispersion", "df_residual", "iter", "converged")
@@ -74,7 +104,10 @@ def _check_response(frame: Frame, family: Family) -> None:
 
 
 def _as_proportions(frame: Frame, counted: bool) -> None:
-    """Makes `y` the share of successes, and `weights` the number of trials."""
+    """Make `y` the share of successes, and `weights` the number of trials.
+
+    With `counted`, warn of counts that are not whole.
+    """
     response, columns = frame.columns["y"], frame.columns
     weights = columns["weights"].values if "weights" in columns else None
     if response.is_factor:  # The first level that occurs is failure.
@@ -84,7 +117,8 @@ def _as_proportions(frame: Frame, counted: bool) -> None:
     if "failures" in columns:
         counts = [y, columns.pop("failures").numbers("The response")]
         trials = counts[0] + counts[1]
-        y, weights = counts[0] / trials, trials if weights is None else weights * trials
+        y = counts[0] / trials
+        weights = trials if weights is None else weights * trials
         columns["weights"], columns["trials"] = Column(weights), Column(trials)
     else:
         counts = [y if weights is None else y * weights]
@@ -92,14 +126,16 @@ def _as_proportions(frame: Frame, counted: bool) -> None:
         y = np.where(columns.get("trials", columns["weights"]).values == 0, 0, y)
     columns["y"] = Column(y)
     if weights is None:
-        frame.keep_apart(between := frame.anywhere(y * (1 - y) != 0))
-        if not np.count_nonzero(between):
+        not_binary = frame.anywhere(y * (1 - y) != 0)
+        frame.keep_apart(not_binary)
+        if not np.count_nonzero(not_binary):
             return
     outside = (y < 0) | (y > 1) | (weights is not None and weights < 0)
     frame.problems.fail(frame.anywhere(outside), "a binomial response must be between 0 and 1")
-    for each in counts if counted else ():
-        broken = frame.anywhere(abs(each - each.round()) > 1e-3)
-        frame.problems.warn(broken, "glm: non-integer counts in a binomial model")
+    if counted:
+        for each in counts:
+            not_whole = frame.anywhere(abs(each - each.round()) > 1e-3)
+            frame.problems.warn(not_whole, "glm: non-integer counts in a binomial model")
 
 
 def _fit(part: Part, scoring: Scoring, start: np.ndarray | None, kind: str | None) -> Estimates:
@@ -121,15 +157,8 @@ def _fit(part: Part, scoring: Scoring, start: np.ndarray | None, kind: str | Non
     if family.dispersed:
         dispersion = np.where(df > 0, np.vecdot(found.weights * residuals, residuals) / df, np.nan)
         problems.warn(nobs < y.shape[1], "glm: the dispersion omits observations with zero weight")
-    elif family.name == "binomial":
-        extreme = (found.mu.min(axis=1) < 10 * EPSILON) | (found.mu.max(axis=1) > 1 - 10 * EPSILON)
-        problems.warn(extreme, "glm: some fitted probabilities are numerically 0 or 1")
     else:
-        problems.warn(
-            found.mu.min(axis=1) < 10 * EPSILON, "glm: some fitted rates are numerically 0"
-        )
-        broken = abs(y - y.round()) > 1e-7 * np.maximum(y, 1)
-        problems.warn(broken.any(axis=1), "glm: non-integer counts in a Poisson model")
+        _warn_of_extremes(family, y, found.mu, problems)
     if kind:
         vcov = sandwich.robust(part, kind, found.weights, residuals, found.aliased)
     else:
@@ -143,3 +172,15 @@ def _fit(part: Part, scoring: Scoring, start: np.ndarray | None, kind: str | Non
         "converged": found.converged,
     }
     return Estimates(found.beta, vcov, found.aliased, statistics)
+
+
+def _warn_of_extremes(family: Family, y: np.ndarray, mu: np.ndarray, problems: Problems) -> None:
+    """Give R's warnings for a binomial or a Poisson fit."""
+    at_zero = mu.min(axis=1) < 10 * EPSILON
+    if family.name == "binomial":
+        at_one = mu.max(axis=1) > 1 - 10 * EPSILON
+        problems.warn(at_zero | at_one, "glm: some fitted probabilities are numerically 0 or 1")
+    else:
+        problems.warn(at_zero, "glm: some fitted rates are numerically 0")
+        not_whole = abs(y - y.round()) > 1e-7 * np.maximum(y, 1)
+        problems.warn(not_whole.any(axis=1), "glm: non-integer counts in a Poisson model")

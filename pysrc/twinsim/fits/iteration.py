@@ -8,19 +8,22 @@ import numpy as np
 from twinsim.errors import InputError
 
 
-def check_control(tolerance: tuple[str, Any], steps: tuple[str, Any]) -> None:
-    """Each is an argument's name and its value."""
-    for (name, value), least, words in ((tolerance, 1e-300, "above 0"), (steps, 1, "of 1 or more")):
-        if not isinstance(value, Real) or not least <= float(value) < np.inf:
-            raise InputError(f"`{name}` must be a number {words}, not {value!r}.")
+def check_tolerance(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise InputError(f"`{name}` must be a number above 0, not {value!r}.")
+
+
+def check_step_limit(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 1 <= float(value) < np.inf:
+        raise InputError(f"`{name}` must be a number of 1 or more, not {value!r}.")
 
 
 def picked(arrays: Any, picks: np.ndarray) -> Any:
-    """A named tuple of arrays, for some of its replicates."""
+    """Return a named tuple of arrays for some of its replicates."""
     return arrays._make(None if array is None else array[picks] for array in arrays)
 
 
 def put(whole: Any, picks: np.ndarray, some: Any) -> None:
-    """The reverse of `picked`: writes some replicates into a named tuple of arrays."""
+    """Write some replicates into a named tuple of arrays. This is the reverse of `picked`."""
     for target, array in zip(whole, some, strict=True):
         target[picks] = array

@@ -24,10 +24,28 @@ def lm(
     vcov: str | None = None,
     cluster: Any = None,
 ) -> Fit:
-    """R's `lm`. The fit also has `sigma`, `r_squared`, `deviance` and `df_residual`.
+    """Fit a linear model by least squares, as R's `lm` does.
 
-    `subset`, `weights`, `offset` and `cluster` are arrays, or R expressions such as a column's
-    name. `vcov` is a type of sandwich's `vcovHC`, or with `cluster`, of `vcovCL`.
+    Args:
+        formula: Such as "y ~ age + arm". It may have `offset()`.
+        data: A data frame, or a dict of arrays that have a row for each replicate.
+        subset: The observations to use, as a logical array or an R expression such as "age > 40".
+        weights: Prior weights, as an array or an R expression such as "1 / v".
+        offset: A known part of the linear predictor, as an array or an R expression.
+        vcov: A type of sandwich's `vcovHC`, such as "HC3", for robust standard errors. With
+            `cluster` it is a type of `vcovCL`, by default "HC1".
+        cluster: The observations' clusters, as an array or an R expression.
+
+    Returns:
+        A `Fit` with t tests. It also has `sigma`, `r_squared`, `deviance` and `df_residual`.
+
+    Examples:
+        Here are two replicates, which share `x`.
+
+        >>> from twinsim import fits
+        >>> fit = fits.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [[1, 3, 2, 6], [5, 4, 1, 2]]})
+        >>> fit["x"]["estimate"].round(3)
+        array([ 1.4, -1.2])
     """
     model = read_formula(formula, data, ("offset",))
     kind = sandwich.chosen_type(vcov, cluster, "HC1")
@@ -39,12 +57,14 @@ def lm(
 
 
 def lone_response(model: Formula) -> Any:
+    """Return the response, which must be a single column."""
     if model.response.function in ("cbind", "Surv"):
         raise InputError(f"This model does not support `{model.response.name}` as its response.")
     return model.response
 
 
 def regression_frame(model: Formula, data: Any, cluster: Any = None, **given: Any) -> Frame:
+    """Make the frame of any model but Cox's, with its weights checked and clusters numbered."""
     if not model.terms and not model.intercept:
         raise InputError("The formula has no coefficient to estimate.")
     frame = Frame(model, data, cluster=sandwich.cluster_of(cluster), **given)
@@ -59,14 +79,15 @@ def _fit(kind: str | None, intercept: bool, part: Part) -> Estimates:
     weights = part.values.get("weights", np.ones(y.shape))
     root = np.sqrt(weights)
     solved = least_squares(x * root[:, None], y * root)
-    nobs = (weights > 0).sum(axis=1)
-    df = nobs - (~solved.aliased).sum(axis=1)
+    nobs, rank = (weights > 0).sum(axis=1), (~solved.aliased).sum(axis=1)
+    df = nobs - rank
     residuals = np.where((weights > 0) & (df[:, None] > 0), solved.residuals / root, 0)
     deviance = np.vecdot(weights * residuals, residuals)
     variance, fitted = deviance / df, y - residuals
     centre = np.vecdot(weights, fitted) / weights.sum(axis=1) if intercept else np.zeros(len(y))
     spread = fitted - centre[:, None]
-    explained = np.vecdot(weights * spread, spread) * (nobs - df > intercept)
+    has_slopes = rank > (1 if intercept else 0)
+    explained = np.where(has_slopes, np.vecdot(weights * spread, spread), 0)
     part.problems.warn(
         variance < 1e-30 * np.vecdot(fitted, fitted) / y.shape[1],
         "essentially perfect fit: standard errors are rounding noise",

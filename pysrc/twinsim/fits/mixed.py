@@ -11,7 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twinsim.errors import InputError
-from twinsim.fits.algebra import diagonal, group_sums, inner, inverse, least_squares, take
+from twinsim.fits.algebra import (
+    LeastSquares,
+    diagonal,
+    group_sums,
+    inner,
+    inverse,
+    least_squares,
+    take,
+)
 from twinsim.fits.formula import read_formula
 from twinsim.fits.frame import Part
 from twinsim.fits.iteration import picked
@@ -34,10 +42,27 @@ def lmer(
     weights: Any = None,
     offset: Any = None,
 ) -> Fit:
-    """`lmer` of R's package lme4, with one random intercept: "y ~ arm + (1 | cluster)".
+    """Fit a linear model with one random intercept, as `lmer` of R's package lme4 does.
 
-    lme4 gives no p-values; those here take the t value as normal. The fit also has the standard
-    deviations `sigma` and `sd_intercept`, and `loglik`, `ngroups` and `singular`.
+    Args:
+        formula: Such as "y ~ arm + (1 | cluster)". It may have `offset()`.
+        data: A data frame, or a dict of arrays that have a row for each replicate.
+        REML: Whether to maximize the restricted likelihood, and not the full one.
+        subset: The observations to use, as a logical array or an R expression such as "age > 40".
+        weights: Prior weights, as an array or an R expression such as "1 / v".
+        offset: A known part of the linear predictor, as an array or an R expression.
+
+    Returns:
+        A `Fit` of the fixed effects. lme4 gives no p-values; those here take the t value as normal.
+        It also has the standard deviations `sigma` and `sd_intercept`, and `loglik`, `ngroups` and
+        `singular`.
+
+    Examples:
+        >>> from twinsim import fits
+        >>> data = {"y": [1, 3, 4, 6, 10, 12], "site": ["a", "a", "b", "b", "c", "c"]}
+        >>> fit = fits.lmer("y ~ 1 + (1 | site)", data)
+        >>> print(f"{fit.sigma**2:.3f} within sites, {fit.sd_intercept**2:.3f} between")
+        2.000 within sites, 20.000 between
     """
     model = read_formula(formula, data, ("offset", "|"))
     if len(groups := model.roles.get("|", [])) != 1:
@@ -57,7 +82,10 @@ def lmer(
 
 
 class _Clusters(NamedTuple):
-    """Of an orthonormal basis of the design, followed by the least squares residuals."""
+    """The clusters' sizes and means, and the cross-products within clusters.
+
+    The variables are an orthonormal basis of the design, and last the least squares residuals.
+    """
 
     sizes: np.ndarray
     means: np.ndarray
@@ -66,6 +94,8 @@ class _Clusters(NamedTuple):
 
 
 class _Solution(NamedTuple):
+    """The generalized least squares fit at one ratio of the variances."""
+
     weights: np.ndarray
     unscaled: np.ndarray
     beta: np.ndarray
@@ -84,7 +114,7 @@ def _solve(clusters: _Clusters, ratio: np.ndarray) -> _Solution:
 
 
 def _slope(reml: bool, clusters: _Clusters, ratio: np.ndarray) -> np.ndarray:
-    """Of the criterion, times a positive factor that makes it a line in a balanced design."""
+    """Return the criterion's slope, times a factor above 0 that makes it a line under balance."""
     found = _solve(clusters, ratio)
     pulls, total = found.weights * found.gaps, found.weights.sum(axis=1)
     slope = total - clusters.df * np.vecdot(pulls, pulls) / found.squares
@@ -96,41 +126,52 @@ def _slope(reml: bool, clusters: _Clusters, ratio: np.ndarray) -> np.ndarray:
 
 
 def _best_ratio(reml: bool, clusters: _Clusters, start: np.ndarray) -> np.ndarray:
-    """Goes downhill from `start` until the slope turns, then closes in by the Illinois method."""
-    result, live = np.zeros(len(start)), np.arange(len(start))
+    """Go downhill from `start` until the slope turns, then close in by the Illinois method.
+
+    That is the secant method, where the slope at an end that stays in place is halved.
+    """
+    result = np.zeros(len(start))
+    live = np.arange(len(start))  # the replicates that are still searching
     new, at_new = start, _slope(reml, clusters, start)
     old, at_old = new, at_new
     for _ in range(_MOST_STEPS):
-        between = np.sign(at_new) * np.sign(at_old) < 0
+        bracketed = np.sign(at_new) * np.sign(at_old) < 0
         secant = new - at_new * (new - old) / (at_new - at_old)
-        small = new * clusters.sizes.max(axis=1) < 0.1
-        onward = np.where(at_new < 0, 4 * new, np.where(small, 0, new / 4))
-        trial = np.where(between, secant, np.minimum(onward, _LARGEST_RATIO))
+        trial = np.where(bracketed, secant, _downhill(clusters, new, at_new))
         trial = np.where(abs(at_new) > 0, trial, new)
         result[live] = trial
         going = abs(trial - new) > 1e-13 * trial
         if not (left := np.count_nonzero(going)):
             break
         if left < len(live):
-            clusters, live, between = picked(clusters, going), live[going], between[going]
+            clusters, live, bracketed = picked(clusters, going), live[going], bracketed[going]
             trial, new, at_new, old, at_old = (v[going] for v in (trial, new, at_new, old, at_old))
         at_trial = _slope(reml, clusters, trial)
-        stays = between & (np.sign(at_trial) == np.sign(at_new))
-        old, at_old = np.where(stays, old, new), np.where(stays, at_old / 2, at_new)
+        old_stays = bracketed & (np.sign(at_trial) == np.sign(at_new))
+        old, at_old = np.where(old_stays, old, new), np.where(old_stays, at_old / 2, at_new)
         new, at_new = trial, at_trial
     return result
 
 
+def _downhill(clusters: _Clusters, ratio: np.ndarray, slope: np.ndarray) -> np.ndarray:
+    """Move the ratio by a factor of 4, or to 0 once it hardly changes any cluster's weight."""
+    negligible = ratio * clusters.sizes.max(axis=1) < 0.1
+    lower = np.where(negligible, 0, ratio / 4)
+    return np.minimum(np.where(slope < 0, 4 * ratio, lower), _LARGEST_RATIO)
+
+
 def _start(y: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    """lme4's, which decides the result if the criterion has two minima."""
+    """Return lme4's starting ratio, which decides the result if the criterion has two minima."""
     centred = y - y.mean(axis=1, keepdims=True)
-    sums, sizes = group_sums(np.stack([centred, np.ones(y.shape)], 1), groups, count).swapaxes(0, 1)
+    both = group_sums(np.stack([centred, np.ones(y.shape)], axis=1), groups, count)
+    sums, sizes = both[:, 0], both[:, 1]
     between = np.vecdot(sums, sums / sizes)
     ratio = between / (np.vecdot(centred, centred) - between)
-    return np.where((ratio > 1e-8) & (ratio < 1e12), ratio, 1)
+    return np.where((ratio > 1e-8) & (ratio < _LARGEST_RATIO), ratio, 1)
 
 
 def _warn_of_scales(part: Part, aliased: np.ndarray) -> None:
+    """Warn as lme4 does, which passes over the columns of 0s and 1s."""
     counted = ~((part.x == 0) | (part.x == 1)).all(axis=2) & ~aliased
     if counted.any():
         sds = np.where(counted, part.x.std(axis=2, ddof=1), 1)
@@ -138,37 +179,48 @@ def _warn_of_scales(part: Part, aliased: np.ndarray) -> None:
         part.problems.warn(apart, "lmer: some predictors are on very different scales")
 
 
-def _fit(reml: bool, part: Part) -> Estimates:
-    x, values, problems = part.x, part.values, part.problems
-    groups, (_, p, n) = values["group"].astype(np.intp), x.shape
-    count, y = groups.max() + 1, values["y"] - values.get("offset", 0)
-    problems.fail(count >= n, "the grouping factor must have fewer levels than observations")
-    prior = values.get("weights", np.ones(y.shape))
+def _summarize_clusters(
+    plain: LeastSquares, prior: np.ndarray, groups: np.ndarray, count: int, df: np.ndarray
+) -> _Clusters:
+    """Reduce the least squares fit `plain` to all that the search needs."""
     root = np.sqrt(prior)[:, None]
-    plain = least_squares(x * root, y * root[:, 0])
-    aliased = plain.aliased
-    text = "lmer: the fixed effects are rank deficient, so columns are dropped"
-    problems.warn(aliased.any(axis=1), text, FitMessage)
-    _warn_of_scales(part, aliased)
-
     columns = np.concatenate([plain.basis, plain.residuals[:, None]], axis=1)
     sizes = group_sums(prior[:, None], groups, count)
     means = group_sums(columns * root, groups, count) / sizes
     columns -= take(means, groups) * root
     within = inner(columns, columns)
-    within[:, range(p), range(p)] += aliased  # An aliased column is zero, and must stay harmless.
-    df = n - reml * (~aliased).sum(axis=1)
-    clusters = _Clusters(sizes[:, 0], means, within, df)
+    # An aliased column is zero. A 1 on the diagonal keeps the matrix invertible.
+    each = range(plain.aliased.shape[1])
+    within[:, each, each] += plain.aliased
+    return _Clusters(sizes[:, 0], means, within, df)
+
+
+def _fit(reml: bool, part: Part) -> Estimates:
+    x, values, problems = part.x, part.values, part.problems
+    y, n = values["y"] - values.get("offset", 0), x.shape[2]
+    groups = values["group"].astype(np.intp)
+    count = groups.max() + 1
+    problems.fail(count >= n, "the grouping factor must have fewer levels than observations")
+    prior = values.get("weights", np.ones(y.shape))
+    root = np.sqrt(prior)
+    plain = least_squares(x * root[:, None], y * root)
+    aliased = plain.aliased
+    text = "lmer: the fixed effects are rank deficient, so columns are dropped"
+    problems.warn(aliased.any(axis=1), text, FitMessage)
+    _warn_of_scales(part, aliased)
+
+    df = n - (~aliased).sum(axis=1) if reml else np.full(len(y), n)
+    clusters = _summarize_clusters(plain, prior, groups, count, df)
     start = _start(values["y"], groups, count)
     ratio = _best_ratio(reml, clusters, start)
     found = _solve(clusters, ratio)
     variance = found.squares / df
-    problems.fail(
-        ~(variance > 0) | (df == 0), "lmer: the fixed effects leave no variance to estimate"
-    )
+    text = "lmer: the fixed effects leave no variance to estimate"
+    problems.fail(~(variance > 0) | (df == 0), text)
     text = "lmer: failed to converge, since no variance is left within clusters"
     problems.warn(ratio >= _LARGEST_RATIO, text)
-    if (unmoved := ratio == start).any():
+    unmoved = ratio == start
+    if unmoved.any():
         flat = unmoved & (_slope(reml, clusters, ratio / 2) == 0)
         problems.warn(flat, "lmer: the two variances are not uniquely determined")
     singular = ratio < _SINGULAR**2
@@ -176,7 +228,7 @@ def _fit(reml: bool, part: Part) -> Estimates:
 
     deviance = np.log1p(ratio[:, None] * clusters.sizes).sum(axis=1) - np.log(prior).sum(axis=1)
     deviance += df * (1 + np.log(2 * np.pi * variance))
-    if reml:
+    if reml:  # Add the log determinant of the information, in the design's own columns.
         deviance -= np.linalg.slogdet(found.unscaled).logabsdet
         deviance -= 2 * np.log(diagonal(plain.change) + aliased).sum(axis=1)
     statistics = {

@@ -12,7 +12,7 @@ _PIVOT_TOLERANCE = EPSILON**0.75
 
 
 class Sample(NamedTuple):
-    """In the order of the risk sets."""
+    """The data of some replicates, in the order of their risk sets."""
 
     x: np.ndarray
     censored: np.ndarray
@@ -37,6 +37,8 @@ class Sample(NamedTuple):
 
 
 class Point(NamedTuple):
+    """The partial likelihood and its derivatives at the coefficients `beta`."""
+
     beta: np.ndarray
     loglik: np.ndarray
     score: np.ndarray
@@ -45,7 +47,10 @@ class Point(NamedTuple):
 
 
 def _risks(sample: Sample, sets: RiskSets, beta: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The linear predictor, the risk with and without x, and the sums of those over risk sets."""
+    """Return the linear predictor, the risks, and their sums over risk sets, without and with x.
+
+    The first row of the risks is each observation's own, and the others are that times x.
+    """
     count, p, n = sample.x.shape
     eta = np.vecmat(beta, sample.x)
     if sample.offset is not None:
@@ -61,9 +66,11 @@ def _risks(sample: Sample, sets: RiskSets, beta: np.ndarray) -> tuple[np.ndarray
 
 
 def evaluate(sample: Sample, sets: RiskSets, beta: np.ndarray) -> Point:
+    """Compute the partial likelihood at `beta`. Arrays are changed in place, to spare copies."""
     eta, risks, at_risk, means = _risks(sample, sets, beta)
     roots = sample.events if sample.roots is None else sample.roots
-    steps, loglik = roots / at_risk, np.vecdot(sample.events, eta)
+    steps = roots / at_risk  # Without weights, these are the steps of the baseline hazard.
+    loglik = np.vecdot(sample.events, eta)
     means *= steps[:, None]  # Each event's mean of x, times the root of its weight.
     if sample.weights is None:
         loglik += log_sums(steps + sample.censored)
@@ -75,13 +82,14 @@ def evaluate(sample: Sample, sets: RiskSets, beta: np.ndarray) -> Point:
     squares = inner(risks[:, 1:], sample.x)
     information = squares - inner(means, means)
     # Where no risk set has two values of x, rounding must not leave any information.
-    information[diagonal(abs(information) - 8 * EPSILON * squares <= 0).all(axis=1)] = 0
+    is_rounding = diagonal(abs(information)) <= 8 * EPSILON * diagonal(squares)
+    information[is_rounding.all(axis=1)] = 0
     variance = generalized_inverse(information, _PIVOT_TOLERANCE)
     return Point(beta, loglik, score, information, variance)
 
 
 def score_residuals(sample: Sample, sets: RiskSets, beta: np.ndarray) -> np.ndarray:
-    """Each observation's weighted part in the score."""
+    """Return each observation's weighted part in the score."""
     _, risks, at_risk, sums = _risks(sample, sets, beta)
     means = sums / at_risk[:, None]
     steps = sets.mean_over_ties(sample.events[:, None]) / at_risk[:, None]
@@ -92,12 +100,13 @@ def score_residuals(sample: Sample, sets: RiskSets, beta: np.ndarray) -> np.ndar
 def maximize(
     sample: Sample, sets: RiskSets, best: Point, eps: float, iter_max: int
 ) -> tuple[Point, np.ndarray]:
-    """Newton's method from `best`. After k bad steps in a row, the next is 1/(k + 1) as long.
+    """Take Newton's steps from `best`. After k bad steps in a row, the next is 1/(k + 1) as long.
 
-    Also returns each replicate's iterations, which exceed `iter_max` if it did not converge.
+    Return the last point, and each replicate's iterations: over `iter_max` if it did not converge.
     """
     count, result = len(best.beta), Point._make(map(np.empty_like, best))
-    live, iterations, setbacks = np.arange(count), np.full(count, iter_max + 1), np.zeros(count)
+    live = np.arange(count)  # the replicates that have not converged yet
+    iterations, setbacks = np.full(count, iter_max + 1), np.zeros(count)
     trial = best.beta + np.matvec(best.variance, best.score)
     for iteration in range(1, iter_max + 1):
         point = evaluate(sample, sets, trial)
@@ -109,7 +118,7 @@ def maximize(
             if ended == len(live):
                 return result, iterations
         worse = ~finite | (point.loglik < best.loglik)
-        setbacks = (setbacks + 1) * worse
+        setbacks = np.where(worse, setbacks + 1, 0)
         following = trial + np.matvec(point.variance, point.score)
         if np.count_nonzero(worse):
             k = setbacks[worse, None]

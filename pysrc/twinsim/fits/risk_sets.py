@@ -7,12 +7,13 @@ By Efron's rule, the k-th of d tied events leaves k/d of the whole run out, coun
 An event without ties gets the same bits whether the steps for ties are taken or skipped.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from twinsim.fits.algebra import EPSILON, flat, group_sums, running_sums, take
+from twinsim.fits.algebra import EPSILON, flat_positions, group_sums, take
 from twinsim.fits.iteration import picked
+from twinsim.fits.shortcuts import running_sums
 
 
 class Ties(NamedTuple):
@@ -23,7 +24,7 @@ class Ties(NamedTuple):
     left_out: np.ndarray  # Efron's k/d
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        """For each observation, the sums over its run."""
+        """Give each observation the sums over its run."""
         return take(group_sums(values, self.first, values.shape[2]), self.first)
 
 
@@ -40,14 +41,14 @@ class RiskSets(NamedTuple):
     strata: Strata | None
 
     def among(self, picks: np.ndarray) -> "RiskSets":
-        ties = self.ties and picked(self.ties, picks[self.tied])
+        """Return the risk sets of the replicates that `picks` marks."""
         tied = self.tied[picks]
-        return RiskSets(
-            tied, ties if tied.any() else None, self.strata and picked(self.strata, picks)
-        )
+        ties = picked(self.ties, picks[self.tied]) if self.ties and tied.any() else None
+        strata = picked(self.strata, picks) if self.strata else None
+        return RiskSets(tied, ties, strata)
 
     def totals(self, values: np.ndarray) -> np.ndarray:
-        """For each event, the sums of values over its risk set."""
+        """Give each event the sums of the values over its risk set."""
         running = self._running(values)
         if ties := self.ties:
             own = running[self.tied]
@@ -56,7 +57,7 @@ class RiskSets(NamedTuple):
         return running
 
     def exposures(self, values: np.ndarray) -> np.ndarray:
-        """The transpose of `totals`: sums over the events at which each is at risk."""
+        """Give each observation the sums over the events at which it is at risk."""
         running = self._running(values, backwards=True)
         if ties := self.ties:
             spared = ties.sums(values[self.tied] * ties.left_out[:, None])
@@ -75,7 +76,7 @@ class RiskSets(NamedTuple):
         # Each stratum gets a row of its own, since subtracting earlier ones would lose digits.
         number, place = self.strata
         count, width = number.max() + 1, place.max() + 1
-        cells = flat(values.shape[:2], count * width, number * width + place)
+        cells = flat_positions(values.shape[:2], count * width, number * width + place)
         table = np.zeros((*values.shape[:2], count, width))
         table.ravel()[cells] = values
         return running_sums(table, backwards).take(cells)
@@ -84,44 +85,55 @@ class RiskSets(NamedTuple):
 def sort(
     time: np.ndarray, status: np.ndarray, strata: np.ndarray | None, efron: bool, timefix: bool
 ) -> tuple[np.ndarray, RiskSets]:
-    """The order of the observations, and their risk sets in that order."""
+    """Return the order of the observations, and their risk sets in that order."""
     order = (-time).argsort(axis=1)
-    later = _distinct(take(time, order), timefix)
-    tied: Any = ~later.all(axis=1)
+    steps_down = _distinct(take(time, order), timefix)
+    tied = np.asarray(~steps_down.all(axis=1))
     if strata is None and not tied.any():
         return order, RiskSets(tied, None, None)
-    n, again = time.shape[1], tied if strata is None else slice(None)
-    keys = np.pad(2 * later[again].cumsum(axis=1), [(0, 0), (1, 0)])
-    others = status[again] if strata is None else status + 2 * n * strata
-    keys += take(others, order[again]).astype(np.intp)
+
+    # The replicates with ties or strata are sorted again, by one whole number for each observation:
+    # 2 n times its stratum, plus twice the rank of its time, plus its status.
+    n = time.shape[1]
+    again = tied if strata is None else np.ones(len(time), bool)
+    time_ranks = np.pad(steps_down[again].cumsum(axis=1), [(0, 0), (1, 0)])
+    rest = status if strata is None else status + 2 * n * strata
+    keys = 2 * time_ranks + take(rest[again], order[again]).astype(np.intp)
     by_key = keys.argsort(axis=1, kind="stable")
-    order[again], keys, positions = take(order[again], by_key), take(keys, by_key), np.arange(n)
-    layers = None
-    if strata is not None:
-        number = keys // (2 * n)
-        layers, keys = Strata(number, positions - _run_starts(np.diff(number) == 0)), keys[tied]
-    joined = (np.diff(keys) == 0) & (keys[:, 1:] % 2 == 1)
-    if not joined.any():
-        return order, RiskSets(tied, None, layers)
-    first, last = _run_starts(joined), n - 1 - _run_starts(joined[:, ::-1])[:, ::-1]
-    left_out = (positions - first) / (last - first + 1) * efron
-    return order, RiskSets(tied, Ties(first, last, left_out), layers)
+    order[again], keys = take(order[again], by_key), take(keys, by_key)
+    if strata is None:
+        return order, RiskSets(tied, _ties(keys, efron), None)
+    number = keys // (2 * n)
+    place = np.arange(n) - _run_starts(np.diff(number) == 0)
+    return order, RiskSets(tied, _ties(keys[tied], efron), Strata(number, place))
+
+
+def _ties(keys: np.ndarray, efron: bool) -> Ties | None:
+    """Find the runs of tied events, which have equal and odd keys. Breslow's leave nothing out."""
+    n = keys.shape[1]
+    continues = (np.diff(keys) == 0) & (keys[:, 1:] % 2 == 1)
+    if not continues.any():
+        return None
+    first = _run_starts(continues)
+    last = n - 1 - _run_starts(continues[:, ::-1])[:, ::-1]
+    left_out = (np.arange(n) - first) / (last - first + 1) if efron else np.zeros(keys.shape)
+    return Ties(first, last, left_out)
 
 
 def _distinct(falling: np.ndarray, timefix: bool) -> np.ndarray:
-    """Whether each time differs from the next. R's `timefix` ties those that rounding parted."""
+    """Mark each time that differs from the next. `timefix` ties those that rounding parted."""
     gaps = falling[:, :-1] - falling[:, 1:]
     differs = gaps > 0
     if not timefix:
         return differs
     finite = np.isfinite(falling)
-    finite[:, 1:] &= differs
+    finite[:, 1:] &= differs  # R averages the distinct times.
     typical = np.where(finite, abs(falling), 0).sum(axis=1) / finite.sum(axis=1)
     return gaps > EPSILON**0.5 * np.fmax(typical, 1)[:, None]
 
 
 def _run_starts(continues: np.ndarray) -> np.ndarray:
-    """Where the run of each observation starts, given which continue the run before them."""
+    """Find where each observation's run starts, given which continue the run before them."""
     starts = np.zeros((len(continues), continues.shape[1] + 1), np.intp)
     starts[:, 1:] = np.where(continues, 0, np.arange(1, starts.shape[1]))
     return np.maximum.accumulate(starts, axis=1)

@@ -27,6 +27,8 @@ class Data(NamedTuple):
 
 
 class Point(NamedTuple):
+    """The model at the coefficients `beta`. `slope` is that of the mean `mu` in `eta`."""
+
     beta: np.ndarray
     eta: np.ndarray
     mu: np.ndarray
@@ -35,6 +37,8 @@ class Point(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """Where each replicate stopped."""
+
     beta: np.ndarray
     unscaled: np.ndarray
     aliased: np.ndarray
@@ -57,7 +61,7 @@ class Scoring:
     def run(
         self, data: Data, problems: Problems, start: np.ndarray | None, means: Any = None
     ) -> Outcome:
-        """From the coefficients `start`, or else from these means, or else from a guess."""
+        """Iterate from the coefficients `start`, or else from these means, or else from a guess."""
         count = len(data.x)
         if start is None:
             point = self._guess(data, means)
@@ -66,13 +70,13 @@ class Scoring:
         if not self.binary:
             unfit = ~self._valid(point) | ~np.isfinite(point.eta).all(axis=1)
             problems.fail(unfit, "cannot find valid starting values: give `start`")
-        live = np.arange(count)
+        live = np.arange(count)  # the replicates that are not done yet
         for iteration in range(1, self.maxit + 1):
             guessed = iteration == 1 and start is None
-            beta, *solved = self._step(data, point, guessed)
+            beta, unscaled, aliased, weights = self._step(data, point, guessed)
             before, point = point, self._at(data, beta)
             shortened = ~np.isfinite(point.deviance)
-            if not self.link.to_probability:
+            if not self.link.to_probability:  # Only then can a mean leave its range.
                 shortened |= ~self._valid(point)
             if np.count_nonzero(shortened):
                 if guessed:
@@ -88,7 +92,17 @@ class Scoring:
             problems.warn(done & ~converged, "glm: the algorithm did not converge")
             problems.warn(done & shortened, "glm: the algorithm stopped at a boundary value")
             steps = np.full(len(live), iteration)
-            outcome = Outcome._make([point.beta, *solved, *point[2:], steps, converged])
+            outcome = Outcome(
+                point.beta,
+                unscaled,
+                aliased,
+                weights,
+                point.mu,
+                point.slope,
+                point.deviance,
+                steps,
+                converged,
+            )
             if len(live) == count:  # Those that go on will write over their rows.
                 result = outcome
             else:
@@ -100,13 +114,16 @@ class Scoring:
         return result
 
     def _guess(self, data: Data, means: np.ndarray | None) -> Point:
-        """R starts from means close to the data."""
+        """Start from these means, or else from means close to the data, as R does."""
         (count, p, n), mu = data.x.shape, data.y
         beta = np.zeros((count, p))
         if self.binary:  # There are then only two means, which spares a pass through the link.
             outcomes, etas = data.y.astype(np.intp), self.link.of_mean(np.array([0.25, 0.75]))
-            eta, mu, slope = (pair.take(outcomes) for pair in (etas, *self.link.inverse(etas)))
-            return Point(beta, eta, mu, slope, np.full(count, -2 * n * np.log(0.75)))
+            mus, slopes = self.link.inverse(etas)
+            deviance = np.full(count, -2 * n * np.log(0.75))
+            return Point(
+                beta, etas.take(outcomes), mus.take(outcomes), slopes.take(outcomes), deviance
+            )
         if means is not None:
             mu = means
         elif self.family.name == "binomial":
@@ -123,12 +140,14 @@ class Scoring:
     def _point(self, data: Data, beta: np.ndarray, eta: np.ndarray) -> Point:
         mu, slope = self.link.inverse(eta)
         if self.binary:
-            return Point(beta, eta, mu, slope, -2 * log_sums(abs(mu - (1 - data.y))))
+            likelihoods = abs(mu - (1 - data.y))  # mu where y is 1, and 1 - mu where it is 0
+            return Point(beta, eta, mu, slope, -2 * log_sums(likelihoods))
         each = self.family.deviance(data.y, mu)
         total = each.sum(axis=1) if data.weights is None else np.vecdot(each, data.weights)
         return Point(beta, eta, mu, slope, total)
 
     def _valid(self, point: Point) -> Any:
+        """Mark the replicates whose means the family and the link allow."""
         if self.link.to_probability:
             return np.True_
         low, high = self.family.means
@@ -136,7 +155,7 @@ class Scoring:
         return valid & (point.eta.min(axis=1) > 0) if self.link.positive else valid
 
     def _step(self, data: Data, point: Point, guessed: bool) -> tuple[np.ndarray, ...]:
-        """The next coefficients, and the unscaled covariance, aliasing and weights behind them.
+        """Return the next coefficients, and their unscaled covariance, aliasing and weights.
 
         The normal equations are quick. A replicate for which they are inexact is solved again.
         """
@@ -155,7 +174,8 @@ class Scoring:
         unscaled = inflation / scale
         beta = point.beta + np.matvec(unscaled, np.vecdot(data.x, score[:, None]))
         aliased = np.zeros(beta.shape, bool)
-        if np.count_nonzero(mild := abs(inflation) < _MOST_INFLATION) < mild.size:
+        mild = abs(inflation) < _MOST_INFLATION
+        if np.count_nonzero(mild) < mild.size:
             hard = ~mild.all(axis=(1, 2))
             root = np.sqrt(weights[hard])
             working = predictor[hard] + (data.y[hard] - point.mu[hard]) / point.slope[hard]
@@ -168,7 +188,7 @@ class Scoring:
     def _shorten(
         self, data: Data, point: Point, last: np.ndarray, bad: np.ndarray, problems: Problems
     ) -> None:
-        """Halves these steps, in place, until the deviance is finite and then the means valid."""
+        """Halve these steps, in place, until the deviance is finite and then the means valid."""
         bad = bad & ~problems.failed[problems.rows]
         for reason, is_sound in (
             ("the deviance was not finite", lambda: np.isfinite(point.deviance)),

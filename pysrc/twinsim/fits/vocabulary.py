@@ -1,4 +1,7 @@
-"""The R functions that a formula may call. Those that summarize do so within each replicate."""
+"""The R functions that a formula may call. Those that summarize do so within each replicate.
+
+An argument is a Column or a constant. A function that has the keyword `problems` is given them.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -7,9 +10,10 @@ import numpy as np
 
 from twinsim.errors import InputError
 from twinsim.fits.algebra import orthonormal_polynomials
-from twinsim.fits.columns import Column, Kind, Variable, label, logical, occurring
+from twinsim.fits.columns import Column, Kind, Variable, label, logical, occurring, positions
 from twinsim.fits.problems import Problems
 
+# On R's integers, these give integers again.
 _KEEP_INTEGERS = (
     np.add,
     np.subtract,
@@ -29,6 +33,7 @@ class Matrix(NamedTuple):
 
 
 def column(value: Any) -> Column:
+    """Turn a constant into a column that serves every replicate and observation."""
     if isinstance(value, Column):
         return value
     if isinstance(value, str):
@@ -73,10 +78,11 @@ def power(base: Any, exponent: Any) -> Any:
 
 def _as_text(given: Column) -> np.ndarray:
     source = _spelt_out(given)
-    return np.array([*source.levels, ""])[np.fmin(source.values, len(source.levels)).astype(int)]
+    return np.array([*source.levels, ""])[positions(source.values, len(source.levels))]
 
 
 def compare(function: Callable[..., Any], left: Any, right: Any) -> Column:
+    """Compare as numbers, or as text if either side is. A missing value gives a missing one."""
     a, b = column(left), column(right)
     if {a.kind, b.kind} <= {"number", "logical"}:
         outcome = function(a.values, b.values)
@@ -88,11 +94,13 @@ def compare(function: Callable[..., Any], left: Any, right: Any) -> Column:
 
 
 def both(left: Any, right: Any) -> Column:
+    """Compute R's `&`: false if either side is, even if the other is missing."""
     a, b = (np.sign(abs(_numbers(side))) for side in (left, right))
     return logical(np.where((a == 0) | (b == 0), 0, a * b))
 
 
 def either(left: Any, right: Any) -> Column:
+    """Compute R's `|`: true if either side is, even if the other is missing."""
     neither = both(compare(np.equal, left, 0), compare(np.equal, right, 0))
     return logical(1 - neither.values)
 
@@ -105,6 +113,7 @@ def _constants(values: Any) -> list[Any]:
 
 
 def sequence(first: Any, last: Any) -> list[float]:
+    """Compute R's `first:last`."""
     first, last = map(float, _constants([first, last]))
     start = int(first) if first.is_integer() else first
     step = 1 if last >= first else -1
@@ -171,8 +180,9 @@ def _spelt_out(source: Column) -> Column:
 
 
 def _recoded(source: Column, levels: tuple[str, ...]) -> np.ndarray:
+    """Return each value's position among other levels, or NaN if it is not among them."""
     codes = [levels.index(level) if level in levels else np.nan for level in source.levels]
-    return np.array([*codes, np.nan])[np.fmin(source.values, len(codes)).astype(int)]
+    return np.array([*codes, np.nan])[positions(source.values, len(codes))]
 
 
 def _as_factor(x: Any) -> Column:
@@ -185,8 +195,8 @@ def _relevel(x: Any, ref: Any, *, problems: Problems) -> Column:
         raise InputError('relevel() needs an unordered factor and a level in quotes: ref = "a".')
     assert source.known is not None
     levels = (ref, *(level for level in source.levels if level != ref))
-    known = np.pad(source.known, [(0, 0), (0, 1)])
-    known = known[:, [source.levels.index(v) if v in source.levels else -1 for v in levels]]
+    known = np.zeros((len(source.known), len(levels)), bool)
+    known[:, [levels.index(level) for level in source.levels]] = source.known
     problems.fail(~known[:, 0], f"relevel(): '{ref}' is not an existing level")
     return Column(_recoded(source, levels), "factor", levels, known)
 
@@ -196,8 +206,9 @@ def _as_numeric(x: Any) -> Column:
     if not source.is_factor:
         return Column(_numbers(source))
     assert source.known is not None
-    positions = np.fmin(source.values, len(source.levels) - 1).astype(int)
-    codes = np.take_along_axis(source.known.cumsum(axis=1), positions, axis=1)
+    # Each replicate numbers only the levels that it has.
+    numbers = source.known.cumsum(axis=1)
+    codes = np.take_along_axis(numbers, positions(source.values, len(source.levels) - 1), axis=1)
     return Column(np.where(np.isnan(source.values), np.nan, codes))
 
 
@@ -214,6 +225,8 @@ def _ifelse(test: Any, yes: Any, no: Any) -> Column:
 
 
 def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make R's function from NumPy's, with R's warning where a number gives NaN."""
+
     def apply(x: Any, *, problems: Problems) -> Any:
         result = compute(function, x)
         made = np.isnan(_numbers(result)) & ~np.isnan(_numbers(x))
@@ -241,7 +254,7 @@ def _as_integer(x: Any, *, problems: Problems) -> Column:
 
 
 def _total(values: np.ndarray) -> np.ndarray:
-    """Summed in order, so that missing values at the end change no bit, and in R's precision."""
+    """Sum in order, so that missing values at the end change no bit, and in R's precision."""
     return np.nancumsum(values, axis=1, dtype=np.longdouble)[:, -1:]
 
 
@@ -271,6 +284,8 @@ def _median(values: np.ndarray) -> np.ndarray:
 
 
 def _summary(function: Callable[[np.ndarray], np.ndarray]) -> Callable[..., Column]:
+    """Make R's function, with its `na.rm`, from one that skips missing values."""
+
     def apply(x: Any, *, na_rm: bool = False) -> Column:
         values = _numbers(x)
         lost = np.isnan(values).any(axis=1, keepdims=True) & (not na_rm)

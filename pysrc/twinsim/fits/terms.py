@@ -1,0 +1,185 @@
+"""The right side of a formula: its operators `+ - * / : ^`, expanded into terms by R's rules.
+
+The reader has a method for each level of precedence, from `+` and `-` down to a single variable.
+"""
+
+import re
+from collections.abc import Sequence
+
+from twinsim.errors import InputError
+from twinsim.fits.expressions import Expression, Token, number, parse, tokens
+
+Term = frozenset[int]  # positions in the reader's `variables`
+
+_GROUPING = re.compile(r"1 \| (`[^`]+`|[\w.]+(?: \([^()]*\))?)")
+_END = Token("end", "")
+
+
+class TermReader:
+    """Reads the right side of `formula`, in which `.` stands for the columns `others`.
+
+    `variables` are in the order in which they first appear. A random intercept counts as one,
+    whose name is that of its grouping variable behind a bar.
+    """
+
+    def __init__(self, formula: str, others: Sequence[str]) -> None:
+        self._formula, self._others = formula, others
+        self._rest = list(tokens(formula.split("~")[1]))
+        self.variables: list[Expression] = []
+        self.intercept = True
+
+    def read(self) -> list[tuple[int, ...]]:
+        """Return the terms by their degree, each with its variables in the order of `variables`."""
+        terms = self._sum(outermost=True)
+        if self._rest:
+            raise self._unexpected()
+        return sorted((tuple(sorted(term)) for term in terms), key=len)
+
+    def _peek(self, ahead: int = 0) -> Token:
+        return self._rest[ahead] if ahead < len(self._rest) else _END
+
+    def _take(self, *signs: str) -> str:
+        """Remove and return the next token if it is one of these signs, or else return ""."""
+        return self._rest.pop(0).text if self._peek().text in signs else ""
+
+    def _sum(self, outermost: bool = False) -> list[Term]:
+        terms: list[Term] = []
+        sign = "+"
+        while sign:
+            if not (outermost and self._read_intercept(removed=sign == "-")):
+                operand = self._product()
+                if sign == "+":
+                    terms = _distinct(terms + operand)
+                else:
+                    terms = [term for term in terms if term not in operand]
+            sign = self._take("+", "-")
+            if sign == "-" and len(self.variables) == 1 and self.variables[0].is_grouping:
+                # lme4 drops this minus with the random effect, so `- 1` would keep the intercept.
+                raise InputError(
+                    f"In `{self._formula}`, put the random effect after the term with the minus."
+                )
+        return terms
+
+    def _read_intercept(self, removed: bool) -> bool:
+        """Read a 0 or a 1 that stands alone, with any signs before it, if that comes next."""
+        signs = 0
+        while self._peek(signs).text in ("+", "-"):
+            removed ^= self._peek(signs).text == "-"
+            signs += 1
+        constant, following = self._peek(signs), self._peek(signs + 1)
+        if not _is_zero_or_one(constant) or following.text not in ("+", "-", ""):
+            return False
+        self.intercept = (number(constant.text) == 1) != removed
+        del self._rest[: signs + 1]
+        return True
+
+    def _product(self) -> list[Term]:
+        left = self._interaction()
+        while sign := self._take("*", "/"):
+            right = self._interaction()
+            if not left:  # R then ignores the right side too.
+                continue
+            if sign == "*":
+                left = _distinct(left + right + _crossed(left, right))
+            else:
+                left = _distinct(left + _crossed([Term().union(*left)], right))
+        return left
+
+    def _interaction(self) -> list[Term]:
+        terms = self._signed()
+        while self._take(":"):
+            terms = _crossed(terms, self._signed())
+        return terms
+
+    def _signed(self) -> list[Term]:
+        """A minus with nothing to its left removes its operand from no terms, and leaves none."""
+        if sign := self._take("+", "-"):
+            operand = self._signed()
+            return operand if sign == "+" else []
+        return self._power()
+
+    def _power(self) -> list[Term]:
+        base = terms = self._operand()
+        if self._take("^"):
+            if self._peek().kind != "number" or number(self._peek().text) < 1:
+                raise self._unreadable()
+            # A term cannot have more variables than there are.
+            for _ in range(int(min(number(self._rest.pop(0).text), len(self.variables))) - 1):
+                terms = _crossed(base, terms)
+        return terms
+
+    def _operand(self) -> list[Term]:
+        if self._peek().text == "." and self._others:
+            self._rest.pop(0)
+            return [self._term_of(parse(name)) for name in self._others]
+        if self._peek().kind == "name":
+            text = self._rest.pop(0).text
+            if self._take("("):
+                inside = self._up_to_closing()
+                del self._rest[: len(inside) + 1]
+                text += f"({' '.join(inside)})"
+            return [self._term_of(parse(text))]
+        if not self._take("("):
+            raise self._unexpected()
+        inside = self._up_to_closing()
+        if "|" in " ".join(inside).split("(")[0]:
+            del self._rest[: len(inside) + 1]
+            return [self._term_of(_random_intercept(" ".join(inside)))]
+        terms = self._sum()
+        if not self._take(")"):
+            raise self._unexpected()
+        return terms
+
+    def _up_to_closing(self) -> list[str]:
+        """Look ahead at the tokens before the parenthesis that closes the one just taken."""
+        texts, depth = [token.text for token in self._rest], 1
+        for end, text in enumerate(texts):
+            depth += {"(": 1, ")": -1}.get(text, 0)
+            if not depth:
+                return texts[:end]
+        raise InputError("The formula has a parenthesis that is never closed.")
+
+    def _term_of(self, variable: Expression) -> Term:
+        names = [each.name for each in self.variables]
+        if variable.name in names:
+            return Term([names.index(variable.name)])
+        self.variables.append(variable)
+        return Term([len(names)])
+
+    def _unreadable(self) -> InputError:
+        return InputError(f"`{self._formula}` cannot be read as a formula.")
+
+    def _unexpected(self) -> InputError:
+        token = self._peek()
+        if _is_zero_or_one(token):
+            return InputError(
+                f"In `{self._formula}`, 0 and 1 must stand alone, outside any parentheses."
+            )
+        if token.kind in ("end", "name") or token.text in "*/:^()":
+            return self._unreadable()
+        mends = {"%in%": "Write a/b for nesting.", "|": "Write (1 | group), in parentheses."}
+        mend = mends.get(token.text, "Arithmetic and comparisons go inside I().")
+        return InputError(f"`{token.text}` is not supported among a formula's terms. {mend}")
+
+
+def _is_zero_or_one(token: Token) -> bool:
+    return token.kind == "number" and number(token.text) in (0, 1)
+
+
+def _distinct(terms: list[Term]) -> list[Term]:
+    return list(dict.fromkeys(terms))
+
+
+def _crossed(left: list[Term], right: list[Term]) -> list[Term]:
+    return _distinct([first | second for first in left for second in right])
+
+
+def _random_intercept(text: str) -> Expression:
+    found = _GROUPING.fullmatch(text)
+    if not found:
+        raise InputError(
+            f"The random effect `({text})` is not supported: only an intercept for one grouping "
+            "variable is, as in (1 | cluster), and no slope, nesting or interaction."
+        )
+    group = parse(found[1])
+    return Expression(f"|{group.name}", group.tree)
