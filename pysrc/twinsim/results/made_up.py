@@ -10,15 +10,14 @@ import numpy as np
 from twinsim.engine import Outputs, rows_of
 from twinsim.engine.functions import Problems
 from twinsim.measures import Columns
+from twinsim.results.measuring import with_value
 
 
 def enlarged(outputs: Outputs, count: int) -> Outputs:
     """Resample the replicates that gave a value, and move half of the copies far and wide."""
     rng, targets = np.random.default_rng(0), {}
     for target, columns in outputs.targets.items():
-        sound = ~outputs.undefined(target)
-        sound[list(outputs.problems.failed)] = False
-        if sound.any():
+        if (sound := with_value(outputs, target)).any():
             copies = rows_of(columns, rng.choice(np.flatnonzero(sound), count))
             stays = rng.random(count) < 0.5
             moved = _moved(copies, count, rng)

@@ -90,10 +90,7 @@ class Measuring:
         return found | {"undefined": undefined}
 
     def _has_value(self, label: str, target: str) -> np.ndarray:
-        outputs = self.kept[label]
-        has_value = ~outputs.undefined(target)
-        has_value[list(outputs.problems.failed)] = False
-        return has_value
+        return with_value(self.kept[label], target)
 
     @cached_property
     def _all_gave_something(self) -> np.ndarray:
@@ -144,6 +141,13 @@ class Measuring:
             found |= given
             further.names |= given.keys()
         return found
+
+
+def with_value(outputs: Outputs, target: str) -> np.ndarray:
+    """Mark the replicates, from the first on, that gave a result for a target."""
+    has_value = ~outputs.undefined(target)
+    has_value[list(outputs.problems.failed)] = False
+    return has_value
 
 
 def _check_names_free(measure: FurtherMeasure, given: dict[str, Measure], taken: set[str]) -> None:

@@ -6,6 +6,7 @@ scenarios and replicates, and on made-up results of the run's size, and is refus
 Whatever gets past this is found by `collect`, which loses no result to it.
 """
 
+import re
 import time
 import warnings
 from collections.abc import Iterable
@@ -34,7 +35,7 @@ from twinsim.measures import MEASURES, OUTPUTS, SCORES
 from twinsim.processes.pool import Pool
 from twinsim.results.collecting import summary_of
 from twinsim.results.made_up import enlarged
-from twinsim.results.measuring import Case, Further
+from twinsim.results.measuring import Case, Further, with_value
 from twinsim.results.summary import Row, check_measure_names, given_exact
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
@@ -45,6 +46,7 @@ _FIRST = 2  # replicates of a scenario, which are then doubled
 _MOST_REPLICATES, _MOST_OF_THE_RUN, _MOST_SECONDS = 256, 0.05, 2.0
 _MOST_SCENARIOS = 50
 _MOST_MADE_UP = 200_000  # replicates
+_UNKNOWN_TO_R = r"could not find function|object '.*' not found|undefined columns selected"
 
 
 def rehearse(twins: Twins, pool: Pool[Any], language: str, labels: set[str]) -> None:
@@ -54,7 +56,9 @@ def rehearse(twins: Twins, pool: Pool[Any], language: str, labels: set[str]) -> 
             _try_early(twins, pool, twins.design(later))
     config, design = twins.config, twins.design(language)
     has_code = "exact" in design.roles or further_measures(twins)
-    if (has_code or config.wanted_measures() or config.labels) and not config.simdesign:
+    if config.simdesign:
+        _Rehearsal(twins, pool).try_summarise(design, labels)
+    elif has_code or config.wanted_measures() or config.labels:
         _Rehearsal(twins, pool).carry_out(design, labels)
 
 
@@ -152,10 +156,29 @@ class _Rehearsal:
             if (slip := self._slip(self._summarized())) and self._all_gave_results():
                 raise slip from None
 
+    def try_summarise(self, design: Design, labels: set[str]) -> None:
+        """Refuse a SimDesign script's `Summarise` that names something which does not exist.
+
+        Its results may be any R objects, which cannot be made up, so other failures must wait.
+        """
+        sample = self._new_sample(design, self.config.scenarios[0], labels)
+        self._extend([sample], _FIRST)
+        if self._unknown_in_summarise():
+            self._add_replicates()
+            if slip := self._unknown_in_summarise():
+                raise slip from None
+
+    def _unknown_in_summarise(self) -> CodeError | None:
+        try:
+            self._summarized()
+        except CodeError as error:
+            return error if re.search(_UNKNOWN_TO_R, str(error)) else None
+        return None
+
     def _first_look(self, design: Design, labels: set[str]) -> _Summary:
         """Try each method in one scenario, and in more while that costs next to nothing."""
         summary, untried = _Summary(self.twins), set(labels)
-        deadline = None
+        deadline, spare = None, SPARE_TIME if design is self.designs[0] else 0
         for point in self._points(design):
             here = {variant.label for variant in design.variants_in(point)} & labels
             if here & untried or (here and deadline and time.monotonic() < deadline):
@@ -164,7 +187,7 @@ class _Rehearsal:
                 self._extend([sample], _FIRST)
                 spent = time.monotonic() - began
                 summary.add(sample.finished())  # The first time, this may import pandas.
-                deadline = deadline or time.monotonic() + SPARE_TIME - spent
+                deadline = deadline or time.monotonic() + spare - spent
                 untried -= here
         self._check_stopping(summary)
         return summary
@@ -240,7 +263,8 @@ class _Rehearsal:
     def _all_gave_results(self) -> bool:
         """The names of a method's results are unknown until it gives one."""
         outputs = [each for sample in self.samples.values() for each in sample.outputs.items()]
-        return {label for label, each in outputs if each.targets} == {k for k, _ in outputs}
+        gave = {k for k, each in outputs for t in each.targets if with_value(each, t).any()}
+        return gave == {label for label, _ in outputs}
 
     def _wrong_name(self, summary: _Summary) -> TwinsimError | None:
         """Return the error for a name in the config, `exact` or a measure that no result has."""
