@@ -70,3 +70,12 @@ def test_labels_reach_the_terminal_but_not_its_commands(results):
 def test_long_names_do_not_crowd_out_the_reason(results):
     checks = [{"subject": 60 * name, "verdict": "not checked", "note": "slow"} for name in "abcd"]
     assert closing_lines([results([{}], checks)])[1].endswith(": slow")
+
+
+def test_a_count_that_is_a_lower_bound_says_so(results, build, tmp_path):
+    marked = results([{"warned": 7, "failed": 2, "note": "`warned` is a lower bound"}], PASSES)
+    assert "2 failed, at least 7 warned" in closing_lines([marked])[1]
+    build(tmp_path, marked)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "at least 7 warned" in page
+    assert "≥ 7" in page

@@ -32,6 +32,8 @@ class Labels:
         return self._given.get(name, name if otherwise is None else otherwise)
 
     def value(self, value: Any) -> str:
+        if pd.isna(value) is True:
+            return "NA"
         return self(value) if isinstance(value, str) else label(value)
 
     def settings(self, values: Mapping[Any, Any], separator: str = ", ") -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from twinsim.measures.origins import NO_P_VALUE, made_by_twinsim
 from twinsim.report import verdicts
 from twinsim.report.messages import alike, merged
 from twinsim.report.numbers import beside, rounded
+from twinsim.results.bounds import lower_bounds, without_note_on_warned
 
 _NOTES = 12  # footnotes under a table; further notes share the last
 _ALIKE = 3  # footnotes that may differ only in their numbers
@@ -129,6 +130,7 @@ def _measures(
     ]
     lines: dict[tuple, list[Cell]] = {}
     needed = dict.fromkeys(["scenario", *keys, across, "value", "mcse", "exact", "mark", *counts])
+    needed["note"] = None
     for row in _in_order(view, rows)[list(needed)].astype(object).itertuples(index=False):
         names = [getattr(row, key) for key in keys]
         if (line := lines.get((row.scenario, *names))) is None:
@@ -139,7 +141,7 @@ def _measures(
                     for k, n in zip(keys, names, strict=True)
                 ),
                 *blanks,
-                *(Cell(f"{int(getattr(row, name)):,}") for name in counts),
+                *(_count(row, name) for name in counts),
             ]
         text, error = rounded(row.value, row.mcse)
         name = getattr(row, across)
@@ -150,6 +152,10 @@ def _measures(
     return table
 
 
+def _count(row: Any, name: str) -> Cell:
+    return Cell("≥ " * (name in lower_bounds([row.note])) + f"{int(getattr(row, name)):,}")
+
+
 def _footnotes(view: View, rows: pd.DataFrame) -> tuple[pd.Series, dict[str, str]]:
     """Each row's marks, and the note of each mark."""
     tests = {made_by_twinsim(note) for note in view.of("rejection")["note"].unique()}
@@ -157,7 +163,7 @@ def _footnotes(view: View, rows: pd.DataFrame) -> tuple[pd.Series, dict[str, str
         short = rows["note"].str.replace(f"{NO_P_VALUE}[^;]*(; )?", "", regex=True)
         is_titled = rows["measure"] == "rejection"
         rows = rows.assign(note=rows["note"].mask(is_titled, short.str.removesuffix("; ")))
-    rows = rows.assign(note=_grouped(rows["note"]))
+    rows = rows.assign(note=_grouped(rows["note"].map(without_note_on_warned)))
     notes = list(rows.loc[rows["note"] != "", "note"].unique())
     # Reasons for a missing error come first: a reader cannot do without them.
     essential = set(rows.loc[rows["mcse"].isna(), "note"])

@@ -76,9 +76,8 @@ def _checks(names: list[str]) -> str:
 
 
 def _failures(results: Results, labels: Labels) -> list[str]:
-    counts = verdicts.losses(results)
-    kinds = [f"{counts[kind]:,} {kind}" for kind in verdicts.KINDS if counts[kind]]
-    lines = [f"{', '.join(kinds)}, of {counted(counts['reps'], 'method call')}"] if kinds else []
+    calls, lost = verdicts.losses(results)["reps"], verdicts.losses_in_words(results)
+    lines = [f"{lost}, of {counted(calls, 'method call')}"] if lost else []
     said = messages(results, labels)
     for kind, verb, noun in _SAID:
         rows = [row for row in said if row["kind"] == kind]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from twinsim.figures.labels import Labels
 from twinsim.figures.words import LANGUAGES
+from twinsim.results.bounds import lower_bounds
 from twinsim.results.schema import About, Results
 
 CHECKS = {
@@ -95,3 +96,10 @@ def losses(results: Results) -> dict[str, int]:
     key = [name for name in (*about.grid, *about.tuning, "language", "method") if name in summary]
     calls = summary.groupby(key, dropna=False, observed=True, sort=False)[["reps", *KINDS]].max()
     return {name: int(total) for name, total in calls.sum().items()}
+
+
+def losses_in_words(results: Results) -> str:
+    """Such as "3 failed, at least 7 warned", or "" if there are none."""
+    counts, bounds = losses(results), lower_bounds(results.summary["note"].unique())
+    words = {kind: f"{'at least ' * (kind in bounds)}{counts[kind]:,} {kind}" for kind in KINDS}
+    return ", ".join(words[kind] for kind in KINDS if counts[kind])

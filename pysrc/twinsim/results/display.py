@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from twinsim.measures.origins import WALD_TEST
+from twinsim.results.bounds import without_note_on_warned
 
 if TYPE_CHECKING:
     from twinsim.results.schema import Results
@@ -64,6 +65,7 @@ def _glance(results: "Results") -> tuple[pd.DataFrame, list[str]]:
     varying = [name for name in ("target", "language") if summary[name].nunique() > 1]
     keys = [*about.grid, *varying, "method", *about.tuning]
     losses = [name for name in ("failed", "undefined") if summary[name].any()]
+    summary = summary.assign(note=summary["note"].map(without_note_on_warned))
     groups = summary.groupby(keys, sort=False, dropna=False).ngroup()
     lines: dict[int, dict[str, str]] = {}
     first = groups < _MOST_ROWS

@@ -24,7 +24,7 @@ Block = tuple[Mapping[str, Any], Outputs]
 
 def column_type(values: Sequence[Any]) -> type:
     """The one type of a grid or tuning column. Numbers among text become text."""
-    kinds = set(map(type, values))
+    kinds = {type(value) for value in values if value is not None}
     return kinds.pop() if len(kinds) == 1 else float if kinds <= {int, float} else str
 
 

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -18,6 +19,7 @@ from twinsim.measures import MEASURES, PAIRED, Measure, proportion
 from twinsim.measures.origins import made_by_twinsim
 from twinsim.processes.pool import Pool
 from twinsim.results.measuring import Further
+from twinsim.results.rehearsal import rehearse
 from twinsim.results.summary import ESTIMATE, LABEL, Row, ScenarioSummary
 from twinsim.solving.search import Answer, Search
 from twinsim.solving.teeth import Tooth, tooth_of
@@ -220,7 +222,8 @@ class Solver:
         run = self._run([visit._replace(checked=own <= self._checked) for visit, own in pairs])
         self._checked.update(*records)
         if visits:
-            survey = run.simulate(quiet=True, tried=self._has_computed)
+            rehearsal = partial(rehearse, self.twins, self.pool, self.design.language)
+            survey = run.simulate(quiet=True, tried=self._has_computed, rehearse=rehearsal)
             if survey.mismatch and not self._has_restarted:
                 self._say(next(survey.lines()))
                 raise _StaleError
