@@ -16,6 +16,8 @@ MAX_SEARCHED = 2**17
 
 
 class Caps(NamedTuple):
+    """The caps on successes and on failures of `capped`, and what they achieve."""
+
     r: int
     m: int
     rmse: float  # the largest over the range of p; a share of p if `relative`
@@ -25,9 +27,23 @@ class Caps(NamedTuple):
 def cheapest_caps(
     rmse: float, p_low: float = 0.0, p_high: float = 1.0, *, relative: bool = False
 ) -> Caps:
-    """The caps of least worst-case expected cost whose error is at most `rmse` over the range.
+    """Find the cheapest caps of `capped` that hold its error down over a range of p.
 
-    If `relative`, the error at p may be `rmse` times p.
+    Args:
+        rmse: The largest root mean squared error that is allowed.
+        p_low: The lower end of the range.
+        p_high: Its upper end.
+        relative: Whether the error at p may be `rmse` times p. Then `p_low` must be above 0.
+
+    Returns:
+        The caps `r` and `m` whose largest expected number of draws is least, with that `cost` and
+        their largest `rmse`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> caps = est.cheapest_caps(0.05, p_low=0.01, p_high=0.1)
+        >>> caps.r, caps.m, caps.rmse <= 0.05
+        (9, 33, True)
     """
     rmse = between("rmse", rmse, 0, math.inf, ends=False)
     p_low = between("p_low", p_low, 0, 1)
@@ -43,6 +59,7 @@ def cheapest_caps(
         return _largest(lambda p: capped_cost(p, r, m), p_low, p_high)[0]
 
     def holds(r: int, m: int) -> bool:
+        # The value that was added last is likeliest to fail.
         return all(error_at(p, r, m) <= rmse for p in reversed(watched))
 
     # Hold the error at a few values of p, and add the worst one until no other is too large.
@@ -58,7 +75,10 @@ def cheapest_caps(
 def _cheapest(
     holds: Callable[[int, int], bool], cost: Callable[[int, int], float]
 ) -> tuple[int, int]:
-    """Branch and bound, which works because raising a cap lowers the error and raises the cost."""
+    """Find the caps (r, m) of least cost that hold the error.
+
+    Branch and bound works, because raising a cap lowers the error and raises the cost.
+    """
     top = 2
     while not holds(top, top):
         top *= 2
@@ -71,12 +91,13 @@ def _cheapest(
     top = 4 * top + 64
 
     def least_m(r: int, low: int, high: int) -> int:
+        """Find by bisection the least m from `low` that holds, or else return `high`."""
         return bisect_left(range(high), True, lo=low, key=lambda m: holds(r, m))
 
-    first = bisect_left(range(top), True, lo=2, key=lambda r: holds(r, top))
-    best = (first, least_m(first, 2, top))
+    least_r = bisect_left(range(top), True, lo=2, key=lambda r: holds(r, top))
+    best = (least_r, least_m(least_r, 2, top))
     # Each span leaves open the values of r in (r_low, r_high], whose least m is in the bounds.
-    spans = [(first, top, 2, best[1])]
+    spans = [(least_r, top, 2, best[1])]
     while spans:
         r_low, r_high, m_low, m_high = spans.pop(0)
         if r_low == r_high or m_low == m_high or cost(r_low + 1, m_low) >= cost(*best):
@@ -89,7 +110,7 @@ def _cheapest(
 
 
 def _largest(function: Callable[[float], float], low: float, high: float) -> tuple[float, float]:
-    """The maximum of a function with a few broad peaks, and where it is."""
+    """Return the maximum of a function with a few broad peaks, and where it is."""
     from scipy.optimize import minimize_scalar
 
     grid = np.unique(np.linspace(low, high, 13)).tolist()

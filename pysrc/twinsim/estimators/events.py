@@ -32,7 +32,19 @@ class Probability:
         return np.sqrt(p * (1 - p) / self.count)
 
     def interval(self, level: float = 0.95) -> tuple[Any, Any]:
-        """Wilson's score interval, which is (0, 1) where the count is 0."""
+        """Compute Wilson's score interval, which is (0, 1) where the count is 0.
+
+        Args:
+            level: The confidence level.
+
+        Returns:
+            The lower and the upper end.
+
+        Examples:
+            >>> from twinsim import estimators as est
+            >>> print("%.3f to %.3f" % est.Probability(hits=0, count=10).interval())
+            0.000 to 0.278
+        """
         z = NormalDist().inv_cdf((1 + between("level", level, 0, 1, ends=False)) / 2)
         misses = self.count - self.hits
         root = z * np.sqrt(self.hits * (misses / np.maximum(self.count, 1)) + z**2 / 4)
@@ -51,10 +63,23 @@ class Probability:
 def event_probability(
     samples: Any, event: Mapping[Any, int], given: Mapping[Any, int] | None = None
 ) -> Probability:
-    """P(`event` | `given`), where each maps variables to the values, 0 or 1, that they all take.
+    """Estimate a marginal, joint or conditional probability by a share of the samples.
 
-    `samples` is a data frame, a dict of arrays with the samples along the last axis, or an array
-    with a row per sample, whose variables are its column numbers.
+    Args:
+        samples: A data frame, a dict of arrays with the samples along the last axis, or an array
+            with a row per sample, whose variables are its column numbers.
+        event: Variables, and the values, 0 or 1, that they all take.
+        given: The condition, in the same form.
+
+    Returns:
+        The `estimate`, with its `se`, `interval()`, `hits` and `count`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> samples = {"rain": [1, 1, 0, 1, 1], "late": [1, 1, 0, 1, 0]}
+        >>> late = est.event_probability(samples, {"late": 1}, given={"rain": 1})
+        >>> print(late.estimate, late.count)
+        0.75 4
     """
     columns = _columns(samples)
     happens = _indicators("event", event, columns)
@@ -63,8 +88,10 @@ def event_probability(
     if len(shapes) > 1:
         raise InputError(f"The variables must have one shape, but they have {sorted(shapes)}.")
     hits = _count(happens + condition)
-    count = _count(condition) if condition else np.full_like(hits, happens[0].shape[-1])[()]
-    return Probability(hits, count)
+    if condition:
+        return Probability(hits, _count(condition))
+    everything = np.full_like(hits, happens[0].shape[-1])
+    return Probability(hits, everything[()])  # The index turns an array without axes into a number.
 
 
 def _count(indicators: list[NDArray[np.bool_]]) -> Any:
@@ -85,6 +112,7 @@ def _columns(samples: Any) -> Mapping[Any, Any]:
 def _indicators(
     role: str, event: Mapping[Any, int], columns: Mapping[Any, Any]
 ) -> list[NDArray[np.bool_]]:
+    """Mark, for each variable of the event, the samples in which it has its value."""
     if not isinstance(event, Mapping) or not event:
         raise InputError(f'`{role}` must map variables to values, as in {{"a1": 1, "a3": 0}}.')
     indicators = []

@@ -10,32 +10,100 @@ from twinsim.estimators.validation import between, numbers, require, sample, who
 
 
 def poisson_mle(counts: ArrayLike) -> Any:
-    """The mean of the counts along the last axis."""
-    T, n = _total(counts)
-    return T / n
+    """Estimate a Poisson mean by maximum likelihood, which is the mean of the counts.
+
+    Args:
+        counts: Whole numbers of at least 0, with a sample along the last axis.
+
+    Returns:
+        An estimate for each sample.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> est.poisson_mle([[0, 2, 4], [1, 1, 1]])
+        array([2., 1.])
+    """
+    total, n = _total(counts)
+    return total / n
 
 
 def poisson_bayes(counts: ArrayLike, *, shape: float = 1.0, rate: float = 1.0) -> Any:
-    """The posterior mean under a gamma prior; the default is the unit exponential."""
+    """Estimate a Poisson mean by its posterior mean under a gamma prior.
+
+    Args:
+        counts: Whole numbers of at least 0, with a sample along the last axis.
+        shape: The shape of the gamma prior, which may be 0.
+        rate: Its rate, which may be 0. The default prior is the unit exponential.
+
+    Returns:
+        For each sample of n counts, (their total + shape) / (n + rate).
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> print(est.poisson_bayes([0, 2, 4]))
+        1.75
+    """
     shape, rate = _prior(shape, rate)
-    T, n = _total(counts)
-    return (T + shape) / (n + rate)
+    total, n = _total(counts)
+    return (total + shape) / (n + rate)
 
 
 def poisson_mle_risk(theta: ArrayLike, n: int) -> Any:
-    """The mean squared error of `poisson_mle`."""
+    """Compute the exact mean squared error of `poisson_mle`.
+
+    Args:
+        theta: The true mean, or an array of them.
+        n: The number of counts in a sample.
+
+    Returns:
+        The risk, theta / n, at each `theta`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> est.poisson_mle_risk([1, 2], n=4)
+        array([0.25, 0.5 ])
+    """
     return _means(theta) / whole("n", n, 1)
 
 
 def poisson_bayes_risk(theta: ArrayLike, n: int, *, shape: float = 1.0, rate: float = 1.0) -> Any:
-    """The mean squared error of `poisson_bayes`."""
+    """Compute the exact mean squared error of `poisson_bayes`.
+
+    Args:
+        theta: The true mean, or an array of them.
+        n: The number of counts in a sample.
+        shape: The shape of the gamma prior, which may be 0.
+        rate: Its rate, which may be 0. The default prior is the unit exponential.
+
+    Returns:
+        The risk at each `theta`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> est.poisson_bayes_risk([1, 2], n=4)
+        array([0.16, 0.36])
+    """
     theta, n = _means(theta), whole("n", n, 1)
     shape, rate = _prior(shape, rate)
     return (n * theta + (shape - rate * theta) ** 2) / (n + rate) ** 2
 
 
 def poisson_bayes_wins(n: int, *, shape: float = 1.0, rate: float = 1.0) -> tuple[float, float]:
-    """The open interval of theta in which Bayes has the smaller risk; (0, 0) if there is none."""
+    """Find the true means at which `poisson_bayes` has a smaller risk than `poisson_mle`.
+
+    Args:
+        n: The number of counts in a sample.
+        shape: The shape of the gamma prior, which may be 0.
+        rate: Its rate, which may be 0. The default prior is the unit exponential.
+
+    Returns:
+        The ends of that open interval, or (0, 0) if there is none.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> [round(end, 3) for end in est.poisson_bayes_wins(4)]
+        [0.25, 4.0]
+    """
     n = whole("n", n, 1)
     shape, rate = _prior(shape, rate)
     if rate == 0:
@@ -47,6 +115,7 @@ def poisson_bayes_wins(n: int, *, shape: float = 1.0, rate: float = 1.0) -> tupl
 
 
 def _total(counts: ArrayLike) -> tuple[Any, int]:
+    """Check the counts, and return each sample's total and the samples' size."""
     counts = sample("counts", counts)
     if counts.dtype.kind == "f":
         is_count = np.isfinite(counts) & (counts >= 0) & (counts == np.floor(counts))

@@ -15,24 +15,50 @@ Toward = ArrayLike | Literal["mean"]
 def james_stein(
     z: ArrayLike, *, toward: Toward = 0.0, sigma: float = 1.0, positive_part: bool = False
 ) -> NDArray[np.float64]:
-    """Estimate a mean vector from one observation of it, along the last axis of `z`.
+    """Estimate a mean vector from one observation of it, by James and Stein's rule.
 
-    `toward` is a point chosen before seeing `z`, or "mean" for the grand mean, which uses up one
-    dimension. `sigma` is the known standard deviation of each component.
+    Args:
+        z: The observation along the last axis: at least 3 components, or 4 toward the mean.
+        toward: A number or vector that was chosen before seeing the data, or "mean" for the grand
+            mean, which uses up one dimension.
+        sigma: The known standard deviation of each component.
+        positive_part: Whether to stop at `toward`, and never shrink past it. That lowers the risk.
+
+    Returns:
+        The estimates, in the shape of `z`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> est.james_stein([1, 1, 1, 1])
+        array([0.5, 0.5, 0.5, 0.5])
     """
     z = sample("z", z)
     sigma = between("sigma", sigma, 0, math.inf, ends=False)
-    centre, N = _centre("z", z, toward)
-    if N < 3:
+    centre, free = _centre("z", z, toward)
+    if free < 3:
         raise InputError(
             f"James-Stein needs at least 3 dimensions, or 4 toward the mean, and `z` has "
             f"{z.shape[-1]} along its last axis. With fewer, nothing improves on `z` itself."
         )
-    return centre + shrink(z - centre, by=(N - 2) * sigma**2, positive_part=positive_part)
+    return centre + shrink(z - centre, by=(free - 2) * sigma**2, positive_part=positive_part)
 
 
 def shrink(z: ArrayLike, by: float, *, positive_part: bool = False) -> NDArray[np.float64]:
-    """(1 - by / |z|^2) z along the last axis. `positive_part` cuts the factor at 0."""
+    """Multiply a vector z by 1 - by / |z|^2, in any dimension.
+
+    Args:
+        z: The vector, along the last axis.
+        by: The strength. James and Stein's is N - 2, in N dimensions of variance 1.
+        positive_part: Whether a negative factor is taken as 0.
+
+    Returns:
+        The shrunken vectors, in the shape of `z`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> est.shrink([3, 4], by=5)
+        array([2.4, 3.2])
+    """
     z = sample("z", z).astype(float, copy=False)
     require("by", np.asarray(by), np.isfinite(numbers("by", by)), "it must be finite")
     norm2 = _squared_norm("z", z)
@@ -46,9 +72,25 @@ def shrink(z: ArrayLike, by: float, *, positive_part: bool = False) -> NDArray[n
 def james_stein_risk(
     mu: ArrayLike, *, toward: Toward = 0.0, sigma: float = 1.0, positive_part: bool = False
 ) -> Any:
-    """E|estimate - mu|^2, summed over the last axis of `mu`. That of z itself is N sigma^2.
+    """Compute the exact risk of `james_stein`, which is E|estimate - mu|^2.
 
-    With two free dimensions nothing is shrunk, and with one the risk is infinite.
+    The observation itself has the risk N sigma^2, in N dimensions. With two free dimensions nothing
+    is shrunk, and with one the risk is infinite.
+
+    Args:
+        mu: The true mean, along the last axis.
+        toward: A number or vector that was chosen before seeing the data, or "mean" for the grand
+            mean, which uses up one dimension.
+        sigma: The known standard deviation of each component.
+        positive_part: Whether to stop at `toward`, and never shrink past it. That lowers the risk.
+
+    Returns:
+        The risk for each mean vector.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> print(est.james_stein_risk([0] * 10))
+        2.0
     """
     mu = sample("mu", mu)
     sigma = between("sigma", sigma, 0, math.inf, ends=False)
@@ -59,7 +101,7 @@ def james_stein_risk(
 
 
 def _saving(free: int, distance2: float, positive_part: bool) -> float:
-    """The fall in risk at sigma = 1: the mean of Stein's unbiased estimate of it.
+    """Return the fall in risk at sigma = 1: the mean of Stein's unbiased estimate of it.
 
     With S = |z|^2 and c = free - 2, that estimate is c^2 / S, or 2 free - S where the positive
     part cuts the factor (S < c). S is chi-squared on free + 2K degrees, with K Poisson.
@@ -71,7 +113,8 @@ def _saving(free: int, distance2: float, positive_part: bool) -> float:
     rate = distance2 / 2
     sd = math.sqrt(rate)
     # A wide Poisson law is so smooth that eight terms per sd give its sums to rounding error.
-    k = math.floor(max(rate - 12 * sd, 0)) + np.arange(0, 24 * sd + 40, max(sd // 8, 1))
+    lowest, step = math.floor(max(rate - 12 * sd, 0)), max(sd // 8, 1)
+    k = lowest + np.arange(0, 24 * sd + 40, step)
     log_weight = xlogy(k, rate) - gammaln(k + 1)
     c, df = free - 2, free + 2 * k
     saving = c**2 / (df - 2)
@@ -81,7 +124,7 @@ def _saving(free: int, distance2: float, positive_part: bool) -> float:
 
 
 def _centre(name: str, z: NDArray[Any], toward: Toward) -> tuple[NDArray[np.float64], int]:
-    """The point to shrink toward, and the number of dimensions that it leaves free."""
+    """Return the point to shrink toward, and the number of dimensions that it leaves free."""
     require(name, z, np.isfinite(z), "every value must be finite")
     if isinstance(toward, str):
         if toward != "mean":

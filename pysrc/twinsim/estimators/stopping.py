@@ -18,6 +18,8 @@ Source = Callable[[], Any] | Iterable[Any]
 
 
 class Stopped(NamedTuple):
+    """An estimate, and the draws that a rule had read when it stopped."""
+
     estimate: float
     successes: int
     failures: int
@@ -29,31 +31,99 @@ class Stopped(NamedTuple):
 
 
 def fixed_n(source: Source, n: int) -> Stopped:
-    """Read `n` draws. Unbiased."""
+    """Estimate a probability from `n` draws, without bias.
+
+    Args:
+        source: A function that returns one draw per call, or an iterable of draws.
+        n: The number of draws.
+
+    Returns:
+        The `estimate`, which is the share of successes, with the `successes`, `failures` and
+        `cost`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> est.fixed_n([0, 0, 1, 0, 1, 1], n=4)
+        Stopped(estimate=0.25, successes=1, failures=3)
+    """
     S, F = _read_until(source, draws=whole("n", n, 1))
     return Stopped(S / (S + F), S, F)
 
 
 def geometric_unbiased(source: Source) -> Stopped:
-    """Stop at the first success. The only unbiased estimate then is the first draw."""
+    """Stop at the first success, and give the only estimate that is then unbiased.
+
+    Args:
+        source: A function that returns one draw per call, or an iterable of draws.
+
+    Returns:
+        The `estimate`, which is the first draw, with the `successes`, `failures` and `cost`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> est.geometric_unbiased([0, 0, 1, 0, 1, 1])
+        Stopped(estimate=0.0, successes=1, failures=2)
+    """
     S, F = _read_until(source, successes=1)
     return Stopped(float(F == 0), S, F)
 
 
 def geometric_naive(source: Source) -> Stopped:
-    """Stop at the first success, and take the share of successes. Biased upward."""
+    """Stop at the first success, and take the share of successes, which is biased upward.
+
+    Args:
+        source: A function that returns one draw per call, or an iterable of draws.
+
+    Returns:
+        The `estimate`, which is 1 over the number of draws, with the `successes`, `failures` and
+        `cost`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> est.geometric_naive([0, 0, 0, 1, 1])
+        Stopped(estimate=0.25, successes=1, failures=3)
+    """
     S, F = _read_until(source, successes=1)
     return Stopped(1 / (F + 1), S, F)
 
 
 def negative_binomial(source: Source, r: int) -> Stopped:
-    """Stop at `r` successes. Unbiased with the least variance, but of unbounded cost."""
+    """Stop at `r` successes. This is unbiased with the least variance, but has no cap on cost.
+
+    Args:
+        source: A function that returns one draw per call, or an iterable of draws.
+        r: The number of successes to stop at, which is at least 2.
+
+    Returns:
+        The `estimate`, which is the share of successes before the last draw, with the `successes`,
+        `failures` and `cost`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> est.negative_binomial([0, 0, 1, 0, 1, 1], r=2)
+        Stopped(estimate=0.25, successes=2, failures=3)
+    """
     S, F = _read_until(source, successes=whole("r", r, 2))
     return Stopped((S - 1) / (S + F - 1), S, F)
 
 
 def capped(source: Source, r: int, m: int) -> Stopped:
-    """Stop at `r` successes or `m` failures. Unbiased, in at most r + m - 1 draws."""
+    """Stop at `r` successes or `m` failures. This is unbiased, in at most r + m - 1 draws.
+
+    Args:
+        source: A function that returns one draw per call, or an iterable of draws.
+        r: The number of successes to stop at, which is at least 2.
+        m: The number of failures to stop at, which is at least 2.
+
+    Returns:
+        The `estimate`, which is the share of successes before the last draw, with the `successes`,
+        `failures` and `cost`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> est.capped([0, 0, 1, 0, 1, 1], r=2, m=3)
+        Stopped(estimate=0.3333333333333333, successes=1, failures=3)
+    """
     r, m = whole("r", r, 2), whole("m", m, 2)
     S, F = _read_until(source, successes=r, failures=m)
     return Stopped(min(r - 1, S) / (S + F - 1), S, F)
@@ -64,7 +134,7 @@ def _read_until(
 ) -> tuple[int, int]:
     """Count successes and failures up to the draw that reaches one of the limits."""
     if callable(source):
-        source = map(call, repeat(source))
+        source = map(call, repeat(source))  # an endless stream of its results
     elif not hasattr(source, "__iter__"):
         raise InputError(f"`source` must be a function or an iterable of draws, not {source!r}.")
     S = F = 0

@@ -14,6 +14,8 @@ _CHUNK = 2048
 
 
 class Exact(NamedTuple):
+    """The exact error and cost of a stopping rule at one probability."""
+
     bias: float
     variance: float
     cost: float  # the expected number of draws
@@ -33,16 +35,56 @@ class Law(NamedTuple):
 
 
 def fixed_n_exact(p: float, n: int) -> Exact:
+    """Compute the exact error and cost of `fixed_n`.
+
+    Args:
+        p: The probability of a success.
+        n: The number of draws.
+
+    Returns:
+        The `bias`, `variance` and `mse`, and the expected number of draws as `cost`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> est.fixed_n_exact(0.5, n=4)
+        Exact(bias=0.0, variance=0.0625, cost=4.0)
+    """
     p, n = between("p", p, 0, 1), whole("n", n, 1)
     return Exact(0.0, p * (1 - p) / n, float(n))
 
 
 def geometric_unbiased_exact(p: float) -> Exact:
+    """Compute the exact error and cost of `geometric_unbiased`.
+
+    Args:
+        p: The probability of a success, which must be above 0.
+
+    Returns:
+        The `bias`, `variance` and `mse`, and the expected number of draws as `cost`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> est.geometric_unbiased_exact(0.25)
+        Exact(bias=0.0, variance=0.1875, cost=4.0)
+    """
     p = _above_zero(p)
     return Exact(0.0, p * (1 - p), 1 / p)
 
 
 def geometric_naive_exact(p: float) -> Exact:
+    """Compute the exact error and cost of `geometric_naive`.
+
+    Args:
+        p: The probability of a success, which must be above 0.
+
+    Returns:
+        The `bias`, `variance` and `mse`, and the expected number of draws as `cost`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> round(est.geometric_naive_exact(0.5).bias, 4)  # log(2) - 1/2
+        0.1931
+    """
     from scipy.special import spence
 
     p = _above_zero(p)
@@ -55,10 +97,26 @@ def geometric_naive_exact(p: float) -> Exact:
 
 
 def negative_binomial_exact(p: float, r: int) -> Exact:
-    """The variance is p^2 (G - 1), where G is the hypergeometric function 2F1(1, 1; r; 1 - p)."""
+    """Compute the exact error and cost of `negative_binomial`.
+
+    The variance is p^2 (G - 1), where G is the hypergeometric function 2F1(1, 1; r; 1 - p).
+
+    Args:
+        p: The probability of a success, which must be above 0.
+        r: The number of successes to stop at, which is at least 2.
+
+    Returns:
+        The `bias`, `variance` and `mse`, and the expected number of draws as `cost`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> exact = est.negative_binomial_exact(0.5, r=2)
+        >>> round(exact.variance, 4), exact.cost
+        (0.0966, 4.0)
+    """
     p, r = _above_zero(p), whole("r", r, 2)
     q = 1 - p
-    if p >= 0.5 or r > 60:
+    if p >= 0.5 or r > 60:  # Then 60 terms of the series give every digit.
         k = np.arange(1, 61)
         excess = float(np.cumprod(k * q / (r + k - 1)).sum())
     else:
@@ -71,13 +129,29 @@ def negative_binomial_exact(p: float, r: int) -> Exact:
 
 
 def capped_exact(p: float, r: int, m: int) -> Exact:
+    """Compute the exact error and cost of `capped`, for caps up to 10,000,000.
+
+    Args:
+        p: The probability of a success.
+        r: The number of successes to stop at, which is at least 2.
+        m: The number of failures to stop at, which is at least 2.
+
+    Returns:
+        The `bias`, `variance` and `mse`, and the expected number of draws as `cost`.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> exact = est.capped_exact(0.5, r=2, m=2)
+        >>> round(exact.variance, 4), round(exact.cost, 4)
+        (0.125, 2.5)
+    """
     law = capped_law(p, r, m)
     variance = law.probability @ (law.estimate - float(p)) ** 2
     return Exact(0.0, float(variance), capped_cost(float(p), r, m))
 
 
 def capped_cost(p: float, r: int, m: int) -> float:
-    """The expected number of draws, without listing the outcomes."""
+    """Compute the expected number of draws of `capped`, without listing the outcomes."""
     from scipy.special import betainc, betaincc
 
     at_r = r * betainc(r + 1, m, p) / p if p > 0 else 0
@@ -86,7 +160,23 @@ def capped_cost(p: float, r: int, m: int) -> float:
 
 
 def capped_law(p: float, r: int, m: int) -> Law:
-    """The m ways to stop at `r` successes, then the r ways to stop at `m` failures."""
+    """List each way in which `capped` can stop, for caps up to 10,000,000.
+
+    Args:
+        p: The probability of a success.
+        r: The number of successes to stop at, which is at least 2.
+        m: The number of failures to stop at, which is at least 2.
+
+    Returns:
+        Arrays of the `successes`, `failures`, `estimate` and `probability`: first of the m ways to
+        stop at `r` successes, then of the r ways to stop at `m` failures.
+
+    Examples:
+        >>> from twinsim import estimators as est
+        >>> law = est.capped_law(0.5, r=2, m=2)
+        >>> law.estimate, law.probability
+        (array([1. , 0.5, 0. , 0.5]), array([0.25, 0.25, 0.25, 0.25]))
+    """
     from scipy.special import betainc, betaincc
 
     p, r, m = between("p", p, 0, 1), whole("r", r, 2), whole("m", m, 2)
@@ -100,7 +190,7 @@ def capped_law(p: float, r: int, m: int) -> Law:
 
 
 def _others_before(cap: int, limit: int, chance: float) -> NDArray[np.float64]:
-    """The law C(cap + k - 1, k) chance^k of k < `limit`, scaled to sum to 1.
+    """Return the law C(cap + k - 1, k) chance^k of k < `limit`, scaled to sum to 1.
 
     Multiplying ratios outward from the mode can neither overflow nor cancel, as factorials and
     their logarithms would.
@@ -114,7 +204,7 @@ def _others_before(cap: int, limit: int, chance: float) -> NDArray[np.float64]:
 
 
 def _falling_products(ratio: NDArray[np.float64]) -> NDArray[np.float64]:
-    """`cumprod`, ended at underflow, where it would stick at a slow subnormal number and not 0."""
+    """Compute `cumprod`, but stop at underflow, since subnormal numbers are slow."""
     products, last = np.zeros(len(ratio)), 1.0
     for start in range(0, len(ratio), _CHUNK):
         chunk = slice(start, start + _CHUNK)

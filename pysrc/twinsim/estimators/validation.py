@@ -11,7 +11,7 @@ from twinsim.errors import InputError
 
 
 def numbers(name: str, values: ArrayLike) -> NDArray[Any]:
-    """`values` as a numeric array, without a copy or a pass if it already is one."""
+    """Return `values` as a numeric array, without a copy or a pass if it already is one."""
     if np.ma.is_masked(values):
         raise InputError(f"`{name}` has masked values. Remove them first.")
     try:
@@ -26,7 +26,7 @@ def numbers(name: str, values: ArrayLike) -> NDArray[Any]:
 
 
 def sample(name: str, values: ArrayLike) -> NDArray[Any]:
-    """Numbers with at least one value along the last axis."""
+    """Return numbers that have at least one value along the last axis."""
     array = numbers(name, values)
     if array.ndim == 0 or array.shape[-1] == 0:
         raise InputError(f"`{name}` must be a sequence of at least one value.")
@@ -42,6 +42,7 @@ def require(name: str, array: NDArray[Any], valid: Any, rule: str) -> None:
 
 
 def whole(name: str, value: Any, least: int) -> int:
+    """Return a whole number of at least `least` as an int."""
     # The exact type is tried first because stopping rules are called once per replicate.
     if type(value) is int and value >= least:
         return value
@@ -51,7 +52,7 @@ def whole(name: str, value: Any, least: int) -> int:
 
 
 def between(name: str, value: Any, low: float, high: float, *, ends: bool = True) -> float:
-    """A finite number from `low` to `high`, which may equal them only if `ends`."""
+    """Return a finite number from `low` to `high`, which may equal them only if `ends`."""
     number = float(value) if isinstance(value, Real) else math.nan
     if math.isfinite(number) and (low <= number <= high if ends else low < number < high):
         return number

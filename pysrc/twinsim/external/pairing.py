@@ -15,7 +15,7 @@ class Partners(NamedTuple):
     note: str
 
     def match(self, rows: np.ndarray, reference: np.ndarray) -> np.ndarray | None:
-        """For each of `rows`, its partner in `reference` or -1; None if there is no telling."""
+        """Find each row's partner in `reference`, or -1. Return None if there is no telling."""
         if self.ids is None:
             return reference if len(rows) == len(reference) else None
         reference = reference[np.argsort(self.ids[reference])]
@@ -41,28 +41,33 @@ def by_evidence(
 ) -> Partners | None:
     """Pair by the column that identifies replicates, else by order; None if columns conflict.
 
-    Such a column repeats no value within a method, and shares most of them between methods.
+    Such a column repeats no value within a method, and shares many of them between methods.
     """
     names = table.data.column_names
     found = {}
     for name in names:
         if name not in used and names.count(name) == 1 and _could_be_ids(table, name):
             ids = table.codes(name)
-            shared = ids.min() >= 0 and _repeats(scenario, ids).mean() >= 0.25
-            if shared and not _repeats(cell, ids).any():
+            # With two complete methods, half of the rows repeat a replicate of their scenario.
+            is_shared = ids.min() >= 0 and _repeats(scenario, ids).mean() >= 0.25
+            if is_shared and not _repeats(cell, ids).any():
                 found[name] = ids
     if not found:
         return Partners(None, "paired by row order, as no column identifies the replicates")
-    (name, ids), *others = found.items()
-    for _, other in others:
-        agreed = _repeats(scenario, ids, other)
-        if any((agreed != _repeats(scenario, alone)).any() for alone in (ids, other)):
-            return None
-    return Partners(ids, f"paired by {name}")
+    name, *others = found
+    if not all(_pair_alike(scenario, found[name], found[other]) for other in others):
+        return None
+    return Partners(found[name], f"paired by {name or 'the row names'}")
+
+
+def _pair_alike(scenario: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
+    """Tell whether two columns group the rows alike: each alone as both together do."""
+    together = _repeats(scenario, first, second)
+    return all((together == _repeats(scenario, alone)).all() for alone in (first, second))
 
 
 def _could_be_ids(table: InputTable, name: str) -> bool:
-    """Measurements are ruled out from a few rows, to spare numbering a million distinct ones."""
+    """Rule out measurements from a few rows, to spare numbering a million distinct ones."""
     for value in table.data[name][:20].to_pylist():
         try:
             if not float(str(value).replace(",", ".")).is_integer():
@@ -74,7 +79,7 @@ def _could_be_ids(table: InputTable, name: str) -> bool:
 
 
 def _repeats(*codes: np.ndarray) -> np.ndarray:
-    """Whether each row has the codes of an earlier one."""
+    """Mark each row that has the codes of an earlier one."""
     order, starts = runs(codes)
     repeated = np.ones(len(order), bool)
     repeated[order[starts]] = False
@@ -82,7 +87,7 @@ def _repeats(*codes: np.ndarray) -> np.ndarray:
 
 
 def runs(codes: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The rows in a stable order of their codes, and where each run of equal codes starts."""
+    """Return the rows in a stable order of their codes, and where each run of them starts."""
     # NumPy sorts narrow integers by radix, in linear time.
     order = np.lexsort([c.astype(np.min_scalar_type(c.max())) for c in reversed(codes)])
     changed = np.any([np.diff(c[order], prepend=-1) != 0 for c in codes], axis=0)
