@@ -37,26 +37,36 @@ prepared <- function(at) {
 }
 
 generate_once <- function(at) {
-  prepared(at)$generate(as.integer(at$replicates[turn_in_job(request_state$run)] + 1))
+  generate <- prepared(at)$generate
+  before <- script_state()
+  on.exit(captured$changed <- union(captured$changed, changed_since(before)))
+  generate(as.integer(at$replicates[turn_in_job(request_state$run)] + 1))
 }
 
 # Returns the numbers of the replicate's result. The result itself is put by for take_replicates().
 replicate_once <- function(at) {
   run <- request_state$run
-  if (is.null(captured$job)) captured$job <- new_job(at, run)
+  if (!identical(captured$job$run, run)) captured$job <- new_job(at, run)
   job <- captured$job
   begin_replicate(job, turn_in_job(run))
-  result <- tryCatch(
-    prepared(at)$replicate(as.integer(at$replicates[job$turn] + 1)),
-    error = function(error) note_failure(job, error)
-  )
+  result <- tryCatch(run_in_simdesign(job), error = function(error) note_failure(job, error))
   if (is.null(result)) {
     return(NULL)
   }
-  job$returned[[job$turn]] <- serialize(without_timings(result), NULL, xdr = FALSE, version = 2)
+  job$returned[[job$turn]] <- as_bytes(without_timings(result))
   numbers <- named_numbers(result)
   if (length(numbers) > most_numbers) numbers[seq_len(most_numbers)] else numbers
 }
+
+run_in_simdesign <- function(job) {
+  if (is.null(job$replicate)) {
+    job$replicate <- prepared(job$at)$replicate
+    job$state_before <- script_state()
+  }
+  job$replicate(as.integer(job$at$replicates[job$turn] + 1))
+}
+
+as_bytes <- function(result) serialize(result, NULL, xdr = FALSE, version = 2)
 
 # A stream is an environment with the generator's `state`. It stands in for the run while one of its
 # functions is called, so that note_disturbance() tells which function has set a seed.
@@ -65,7 +75,8 @@ new_job <- function(at, run) {
     list2env(list(seeds = seeds, disturbed = FALSE, disturbances = list(), drew = FALSE))
   }
   streams <- lapply(at$seeds, new_stream)
-  list2env(list(at = at, run = run, streams = streams, block = 0, returned = list()))
+  returned <- vector("list", length(at$replicates))
+  list2env(list(at = at, run = run, streams = streams, block = 0, returned = returned))
 }
 
 begin_replicate <- function(job, turn) {
@@ -86,7 +97,11 @@ note_failure <- function(job, error) {
   reason <- reason_to_redraw(error)
   if (is.null(reason)) {
     reason <- conditionMessage(error)
-    job$fatal <- c(job$fatal, sprintf("replicate %d: %s", job$at$replicates[job$turn], reason))[1]
+    replicate <- job$at$replicates[job$turn]
+    # A row with fewer `replications` than another has replicates that nothing uses.
+    if (is.null(job$fatal) && replicate < captured$rows[[job$at$row]]$replications) {
+      job$fatal <- sprintf("replicate %d: %s", replicate, reason)
+    }
   }
   run <- job$run
   run$failed[job$turn] <- reason
@@ -97,13 +112,22 @@ note_failure <- function(job, error) {
 # Listing the calls is slow, and only the first failure or a replay's last is ever shown.
 wants_traceback <- function(job) !nzchar(job$run$traceback) || job$turn == job$run$total
 
-# Ends a job. Returns each replicate's serialized result, what happened to each stream, and any
-# error that would have ended the simulation in SimDesign.
+# Ends a job. Returns each replicate's serialized result, what happened to each stream, the
+# variables that the job has changed, and any error that would have ended SimDesign's run.
 take_replicates <- function() {
   job <- captured$job
   captured$job <- NULL
   streams <- lapply(job$streams, function(stream) mget(c("disturbances", "drew"), stream))
-  list(returned = as.list(job$returned), streams = streams, fatal = job$fatal)
+  changed <- if (!is.null(job$state_before)) changed_since(job$state_before)
+  captured$changed <- union(captured$changed, changed)
+  refuse_state_for_summarise(captured$changed)
+  returned <- as.list(job$returned)
+  if (length(captured$changed)) { # A `summarise` that is written later must not use them either.
+    noted <- function(bytes) as_bytes(`attr<-`(unserialize(bytes), "twinsim", captured$changed))
+    is_stored <- lengths(returned) > 0
+    returned[is_stored] <- lapply(returned[is_stored], noted)
+  }
+  list(returned = returned, streams = streams, changed = as.list(changed), fatal = job$fatal)
 }
 
 # Returns what SimDesign gets in place of the script's function `f`, which draws from the stream of

@@ -5,7 +5,7 @@ captured <- new.env()
 # Returns what Python must know of the study, or a `problem`.
 load_simdesign <- function(path, text, seed) {
   watch_simdesign()
-  captured$call <- captured$rows <- captured$prepared <- captured$problem <- NULL
+  rm(list = setdiff(names(captured), "insides"), envir = captured)
   captured$listening <- TRUE
   on.exit(captured$listening <- FALSE)
   last <- 0
@@ -24,6 +24,7 @@ load_simdesign <- function(path, text, seed) {
   }
   call <- captured$call
   captured$rows <- rows_of_call(call)
+  captured$homes <- homes_of_state()
   list(
     columns = lapply(call$design, function(column) as.list(labels_of(column))),
     replications = lapply(captured$rows, `[[`, "replications"),
@@ -68,7 +69,7 @@ with_go_betweens <- function(functions, role) {
 }
 
 watch_simdesign <- function() {
-  if (isTRUE(captured$watching)) {
+  if (!is.null(captured$insides)) {
     return()
   }
   home <- loadNamespace("SimDesign")
@@ -82,7 +83,6 @@ watch_simdesign <- function() {
     problem <- sprintf("calls %s(), which twinsim does not take over. %s", name, mends[[name]])
     prepend_to_base(name, as.call(list(stop_listening, problem)), home)
   }
-  captured$watching <- TRUE
 }
 
 stop_listening <- function(problem = NULL) {

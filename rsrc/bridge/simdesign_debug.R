@@ -18,7 +18,7 @@ prepare_debugging <- function(file) {
   }
   job$after_error <- function(is_skip) calls[[length(calls)]]$rank <<- if (is_skip) 4 else 1
   begin_replicate(job, last)
-  try(prepared(at)$replicate(as.integer(at$replicates[last] + 1)), silent = TRUE)
+  try(run_in_simdesign(job), silent = TRUE)
   request_state$run <- NULL
   saveRDS(calls[[which.min(vapply(calls, `[[`, 0, "rank"))]]$call, file)
 }

@@ -4,6 +4,8 @@
 simdesign_summary <- function(path, at, returned, seed, count) {
   script(path)
   each <- lapply(returned, unserialize)
+  refuse_state_for_summarise(unique(unlist(lapply(each, attr, "twinsim", exact = TRUE))))
+  each <- lapply(each, `attr<-`, "twinsim", NULL)
   summarise <- captured$call$summarise
   if (is.function(summarise)) {
     results <- simdesign_results(captured$insides, captured$rows[[at$row]], each)
@@ -17,7 +19,20 @@ simdesign_summary <- function(path, at, returned, seed, count) {
     some <- if (identical(rows, all_rows)) results else resample_of(results, rows, length(each))
     named_numbers(call_as("Summarise", summarise, append(arguments, list(results = some), 1)))
   }
-  with_bootstrap(measure, length(each), seed, count)
+  before <- script_state()
+  found <- with_bootstrap(measure, length(each), seed, count)
+  changed <- changed_since(before)
+  if (length(changed)) {
+    start_stream(seed)
+    if (!identical(unname(measure(all_rows)), found$values)) {
+      stop(
+        "it changes `", changed[1], "`, and gives other values when it is called again. twinsim ",
+        "calls it many times for each row, so it must keep nothing between calls.",
+        call. = FALSE
+      )
+    }
+  }
+  found
 }
 
 resample_of <- function(results, rows, count) {

@@ -158,7 +158,7 @@ def composed(number):
         control[rng.choice(["include_replication_index", "include_reps"])] = "TRUE"
     arguments = {
         "design": DESIGNS[number % len(DESIGNS)],
-        "replications": f"if (program == 'twinsim') {REPLICATIONS} else scan('counts', quiet = TRUE)",
+        "replications": f"if (program == 'twinsim') {REPLICATIONS} else scan('counts')",
         "summarise": "Summarise",
         "control": f"list({', '.join(f'{name} = {value}' for name, value in control.items())})",
         "fixed_objects": rng.choice(["NULL", "list(k = 2)", "quote(a + b)"]),

@@ -26,13 +26,10 @@ class SimDesignSummary(ScenarioSummary):
         self.script = script
 
     def rows(self) -> Iterator[Row]:
-        outputs = self.kept[ANALYSE]
-        failed, warned = outputs.problems.failed, outputs.problems.warned
-        returned = [
-            result for i, result in enumerate(outputs.returned) if result and i not in failed
-        ]
-        reps = self.totals.reps
-        counts = count_cells(reps, reps - len(failed) - len(returned), len(failed), len(warned))
+        """Yield a row for each value. Which replicates have failed is for SimDesign to say."""
+        outputs, reps = self.kept[ANALYSE], self.totals.reps
+        returned = [result for result in outputs.returned if result]
+        counts = count_cells(reps, 0, reps - len(returned), len(outputs.problems.warned))
         who = self.scenario.point | {"language": "r", "method": ANALYSE, "target": "", GIVEN: False}
         for name, measure in self._measures(returned).items():
             yield who | counts | measure_cells(name, measure)

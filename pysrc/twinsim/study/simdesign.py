@@ -218,14 +218,35 @@ class Replicate(Captured):
         self._generate = generate
         self._guards: dict[tuple[int, int], SeedGuard] = {}
         self._streams_seen: list[Calls] = []  # what the latest job did to each stream
+        self._changed: list[str] = []  # the script's variables that the latest job changed
+        self._repeatable_rows: set[int] = set()
 
     def apply(self, values: Values, seeds: Seeds, data: Batch | None) -> Calls:
         calls = super().apply(values, seeds, None)
+        changes_variables = bool(self._changed)
         for number, seen in enumerate(self._streams_seen):
+            if (number == 0 or not self._generate) and seeds.replicates[0] == 0:
+                seen.seedings.pop(0, None)  # A seed for the first replicate alone repeats nothing.
             if seen.seedings or seen.private:
                 seen.problems = calls.problems
                 self._guard(values, seeds.where, number).check(seen)
+        if changes_variables:
+            self._check_repeatable(values, seeds)
         return calls
+
+    def _check_repeatable(self, values: Values, seeds: Seeds) -> None:
+        """Refuse a script whose result depends on what earlier replicates left in a variable."""
+        if (row := self.script.row_of(values)) in self._repeatable_rows:
+            return
+        block = Seeds(seeds.where, seeds.blocks[:1])
+        first, second = (RFunction.apply(self, values, block, None) for _ in range(2))
+        if self._changed and first.returned != second.returned:
+            raise self.script.error(
+                f"changes `{self._changed[0]}` as it runs, and gives different results from the "
+                "same seed. Replicates run in any order, so keep nothing between them. For a "
+                "replicate's number, use `control = list(include_replication_index = TRUE)`."
+            )
+        self._repeatable_rows.add(row)
 
     def _guard(self, values: Values, where: str, number: int) -> SeedGuard:
         """Return the guard of a stream. It tries other replicates, as a seed may follow those."""
@@ -240,7 +261,7 @@ class Replicate(Captured):
         self, values: Values, where: str, number: int, _data: int, trial: int
     ) -> tuple[Any, Calls]:
         """Run one replicate by itself. Return its data or result, and what it did to a stream."""
-        replicate = trial % max(self.script.replications)
+        replicate = trial % self.script.replications[self.script.row_of(values)]
         seed = self.script.streams(values)[0].seed(replicate)
         seeds = Seeds(f"trial {trial} of {where}", [([replicate], seed)])
         if number == 0 and self._generate:
@@ -265,13 +286,15 @@ class Replicate(Captured):
         if "capture" in job:
             with suppress(RCrash):  # The call that R died in is then the one to debug.
                 session.call("prepare_debugging", job["capture"])
-        taken = session.call("take_replicates")
+        try:
+            taken = session.call("take_replicates")
+        except CodeError as error:
+            raise CodeError(f"twinsim cannot run {self.script.path.name}:\n{error}") from None
         if taken["fatal"]:
             raise CodeError(
                 f"In {seeds.where}, SimDesign stops {self.script.path.name} in {taken['fatal']}"
             )
-        missing = len(seeds.replicates) - len(taken["returned"])
-        calls.returned = taken["returned"] + [None] * missing
+        calls.returned, self._changed = taken["returned"], taken["changed"]
         calls.parts = [(count, _own_numbers(tree)) for count, tree in calls.parts]
         self._streams_seen = [_seen_in(stream) for stream in taken["streams"]]
         return calls
