@@ -10,14 +10,15 @@ controls_left_out <- c(
   "save_seeds", "store_Random.seeds", "store_warning_seeds", "logging", "max_time", "max_RAM"
 )
 
-# Returns SimDesign's three functions, or stops if they are not built as described above.
+# Returns the functions of SimDesign that twinsim calls, or stops if they are not built as described above.
 simdesign_insides <- function(home = asNamespace("SimDesign")) {
   needs <- list(
     runSimulation = list(calls = "Analysis", takes = c("max_errors", "resume", "save", "verbose")),
     Analysis = list(calls = "mainsim", takes = c(
       "Functions", "condition", "replications", "fixed_objects", "seed", "summarise_asis"
     )),
-    mainsim = list(takes = c("index", "condition", "generate", "fixed_objects", "max_errors"))
+    mainsim = list(takes = c("index", "condition", "generate", "fixed_objects", "max_errors")),
+    sim_results_check = list(takes = "sim_results")
   )
   for (name in names(needs)) {
     f <- home[[name]]
@@ -114,4 +115,12 @@ simdesign_results <- function(insides, row, each) {
     row$Functions$summarise <- function(condition, results, fixed_objects) leave(results)
     analysis_with(insides, row, function(index, ...) each[[index]])
   })
+}
+
+# Returns the values that SimDesign reads from a table of one row, which `summarise` has returned.
+# Text that spells no number is left out.
+simdesign_values <- function(insides, table) {
+  values <- suppressWarnings(insides$sim_results_check(table))
+  is_text <- if (is.matrix(table)) is.character(table) else vapply(table, is.character, NA)
+  values[!is.na(values) | !is_text]
 }

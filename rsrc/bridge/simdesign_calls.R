@@ -53,7 +53,7 @@ replicate_once <- function(at) {
   if (is.null(result)) {
     return(NULL)
   }
-  job$returned[[job$turn]] <- as_bytes(without_timings(result))
+  assign(as.character(job$turn), as_bytes(without_timings(result)), envir = job$returned)
   numbers <- named_numbers(result)
   if (length(numbers) > most_numbers) numbers[seq_len(most_numbers)] else numbers
 }
@@ -75,7 +75,7 @@ new_job <- function(at, run) {
     list2env(list(seeds = seeds, disturbed = FALSE, disturbances = list(), drew = FALSE))
   }
   streams <- lapply(at$seeds, new_stream)
-  returned <- vector("list", length(at$replicates))
+  returned <- new.env() # by turn; R would copy a list for each result
   list2env(list(at = at, run = run, streams = streams, block = 0, returned = returned))
 }
 
@@ -88,7 +88,7 @@ begin_replicate <- function(job, turn) {
     }
   }
   job$block <- block
-  job$turn <- turn
+  job$turn <- as.integer(turn)
   job$is_seeded <- FALSE
   job$calls <- NULL
 }
@@ -121,7 +121,8 @@ take_replicates <- function() {
   changed <- if (!is.null(job$state_before)) changed_since(job$state_before)
   captured$changed <- union(captured$changed, changed)
   refuse_state_for_summarise(captured$changed)
-  returned <- as.list(job$returned)
+  turns <- as.character(seq_along(job$at$replicates))
+  returned <- lapply(turns, function(turn) job$returned[[turn]])
   if (length(captured$changed)) { # A `summarise` that is written later must not use them either.
     noted <- function(bytes) as_bytes(`attr<-`(unserialize(bytes), "twinsim", captured$changed))
     is_stored <- lengths(returned) > 0

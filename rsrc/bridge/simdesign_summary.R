@@ -17,7 +17,9 @@ simdesign_summary <- function(path, at, returned, seed, count) {
   all_rows <- seq_along(each)
   measure <- function(rows) {
     some <- if (identical(rows, all_rows)) results else resample_of(results, rows, length(each))
-    named_numbers(call_as("Summarise", summarise, append(arguments, list(results = some), 1)))
+    given <- call_as("Summarise", summarise, append(arguments, list(results = some), 1))
+    is_one_row <- (is.data.frame(given) || is.matrix(given)) && nrow(given) == 1
+    named_numbers(if (is_one_row) simdesign_values(captured$insides, given) else given)
   }
   before <- script_state()
   found <- with_bootstrap(measure, length(each), seed, count)
