@@ -10,7 +10,7 @@ controls_left_out <- c(
   "save_seeds", "store_Random.seeds", "store_warning_seeds", "logging", "max_time", "max_RAM"
 )
 
-# Returns the functions of SimDesign that twinsim calls, or stops if they are not built as described above.
+# Returns the functions of SimDesign that twinsim calls, or stops if they are built otherwise.
 simdesign_insides <- function(home = asNamespace("SimDesign")) {
   needs <- list(
     runSimulation = list(calls = "Analysis", takes = c("max_errors", "resume", "save", "verbose")),
