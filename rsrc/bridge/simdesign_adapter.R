@@ -72,7 +72,7 @@ analysis_with <- function(insides, row, mainsim) {
 
 # Runs `prepare` for a row. Returns its `condition` and `fixed_objects`, and two functions of a
 # replicate's number: `replicate` is SimDesign's whole replicate, and `generate` gives its data.
-simdesign_condition <- function(insides, row) {
+simdesign_prepare <- function(insides, row) {
   callCC(function(leave) {
     analysis_with(insides, row, function(index, ...) {
       given <- list(...)

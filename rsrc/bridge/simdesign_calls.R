@@ -16,7 +16,7 @@ call_as <- function(name, f, arguments) {
   eval(call, arguments, list2env(structure(list(f), names = name), parent = globalenv()))
 }
 
-# Returns simdesign_condition() for a row. `prepare` has a seed of its own, and leaves the generator
+# Returns simdesign_prepare() for a row. `prepare` has a seed of its own, and leaves the generator
 # as it was, so it does not matter in which replicate it is first needed.
 prepared <- function(at) {
   if (!identical(captured$prepared$row, at$row)) {
@@ -30,7 +30,7 @@ prepared <- function(at) {
     })
     start_stream(at$seed)
     row <- captured$rows[[at$row]]
-    found <- suppressMessages(suppressWarnings(simdesign_condition(captured$insides, row)))
+    found <- suppressMessages(suppressWarnings(simdesign_prepare(captured$insides, row)))
     captured$prepared <- c(found, row = at$row)
   }
   captured$prepared
