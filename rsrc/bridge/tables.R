@@ -3,6 +3,7 @@
 read_saved_table <- function(path, object = NULL) {
   table <- if (is.null(object)) readRDS(path) else saved_objects(path)[[object]]
   table <- spelt_out(if (is.matrix(table)) as.data.frame(unclass(table)) else table)
+  if (is_list_of_rows(table)) table <- lapply(table, function(row) list2DF(as.list(row)))
   if (is_list_of_frames(table)) {
     problem <- why_not_stacked(table)
     if (!is.null(problem)) {
@@ -19,6 +20,12 @@ read_saved_table <- function(path, object = NULL) {
 # lapply() over the replicates leaves such a list, whose frames belong one below the other.
 is_list_of_frames <- function(x) {
   is.list(x) && !is.data.frame(x) && any(vapply(x, is.data.frame, NA))
+}
+
+# So does it leave a list of results such as c(b = 1, se = 2), each of which is one row.
+is_list_of_rows <- function(x) {
+  is_row <- function(row) !is.null(names(row)) && all(lengths(row) == 1)
+  is.list(x) && is.null(names(x)) && length(x) > 0 && all(vapply(x, is_row, NA))
 }
 
 # The end of a sentence about the file, or NULL if the frames can be stacked without loss.
@@ -50,6 +57,7 @@ has_label_column <- function(frames) {
 saved_tables <- function(path) {
   lapply(saved_objects(path), function(x) {
     if (is_list_of_frames(x)) x <- Find(is.data.frame, x)
+    if (is_list_of_rows(x)) x <- x[[1]]
     as.list(if (is.matrix(x)) colnames(x) else names(x))
   })
 }
@@ -61,7 +69,8 @@ saved_objects <- function(path) {
   objects <- objects[!startsWith(names(objects), ".")]
   is_column <- function(x) is.atomic(x) && is.null(dim(x)) && length(x) > 1
   is_table <- function(x) {
-    is.data.frame(x) || is_list_of_frames(x) || (is.matrix(x) && !is.null(colnames(x))) ||
+    is.data.frame(x) || is_list_of_frames(x) || is_list_of_rows(x) ||
+      (is.matrix(x) && !is.null(colnames(x))) ||
       (is.list(x) && !is.null(names(x)) && all(vapply(x, is_column, NA)))
   }
   loose <- Filter(is_column, objects)

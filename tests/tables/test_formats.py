@@ -136,12 +136,14 @@ def test_a_list_of_data_frames_from_r(tmp_path, session):
         by_rep <- setNames(runs, c("one", "two", "three"))
         by_method <- list(ols = data.frame(b = 1:2), iv = data.frame(b = 3:4))
         failed <- c(runs, list(NULL))
-        save(by_rep, by_method, failed, file = "all.rda")
+        rows <- lapply(1:3, function(i) c(b = i, se = 1))
+        save(by_rep, by_method, failed, rows, file = "all.rda")
     """)
     session.load(script)
     expected, saved = [("A", 2, 0), ("B", 4, 0)], tmp_path / "all.rda"
     assert means(tmp_path / "runs.rds", "method", method="m") == expected
     assert means(saved, "method", method="m", object="by_rep") == expected
+    assert means(saved, object="rows") == [(2, 0)]
     with pytest.raises(InputError, match="`ols`, no column holds"):
         means(saved, object="by_method")
     with pytest.raises(InputError, match="element 4 is not a data frame"):

@@ -65,10 +65,11 @@ def test_labels_become_numbers_unless_that_would_merge_them(tmp_path, labels, ex
     assert summarize(saved(tmp_path, content))["rho"].unique().tolist() == expected
 
 
+@pytest.mark.parametrize("fmt", ["%.18e", "%8.2f"])
 @pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
-def test_numpys_savetxt(tmp_path, delimiter):
+def test_numpys_savetxt(tmp_path, delimiter, fmt):
     path, header = tmp_path / "runs.txt", delimiter.join(["b", "n"])
-    np.savetxt(path, [[0.4, 10], [0.6, 10]], delimiter=delimiter, header=header)
+    np.savetxt(path, [[0.4, 10], [0.6, 10]], fmt, delimiter, header=header)
     row = twinsim.summarize(path, estimate="b", by="n").iloc[0]
     assert (row["n"], row["value"]) == (10, pytest.approx(0.5))
 

@@ -19,6 +19,8 @@ _SAMPLE = 1000  # The first rows tell what kind of column it is.
 _FOOT = 12  # Summaries at the foot of a table take at most this many rows.
 _FEWEST_ABOVE = 3  # With fewer rows above, a result is too easily their sum: 1, 2, 3.
 _DIGITS_BEYOND_CHANCE = 7
+# A bound such as >100 or 3+, a dash for a missing value, or a number in full-width digits.
+_NO_WORD = r"^([<>≤≥~]=? ?[\d.,e-]+|[\d.,]+\+|[-–—?]|[－０-９．，]+)$"
 _MEND = "If the row is a total or another summary, remove it"
 
 
@@ -37,8 +39,10 @@ def refuse_summary_rows(
     others = [position for position, name in enumerate(names) if name not in numeric]
     for position in others:
         _refuse_words_among_numbers(table, position, is_label=names[position] in labels)
-    if names[0] not in (*numeric, *labels):
-        _refuse_unnumbered_rows(table)
+    has_result = ~np.isnan(list(results.values())).all(axis=0)
+    for position in others:
+        if names[position] and names[position] not in labels:
+            _refuse_unnumbered_rows(table, position, has_result)
     for name, values in results.items():
         _refuse_sum_or_mean(table, name, values, others)
 
@@ -68,40 +72,57 @@ def _refuse_words_among_numbers(table: InputTable, position: int, is_label: bool
         counts = Counter(words)
         rows = rows[[counts[word] == 1 for word in words]]
     elif not table.data.column_names[position]:
-        # R's rbind() mixes names with numbers among its row names, so only the foot is suspect.
-        at_foot = 0 < len(rows) <= _FOOT and rows[0] == len(column) - len(rows)
-        rows = rows if at_foot else rows[:0]
+        # R's rbind() mixes names with numbers among its row names, so only the ends are suspect.
+        is_few = 0 < len(rows) <= _FOOT
+        at_an_end = is_few and (rows[0] == len(column) - len(rows) or rows[-1] == len(rows) - 1)
+        rows = rows if at_an_end else rows[:0]
     if len(rows):
         problem = f"among numbers. {_MEND}; if not, write a number or NA, or leave the column out"
         table.refuse(position, np.arange(len(column)) == rows[0], problem)
 
 
 def _rows_with_words(column: pa.ChunkedArray) -> np.ndarray:
-    """Find the cells that have a letter, and are neither numbers nor missing."""
+    """Find the cells that are neither numbers, nor bounds such as `>100`, nor missing."""
     text = column.cast(pa.string())
+    if _casts_to(text, pa.float64()):
+        return np.array([], int)
+    # Most cells are plain, and only the others are worth a closer look.
+    unusual = pc.invert(pc.match_substring_regex(text, r"^-?\d[\d.]*$"))
+    closer = cells.tidied(text.filter(unusual))
+    is_word = cells.present(closer) & ~cells.matching(closer, f"{cells.ANY_NUMBER}|{_NO_WORD}")
+    return np.flatnonzero(cells.to_mask(unusual))[is_word]
+
+
+def _casts_to(column: pa.ChunkedArray, kind: pa.DataType) -> bool:
+    """Tell whether all cells are such numbers, in a fraction of the time of a search."""
     try:
-        text.cast(pa.float64())  # This settles most columns, in a fraction of a search's time.
-    except pa.ArrowInvalid:
-        has_letter = pc.match_substring_regex(text, r"\pL")
-        lettered = cells.tidied(text.filter(has_letter))
-        is_word = cells.present(lettered) & ~cells.matching(lettered, cells.ANY_NUMBER)
-        return np.flatnonzero(cells.to_mask(has_letter))[is_word]
-    return np.array([], int)
+        column.cast(kind)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return False
+    return True
 
 
-def _refuse_unnumbered_rows(table: InputTable) -> None:
-    """Stop at a gap in the first column, if that counts the replicates: 1, 2, 3 and so on."""
-    column = table.data[0]
-    counts = _as_text(column[:_SAMPLE]).drop_null().unique().to_pylist()
-    if counts[:3] not in (["0", "1", "2"], ["1", "2", "3"]) or not all(map(str.isdigit, counts)):
+def _refuse_unnumbered_rows(table: InputTable, position: int, has_result: np.ndarray) -> None:
+    """Stop at a cell that is no whole number, in a column that counts 1, 2, 3 and so on.
+
+    A row without a result may be a replicate that failed, with NA throughout.
+    """
+    column = table.data[position]
+    # Away from the first column, a short run is as likely to be chance.
+    run = 3 if position == 0 else 5
+    first = _as_text(column[:_SAMPLE]).drop_null().unique()[:run].to_pylist()
+    counts = [re.sub(r"[.,]0$", "", text) for text in first]
+    if counts not in ([str(start + i) for i in range(run)] for start in (0, 1)):
         return
-    if cells.is_text(column):
-        is_gap = cells.matching(column, r"^\s*(NA)?\s*$") | ~cells.present(column)
-    else:
-        is_gap = cells.to_mask(column.is_null(nan_is_null=True))
+    if not column.null_count and _casts_to(column, pa.int64()):
+        return
+    is_gap = ~cells.matching(
+        _as_text(column), rf"(?i)^\d+([.,]0+|e\+?\d+)?$|{cells.WITH_THOUSANDS}"
+    )
     # With more gaps than that, it is a column in which only the first row of a group is filled.
     if is_gap.mean() < 0.5:
-        table.refuse(0, is_gap, f"though the other rows are numbered. {_MEND}; if not, number it")
+        problem = f"though the other rows are numbered. {_MEND}; if not, number it"
+        table.refuse(position, is_gap & has_result, problem)
 
 
 def _refuse_sum_or_mean(
@@ -146,11 +167,15 @@ def _is_novel(values: np.ndarray, row: int, tolerance: float) -> bool:
 
 
 def _starts_foot(column: pa.ChunkedArray, row: int) -> bool:
-    """Tell whether each cell from this row on is the only one of its kind in the column."""
+    """Tell whether the cells from this row on are unlike those above, and unlike each other.
+
+    Several of them may be empty.
+    """
     kinds = [_kind(text) for text in _as_text(column).to_pylist()]
-    counts = Counter(kinds)
-    has_usual_kind = len(counts) < len(kinds)
-    return has_usual_kind and all(counts[kind] == 1 for kind in kinds[row:])
+    above, foot = set(kinds[:row]), kinds[row:]
+    labels = [kind for kind in foot if kind is not None]
+    has_usual_kind = len(above) < row
+    return has_usual_kind and above.isdisjoint(foot) and len(set(labels)) == len(labels)
 
 
 def _kind(text: str | None) -> str | None:

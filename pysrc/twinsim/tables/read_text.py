@@ -61,6 +61,10 @@ class _Body(NamedTuple):
             problem = "a quote is not closed at the end of its cell. Close or remove it"
             raise InputError(f"{self.name}, line {line}: {problem}.") from None
 
+    def first_row(self) -> list[str]:
+        _, cells = next(self.records(), (0, []))
+        return cells
+
     def place(self, row: int) -> str:
         line, _ = next(islice(self.records(), row, None))
         return f"line {line}"
@@ -78,11 +82,11 @@ class _Body(NamedTuple):
 
 def _read(content: bytes, name: str, wanted: Sequence[str], check_quotes: bool) -> InputTable:
     header = find_header(content, name, wanted)
-    if header.separator == " " and header.names.count("") > 1:  # Spaces line the columns up.
+    if _is_aligned(_Body(name, content, header)):
         content = re.sub(_SPARE_SPACES, rb"\1", content)
         header = find_header(content, name, wanted)
     body, names = _Body(name, content, header), header.names
-    _, first_row = next(body.records(), (0, []))
+    first_row = body.first_row()
     if not first_row:
         raise InputError(f"{name} has no rows under its header: {', '.join(names)}.")
     if len(first_row) == len(names) - 1 and not names[-1]:  # Only the header ends in a separator.
@@ -102,6 +106,18 @@ def _read(content: bytes, name: str, wanted: Sequence[str], check_quotes: bool) 
         names = ["", *names]
     table = table.select(range(len(names))).rename_columns(names)
     return InputTable(name, table, body.place, header.separator, empty_rows)
+
+
+def _is_aligned(body: _Body) -> bool:
+    """Tell whether runs of spaces line the columns up, and so do not stand for empty cells."""
+    names = body.header.names
+    if body.header.separator != " ":
+        return False
+    if names.count("") > 1:
+        return True
+    first_row = body.first_row()
+    is_too_wide = len(first_row) > len(names) + 1  # One more cell may be R's row name.
+    return is_too_wide or (len(first_row) > len(names) and not first_row[0])
 
 
 def _starts_with_row_names(table: pa.Table, body: _Body) -> bool:
