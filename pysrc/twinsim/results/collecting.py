@@ -109,7 +109,9 @@ def _tell_of(slips: list[TwinsimError], is_stored: bool) -> None:
         raise type(first)(f"{first}\n{stored}") from None
     more = f", as did {len(slips) - 1:,} more" * (len(slips) > 1)
     late = f"This slip showed only after the run{more}. The results lack only what that concerns."
-    warnings.warn(f"{first}\n{late}", stacklevel=2)
+    # No filter of the script's may hide the gap, or turn this into an error that loses the run.
+    with warnings.catch_warnings(action="always"):
+        warnings.warn(f"{first}\n{late}", stacklevel=2)
 
 
 @contextmanager
