@@ -9,7 +9,7 @@ from scipy import stats
 
 from twinsim.engine.functions.vectorized import from_python
 from twinsim.engine.random import ziggurat
-from twinsim.engine.random.lookup import Table, binomial_table, poisson_table
+from twinsim.engine.random.lookup import LookupTable, binomial_table, poisson_table
 from twinsim.engine.random.rng import BlockGenerator
 from twinsim.engine.random.streams import Seeds, Stream
 
@@ -60,7 +60,7 @@ def test_every_cell_gives_scipys_quantile(table, law, within):
 
 
 def test_the_extreme_uniforms_give_possible_values():
-    table = Table(np.array([0, 0.3, 0, 0.7, 0]))
+    table = LookupTable(np.array([0, 0.3, 0, 0.7, 0]))
     for within in (0.0, 1 - 2**-53):
         assert set(table.draw(EveryCell(within), 65536)) == {1, 3}
 

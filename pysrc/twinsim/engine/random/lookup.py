@@ -14,7 +14,7 @@ _CELLS = 1 << 16
 MOST_VALUES = 4000  # with more, too many cells hold a step for the table to pay
 
 
-class Table:
+class LookupTable:
     """The law with these weights on first, first + 1, ..."""
 
     def __init__(self, weights: np.ndarray, first: int = 0) -> None:
@@ -50,21 +50,21 @@ def _window(mean: float, variance: float, top: float) -> np.ndarray | None:
     return np.arange(max(int(mean - reach), 0), min(int(mean + reach), top) + 1, dtype=float)
 
 
-def _from_ratios(values: np.ndarray, ratios: np.ndarray) -> Table:
+def _from_ratios(values: np.ndarray, ratios: np.ndarray) -> LookupTable:
     """From P(k) / P(k - 1), multiplying outward from the mode so that nothing overflows."""
     rising = ratios >= 1
     below, above = np.cumprod(1 / ratios[rising][::-1])[::-1], np.cumprod(ratios[~rising])
-    return Table(np.concatenate([below, [1.0], above]), int(values[0]))
+    return LookupTable(np.concatenate([below, [1.0], above]), int(values[0]))
 
 
 @lru_cache(maxsize=64)
-def poisson_table(mean: float) -> Table | None:
+def poisson_table(mean: float) -> LookupTable | None:
     values = _window(mean, mean, math.inf) if 0 < mean < math.inf else None
     return None if values is None else _from_ratios(values, mean / values[1:])
 
 
 @lru_cache(maxsize=64)
-def binomial_table(n: int, p: float) -> Table | None:
+def binomial_table(n: int, p: float) -> LookupTable | None:
     values = _window(n * p, n * p * (1 - p), n) if 0 < n < 2**52 and 0 < p < 1 else None
     if values is None:
         return None

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from twinsim.engine.random import ziggurat
-from twinsim.engine.random.lookup import MOST_VALUES, Table, binomial_table, poisson_table
+from twinsim.engine.random.lookup import MOST_VALUES, LookupTable, binomial_table, poisson_table
 
 _WHOLE = (int, np.integer)
 _NUMBER = (float, int, np.floating, np.integer)
@@ -23,11 +23,11 @@ def _shape(size: Any) -> tuple[int, ...] | None:
     return shape if all(isinstance(n, _WHOLE) and n > 0 for n in shape) else None
 
 
-def _poisson(lam: Any) -> Table | None:
+def _poisson(lam: Any) -> LookupTable | None:
     return poisson_table(float(lam)) if isinstance(lam, _NUMBER) else None
 
 
-def _binomial(n: Any, p: Any) -> Table | None:
+def _binomial(n: Any, p: Any) -> LookupTable | None:
     simple = isinstance(n, _WHOLE) and isinstance(p, _NUMBER)
     return binomial_table(int(n), float(p)) if simple else None
 
@@ -42,7 +42,7 @@ class BlockGenerator(Generator):
         shape = _shape(size)
         return shape if shape and math.prod(shape) >= least else None
 
-    def _look_up(self, table: Table, shape: tuple[int, ...]) -> np.ndarray:
+    def _look_up(self, table: LookupTable, shape: tuple[int, ...]) -> np.ndarray:
         return table.draw(self, math.prod(shape)).reshape(shape)
 
     def poisson(self, lam: Any = 1.0, size: Any = None) -> Any:
@@ -68,7 +68,7 @@ class BlockGenerator(Generator):
         if not shape or not replace or p is None or np.size(p) > MOST_VALUES:
             return super().choice(a, size, replace, p, axis, shuffle)
         super().choice(a, 1, p=p, axis=axis)  # NumPy's own checks of `a` and `p`
-        picks = self._look_up(Table(np.asarray(p, float)), shape)
+        picks = self._look_up(LookupTable(np.asarray(p, float)), shape)
         return picks if np.ndim(a) == 0 else np.asarray(a).take(picks, axis)
 
     def standard_normal(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
