@@ -39,7 +39,7 @@ def refuse_summary_rows(
     others = [position for position, name in enumerate(names) if name not in numeric]
     for position in others:
         _refuse_words_among_numbers(table, position, is_label=names[position] in labels)
-    has_result = ~np.isnan(list(results.values())).all(axis=0)
+    has_result = np.logical_or.reduce([~np.isnan(values) for values in results.values()])
     for position in others:
         if names[position] and names[position] not in labels:
             _refuse_unnumbered_rows(table, position, has_result)
