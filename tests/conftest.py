@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
-from twinsim.cache.shelf import Shelf
+from twinsim.cache.store import Store
 from twinsim.config import from_values
 from twinsim.r.session import RSession
 from twinsim.study.source import Source
@@ -97,7 +97,9 @@ def opened(new_project):
         if isinstance(study, str):
             config["python"], study = project.study("s.py", study), None
         settings = from_values({}, "s", config)
-        return OpenStudy(Source.of(settings, "s", Shelf(project / "store"), ".", study))
+        return OpenStudy(
+            Source.of(settings, "s", Store(project / "store", lasts=False), ".", study)
+        )
 
     return opened
 

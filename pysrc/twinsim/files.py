@@ -7,8 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from twinsim.errors import InputError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 before_replacing: list[Callable[[Path, Path], None]] = []  # each is told the file and its successor
 
@@ -22,6 +26,11 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
+
+
+def digest(*parts: object) -> str:
+    """Return a short hash of some values, each of which `repr` must show whole."""
+    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:20]
 
 
 def sha256(path: Path) -> str:
@@ -49,9 +58,22 @@ def clear_scratch(folder: Path) -> None:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def locked(path: Path, waiting_for: str) -> Iterator[None]:
+    """Hold a lock during the block. Unlike Snakemake's, it does not outlive a `kill -9`."""
+    lock = _acquired(path, waiting_for)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 @cache  # which also keeps the lock until the process ends
 def hold_lock(path: Path, waiting_for: str) -> object:
-    """Unlike Snakemake's lock, this one does not outlive a `kill -9`."""
+    return _acquired(path, waiting_for)
+
+
+def _acquired(path: Path, waiting_for: str) -> "BaseFileLock":
     from filelock import FileLock, Timeout
 
     path.parent.mkdir(parents=True, exist_ok=True)

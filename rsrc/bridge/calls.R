@@ -22,12 +22,8 @@ one_line <- function(call) {
 # do.call() leaves a function, and not its name, in the call.
 name_in_scripts <- function(f) {
   home <- environment(f)
-  for (name in if (is_users(f)) names(home)) {
-    if (identical(home[[name]], f)) {
-      return(name)
-    }
-  }
-  "FUN"
+  names <- if (is_users(f)) names(home)
+  c(unguarded(Find(function(name) identical(home[[name]], f), names)), "FUN")[1]
 }
 
 is_users <- function(f) typeof(f) == "closure" && identical(topenv(environment(f)), globalenv())

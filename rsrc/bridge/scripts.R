@@ -18,14 +18,16 @@ script <- function(path) {
     list2env(loaded$objects, globalenv())
     in_use$script <- loaded
   }
+  arm_guards(request_state$guarded)
   globalenv()
 }
 
 global_names <- function() setdiff(names(globalenv()), ".Random.seed")
 
 put_away <- function() {
-  if (!is.null(in_use$script)) in_use$script$objects <- mget(global_names(), globalenv())
+  if (!is.null(in_use$script)) in_use$script$objects <- unguarded(mget(global_names(), globalenv()))
   rm(list = global_names(), envir = globalenv())
+  guards$armed <- character()
   in_use$script <- NULL
 }
 
@@ -41,29 +43,42 @@ load_script <- function(path, text, seed = NULL, run = function(code) eval(code,
     error = function(error) stop(conditionMessage(error), call. = FALSE)
   )
   defined <- character()
+  request_state$ran <- list()
   for (i in seq_along(statements)) {
     delayedAssign(
       "statement", located(statements[[i]], attr(statements, "srcref")[[i]]),
       assign.env = request_state
     )
+    note_statements(statements[i], path)
     run(statements[[i]])
     defined <- c(defined, by_line(setdiff(global_names(), defined)))
   }
   request_state$statement <- NULL
   grDevices::graphics.off()
   in_use$script <- scripts[[path]] <- list2env(list(
-    folder = getwd(), statements = statements, sourced = sourced_beside(path),
+    folder = getwd(), statements = statements, ran = request_state$ran,
     generator = globalenv()$.Random.seed
   ))
+  request_state$ran <- NULL
   functions <- Filter(is.function, mget(intersect(defined, global_names()), globalenv()))
   structure(lapply(functions, has_defaults), names = as.character(names(functions)))
 }
 
-# The statements of the other R files that this request has read.
-sourced_beside <- function(path) {
-  read <- grep("^file .*[.][Rr]$", sort(ls(request_state$reads), method = "radix"), value = TRUE)
-  parsed <- function(file) tryCatch(as.list(parse(file)), condition = function(...) NULL)
-  unlist(lapply(setdiff(substring(read, 6), path), parsed))
+note_statements <- function(statements, path, globally = TRUE) {
+  entry <- function(code) list(code = code, file = basename(path), globally = globally)
+  request_state$ran <- c(request_state$ran, lapply(statements, entry))
+}
+
+# A file that is sourced while another loads is code of the study's. At any other time, and if it
+# cannot be parsed here, it counts as a data file does.
+note_sourced <- function(file, local) {
+  if (!is.null(request_state$ran) && is.character(file) && length(users_paths(file)) == 1) {
+    statements <- tryCatch(parse(file, keep.source = FALSE), condition = function(...) NULL)
+    if (!is.null(statements)) {
+      note_paths("code", file)
+      note_statements(statements, file, globally = isFALSE(local))
+    }
+  }
 }
 
 # One statement, such as source(), may define many functions.
@@ -78,8 +93,9 @@ has_defaults <- function(f) {
   structure(given, names = as.character(names(arguments)))
 }
 
-# So that errors in a sourced file name their lines too.
-keep_sources <- function() {
+watch_source <- function() {
+  prepend_to_base("source", as.call(list(note_sourced, quote(file), quote(local))))
+  # So that errors in a sourced file name their lines too.
   changed <- base::source
   formals(changed)$keep.source <- TRUE
   replace_binding("source", changed, baseenv())

@@ -7,7 +7,7 @@ request_state <- list2env(list(reads = new.env()))
 prepare_r <- function() {
   options(device = function(...) grDevices::pdf(NULL), warn = 1, keep.source = FALSE)
   watch_reads()
-  keep_sources()
+  watch_source()
   watch_generator()
   for (name in c("quit", "q")) {
     prepend_to_base(name, as.call(list(say_who_quits)))
@@ -37,7 +37,8 @@ serve <- function(bytes) {
   request_state$warnings <- character()
   request_state$reads <- new.env()
   request_state$failure <- NULL
-  request_state$statement <- NULL
+  request_state$statement <- request_state$ran <- NULL
+  request_state$guarded <- unlist(request[[4]])
   value <- tryCatch(
     withCallingHandlers(
       plain(do.call(request[[1]], c(request[[2]], request[[3]]), envir = bridge)),
@@ -53,7 +54,9 @@ serve <- function(bytes) {
   )
   failure <- if (isTRUE(request_state$failed)) request_state$failure
   request_state$failed <- FALSE
-  reads <- as.list(ls(request_state$reads))
+  request_state$guarded <- NULL
+  note_packages()
+  reads <- as.list(union(ls(request_state$reads), reads_of_forks()))
   reply <- list(value, failure, as.list(request_state$warnings), reads)
   serialize(reply, NULL, xdr = FALSE, version = 2)
 }

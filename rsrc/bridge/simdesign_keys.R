@@ -1,24 +1,42 @@
-# What a captured script's replicates rest on, for reuse.
+# What the stored replicates of a SimDesign script rest on.
 
-# The fingerprint of the script's functions and fixed objects or, given a `row`, of that row's
-# condition and of the fixed objects that `prepare` makes for it.
-simdesign_fingerprint <- function(path, at, folders) {
+deciding_arguments <- c("generate", "analyse", "prepare", "fixed_objects", "control", "packages")
+
+# The script's statements, where the call of runSimulation() is taken apart. So more replications,
+# another row of the design and an edit to `summarise` leave the stored replicates as they are.
+simdesign_statements <- function(path, folders) {
   script(path)
-  call <- captured$call
-  if (is.null(at$row)) {
-    deciding <- call[c("generate", "analyse", "prepare", "control", "packages")]
-    value <- c(deciding, quote(SimDesign::runSimulation))
-    fixed <- call$fixed_objects
-  } else {
-    value <- prepared(at)$condition
-    fixed <- if (is.function(call$prepare)) prepared(at)$fixed_objects
+  ran <- captured$ran
+  call <- value_of(ran[[length(ran)]]$code)
+  arguments <- list()
+  if (is.call(call) && as_text(call[[1]]) %in% c("runSimulation", "SimDesign::runSimulation")) {
+    arguments <- as.list(match.call(SimDesign::runSimulation, call))[-1]
+    ran[[length(ran)]] <- NULL
   }
-  # fingerprint() follows global names. The entries are no part of the user's code.
-  rm(list = names(simdesign_entries()), envir = globalenv())
-  list2env(list(.captured = value, .fixed_objects = fixed), globalenv())
-  on.exit({
-    rm(".captured", ".fixed_objects", envir = globalenv())
-    list2env(simdesign_entries(), globalenv())
-  })
-  fingerprint(path, c(".captured", ".fixed_objects"), NULL, folders)
+  each_argument <- Map(describe_argument, names(arguments), arguments)
+  given <- list(
+    label = "a function, object or option in the call of `runSimulation`",
+    text = canonical_bytes(captured$call[deciding_arguments], unlist(folders)),
+    defines = list("<runSimulation>"), uses = list(), strings = list(),
+    has_effect = FALSE, lists_names = FALSE, reads_clock = FALSE
+  )
+  c(describe_statements(ran), unname(each_argument), list(given))
+}
+
+describe_argument <- function(name, code) {
+  described <- describe_statement(list(code = code, file = "", globally = TRUE))
+  described$label <- sprintf("the argument `%s`", name)
+  if (name %in% deciding_arguments) {
+    described$defines <- c(described$defines, "<runSimulation>")
+  } else if (!name %in% c("design", "replications", "summarise", "seed")) {
+    described$has_effect <- FALSE # It is never evaluated.
+  }
+  described
+}
+
+# The bytes of a row's condition, and of the fixed objects that `prepare` makes for it.
+condition_bytes <- function(path, at, folders) {
+  script(path)
+  fixed <- if (is.function(captured$call$prepare)) prepared(at)$fixed_objects
+  canonical_bytes(list(prepared(at)$condition, fixed), unlist(folders))
 }

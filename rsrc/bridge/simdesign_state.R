@@ -24,7 +24,7 @@ script_state <- function() {
   contents <- function(home) {
     tryCatch(as.list.environment(home, all.names = TRUE, sorted = TRUE), error = function(e) NULL)
   }
-  c(mget(global_names(), globalenv()), lapply(captured$homes, contents))
+  c(unguarded(mget(global_names(), globalenv())), lapply(captured$homes, contents))
 }
 
 # Returns the names of the variables that are no longer as script_state() found them `before`.

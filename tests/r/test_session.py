@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from twinsim.bundled import ROOT
-from twinsim.cache import hooks
 from twinsim.errors import CodeError, InputError
 from twinsim.r.environment import RSpec
 from twinsim.r.session import RCrash, RSession
@@ -138,11 +137,14 @@ def test_the_users_r_settings_and_locale_do_not_leak_in(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def read(monkeypatch):
+def read(session, monkeypatch):
     found = []
-    monkeypatch.setattr(
-        hooks, "listeners", [lambda kind, path, _: found.extend([path] * (kind == "file"))]
-    )
+
+    def hear(kind, path):
+        if kind == "file":
+            found.append(path)
+
+    monkeypatch.setattr(session, "on_read", [hear])
     return found
 
 
@@ -163,9 +165,11 @@ def test_files_that_r_reads_are_announced(session, tmp_path, read):
     assert set(read) - {str(folder)} == {str(folder / name) for name in names}
 
 
-def test_a_file_that_a_compiled_reader_opens_is_announced(tmp_path, read):
+def test_a_file_that_a_compiled_reader_opens_is_announced(tmp_path):
+    read = []
     data = write(tmp_path / "data.csv", "x\n1\n")
     with RSession(RSpec(("data.table",))) as session:
+        session.on_read.append(lambda kind, path: read.append(path))
         session.load(write(tmp_path / "a.R", 'table <- data.table::fread("data.csv")'))
     assert str(data.resolve()) in read
 

@@ -1,115 +1,210 @@
-"""Seeing what a user's Python code reads while it runs.
+"""Seeing what a user's Python code reads while it runs, in any thread.
 
 Python announces the files that it opens, the folders that it lists and the programs that it starts.
 Compiled readers, as in pyarrow and polars, announce nothing, but first look the path up or expand
-it, so those two functions are wrapped. So is the reading of environment variables.
+it. So the functions that do this are wrapped while the user's code runs, and so is the reading of
+environment variables.
 """
 
 import os
 import re
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, wraps
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
-from twinsim.owners import is_users_code, users_frame
+from twinsim.bundled import PACKAGE
+from twinsim.owners import is_twinsims, is_users, is_users_code
 
-# Told the kind of a reading, its path or name, and whether the user's own code did it directly.
-listeners: list[Callable[[str, str, bool], None]] = []
-opened = [0]  # counts every file that Python opens, whoever asks
+# A listener is told the kind of a reading, its path or name, and whether the user's own code did
+# it directly. Only the latest listener is told.
+Listener = Callable[[str, str, bool], None]
+listeners: list[Listener] = []
 
-_PASSED_THROUGH = ("<frozen", os.path.dirname(os.__file__))
-_READS_SOURCE = ("linecache.py", "inspect.py", "tokenize.py", "traceback.py")
-_PROGRAMS = {"subprocess.Popen": 1, "os.system": 0, "os.posix_spawn": 1, "os.exec": 1}
+_STANDARD_LIBRARY = ("<frozen", os.path.dirname(os.__file__))
+# What these modules read is for a traceback, an import or a scratch file, and is no input.
+_PLUMBING = re.compile(r"(linecache|traceback|tokenize|tempfile)\.py$|importlib[./](_boot|meta)")
+# A study may call these parts of twinsim as it would call any library.
+_OUR_LIBRARIES = tuple(str(PACKAGE / name) for name in ("results", "tables", "external", "files"))
+_PROGRAMS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec"}
 _WRITES = os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL
 
+_files_opened = 0
+_bytes_read_in_asking = 0
+_telling = threading.local()
+_bystanders: set[int | None] = set()  # the threads that ran before any study did, as in Jupyter
+_listed_variables: set[CodeType] = set()  # the functions of libraries that have done so
 
-def _tell(kind: str, subject: Any) -> None:
-    frame: FrameType | None = sys._getframe(2)
-    if not isinstance(subject, str | bytes | os.PathLike) or not users_frame(frame):
+
+def tell(kind: str, subject: str, direct: bool = True) -> None:
+    """Report a reading. What the listener itself reads in response is not reported."""
+    if listeners and not getattr(_telling, "now", False):
+        _telling.now = True
+        try:
+            listeners[-1](kind, subject, direct)
+        finally:
+            _telling.now = False
+
+
+@contextmanager
+def listening(listener: Listener, to_python: bool = True) -> Iterator[None]:
+    """Tell the listener of readings during the block, and leave `os` as it was afterwards.
+
+    Without `to_python`, it hears only what is reported through `tell`.
+    """
+    patches = _wrappers() if to_python else []
+    before = [(owner, name, getattr(owner, name)) for owner, name, _ in patches]
+    for owner, name, wrapper in patches:
+        setattr(owner, name, wrapper)
+    listeners.append(listener)
+    try:
+        yield
+    finally:
+        listeners.pop()
+        for owner, name, function in before:
+            setattr(owner, name, function)
+
+
+@contextmanager
+def noticing_unseen_reading() -> Iterator[None]:
+    """Report a block in which the process read something, though Python opened no file.
+
+    Only Linux counts the bytes that a process reads. Elsewhere, every block is reported.
+    """
+    bytes_before, opened_before = _bytes_read(), _files_opened
+    try:
+        yield
+    finally:
+        is_explained = _files_opened > opened_before or _bytes_read() == bytes_before
+        if bytes_before is None or not is_explained:
+            tell("unseen", "")
+
+
+def _report(kind: str, subject: Any) -> None:
+    """Pass on an event of Python's, if it happened on behalf of the user's code."""
+    if not isinstance(subject, str | bytes | os.PathLike):
         return
-    while frame and (file := frame.f_code.co_filename).startswith(_PASSED_THROUGH):
-        if "-packages" in file:
-            break
-        if file.endswith(_READS_SOURCE):  # for a traceback, which is no part of a result
-            return
+    subject = os.fsdecode(subject)
+    is_path = kind not in ("env", "variables", "program", "server")
+    if (is_path and not is_users(subject)) or threading.get_ident() in _bystanders:
+        return
+    caller = _caller(sys._getframe(2), kind)
+    if not caller or not _runs_for_user(caller, during_imports=kind in ("env", "file", "opened")):
+        return
+    is_direct = is_users_code(caller.f_code.co_filename)
+    if kind == "variables" and not is_direct:
+        _listed_variables.add(caller.f_code)  # It copies them all, and uses none of them.
+    elif kind != "env" or caller.f_code not in _listed_variables:
+        tell(kind, subject, is_direct)
+
+
+def _caller(frame: FrameType, kind: str) -> FrameType | None:
+    """Return the frame that called the standard library, or None if the event is plumbing."""
+    while _is_standard(frame.f_code.co_filename) and frame.f_back:
+        if _PLUMBING.search(frame.f_code.co_filename) and kind != "scratch":
+            return None
         frame = frame.f_back
-    listeners[-1](kind, os.fsdecode(subject), is_users_code(file))
+    return frame
 
 
-def tell(kind: str, subject: str) -> None:
-    """Report a reading that no hook sees, such as one of R's."""
-    if listeners:
-        listeners[-1](kind, subject, True)
+def _is_standard(filename: str) -> bool:
+    return filename.startswith(_STANDARD_LIBRARY) and "-packages" not in filename
+
+
+def _runs_for_user(frame: FrameType | None, during_imports: bool) -> bool:
+    """A thread with no code of twinsim's on its stack was started by the user's."""
+    while frame and not is_users_code(filename := frame.f_code.co_filename):
+        if filename.startswith("<frozen importlib"):
+            if not during_imports:
+                return False
+        elif is_twinsims(filename) and not filename.startswith(_OUR_LIBRARIES):
+            return False
+        frame = frame.f_back
+    return True
 
 
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
+    global _files_opened
     if not listeners:
         return
     if event == "open":
-        opened[0] += 1
-        _tell("wrote" if arguments[2] & _WRITES else "file", arguments[0])
+        _files_opened += 1
+        path, _, flags = arguments
+        _report("wrote" if flags & _WRITES else "file" if flags & os.O_RDWR else "opened", path)
     elif event in ("os.listdir", "os.scandir"):
-        _tell("list", arguments[0] or ".")
-    elif event in ("os.mkdir", "tempfile.mkdtemp"):
-        _tell("wrote" if event == "os.mkdir" else "scratch", arguments[0])
+        _report("list", arguments[0] or ".")
+    elif event in ("os.mkdir", "os.remove"):
+        _report("wrote", arguments[0])
+    elif event == "os.rename":
+        _report("wrote", arguments[1])
+    elif event in ("tempfile.mkdtemp", "tempfile.mkstemp"):
+        _report("scratch", arguments[0])
     elif event == "sqlite3.connect":
         path = re.sub(r"^file:(//)?|\?.*", "", os.fsdecode(arguments[0]))
-        _tell("file", path)
-        _tell("file", f"{path}-wal")
+        _report("file", path)
+        _report("file", f"{path}-wal")
     elif event in _PROGRAMS:
-        command = arguments[_PROGRAMS[event]]
-        words = command if isinstance(command, list | tuple) else [command]
-        _tell("program", " ".join(map(os.fsdecode, words)))
-    elif event in ("os.fork", "socket.connect"):
-        _tell("unseen" if event == "os.fork" else "server", "")
+        _report("program", "")
+    elif event == "socket.connect":
+        _report("server", "")
 
 
-def _telling(kind: str, function: Callable[..., Any], position: int = 0) -> Any:
+@cache
+def _wrappers() -> list[tuple[Any, str, Any]]:
+    """Return each function to wrap, as its owner, its name and its wrapper."""
+    # An audit hook cannot be removed, but it returns at once while there is no listener.
+    sys.addaudithook(_on_event)
+    others = set(threading.enumerate()) - {threading.current_thread(), threading.main_thread()}
+    _bystanders.update(thread.ident for thread in others if thread.daemon)
+    variables: Any = type(os.environ)
+    return [
+        (os, "stat", _reporting("file", os.stat)),
+        (os, "access", _reporting("file", os.access)),
+        (os, "readlink", _reporting("file", os.readlink)),
+        (os.path, "expanduser", _reporting("expanded", os.path.expanduser)),
+        (variables, "__getitem__", _reporting("env", variables.__getitem__, position=1)),
+        (variables, "__iter__", _reporting("variables", variables.__iter__, position=None)),
+    ]
+
+
+def _reporting(kind: str, function: Callable[..., Any], position: int | None = 0) -> Any:
+    """Wrap a function so that it reports the argument at this position."""
+
     @wraps(function)
-    def telling(*arguments: Any, **more: Any) -> Any:
-        if listeners and arguments and more.get("dir_fd") is None:
-            _tell(kind, arguments[position])
-        return function(*arguments, **more)
+    def wrapper(*arguments: Any, **options: Any) -> Any:
+        if listeners and arguments and options.get("dir_fd") is None:
+            _report(kind, "" if position is None else arguments[position])
+        return function(*arguments, **options)
 
     # Libraries ask these sets what a function of `os` can do.
-    for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-        able.update([telling] * (function in able))
-    return telling
+    for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+        if function in supported:
+            supported.add(wrapper)
+    return wrapper
+
+
+def explain_reading() -> None:
+    """Say that what a compiled reader goes on to read has been accounted for."""
+    global _files_opened
+    _files_opened += 1
+
+
+def _bytes_read() -> int | None:
+    """Return how much this process has read in any way, or None if the system does not tell."""
+    global _bytes_read_in_asking
+    counters = _io_counters(os.getpid())
+    if counters is None:
+        return None
+    text = os.pread(counters, 32, 0)
+    total = int(text.split()[1]) - _bytes_read_in_asking
+    _bytes_read_in_asking += len(text)
+    return total
 
 
 @cache
-def install() -> None:
-    """For good, but they do nothing while there is no listener."""
-    sys.addaudithook(_on_event)
-    os.stat, os.access = _telling("file", os.stat), _telling("file", os.access)
-    os.path.expanduser = _telling("expanded", os.path.expanduser)
-    kind: Any = type(os.environ)
-    kind.__getitem__ = _telling("env", kind.__getitem__, 1)
-    names = kind.__iter__
-
-    def telling_names(environment: Any) -> Any:
-        if listeners:
-            _tell("variables", "")
-        return names(environment)
-
-    kind.__iter__ = telling_names
-
-
-def bytes_read() -> int:
-    """By this process, in any way, as far as the system tells."""
-    if (counts := _counts(os.getpid())) is None:
-        return 0
-    text = os.pread(counts, 32, 0)
-    _asked[0] += len(text)
-    return int(text.split()[1]) - _asked[0]
-
-
-_asked = [0]  # bytes that asking has read
-
-
-@cache
-def _counts(pid: int) -> int | None:
+def _io_counters(pid: int) -> int | None:
     path = f"/proc/{pid}/io"
-    return os.open(path, os.O_RDONLY) if os.path.exists(path) else None
+    return os.open(path, os.O_RDONLY) if os.access(path, os.R_OK) else None

@@ -1,239 +1,304 @@
-"""Which inputs each function has read, in each scenario."""
+"""What a study's code has read. Every input counts for the whole study, whoever read it."""
 
-import linecache
 import os
-import re
+import pickle
 import sys
-from collections import defaultdict
+import tempfile
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import product
+from contextlib import contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
-from twinsim.cache import hooks, libraries
-from twinsim.cache.commands import files_named
-from twinsim.cache.fingerprints import Fingerprint
-from twinsim.cache.inputs import ALWAYS, PASSING, Inputs, Surroundings
-from twinsim.owners import is_users
-from twinsim.processes.pulse import BEAT, REPLICATE, pulse
+from twinsim.cache import hooks
+from twinsim.cache.inputs import OUTSIDE, PASSING, Inputs, Surroundings, syntax_state
+from twinsim.errors import TwinsimError
+from twinsim.owners import is_users, is_users_module
 
-LOAD = "load"  # the reader of whatever the top level of a file reads
-EARLY = {LOAD, "setup"}  # the readers that run before any replicate
-DECLARED = "the config"  # the reader of its `inputs`, which count for every function
-UNSEEN = "unseen:"  # something was read, but what could not be seen
+UNSEEN = "unseen:"  # Something was read, but it could not be seen what.
+_CHANGED = "changed during the run"
+# Only the loaded study can tell the state of these.
+_OF_STUDY = ("package:", "definition:")
+# A process finds the state of these only if it stores a result, since that takes time.
+_SLOW_KINDS = ("library:", *_OF_STUDY)
+# These matter to a stage of the workflow, but are no inputs of a stored result.
+_OF_STAGES = ("code:", "installed:")
 
-_DATA_FILES = re.compile(
-    r"[\w./~-]+\.(?i:parquet|duckdb|db|sqlite3?|h5|nc|feather|arrow|csv|json)\b"
-)
+
+class EditedError(TwinsimError):
+    """A file changed while a run was using it."""
+
+    def __str__(self) -> str:
+        return (
+            f"`{self.args[0].partition(':')[2]}` changed while the run was using it, so the run "
+            "stops. Run again: what has been computed is kept, as far as it still holds."
+        )
+
+
+class UnsentError(TwinsimError):
+    """Code in a worker looked up a global of the user's script that was not sent there."""
+
+    @property
+    def name(self) -> str:
+        return str(self.args[0])
+
+    def __str__(self) -> str:
+        return f"The study builds the name `{self.name}` as it runs. Write it out in the code."
 
 
 class Reading(NamedTuple):
-    reader: str  # LOAD, a role or a method
-    scenario: str
-    name: str
-    state: str
-    again: bool = False  # whether the reader has read it in more than one call
+    name: str  # as `twinsim.cache.inputs` describes
+    state: str | None = None
+    is_fixed: bool = False  # whether it must stay as it is until the run has ended
 
 
 class Watch:
-    """Of one study in one process. A job's also takes in the readings of its workers."""
+    """The inputs of one study in one process. A run's also takes in those of its workers.
 
-    def __init__(self, surroundings: Surroundings) -> None:
-        self.surroundings = surroundings
+    If the results will not be kept, it is not `active`, and notes only the files of code.
+    """
+
+    def __init__(self, surroundings: Surroundings, active: bool = True) -> None:
+        self.surroundings, self.active = surroundings, active
+        self._began, self._pid = time.time(), os.getpid()
+        self._read: dict[str, str | None] = {}
+        self._fixed: Inputs = {}
+        self._adopted: Inputs = {}  # behind the stored results that this run uses
         self._news: list[Reading] = []
-        self._calls: dict[tuple[str, str], dict[str, tuple[int, int] | None]] = defaultdict(dict)
-        self._reader = LOAD, ""
         self._scratch: tuple[str, ...] = ()
-        self._all: Inputs = {}
-        self._by_reader: dict[tuple[str, str], Inputs] = defaultdict(dict)
-        self._once: dict[tuple[str, str], str] = {}
-        self._again: set[tuple[str, str]] = set()
-        self._written: dict[str, set[str]] = {}  # the writers of each file
-        self._relied_on: set[str] = set()
+        self._modules_seen: set[str] = set()
+        # A fork of this process cannot change this object, so it leaves its readings here.
+        self._from_forks = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
 
     @contextmanager
-    def over(self, reader: str, scenario: str = "", compiled: bool = False) -> Iterator[None]:
-        """Around a user's code. With `compiled`, also look for reading that no hook sees."""
-        hooks.install()
-        outer, self._reader = self._reader, (reader, scenario)
-        before = compiled and (hooks.bytes_read(), hooks.opened[0])
-        hooks.listeners.append(self._hear)
-        try:
+    def over(self, compiled: bool = False) -> Iterator[None]:
+        """Watch the user's code. With `compiled`, also look for reading that no hook sees."""
+        unseen = hooks.noticing_unseen_reading() if compiled and self.active else nullcontext()
+        with hooks.listening(self._hear, to_python=self.active), unseen:
             yield
-        finally:
-            hooks.listeners.pop()
-            if before and hooks.opened[0] == before[1] and hooks.bytes_read() > before[0]:
-                self.note(UNSEEN)
-            self._reader = outer
+
+    def hear_from_r(self, kind: str, subject: str) -> None:
+        """Take in a reading of R's. The kind of one that a package made starts with "library-"."""
+        self._hear(kind.removeprefix("library-"), subject, not kind.startswith("library-"))
 
     def _hear(self, kind: str, subject: str, direct: bool) -> None:
-        if kind == "env":
-            if not PASSING.fullmatch(subject):
-                self.note(f"env:{subject}", None if direct else "a library")
-                if direct and os.environ.get(subject) != self.surroundings.environment.get(subject):
-                    self._hear_of_set_variable()
-        elif kind == "set":
-            self._hear_of_set_variable()
-        elif kind == "variables":
-            if direct:
-                self.note("variables:")
-        elif kind == "installed":
-            self.note(f"installed:{subject}", "a library")
+        if kind == "unsent":
+            self.note(f"unsent:{subject}")
+        elif kind == "code":  # R has sourced it.
+            self.note_code(subject)
+        elif not self.active:
+            return
+        elif kind == "env":
+            if direct or not PASSING.fullmatch(subject):
+                self.note(f"env:{subject}")
+        elif kind in ("variables", "definition", "package", "installed"):
+            self.note(f"{kind}:{subject}")
         elif kind in ("program", "server", "unseen"):
-            self._hear_of_others(kind, subject, direct)
+            self.note(UNSEEN)
+            # A library runs programs for ends of its own, such as counting the cores.
+            if kind == "server" or (kind == "program" and direct):
+                self.note(OUTSIDE)
         elif is_users(path := os.path.abspath(subject)) and not path.startswith(self._scratch):
-            if kind == "file" and self._reader[0] == LOAD and path.lower().endswith((".py", ".r")):
-                kind = "code"  # Fingerprints cover it. One that a call loads counts whole.
-            if kind == "scratch":
-                self._scratch += (path,)
-            elif kind != "expanded":
-                self.note(self.surroundings.name(kind, path))
-            elif not direct and not subject.startswith("~"):
-                hooks.opened[0] += 1  # This accounts for what a compiled reader goes on to read.
-                whole = os.path.dirname(path.partition("*")[0]) if "*" in path else path
-                self.note_whole(whole)
+            self._hear_of_path(kind, path, direct or subject.startswith("~"))
 
-    def _hear_of_set_variable(self) -> None:
-        """The code has set it, perhaps from a file such as `.env`, and no value shows how."""
-        if self._reader[0] != LOAD:
-            self.note(UNSEEN)
+    def _hear_of_path(self, kind: str, path: str, direct: bool) -> None:
+        if kind == "scratch":
+            self._scratch += (path,)
+        elif kind == "opened":
+            self._note_opened(path)
+        elif kind != "expanded":
+            self.note(self.surroundings.name(kind, path))
+        elif not direct:  # A library is about to hand the path to a compiled reader.
+            hooks.explain_reading()
+            self.note_whole(os.path.dirname(path.partition("*")[0]) if "*" in path else path)
 
-    def _hear_of_others(self, kind: str, command: str, direct: bool) -> None:
-        """Of another process, all that can be known is what its command names."""
-        if kind != "server":
-            self.note(UNSEEN)
-        if kind == "server" or (kind == "program" and direct):
-            self.note(ALWAYS)
-        for file in files_named(command):
-            self._hear("file", file, direct)
-        for variable in re.findall(r"\$\{?(\w+)", command):
-            self._hear("env", variable, direct)
+    def _note_opened(self, path: str) -> None:
+        name, opened = (self.surroundings.name(kind, path) for kind in ("file", "opened"))
+        if opened not in self._read:
+            self.note(opened)
+            # A newer file may be the run's own, written in a way that was not seen.
+            is_older = os.path.isfile(path) and os.path.getmtime(path) < self._began
+            self._add(Reading(name, self.surroundings.state(name), is_fixed=is_older))
 
-    def note_whole(self, path: str, reader: str | None = None) -> None:
-        """A file, or all that is in a folder."""
-        self.note(self.surroundings.name("tree" if os.path.isdir(path) else "file", path), reader)
+    def note(self, name: str) -> None:
+        if name not in self._read:
+            is_slow = name.startswith(_SLOW_KINDS)
+            self._add(Reading(name, None if is_slow else self.surroundings.state(name)))
 
-    def note_libraries(self) -> None:
-        """All that this process has imported, since figures and tables rest on them too."""
+    def note_whole(self, path: str) -> None:
+        """Note a file, or all that is in a folder."""
+        self.note(self.surroundings.name("tree" if os.path.isdir(path) else "file", path))
+
+    def note_code(self, path: str) -> None:
+        """Note a file whose statements count through the keys, and so not as an input."""
+        name = self.surroundings.name("code", path)
+        self._add(Reading(name, self.surroundings.present_state(name), is_fixed=True))
+
+    def note_named(self, strings: Iterable[str], folders: Iterable[str]) -> None:
+        """Note the paths among these strings, since a reader that cannot be seen may get them."""
+        paths = {os.path.expanduser(text) for text in strings if 1 < len(text) < 500}
+        for folder in folders if self.active else ():
+            for path in sorted(os.path.join(folder, each) for each in paths):
+                is_folder_apart = os.path.isdir(path) and self.surroundings.is_apart(path)
+                if (os.path.isfile(path) or is_folder_apart) and is_users(path):
+                    self.note(self.surroundings.name("named", path))
+
+    def note_modules(self) -> None:
+        """Note the libraries that this process has imported, and modules of the user's."""
+        if not self.active or len(sys.modules) == len(self._modules_seen):
+            return
+        for name, module in list(sys.modules.items()):
+            if name not in self._modules_seen:
+                self._modules_seen.add(name)
+                self._note_module(name, getattr(module, "__dict__", {}).get("__file__"))
+
+    def _note_module(self, name: str, file: str | None) -> None:
+        package = name.partition(".")[0]
+        if not file or package in ("twinsim", "__main__", *sys.stdlib_module_names):
+            return
+        if is_users_module(sys.modules[name]):
+            self.note(self.surroundings.name("syntax" if file.endswith(".py") else "file", file))
+        elif not getattr(sys.modules.get(name.rpartition(".")[0]), "__file__", None):
+            is_package = os.path.basename(file).startswith("__init__.")
+            self.note(f"library:{name}\n{os.path.dirname(file) if is_package else file}")
+
+    def note_installed(self) -> None:
+        """Note the libraries in a way that is quick to check, where a false alarm costs little."""
         for name, module in list(sys.modules.items()):
             file = getattr(module, "__dict__", {}).get("__file__")
             is_top = not getattr(sys.modules.get(name.rpartition(".")[0]), "__file__", None)
             if file and is_top and "-packages" in file:
-                self.note(f"installed:{file}", "a library")
+                self.note(f"installed:{file}")
 
-    def note_mentioned(self, code: str, *folders: str) -> None:
-        """Data files that code names, in case it hands the name to a reader that cannot be seen."""
-        for word, folder in product(set(_DATA_FILES.findall(code)), folders):
-            if os.path.isfile(path := os.path.join(folder, os.path.expanduser(word))):
-                self.note(self.surroundings.name("file", path))
+    def _add(self, reading: Reading) -> None:
+        if os.getpid() != self._pid:
+            self._from_forks.write(pickle.dumps(reading))
+        self._news.append(reading)
+        self._enter(reading)
 
-    def note(self, name: str, reader: str | None = None) -> None:
-        key = (reader, "") if reader else self._reader
-        call, calls = (pulse.numbers[BEAT], pulse.numbers[REPLICATE]), self._calls[key]
-        if name not in calls or calls[name] not in (call, None):
-            again = name in calls
-            calls[name] = None if again else call
-            # The state of ALWAYS is never what it was.
-            state = "then" if name == ALWAYS else self.surroundings.state(name)
-            reading = Reading(*key, name, state, again)
-            self._news.append(reading)
-            self.take([reading])
+    def _enter(self, reading: Reading) -> None:
+        name, state, is_fixed = reading
+        if self._read.setdefault(name, state) != state:
+            self._read[name] = _CHANGED
+        if is_fixed and state:
+            self.expect({name: state})
+
+    def _take_from_forks(self) -> None:
+        if not os.fstat(self._from_forks.fileno()).st_size:
+            return
+        self._from_forks.seek(0)
+        with suppress(EOFError):
+            while True:
+                self._add(pickle.load(self._from_forks))
+        self._from_forks.truncate(0)
 
     def news(self) -> list[Reading]:
-        """What has been read here since this was last asked."""
+        """Return what has been read in this worker since it was last asked."""
+        self._take_from_forks()
+        self.note_modules()
         news, self._news = self._news, []
         return news
 
     def take(self, readings: Iterable[Reading]) -> None:
-        for reader, scenario, name, state, again in readings:
-            if name.startswith("wrote:"):
-                name = name.replace("wrote", "file", 1)
-                self._written.setdefault(name, set()).add(reader)
-                self.surroundings.forget(name)
-                continue
-            if self._all.setdefault(name, state) != state:
-                state = self._all[name] = "changed during the run"
-            self._by_reader[reader, scenario][name] = state
-            if again:
-                self._again.add((reader, name))
-                self._once.pop((reader, name), None)
-            elif (reader, name) not in self._again:
-                self._once[reader, name] = state
+        """Take in a worker's readings, and refuse its work if it did not have the run's code."""
+        for reading in readings:
+            if reading.name.startswith("unsent:"):
+                raise UnsentError(reading.name.removeprefix("unsent:"))
+            self._enter(reading)
+            if reading.name.startswith("code:") and self._fixed[reading.name] == _CHANGED:
+                raise EditedError(reading.name)
+
+    def expect(self, fixed: Inputs) -> None:
+        """Require these files to be in these states, in which an earlier stage has used them."""
+        for name, state in fixed.items():
+            if self._fixed.setdefault(name, state) != state:
+                self._fixed[name] = _CHANGED
+
+    def fixed(self) -> Inputs:
+        """Return the files that must not change during the run, as they were when read."""
+        return {k: v for k, v in self._fixed.items() if not self._has("wrote", k)}
+
+    def check_unchanged(self) -> None:
+        for name, state in self.fixed().items():
+            if self.surroundings.present_state(name) != state:
+                raise EditedError(name)
+
+    def reuse(self, inputs: Inputs) -> None:
+        """Count the inputs of a stored value as read, since new results will rest on it."""
+        for name, state in inputs.items():
+            if name not in self._read:
+                self._add(Reading(name, None if name.startswith(_SLOW_KINDS) else state))
 
     def adopt(self, inputs: Inputs) -> None:
-        """A stored result is being used, so this job depends on what that did."""
-        for name, state in inputs.items():
-            self._all.setdefault(name, state)
+        """Make this stage depend on the inputs of a stored result that it uses."""
+        self._adopted |= inputs
 
-    def rely_on(self, inputs: Inputs) -> None:
-        """Count the files behind a stored result among the study's sources."""
-        self._relied_on.update(name for name in inputs if name.startswith("file:"))
+    def _has(self, kind: str, name: str) -> bool:
+        """Tell whether the file of an input has also been noted under another kind."""
+        return f"{kind}:{name.partition(':')[2]}" in self._read
 
-    def sources(self) -> list[str]:
-        """The paths of the user's code and data that have been read."""
-        names = {n for n in self.everything() if n.startswith(("file:", "code:", "syntax:"))}
-        paths = map(self.surroundings.path, names | self._relied_on.difference(self._written))
-        return sorted({path for path in paths if os.path.isfile(path)})
+    def inputs(self) -> Inputs:
+        """Return the inputs of whatever has been computed so far."""
+        found = self._settled()
+        found = self._named() | found
+        return self._with_states({k: v for k, v in found.items() if not k.startswith(_OF_STAGES)})
 
-    def where_assigned(self, name: str) -> str:
-        """Words that end a sentence with the line that gives a global its value."""
-        for path in (path for path in self.sources() if path.lower().endswith((".py", ".r"))):
-            for number, line in enumerate(linecache.getlines(path), 1):
-                if re.match(rf"[^#=]*\b{re.escape(name)}\b[^#=]*(=|<-)", line):
-                    return f", at {os.path.basename(path)}, line {number}"
-        return ""
+    def _named(self) -> dict[str, str | None]:
+        """Return the files that the code names and does not write.
 
-    def has_read(self, name: str) -> bool:
-        return name in self._all
-
-    def read_early(self, readers: set[str]) -> Inputs:
-        """Less the code, which fingerprints cover."""
-        found = (own for (reader, _), own in self._by_reader.items() if reader in readers)
-        early = {name: state for own in found for name, state in own.items()}
-        return self._settled({k: v for k, v in early.items() if not k.startswith("code:")}, readers)
-
-    def cautious(self, reader: str, scenario: str, code: Fingerprint) -> Inputs:
-        """For a result that no spot check will cover."""
-        own = self.read_by({reader}, scenario) | libraries.used(code.libraries, self.surroundings)
-        variables = {name: state for name, state in self._all.items() if name.startswith("env:")}
-        early = self.read_early({LOAD}) if code.hides_state else {}
-        return own | variables | early | self.read_early({DECLARED}) | self.all_data()
-
-    def read_by(self, readers: set[str], scenario: str, before: Inputs | None = None) -> Inputs:
-        found = [*(self._by_reader.get((reader, scenario), {}) for reader in readers), before or {}]
-        return self._settled(
-            {name: state for each in found for name, state in each.items()}, readers
-        )
-
-    def read_once(self, readers: set[str]) -> Inputs:
-        """What no second call has read. It may have been kept, and served any later call."""
-        once = {name: state for (reader, name), state in self._once.items() if reader in readers}
-        return self._settled(once, readers)
-
-    def all_but_comments(self) -> Inputs:
-        """Everything, but of Python code only its syntax, and nothing of R's."""
-        found = self.everything()
-        for name in [name for name in found if name.startswith("code:")]:
-            del found[name]
-            if name.lower().endswith(".py"):
-                syntax = name.replace("code", "syntax", 1)
-                found[syntax] = self.surroundings.state(syntax)
+        The folders that it names count too, if it has read something unseen.
+        """
+        found: dict[str, str | None] = {}
+        for name, state in self._read.items():
+            if not name.startswith("named:") or self._has("wrote", name) or self._has("code", name):
+                continue
+            if not os.path.isdir(self.surroundings.path(name)):
+                found[name.replace("named", "file", 1)] = state
+            elif UNSEEN in self._read:
+                found[name.replace("named", "tree", 1)] = None
         return found
 
-    def everything(self) -> Inputs:
-        # A file that the top level made, and then read, is data that the user may yet replace.
-        early = (own for (who, _), own in self._by_reader.items() if who in EARLY)
-        made = map(self.surroundings.path, self._written.keys() & set[str]().union(*early))
-        return self._settled(self._all, EARLY) | self.surroundings.now(filter(os.path.isfile, made))
+    def inputs_of_stage(self) -> Inputs:
+        """Return all that a stage rests on, and that can be checked without loading the study."""
+        found = self._adopted | self._settled()
+        return self._with_states({k: v for k, v in found.items() if not k.startswith(_OF_STUDY)})
 
-    def _settled(self, inputs: Inputs, readers: set[str]) -> Inputs:
-        """Without the files that the code wrote itself, and with all data for what went unseen.
+    def _with_states(self, found: dict[str, str | None]) -> Inputs:
+        return {name: state or self.surroundings.state(name) for name, state in found.items()}
 
-        A file that the top level or `setup` prepared for others stays: no key covers that code.
-        """
-        others = EARLY - readers
-        settled = {k: v for k, v in inputs.items() if self._written.get(k, others) <= others}
-        return settled | self.all_data() if settled.pop(UNSEEN, None) is not None else settled
+    def inputs_but_comments(self) -> Inputs:
+        """Return the inputs of a stage, but of Python's code only the syntax, and none of R's."""
+        found = {}
+        for name, state in self.inputs_of_stage().items():
+            if not name.startswith("code:"):
+                found[name] = state
+            elif name.lower().endswith(".py"):
+                found[name.replace("code", "syntax", 1)] = syntax_state(
+                    self.surroundings.path(name)
+                )
+        return found
+
+    def _settled(self) -> dict[str, str | None]:
+        """Return the readings, without the run's own outputs and with stand-ins for the unseen."""
+        self._take_from_forks()
+        found: dict[str, str | None] = {}
+        for name, state in self._read.items():
+            kind = name.partition(":")[0]
+            if kind in ("wrote", "opened", "named", "unseen", "unsent"):
+                continue
+            if kind in ("file", "syntax") and self._has("code", name):
+                continue
+            if kind != "file" or not self._has("wrote", name):
+                found[name] = state
+            elif self._has("opened", name):  # The code keeps a file, which the user may replace.
+                found[name] = self.surroundings.present_state(name)
+        return found | self.all_data() if UNSEEN in self._read else found
 
     def all_data(self) -> Inputs:
-        return self.surroundings.all_data(but=self._written)
+        """Return the inputs that stand for any file of the project that was read unseen."""
+        written = (name for name in self._read if name.startswith("wrote:"))
+        return self.surroundings.all_data(but=written)
+
+    def sources(self) -> list[str]:
+        """Return the paths of the user's code and data that this stage rests on."""
+        names = (n for n in self.inputs_of_stage() if n.startswith(("file:", "code:", "syntax:")))
+        return sorted({path for path in map(self.surroundings.path, names) if os.path.isfile(path)})

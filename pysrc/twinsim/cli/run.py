@@ -28,6 +28,7 @@ def run(context: typer.Context) -> None:
     twinsim run
     twinsim run studies/config.yaml -c 4
     twinsim run -n                                  what would run
+    twinsim run --assume-unchanged                  keep the results after a harmless edit
     twinsim run poisson                             one study
     twinsim run results/poisson/figures/n_mse.png   one figure
     twinsim run --profile slurm                     on a cluster
@@ -43,6 +44,9 @@ def build(arguments: list[str]) -> int:
     from twinsim.cli.forwarding import merged, readable
     from twinsim.config.reading import parse
 
+    if "--assume-unchanged" in arguments:
+        others = [argument for argument in arguments if argument != "--assume-unchanged"]
+        arguments = ["--config=assume_unchanged=true", *others]
     configs, arguments = merged(arguments)
     ours = ["--snakefile", str(ROOT / "Snakefile")]
     if configs := configs or list(filter(None, [config_here()])):

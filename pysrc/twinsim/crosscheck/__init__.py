@@ -21,7 +21,7 @@ def crosscheck(
     summary: list[Row],
 ) -> list[Row]:
     """Every row but those of routines. `scenarios` gives each one's results in each language."""
-    memory = Memory(pool, twins.source.shelf)
+    memory = Memory(pool, twins.source.store)
     paired = [name for name in twins.method_names if not _why_unpaired(twins, name)]
     rows = list(_unpaired(twins))
     rows += (same := same_draws(twins, memory, scenarios() if paired else [], paired))

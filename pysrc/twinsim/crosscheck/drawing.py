@@ -49,7 +49,7 @@ def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
 
     arguments = twin.select(values | ({"data": batch.items()[0]} if batch else {}))
     try:
-        with code.watch.over("a check"):
+        with code.watch.over():
             found = check(
                 str(twins.config.r),
                 port,

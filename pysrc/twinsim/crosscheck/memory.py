@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from twinsim.cache.inputs import digest
-from twinsim.cache.shelf import Shelf
+from twinsim.cache.store import Store
+from twinsim.files import digest
 from twinsim.processes.pool import Pool
 from twinsim.study.binding import Twins
 
@@ -16,8 +16,8 @@ class Errand(NamedTuple):
 
 
 class Memory:
-    def __init__(self, pool: Pool[Twins], shelf: Shelf) -> None:
-        self._pool, self._shelf = pool, shelf
+    def __init__(self, pool: Pool[Twins], store: Store) -> None:
+        self._pool, self._store = pool, store
         self._used: set[str] = set()
 
     def outcomes(self, comparisons: Iterable[Errand]) -> dict[Any, Any]:
@@ -27,7 +27,7 @@ class Memory:
         def next_task() -> Any:
             for name, key, task in waiting:
                 self._used.add(place := f"checks/{digest(name)}")
-                stored = self._shelf.load(place)
+                stored = self._store.load(place)
                 if not stored or stored[0] != digest(key):
                     under_way[task] = name, place, digest(key)
                     return task
@@ -37,10 +37,10 @@ class Memory:
         def receive(task: Any, outcome: Any) -> None:
             name, place, key = under_way.pop(task)
             found[name] = outcome
-            self._shelf.save(place, (key, outcome))
+            self._store.save(place, (key, outcome))
 
         self._pool.run(next_task, receive)
         return found
 
     def prune(self) -> None:
-        self._shelf.prune("checks", self._used)
+        self._store.prune("checks", self._used)

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.random import Generator
 
-from twinsim.cache.fingerprints import Fingerprint, texts_in
-from twinsim.cache.inputs import digest
 from twinsim.config import Routine, describe
 from twinsim.crosscheck.rows import BUDGET, row, share_of
 from twinsim.engine.functions import BlockGenerator, Stream, from_python
+from twinsim.files import digest
 from twinsim.results.summary import Row
 from twinsim.study.code import Code
 
@@ -39,19 +38,21 @@ def routine_frame(code: Code) -> "pd.DataFrame":
 
 
 def _remembered(code: Code, routine: Routine, work: Callable[..., Any], kind: Any) -> Any:
-    source, watch, name = code.source, code.watch, digest(routine.function, routine.args, kind)
-    texts, found = frozenset(texts_in(routine.args | routine.check_args)), Fingerprint()
-    for function in (from_python(code.port(routine.function)), code.in_r(routine.function)):
-        assert function
-        found.including(function.fingerprint(texts, watch))
+    source, dependencies = code.source, code.dependencies
+    in_python, in_r = from_python(code.port(routine.function)), code.in_r(routine.function)
+    assert in_r
+    hashes = [
+        dependencies.program(function.language).hashes(dependencies.names_of(function))
+        for function in (in_python, in_r)
+    ]
 
-    def compute() -> Any:
-        with watch.over("a routine", name):
-            return work(code, routine), watch.cautious("a routine", name, found)
+    def compute() -> tuple[Any, bool]:
+        with dependencies.running(in_python), dependencies.running(in_r):
+            return work(code, routine), True
 
     files = list(map(source.shown, source.config.files))  # as a note's command names them
-    key = sorted(found.parts.items()), routine, source.seed, files
-    return source.shelf.remembered(f"routines/{name}", key, watch, compute)
+    name, key = digest(routine.function, routine.args, kind), (hashes, routine, source.seed, files)
+    return source.store.remembered(f"routines/{name}", key, code.watch, compute)
 
 
 def _subject(routine: Routine) -> str:

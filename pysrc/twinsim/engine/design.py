@@ -1,12 +1,15 @@
 """A study's functions, bound to its config for one run."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from twinsim.cache.shelf import Shelf
+from twinsim.cache.program import Name, Program
+from twinsim.cache.store import Store
 from twinsim.cache.watch import Watch
 from twinsim.config import Point, StudyConfig, describe, matches
 from twinsim.engine.functions.base import Function
@@ -32,6 +35,24 @@ class Variant:
         return f"{self.method}({describe(self.tuning)})" if self.tuning else self.method
 
 
+class Dependencies(Protocol):
+    """What the results of a study's functions depend on."""
+
+    @property
+    def watch(self) -> Watch:
+        """What the code has read so far."""
+
+    @property
+    def program(self) -> Callable[[str], Program]:
+        """Gives all the study's code in a language."""
+
+    def names_of(self, function: Function) -> frozenset[Name]:
+        """Return the names under which its program knows a function."""
+
+    def running(self, function: Function) -> AbstractContextManager[None]:
+        """Note what a function reads during the block, and what it looks up by a built name."""
+
+
 @dataclass(frozen=True)
 class Design:
     name: str
@@ -43,8 +64,12 @@ class Design:
     variants: list[Variant]
     reference: str  # a label
     target_mcse: dict[str, float]
-    shelf: Shelf
-    watch: Watch
+    store: Store
+    dependencies: Dependencies
+
+    @property
+    def watch(self) -> Watch:
+        return self.dependencies.watch
 
     @cached_property
     def binding(self) -> tuple[str, bool]:

@@ -1,44 +1,85 @@
-"""The code and values that a result rests on."""
+"""The code and values that a result rests on. What the code reads is kept apart, as inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from twinsim.cache.fingerprints import Fingerprint, of_value, texts_in
+from twinsim.cache.program import OF_VALUE, ORDER, Hashes, Name
+from twinsim.cache.python_objects import hash_of
 from twinsim.engine.design import Design, Variant
 from twinsim.engine.functions.base import Function
 
-
-def of_call(design: Design, function: Function, values: Mapping[str, Any]) -> Fingerprint:
-    """Of the values, only those count that the function asks for."""
-    asked = function.select(values)
-    found = Fingerprint().including(function.fingerprint(frozenset(texts_in(asked)), design.watch))
-    for name, value in asked.items():
-        found.including(of_value(name, value, design.watch.surroundings))
-    return found
+_PLAIN = (int, float, bool)
 
 
-def of_method(design: Design, variant: Variant, values: Mapping[str, Any]) -> Fingerprint:
-    found = of_call(design, variant.function, {**values, **variant.tuning})
-    for role in ("draw", "truth"):
-        if function := design.roles.get(role):
-            found.including(of_call(design, function, values))
-        found.parts[f"which function is `{role}`"] = f"{function and function.signature}"
-    if setup := setup_with_effects(design):
-        found.including(of_call(design, setup, values))
-    found.parts["the method's kind"] = f"{variant.function.signature} {variant.home}"
+@dataclass(frozen=True)
+class Key:
+    code: Hashes = field(default_factory=dict)
+    values: Hashes = field(default_factory=dict)  # from the config and from `setup`
+    whole_code: str = ""  # a hash of all the loaded code, also of what does not count
+
+    def change_of_values(self, stored: "Key") -> str:
+        """Say which value differs from that of a stored result, or return "" if none does."""
+        changed = [
+            k for k in self.values | stored.values if self.values.get(k) != stored.values.get(k)
+        ]
+        return f"{changed[0]} changed" if changed else ""
+
+    def change_of_code(self, stored: "Key") -> str:
+        """Say which code differs from that of a stored result, or return "" if none does."""
+        if self.code == stored.code:
+            return ""
+        shared = (label for label in self.code if label in stored.code and label != ORDER)
+        edited = [label for label in shared if self.code[label] != stored.code[label]]
+        if edited:
+            return f"{edited[0].removesuffix(OF_VALUE)} changed"
+        if self.whole_code == stored.whole_code:
+            return ""  # The config has made a function a method, or taken one off that list.
+        reasons = [f"{label} now counts" for label in self.code if label not in stored.code]
+        reasons += [f"{label} no longer counts" for label in stored.code if label not in self.code]
+        return reasons[0] if reasons else f"{ORDER} changed"
+
+
+def of_calls(design: Design, calls: Iterable[tuple[Function, Mapping[str, Any]]]) -> Key:
+    """Return the key of some functions, each given values of which it may ask for a few."""
+    names: dict[str, frozenset[Name]] = {}
+    values = {"the seed": f"{design.seed} {design.name}"}
+    for function, given in calls:
+        own = design.dependencies.names_of(function)
+        design.dependencies.program(function.language)  # before anything changes its globals
+        names[function.language] = names.get(function.language, frozenset()) | own
+        for name, value in function.select(given).items():
+            words = f"the value of `{name}`"
+            values[words] = values.get(words, "") + _hash(design, value)
+    code, whole_code = dict[str, str](), ""
+    for language, own in names.items():
+        program = design.dependencies.program(language)
+        hashes = program.hashes(own)
+        # Python and R may each have a function of one name.
+        code = {k: code.get(k, "") + hashes.get(k, "") for k in code | hashes} if code else hashes
+        whole_code += program.whole
+    return Key(code, values, whole_code)
+
+
+def of_method(design: Design, variant: Variant, values: Mapping[str, Any], given: Any) -> Key:
+    """`values` are all the scenario's, and `given` are those that `setup` can ask for."""
+    calls = [(variant.function, {**values, **variant.tuning})]
+    roles = {}
+    for role, own in {"setup": given, "draw": values, "truth": values}.items():
+        function = design.roles.get(role)
+        roles[f"which function is `{role}`"] = function.signature if function else ""
+        if function:
+            calls.append((function, own))
+    key = of_calls(design, calls)
     inputs = [design.watch.surroundings.name("", path) for path in design.config.inputs]
-    found.parts["`inputs`"] = repr(inputs)
-    found.parts["`per_component`"] = str(design.config.per_component)
-    found.parts["the seed"] = f"{design.seed} {design.name}"
-    return found
+    key.values.update(roles)
+    key.values["the method's kind"] = f"{variant.function.signature} {variant.home}"
+    key.values["`inputs`"] = repr(inputs)
+    key.values["`per_component`"] = str(design.config.per_component)
+    return key
 
 
-def setup_with_effects(design: Design) -> Function | None:
-    """`setup`, if it could leave more behind for `draw` or a method than the values it returns."""
-    if not (setup := design.roles.get("setup")):
-        return None
-    own = setup.fingerprint(frozenset(), design.watch)
-    users = [design.roles.get("draw"), *(variant.function for variant in design.variants)]
-    prints = (each.fingerprint(frozenset(), design.watch) for each in users if each)
-    shares = own.sets_globals or (own.hides_state and any(each.hides_state for each in prints))
-    return setup if shares else None
+def _hash(design: Design, value: Any) -> str:
+    if type(value) in _PLAIN:
+        return f"{value!r},"
+    return hash_of(value, design.watch.surroundings.portable)

@@ -12,8 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.cache.fingerprints import Fingerprint
-from twinsim.cache.inputs import Inputs, digest
 from twinsim.config import Point, describe, identity
 from twinsim.engine import keys
 from twinsim.engine.design import Design, Variant, as_argument
@@ -39,6 +37,7 @@ from twinsim.engine.random.streams import (
     vector_blocks,
 )
 from twinsim.errors import CodeError, InputError
+from twinsim.files import digest
 from twinsim.names import python_name
 
 _WORTH_REMEMBERING = 0.05  # seconds
@@ -82,7 +81,6 @@ class Scenario:
     def __init__(self, design: Design, point: Point, labels: tuple[str, ...] = ()) -> None:
         self.design, self.point, self._asked = design, point, repr((point, labels))
         self.variants = [v for v in design.variants_in(point) if v.label in labels or not labels]
-        self._fingerprints: dict[str, Fingerprint] = {}
         self._identity = identity(point)
         self._name = design.name + (f" at {describe(point)}" if point else "")
         self._streams: dict[str, Stream] = {}
@@ -97,40 +95,38 @@ class Scenario:
             self._streams[owner] = Stream(design.seed, design.name, self._identity, language, owner)
         return self._streams[owner]
 
-    def _watched(self, reader: str, function: Function) -> AbstractContextManager[None]:
-        return self.design.watch.over(reader, self._identity, function.language == "python")
+    def _watched(self, function: Function) -> AbstractContextManager[None]:
+        return self.design.dependencies.running(function)
 
     def call_once(self, role: str, values: Mapping[str, Any], function: Function) -> Any:
         try:
-            with self._watched(role, function):
+            with self._watched(function):
                 return function.once(values, self.stream(role).seed(0), str(self))
         except CodeError as error:
             raise CodeError(f"In {self}, {error}") from None
 
     def _remembered(self, role: str, values: Mapping[str, Any], function: Function) -> Any:
-        """A true value may take a simulation of its own, and every stage needs it.
+        """Keep a slow value: a true one may take a simulation of its own, in every stage."""
+        design = self.design
 
-        No spot check covers such a value, so it lapses when any data file of the project changes.
-        """
-        design, found = self.design, keys.of_call(self.design, function, values)
-        if function is keys.setup_with_effects(design):
-            return self.call_once(role, values, function)
-
-        def compute() -> tuple[Any, Inputs | None]:
+        def compute() -> tuple[Any, bool]:
             began = time.perf_counter()
             value = self.call_once(role, values, function)
-            slow = time.perf_counter() - began > _WORTH_REMEMBERING
-            return value, design.watch.cautious(role, self._identity, found) if slow else None
+            if time.perf_counter() - began < _WORTH_REMEMBERING or not design.store.keeps_values:
+                return value, False
+            # If it has left anything else behind, every process must make the call for itself.
+            return value, design.dependencies.program(function.language).is_as_loaded()
 
+        calls = [(function, values)]
+        if role != "setup" and (setup := design.roles.get("setup")):
+            calls.append((setup, design.params | self.point))
+        key = keys.of_calls(design, calls)
         name = f"{role}/{digest(self._identity, function.language)}"
-        key = sorted(found.parts.items()), design.seed, design.name
-        return design.shelf.remembered(name, key, design.watch, compute)
+        return design.store.remembered(name, (key.code, key.values), design.watch, compute)
 
-    def fingerprint(self, variant: Variant) -> Fingerprint:
-        """Of all the code and values behind a method's results here."""
-        if variant.label not in self._fingerprints:
-            self._fingerprints[variant.label] = keys.of_method(self.design, variant, self.values)
-        return self._fingerprints[variant.label]
+    def key(self, variant: Variant) -> keys.Key:
+        """Return the key of all the code and values behind a method's results here."""
+        return keys.of_method(self.design, variant, self.values, self.design.params | self.point)
 
     def __str__(self) -> str:
         return self._name
@@ -195,7 +191,7 @@ class Scenario:
         if not (draw := self.design.roles.get("draw")):
             return None, Calls()
         values, seeds = self.values, self.trial_seeds(trial, count or 1 + 2 * draw.vectorized)
-        with self._watched("draw", draw):
+        with self._watched(draw):
             return draw.draw(values, seeds)
 
     def _guard(self, variant: Variant | None, calls: Calls) -> None:
@@ -267,7 +263,7 @@ class Scenario:
         drawn = Drawn(span, span, None, {}, Problems())
         if draw := self.design.roles.get("draw"):
             seeds = self.seeds(draw, span)
-            with self._watched("draw", draw):
+            with self._watched(draw):
                 drawn.batch, calls = draw.draw(self.values, seeds)
             self._guard(None, calls)
             drawn.problems = calls.problems.renumbered(span, prefix="draw: ")
@@ -286,7 +282,7 @@ class Scenario:
 
     def _truths_from_data(self, truth: Function, drawn: Drawn) -> Truths:
         seeds = self.seeds(truth, drawn.span, drawn.numbers, "truth")
-        with self._watched("truth", truth):
+        with self._watched(truth):
             calls = truth.apply(self.values, seeds, drawn.batch)
         if calls.problems.failed:
             raise CodeError(f"In {self}, {truth.place} failed:\n{calls.traceback}")
@@ -296,7 +292,7 @@ class Scenario:
 
     def _call(self, variant: Variant, seeds: Seeds, data: Batch | None) -> Calls:
         values = self.values | variant.tuning
-        with self._watched(variant.stream, variant.function):
+        with self._watched(variant.function):
             return variant.function.apply(values, seeds, data)
 
     def _shared_call(self, variant: Variant, seeds: Seeds, data: Batch | None) -> Calls:

@@ -1,5 +1,8 @@
 """Faults that would spoil a long run, found in a few replicates before it starts."""
 
+import linecache
+import os
+import re
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -7,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.cache.program import plain
 from twinsim.config import Point, matches
 from twinsim.engine.design import Design, Variant
 from twinsim.engine.functions.batch import same
@@ -168,18 +172,28 @@ def check_loads_agree(
     first = pool.do(task(_first_results, labels))
     pool.close()
     if not same(first, pool.do(task(_first_results, labels))):
-        name = unequal[0].strip("`")
+        name = plain(unequal[0])
+        where = _where_assigned(name, design.watch.sources())
         raise InputError(
             f"`{name}` comes out otherwise each time that the study `{design.name}` is loaded"
-            f"{design.watch.where_assigned(name)}, and so do the results. Give it a fixed seed, "
+            f"{where}, and so do the results. Give it a fixed seed, "
             "or compute it in `setup`."
         )
 
 
 def _top_level(design: Design) -> dict[str, str]:
     functions = [*design.roles.values(), *(variant.function for variant in design.variants)]
-    prints = (function.fingerprint(frozenset(), design.watch) for function in functions)
-    return {name: part for each in prints for name, part in each.parts.items()}
+    programs = map(design.dependencies.program, {function.language for function in functions})
+    return dict(sorted(value for program in programs for value in program.values.items()))
+
+
+def _where_assigned(name: str, paths: list[str]) -> str:
+    """Return words that end a sentence with the line that gives a global its value."""
+    for path in (path for path in paths if path.lower().endswith((".py", ".r"))):
+        for number, line in enumerate(linecache.getlines(path), 1):
+            if re.match(rf"[^#=]*\b{re.escape(name)}\b[^#=]*(=|<-)", line):
+                return f", at {os.path.basename(path)}, line {number}"
+    return ""
 
 
 def _first_results(design: Design, labels: set[str]) -> list[Any]:

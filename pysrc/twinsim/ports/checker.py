@@ -64,7 +64,7 @@ def run_check(request: Request, session: RSession | None, on_call: OnCall = None
         session = session or stack.enter_context(RSession(request.r_spec()))
         session.start()
         python.names  # noqa: B018 (the port is imported while R starts)
-        files = stack.enter_context(recorder.files_read_by_r()) if request.record else set()
+        files = stack.enter_context(recorder.files_read_by_r(session)) if request.record else set()
         source, names = request.r_source(), {**request.args, **request.r_args}
         seed = derived_seed(request.seed, "load")
         loaded = LoadedSource(session, source, python.choose, names, seed, request.time_limit)

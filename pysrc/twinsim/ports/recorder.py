@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from twinsim.cache import hooks
 from twinsim.compare.verdict import FEWEST
 from twinsim.errors import CodeError, InputError
 from twinsim.owners import is_users
@@ -22,6 +21,7 @@ from twinsim.ports.seeds import seed_names
 from twinsim.ports.values.lining import Lineup
 from twinsim.ports.values.pairs import Selection
 from twinsim.ports.values.trees import Opaque
+from twinsim.r.session import RSession
 
 _PILOTS = 5  # The statistical check leaves out the calls on which it chose a pairing.
 _UNTAPED_BYTES, _MOST_CALLS = 60_000, 1000  # for calls that only the statistical check uses
@@ -29,21 +29,21 @@ _MANY_DRAWS, _MOST_CALLS_OF_MANY = 5000, 300  # A running R is asked for no more
 
 
 @contextmanager
-def files_read_by_r() -> Iterator[set[Path]]:
+def files_read_by_r(session: RSession) -> Iterator[set[Path]]:
     files, written = set[Path](), set[Path]()
 
-    def hear(kind: str, subject: str, direct: bool) -> None:
+    def hear(kind: str, subject: str) -> None:
         if kind == "file" and is_users(subject):
             files.add(Path(subject).resolve())
         elif kind == "wrote":  # What the code makes for itself is no source of it.
             written.add(Path(subject).resolve())
         files.difference_update(written)
 
-    hooks.listeners.append(hear)
+    session.on_read.append(hear)
     try:
         yield files
     finally:
-        hooks.listeners.remove(hear)
+        session.on_read.remove(hear)
 
 
 def record(original: LiveOriginal, request: Request, path: Path, files: set[Path]) -> str:

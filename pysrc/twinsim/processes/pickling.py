@@ -1,5 +1,6 @@
 """Pickles of users' functions and values, for another process."""
 
+import functools
 import io
 import pickle
 import random
@@ -9,7 +10,7 @@ from typing import Any
 import cloudpickle
 
 
-def _global_generators() -> dict[str, Any]:
+def global_generators() -> dict[str, Any]:
     """These are seeded for every block, so a copy of one would give all blocks the same numbers.
 
     SciPy's frozen distributions hold NumPy's, and `from random import gauss` holds Python's.
@@ -20,16 +21,34 @@ def _global_generators() -> dict[str, Any]:
 
 
 def _global_generator(name: str) -> Any:
-    return _global_generators()[name]
+    return global_generators()[name]
+
+
+_CACHED_FUNCTION = type(functools.cache(len))
+
+
+def is_cached_function(value: Any) -> bool:
+    return type(value) is _CACHED_FUNCTION
+
+
+def _with_empty_cache(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
 
 
 class Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
+        # Python pickles a cached function by its name, which a worker cannot find in a script.
+        if is_cached_function(value) and _is_sent_whole(value.__module__):
+            return _with_empty_cache, (value.__wrapped__, value.cache_parameters())
         if type(value).__name__ in ("RandomState", "Random"):
-            for name, generator in _global_generators().items():
+            for name, generator in global_generators().items():
                 if value is generator:
                     return _global_generator, (name,)
         return super().reducer_override(value)
+
+
+def _is_sent_whole(module: str) -> bool:
+    return module == "__main__" or module in cloudpickle.list_registry_pickle_by_value()
 
 
 def dumps(value: Any, *whole: str) -> bytes:

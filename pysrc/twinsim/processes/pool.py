@@ -66,7 +66,8 @@ class _Worker:
             else:
                 os.setsid()
                 serve(theirs, memory, parent, load)
-        self.stop = weakref.finalize(self, _stop, parent, self.pid)
+        self._ended: list[int] = []  # holds its status, once that has been collected
+        self.stop = weakref.finalize(self, _stop, parent, self.pid, self._ended)
         self._load = place and load
         if place:
             with suppress(ConnectionError):  # Its death is noticed when it is given a task.
@@ -86,17 +87,21 @@ class _Worker:
 
     def has_died(self) -> bool:
         """Its pipe may not tell, since a process that it forked can hold that open."""
-        return bool(os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+        if not self._ended:
+            pid, status = os.waitpid(self.pid, os.WNOHANG)
+            if pid:
+                self._ended.append(status)
+        return bool(self._ended)
 
 
-def _stop(owner: int, pid: int) -> int:
+def _stop(owner: int, pid: int, ended: list[int]) -> int:
     """End a worker and all that it started, and return its exit status."""
     if os.getpid() != owner:
         return 0
-    for kill in (os.killpg, os.kill):
+    for kill in [os.killpg] if ended else [os.killpg, os.kill]:
         with suppress(ProcessLookupError, PermissionError):
             kill(pid, signal.SIGKILL)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    return os.waitstatus_to_exitcode(ended[0] if ended else os.waitpid(pid, 0)[1])
 
 
 class Pool(Generic[T]):
@@ -223,9 +228,9 @@ class Pool(Generic[T]):
         except (EOFError, ConnectionError):
             self._bury(worker)
             return None
+        self._on_news(news)  # First, since it may tell why the task failed.
         if error:
             raise error
-        self._on_news(news)
         task, worker.task = worker.task, None
         return task, result
 

@@ -12,9 +12,8 @@ from email.parser import HeaderParser
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-from twinsim.cache.inputs import digest
 from twinsim.errors import InputError
-from twinsim.files import sha256
+from twinsim.files import digest, sha256
 from twinsim.r.places import ready_marker
 
 # Only these are installed, so a study may lie in the package's own folder.

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from twinsim.cache import hooks
 from twinsim.errors import CodeError, InputError, TwinsimError
 from twinsim.files import read_text
 from twinsim.r.environment import RSpec
@@ -31,6 +30,9 @@ class RSession:
         self.spec = spec
         self.warnings: list[str] = []
         self.on_wait: Callable[[RProcess], object] | None = None  # called often while R works
+        # Each is told the kind and the subject of all that R reads; see rsrc/bridge/reads.R.
+        self.on_read: list[Callable[[str, str], object]] = []
+        self.guarded: list[str] = []  # the globals whose look-ups R is to report
         self._worker: RProcess | None = None
         self._versions: dict[str, str] = {}  # Empty until the current worker has answered.
         self._loaded: dict[Path, tuple[str, int | None, float | None, str]] = {}
@@ -143,7 +145,7 @@ class RSession:
 
         worker = self._worker
         assert worker
-        request = codec.encode([name, args, kwargs])
+        request = codec.encode([name, args, kwargs, self.guarded])
         try:
             answer = worker.exchange(request, timeout, self.on_wait)
         except BaseException as error:
@@ -157,7 +159,8 @@ class RSession:
             self.on_wait(worker)
         worker.forget_printed()
         for read in reads:
-            hooks.tell(*read.split(" ", 1))
+            for listener in self.on_read:
+                listener(*read.split(" ", 1))
         if failure is not None:
             raise CodeError(failure)
         return value

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinsim.config import identity
 from twinsim.engine import Outputs, Scenario, Totals, Variant, measures_of, rows_of, with_derived
 from twinsim.engine.functions import Function
 from twinsim.errors import CodeError, InputError, TwinsimError, nearest
@@ -124,7 +123,7 @@ class Measuring:
         for each in further.measures:
             values = values_for(each.function, self.scenario, variant, target)
             try:
-                with self.design.watch.over("measure", identity(self.scenario.point)):
+                with self.design.watch.over():
                     given = each.compute(columns, values, seed)
                 _check_names_free(each, given, {*taken, *found, *MEASURES, *self.config.derived})
             except LackingError as error:

@@ -64,7 +64,7 @@ def rehearse(twins: Twins, pool: Pool[Any], language: str, labels: set[str]) -> 
 
 def _try_early(twins: Twins, pool: Pool[Any], design: Design) -> None:
     """Try R's run before Python's, the first time. Its own trial comes only when that has ended."""
-    if design.shelf.names(design.language):
+    if design.store.names(design.language):
         return
     labels = {variant.label for variant in design.variants}
     if twins.config.time_limit:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from twinsim.config import identity
 from twinsim.engine import Finished, Variant, total_up, with_derived
 from twinsim.errors import CodeError
 from twinsim.measures import Measure
@@ -39,8 +38,7 @@ class SimDesignSummary(ScenarioSummary):
             return {"value": Measure(math.nan, math.nan, 0, note="no replicate gave a value")}
         scenario, seed = self.scenario, self.scenario.stream("bootstrap").seed(0)
         try:
-            with self.design.watch.over("measure", identity(scenario.point)):
-                found = from_r(self.script.summary(scenario.point, returned, seed), len(returned))
+            found = from_r(self.script.summary(scenario.point, returned, seed), len(returned))
         except CodeError as error:
             place = f"`Summarise` in {self.script.path.name}"
             raise CodeError(f"In {scenario}, {place} failed:\n{error}") from None

@@ -132,7 +132,7 @@ class Solver:
             self._simulate(solved.visits)
         except _StaleError:
             self._has_restarted = True
-            self.design.shelf.prune(self.design.language, [], spare=0)
+            self.design.store.prune(self.design.language, [], spare=0)
             return self.solve(shard)
         if settings and not self._has_computed:
             self._say("reuses its stored results")

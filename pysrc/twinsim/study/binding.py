@@ -13,11 +13,6 @@ from twinsim.names import python_name
 from twinsim.study.code import Code
 from twinsim.study.definition import ROLES
 
-_IF_A_HELPER = (
-    " It is taken for a method, since it has a `data` argument. If it is a helper, list the "
-    "study's methods under `methods` in the config."
-)
-
 
 class Twins:
     """A study's Python and R, bound to its config."""
@@ -57,23 +52,16 @@ class Twins:
     @cached_property
     def _function_names(self) -> list[str]:
         """Python's methods in the file's order, then those that only R has."""
-        named = [m for m in self.config.methods if python_name(m) not in self.code.python_methods]
-        for name in named:
-            if not self.code.in_r(name):
+        for name in self.config.methods:
+            if python_name(name) not in self.code.python_methods and not self.code.in_r(name):
                 known = [*self.code.python_methods, *self.code.r_functions]
                 raise self.error(f"methods.{name}", f"is not a method. {nearest(name, known)}")
-        if not named and not self.code.python_methods and self.config.r:
-            functions = self.code.r_functions.values()
-            found = [f for f in functions if f.asks_for("data") and f.name not in ROLES]
-            for function in found:
-                function.advice = _IF_A_HELPER
-            named = [function.name for function in found]
-        if not named and not self.code.python_methods and not self.config.routines:
+        if not self.code.method_functions and not self.config.routines:
             raise InputError(
                 f"The study `{self.source.name}` has no method. Mark Python functions with "
                 "`@study.method`, or name R functions under `methods` in the config."
             )
-        return [*self.code.python_methods, *named]
+        return self.code.method_functions
 
     def options(self, method: str) -> MethodConfig:
         spelt = {python_name(name): options for name, options in self.config.methods.items()}
@@ -116,8 +104,8 @@ class Twins:
             variants=variants,
             reference=next((v.label for v in variants if v.method == self.reference), ""),
             target_mcse={} if independent else config.target_mcse,
-            shelf=self.source.shelf,
-            watch=self.code.watch,
+            store=self.code.store,
+            dependencies=self.code.dependencies,
         )
 
     @cached_property

@@ -1,60 +1,78 @@
 """A study's files, loaded. R starts only when something of it is asked for."""
 
-import os
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from twinsim.cache.watch import LOAD, Watch
+from twinsim.cache.store import Store
+from twinsim.cache.watch import Watch
 from twinsim.config import StudyConfig
 from twinsim.engine.functions import Function, Stream, from_python
-from twinsim.files import read_text
+from twinsim.importing import Loaded
 from twinsim.names import python_name
 from twinsim.r.session import RSession
-from twinsim.study.definition import Study
+from twinsim.study.definition import ROLES, Study
+from twinsim.study.dependencies import Dependencies
 from twinsim.study.loading import load_study
 from twinsim.study.r_functions import RScript
 from twinsim.study.simdesign import SimDesignScript
 from twinsim.study.source import Source
 
+_IF_A_HELPER = (
+    " It is taken for a method, since it has a `data` argument. If it is a helper, list the "
+    "study's methods under `methods` in the config."
+)
+
 
 class Code:
-    def __init__(self, source: Source, session: RSession, watch: Watch) -> None:
-        self.source, self.session, self.watch = source, session, watch
+    """`store` is the source's, as this process may use it."""
+
+    def __init__(self, source: Source, session: RSession, watch: Watch, store: Store) -> None:
+        self.source, self.session, self.watch, self.store = source, session, watch, store
         self._top_level = Stream(source.seed, source.name, "top level")
         self.module: ModuleType | None = None
+        self.files: list[Loaded] = []  # of Python
         self.study = source.study or Study()  # An R file alone leaves it empty.
+        session.on_read.append(watch.hear_from_r)
         for file in source.config.files:
-            watch.note(watch.surroundings.name("code", file))
-            watch.note_mentioned(read_text(Path(file)), source.base, os.path.dirname(file))
+            watch.note_code(file)
         if not source.study and source.config.python:
-            with watch.over(LOAD):
-                self.study, self.module = load_study(Path(source.config.python), self._top_level)
+            loaded = load_study(Path(source.config.python), self._top_level, watch)
+            self.study, self.module, self.files = loaded
+        self.dependencies = Dependencies(self)
         self.python_roles = {role: from_python(*f) for role, f in self.study.roles.items()}
         self.python_methods = {name: from_python(*f) for name, f in self.study.methods.items()}
 
     @cached_property
+    def r_script(self) -> RScript:
+        path, seed = Path(str(self.source.config.r)), self._top_level.seed(0)
+        self.watch.note_code(str(path))  # again, since it may be loaded long after the rest
+        if self.source.config.simdesign:
+            return SimDesignScript(self.source, self.session, seed)
+        return RScript(self.session, path, seed, list(self.source.config.columns))
+
+    @property
     def r_functions(self) -> dict[str, Function]:
         """In the file's order."""
-        if not self.source.config.r:
-            return {}
-        if self.source.config.simdesign:
-            return dict(self._simdesign.functions)
-        with self.watch.over(LOAD):
-            path, columns = Path(self.source.config.r), list(self.source.config.columns)
-            script = RScript(self.session, path, self._top_level.seed(0), columns)
-        return dict(script.functions)
-
-    @cached_property
-    def _simdesign(self) -> SimDesignScript:
-        with self.watch.over(LOAD):
-            return SimDesignScript(self.source, self.session, self.watch, self._top_level.seed(0))
+        return dict(self.r_script.functions) if self.source.config.r else {}
 
     @property
     def config(self) -> StudyConfig:
         """A SimDesign script has its own scenarios, replicates and methods."""
-        return self._simdesign.config if self.source.config.simdesign else self.source.config
+        script = self.r_script if self.source.config.simdesign else None
+        return script.config if isinstance(script, SimDesignScript) else self.source.config
+
+    @cached_property
+    def method_functions(self) -> list[str]:
+        """Python's methods in the file's order, then those that only R has."""
+        named = [m for m in self.config.methods if python_name(m) not in self.python_methods]
+        if named or self.python_methods:
+            return [*self.python_methods, *named]
+        found = [f for f in self.r_functions.values() if f.asks_for("data") and f.name not in ROLES]
+        for function in found:
+            function.advice = _IF_A_HELPER
+        return [function.name for function in found]
 
     def in_r(self, name: str) -> Function | None:
         """The R file's function of this name, in R's spelling or Python's."""

@@ -1,6 +1,8 @@
 """The `Study` that a user's file defines: which function plays which role."""
 
+import inspect
 from collections.abc import Callable
+from copy import copy
 from typing import Any, NamedTuple, TypeVar, overload
 
 from twinsim.errors import InputError
@@ -30,10 +32,12 @@ class Study:
         self.measures: dict[str, Registered] = {}
         self.figures: dict[str, Registered] = {}
         self.findings: dict[str, Registered] = {}
+        # The file and the line at its top level that handed over each function, by `handle`.
+        self.registered_at: dict[str, tuple[str, int]] = {}
 
     def setup(self, function: F) -> F:
         """Once per scenario: a dict of further names, which both languages get."""
-        return _register(self.roles, function, "setup")
+        return self._register("roles", function, "setup")
 
     @overload
     def data(self, function: F) -> F: ...
@@ -42,12 +46,12 @@ class Study:
     def data(self, function: Any = None, *, vectorized: bool = False) -> Any:
         """The data of one replicate; if vectorized, of `reps` replicates along the first axis."""
         if function is None:
-            return lambda function: _register(self.roles, function, "draw", vectorized)
-        return _register(self.roles, function, "draw", vectorized)
+            return lambda function: self._register("roles", function, "draw", vectorized)
+        return self._register("roles", function, "draw", vectorized)
 
     def estimand(self, function: F) -> F:
         """The true value: a number, a vector, or a dict keyed by target."""
-        return _register(self.roles, function, "truth")
+        return self._register("roles", function, "truth")
 
     @overload
     def method(self, function: F) -> F: ...
@@ -56,32 +60,55 @@ class Study:
     def method(self, function: Any = None, *, vectorized: bool = False) -> Any:
         """An estimator or a test, named after the function."""
         if function is None:
-            return lambda function: _register(self.methods, function, None, vectorized)
-        return _register(self.methods, function, None, vectorized)
+            return lambda function: self._register("methods", function, None, vectorized)
+        return self._register("methods", function, None, vectorized)
 
     def exact(self, function: F) -> F:
         """Exact values of measures for a `method` (and `target`), or None where unknown."""
-        return _register(self.roles, function, "exact")
+        return self._register("roles", function, "exact")
 
     def measure(self, function: F) -> F:
         """A number, or a dict of them, from `results`: one method's replicates in one scenario."""
-        return _register(self.measures, function)
+        return self._register("measures", function)
 
     def figure(self, function: F) -> F:
         """A plotnine plot of `summary`, `replicates` or `routines`, captioned by its docstring."""
-        return _register(self.figures, function)
+        return self._register("figures", function)
 
     def finding(self, function: F) -> F:
         """Sentences for the report, computed from `summary`, `replicates` or `routines`."""
-        return _register(self.findings, function)
+        return self._register("findings", function)
+
+    def without_presentation(self) -> "Study":
+        """Return a copy without the figures and findings, which no worker needs."""
+        study = copy(self)
+        study.figures, study.findings = {}, {}
+        return study
+
+    def functions(self, *tables: str) -> dict[str, Callable[..., Any]]:
+        """Return the functions in some tables, such as "methods", each by its `handle`."""
+        return {
+            handle(table, name): registered.function
+            for table in tables
+            for name, registered in getattr(self, table).items()
+        }
+
+    def _register(
+        self, table: str, function: F, role: str | None = None, vectorized: bool = False
+    ) -> F:
+        name, registered = role or function.__name__, getattr(self, table)
+        # A notebook cell that is run again replaces its function; in a file, a repeat is a slip.
+        if name in registered and function.__module__ != "__main__":
+            raise InputError(f"The study has two functions for `{name}`. Remove or rename one.")
+        registered[name] = Registered(function, vectorized)
+        frame = inspect.currentframe()
+        while frame and frame.f_code.co_name != "<module>":
+            frame = frame.f_back
+        if frame:
+            self.registered_at[handle(table, name)] = frame.f_code.co_filename, frame.f_lineno
+        return function
 
 
-def _register(
-    table: dict[str, Registered], function: F, role: str | None = None, vectorized: bool = False
-) -> F:
-    name = role or function.__name__
-    # A notebook cell that is run again replaces its function; in a file, a repeat is a slip.
-    if name in table and function.__module__ != "__main__":
-        raise InputError(f"The study has two functions for `{name}`. Remove or rename one.")
-    table[name] = Registered(function, vectorized)
-    return function
+def handle(table: str, name: str) -> str:
+    """Return a name for one of a study's functions that no global of the user's can have."""
+    return f"<{table}>:{name}"

@@ -9,7 +9,6 @@ import time
 import weakref
 from collections.abc import Callable, Collection
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -17,8 +16,6 @@ from uuid import uuid4
 import numpy as np
 
 from twinsim.bundled import ROOT
-from twinsim.cache.fingerprints import Fingerprint
-from twinsim.cache.inputs import Surroundings
 from twinsim.engine.functions import (
     Batch,
     Calls,
@@ -63,6 +60,10 @@ class RScript:
     def _load(self, seed: Seed) -> dict[str, "RFunction"]:
         loaded = self.session.load(self.path, seed=seed.integer())
         return {name: RFunction(self, name, loaded[name]) for name in loaded}
+
+    def statements(self, folders: list[str]) -> list[dict[str, Any]]:
+        """Return what the file has run, as rsrc/bridge/statements.R describes it."""
+        return list(self.session.call("top_level_statements", self.path))
 
     def _keep_up(self, r: RProcess) -> None:
         print(r.newly_printed(), end="", flush=True)
@@ -126,14 +127,13 @@ class RFunction(Function):
         self._disturbed_at: Site | None = None
 
     @property
+    def global_name(self) -> str:
+        """The name that R's statements define for it."""
+        return self.name
+
+    @property
     def site(self) -> Site:  # type: ignore[override]
         return Site(self.script.session.call("defined_at", self.script.path, self.name), self.name)
-
-    def _fingerprint(self, texts: frozenset[str], surroundings: Surroundings) -> Fingerprint:
-        script, folders = self.script, [surroundings.home, surroundings.root]
-        found = script.session.call("fingerprint", script.path, self.name, sorted(texts), folders)
-        parts = {words: sha256(part).hexdigest()[:20] for words, part in found["parts"].items()}
-        return Fingerprint(parts, set(), **found["flags"])
 
     def culprit(self, call: Callable[[], Any], values: Values) -> Site | None:
         return self._disturbed_at

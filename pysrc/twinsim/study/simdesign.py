@@ -14,8 +14,6 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from twinsim.cache.fingerprints import Fingerprint
-from twinsim.cache.watch import LOAD, Watch
 from twinsim.config import Point, StudyConfig, identity
 from twinsim.config.section import MOST_KEPT
 from twinsim.engine.functions import (
@@ -46,8 +44,10 @@ _ABSENT_PACKAGE = ("no package called", "is not available. Please install")
 
 
 class SimDesignScript(RScript):
-    def __init__(self, source: Source, session: RSession, watch: Watch, seed: Seed) -> None:
-        self.source, self.watch = source, watch
+    def __init__(self, source: Source, session: RSession, seed: Seed) -> None:
+        self.source = source
+        surroundings = source.surroundings()
+        self._folders = [surroundings.home, surroundings.root]
         self._conditions: dict[int, str] = {}
         super().__init__(session, Path(str(source.config.simdesign)), seed)
 
@@ -115,22 +115,18 @@ class SimDesignScript(RScript):
         source, scenario = self.source, identity(self.points[self.row_of(values)])
         return [Stream(source.seed, source.name, scenario, "r", o) for o in self._stream_owners]
 
-    def fingerprint(self, at: dict[str, Any]) -> tuple[dict[str, bytes], dict[str, Any]]:
-        surroundings = self.watch.surroundings
-        folders = [surroundings.home, surroundings.root]
-        try:
-            with self.watch.over(LOAD):
-                found = self.session.call("simdesign_fingerprint", self.path, at, folders)
-        except CodeError as error:
-            raise CodeError(f"`prepare` in {self.path.name} failed:\n{error}") from None
-        return found["parts"], found["flags"]
+    def statements(self, folders: list[str]) -> list[dict[str, Any]]:
+        return list(self.session.call("simdesign_statements", self.path, folders))
 
     def condition(self, values: Values) -> str:
         """A hash of a row as R holds it, and of the fixed objects that `prepare` makes for it."""
         if (row := self.row_of(values)) not in self._conditions:
-            parts, _ = self.fingerprint(self.at(values))
-            own = (part for words, part in sorted(parts.items()))
-            self._conditions[row] = sha256(b"".join(own)).hexdigest()
+            at = self.at(values)
+            try:
+                found = self.session.call("condition_bytes", self.path, at, self._folders)
+            except CodeError as error:
+                raise CodeError(f"`prepare` in {self.path.name} failed:\n{error}") from None
+            self._conditions[row] = sha256(found).hexdigest()
         return self._conditions[row]
 
     def summary(self, values: Values, returned: Sequence[bytes], seed: Seed) -> dict[str, Any]:
@@ -148,15 +144,9 @@ class Captured(RFunction):
     def site(self) -> Site:  # type: ignore[override]
         return Site(self.script.path.name, self.name)
 
-    def _fingerprint(self, *_: Any) -> Fingerprint:
-        parts, flags = self.script.fingerprint({})
-        # These words must differ from those for any global, whose part would replace theirs.
-        words = {
-            "`.captured`": "a function or option in the call of `runSimulation`",
-            "`.fixed_objects`": "the argument `fixed_objects`",
-        }
-        hashes = {words.get(k, k): sha256(part).hexdigest()[:20] for k, part in parts.items()}
-        return Fingerprint(hashes, set(), **flags)
+    @property
+    def global_name(self) -> str:
+        return "<runSimulation>"  # as rsrc/bridge/simdesign_keys.R has it
 
     def select(self, values: Values) -> dict[str, Any]:
         return {"condition": self.script.condition(values)}

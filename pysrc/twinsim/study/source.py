@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from twinsim.cache.inputs import Surroundings
-from twinsim.cache.shelf import Shelf
+from twinsim.cache.store import Store
+from twinsim.cache.watch import Watch
 from twinsim.config import Config, StudyConfig
 from twinsim.r.environment import RSpec
 from twinsim.study.definition import Study
+from twinsim.study.script import Script
 
 
 @dataclass(frozen=True)
@@ -17,17 +19,18 @@ class Source:
     seed: int
     config: StudyConfig
     base: str  # the folder where its Python runs
-    shelf: Shelf
+    store: Store
     r_python: str | None = None
     study: Study | None = None  # given by a script or notebook, in place of a file
     folder: str = "."  # where the user started the run
+    script: Script | None = None  # what workers get along with `study`
 
     @staticmethod
     def of(
-        config: Config, name: str, shelf: Shelf, folder: str, study: Study | None = None
+        config: Config, name: str, store: Store, folder: str, study: Study | None = None
     ) -> "Source":
         own = config.studies[name]
-        return Source(name, config.seed, own, config.base, shelf, config.r_python, study, folder)
+        return Source(name, config.seed, own, config.base, store, config.r_python, study, folder)
 
     # Once, so that every worker gets a local package as it was when the run began.
     @cached_property
@@ -35,7 +38,15 @@ class Source:
         return RSpec(tuple(self.config.r_packages), self.r_python)
 
     def surroundings(self) -> Surroundings:
-        return Surroundings(self.base, self.config.files)
+        # With `inputs`, the user has said what decides the answers of programs and servers.
+        run = "as the inputs decide" if self.config.inputs else self.store.run
+        return Surroundings(self.base, self.config.files, run)
+
+    def watch(self) -> Watch:
+        watch = Watch(self.surroundings(), active=self.store.lasts)
+        for path in self.config.inputs if watch.active else ():
+            watch.note_whole(path)
+        return watch
 
     def shown(self, path: str | None) -> str:
         """A path as the user would type it."""

@@ -10,6 +10,7 @@ from typing import Any
 from twinsim.cache.inputs import Inputs, source_hash
 from twinsim.engine.functions import from_python
 from twinsim.errors import TwinsimError, blamed_on
+from twinsim.files import digest
 from twinsim.names import printable
 from twinsim.results.schema import Results
 from twinsim.study.definition import FRAMES, Registered
@@ -23,22 +24,30 @@ class Drawings:
     faults: list[str]  # of figures and findings that failed
 
 
+@dataclass
+class _Stored:
+    key: str
+    inputs: Inputs
+    drawings: Drawings
+    files: dict[str, bytes]
+
+
 def draw(study: OpenStudy, results: Results, folder: Path, tables: list[str]) -> Drawings:
     """`tables` are hashes of the results. Nothing is drawn again while they and the code hold."""
-    watch = study.watch
-
-    def afresh() -> tuple[tuple[Drawings, dict[str, bytes]], Inputs | None]:
-        done = _draw(study, results, folder)
-        watch.note_libraries()
-        inputs = watch.all_but_comments()
+    watch, store, key = study.watch, study.source.store, digest(tables, study.config, source_hash())
+    stored = store.load("figures")
+    if stored and stored.key == key and not watch.surroundings.changed(stored.inputs):
+        watch.adopt(stored.inputs)
+        for name, content in stored.files.items():
+            (folder / name).write_bytes(content)
+        return stored.drawings
+    drawings = _draw(study, results, folder)
+    watch.note_installed()
+    watch.check_unchanged()
+    if not drawings.faults:
         files = {file.name: file.read_bytes() for file in folder.glob("[!.]*")}
-        return (done, files), None if done.faults else inputs
-
-    key = tables, study.config, source_hash()
-    done, files = study.source.shelf.remembered("figures", key, watch, afresh)
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
-    return done
+        store.save("figures", _Stored(key, watch.inputs_but_comments(), drawings, files))
+    return drawings
 
 
 def _draw(study: OpenStudy, results: Results, folder: Path) -> Drawings:
@@ -50,7 +59,7 @@ def _draw(study: OpenStudy, results: Results, folder: Path) -> Drawings:
         given = {name: getattr(results, name).copy() for name in FRAMES if function.asks_for(name)}
         if function.asks_for("labels"):
             given["labels"] = OwnLabels(results.about.labels)
-        with blamed_on(function.place), study.watch.over("a figure or finding"):
+        with blamed_on(function.place), study.watch.over():
             return then(registered.function(**given))
 
     defined, faults, findings = study.code.study, list[str](), list[str]()

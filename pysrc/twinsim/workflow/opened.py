@@ -1,10 +1,10 @@
 """A study that is open in this process: its code, its R session and its workers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
 
-from twinsim.cache.watch import DECLARED, Watch
 from twinsim.config import StudyConfig
 from twinsim.engine import Finished, Rule, Run
 from twinsim.r.session import RSession
@@ -20,12 +20,15 @@ _SURELY_LASTS = 5000  # replicates
 class OpenStudy:
     """Leaving it as a context ends its processes. Later work starts new ones."""
 
-    def __init__(self, source: Source, cores: int = 1, borrowed: int = 0) -> None:
+    def __init__(
+        self, source: Source, cores: int = 1, borrowed: int = 0, in_users_process: bool = False
+    ) -> None:
         """The `borrowed` cores are another job's, and are worth workers only to long work."""
         self.source, self.cores = source, cores + borrowed
-        self.watch = Watch(source.surroundings())
-        for path in source.config.inputs:
-            self.watch.note_whole(path, DECLARED)
+        self.watch = source.watch()
+        keeps_values = not (in_users_process and source.store.lasts)
+        self._store = replace(source.store, keeps_values=keeps_values)
+        self.assumed: set[str] = set()  # the edits that its results are taken not to depend on
         self._session = RSession(source.r_spec)
         self.pool = workers.pool_for(source, self.cores, self.watch, lambda: self.twins)
         if len(source.config.scenarios) * source.config.reps >= _SURELY_LASTS:
@@ -40,9 +43,6 @@ class OpenStudy:
     def __exit__(self, *_: object) -> None:
         self.pool.close()
         self._session.close()
-        if self.source.study and "code" in vars(self):
-            for function in (*self.code.python_roles.values(), *self.code.python_methods.values()):
-                function.excuse_own_changes(self.watch)
 
     @property
     def config(self) -> StudyConfig:
@@ -50,7 +50,7 @@ class OpenStudy:
 
     @cached_property
     def code(self) -> Code:
-        return Code(self.source, self._session, self.watch)
+        return Code(self.source, self._session, self.watch, self._store)
 
     @cached_property
     def twins(self) -> Twins:
@@ -60,7 +60,7 @@ class OpenStudy:
 
     def start_workers(self, language: str = "") -> None:
         """Have the first workers get ready for one language's run, or for all."""
-        if self.source.shelf.names(language or "python"):
+        if self.source.store.names(language or "python"):
             self.pool.at_once = 1  # There may be no more to do than a spot check.
         with self.pool.booting(partial(_get_ready, language != "python")):
             # A top level may write a file that is missing, so it runs here first, and alone.
@@ -74,7 +74,9 @@ class OpenStudy:
     def finished(self, shards: int = 1, prune: bool = False) -> Iterator[list[Finished]]:
         """Each scenario's stored results in turn, in each language."""
         runs = [self.run(language).finished(shards, prune) for language in self.twins.languages]
-        return map(list, zip(*runs, strict=True))
+        for scenario in zip(*runs, strict=True):
+            self.assumed.update(*(finished.assumed for finished in scenario))
+            yield list(scenario)
 
 
 def _get_ready(with_r: bool, twins: Twins) -> None:

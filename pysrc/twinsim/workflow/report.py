@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,10 +28,16 @@ class Studied:
     drawings: "Drawings"
     sources: list[str]  # the user's files that were read
     r_versions: dict[str, str]
+    assumed: list[str]  # the edits that the user has said were harmless
 
 
-def publish(config: Config, folder: Path, studies: list[Studied]) -> tuple[str, str]:
-    """Return the lines that end a run, and its verdict in one word."""
+def publish(
+    config: Config, folder: Path, studies: list[Studied], check_unchanged: Callable[[], None]
+) -> tuple[str, str]:
+    """Return the lines that end a run, and its verdict in one word.
+
+    `check_unchanged` raises an error if the code is no longer that which gave the results.
+    """
     chapters, files, settings = [], list[Path](), portable(config)["studies"]
     for study in studies:
         name, drawn = study.results.about.name, study.drawings
@@ -47,6 +54,9 @@ def publish(config: Config, folder: Path, studies: list[Studied]) -> tuple[str, 
     sources = sorted({path for study in studies for path in study.sources})
     versions = {k: v for study in studies for k, v in study.r_versions.items()}
     manifest = describe_build(config, sources, versions)
+    if assumed := {each.results.about.name: each.assumed for each in studies if each.assumed}:
+        manifest["assumed_unchanged"] = assumed
+    check_unchanged()  # All the code has been read by now.
     files += write_report(folder, chapters, manifest)
     hashes = {file.relative_to(folder).as_posix(): sha256(file) for file in files}
     manifest["results"] = dict(sorted(hashes.items()))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from twinsim.bundled import ROOT
-from twinsim.cache.shelf import Shelf
+from twinsim.cache.store import Store
 from twinsim.config import Point, Value, describe, matches, read_config
 from twinsim.config.solving import Solve
 from twinsim.crosscheck.drawing import compare_drawing
@@ -129,12 +129,12 @@ def find_study(name: str, config: Path | None, here: Path | None) -> Source:
         build = Build.read(run_file().read_text(encoding="utf-8"))
         source = build.source(name) if name in build.config.studies else None
         if source and all(map(os.path.isfile, source.config.files)):
-            return replace(source, shelf=source.shelf.read_only())
+            return replace(source, store=source.store.read_only())
     settings = read_config([config or here or ROOT / "config" / "config.yaml"])
     if name not in settings.studies:
         raise InputError(f"There is no study `{name}`. {nearest(name, settings.studies)}")
-    shelf = Shelf(Path("results", ".work", name, "store").absolute(), writable=False)
-    return Source.of(settings, name, shelf, os.getcwd())
+    store = Store(Path("results", ".work", name, "store").absolute(), writable=False)
+    return Source.of(settings, name, store, os.getcwd())
 
 
 def _tried(solve: Solve | None, at: list[str]) -> tuple[Point, list[str]]:

@@ -52,6 +52,8 @@ def verify(results: Path, base: Path | None, r_python: str | None) -> tuple[bool
         f"{name} was {was or 'not used'}, and is {now or 'not used'}."
         for name, was, now in _changes(manifest["versions"], new["versions"])
     ]
+    if manifest["assumed_unchanged"]:
+        causes.append("The stored results were kept across an edit, with --assume-unchanged.")
     if not lines:
         return True, [f"All {len(manifest['results'])} results were rebuilt to the same bytes."]
     if causes:
@@ -91,7 +93,8 @@ def _read_manifest(path: Path) -> dict[str, Any]:
         if manifest["format"] == FORMAT:
             Config.model_validate(manifest["config"])
         parts = {key: dict(manifest[key]) for key in ("config", "code", "versions", "results")}
-        return parts | {"format": manifest["format"]}
+        assumed = manifest.get("assumed_unchanged")
+        return parts | {"format": manifest["format"], "assumed_unchanged": assumed}
     except InputError:
         raise
     except (ValueError, KeyError, TypeError) as error:

@@ -66,7 +66,7 @@ class Ledger:
                 if not record.between(span) and (outputs := theirs.between(span)):
                     record.outputs.append(outputs)
             record.inputs |= theirs.inputs
-            record.shared |= theirs.shared
+            record.assumed |= theirs.assumed
             record.settings |= theirs.settings
             record.sample = record.sample or theirs.sample
             record.components_to = min(record.components_to, theirs.components_to)

@@ -4,22 +4,20 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
-from twinsim.cache.inputs import Inputs
 from twinsim.config import StudyConfig
 from twinsim.engine.execution.merge import Sums
+from twinsim.engine.keys import Key
 from twinsim.engine.outputs import Outputs, join
 from twinsim.measures import SCORES
 from twinsim.processes.pulse import TIMED_OUT
-
-Key = dict[str, str]  # a hash of each piece of code and each value, by the words that name it
 
 
 @dataclass
 class Record:
     key: Key
     id: str = field(default_factory=lambda: uuid.uuid4().hex)  # lasts until it is computed anew
-    inputs: Inputs = field(default_factory=dict)
-    shared: set[str] = field(default_factory=set)  # where the store has its further inputs
+    inputs: set[str] = field(default_factory=set)  # names the stored lists of what its runs read
+    assumed: set[str] = field(default_factory=set)  # the edits that the user said were harmless
     settings: dict[str, Any] = field(default_factory=dict)  # of the config, that outputs rest on
     outputs: list[Outputs] = field(default_factory=list)  # they do not overlap
     sample: Outputs | None = None  # the first few, which stay for the spot check

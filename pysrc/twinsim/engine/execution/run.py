@@ -8,21 +8,22 @@ from functools import partial
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from twinsim.cache.inputs import digest
 from twinsim.engine.design import Design
 from twinsim.engine.execution import tasks
 from twinsim.engine.execution.archive import Archive, Share, Visit
 from twinsim.engine.execution.ledger import ALWAYS_HELD
 from twinsim.engine.execution.meter import ProgressLines
-from twinsim.engine.execution.record import Key
 from twinsim.engine.execution.schedule import Schedule
 from twinsim.engine.execution.survey import Survey
+from twinsim.engine.keys import Key
 from twinsim.engine.outputs import Outputs
 from twinsim.engine.random.streams import LARGEST_BLOCK, loop_blocks
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.stopping import Rule
 from twinsim.engine.totals import Totals
 from twinsim.engine.trial import check_loads_agree, trial
+from twinsim.errors import TwinsimError
+from twinsim.files import digest
 from twinsim.processes.pool import Pool
 
 _SAVE_EVERY = 1.0  # seconds
@@ -46,6 +47,7 @@ class Finished:
     totals: Totals
     first: dict[str, Outputs]  # the kept replicates, or the first thousand if fewer are kept
     ids: dict[str, str]  # for each method, a name that lasts until it is computed anew
+    assumed: frozenset[str] = frozenset()  # the edits since then that are said to be harmless
 
     @property
     def kept(self) -> dict[str, Outputs]:
@@ -85,9 +87,10 @@ class Run:
         # A key may take a slow `setup`, and is of no use where nothing is stored.
         stored = [i for i, share in enumerate(shares) if archive.parts_of(share.point)]
         keys: list[dict[str, Key]] = [
-            {variant.label: {} for variant in archive.scenario(share).variants} for share in shares
+            {variant.label: Key() for variant in archive.scenario(share).variants}
+            for share in shares
         ]
-        for i, found in zip(stored, self._keys(archive, [shares[i] for i in stored]), strict=True):
+        for i, found in zip(stored, self._keys([shares[i] for i in stored]), strict=True):
             keys[i] = found
         return [f"{self.name}: {line}." for line in Survey.of(archive, shares, keys).lines()]
 
@@ -104,14 +107,10 @@ class Run:
         """
         archive, shares = Archive(self.design, self.rule), self.shares(shard.of)
         shares = shares[shard.number :: shard.of]
-        keys = self._keys(archive, shares)
-        survey = Survey.of(archive, shares, keys)
-        spot_checks = self._map(tasks.first_mismatch, survey.samples)
-        if mismatch := next(filter(None, spot_checks), ""):
-            # Whatever has changed may touch other methods and scenarios too, but more rarely.
-            archive.forget(shares)
-            survey = replace(Survey.of(archive, shares, keys), mismatch=mismatch)
-        lines = survey.lines() if survey.reasons else ["reuses its stored results"]
+        keys = self._keys(shares)
+        survey = self._checked_survey(archive, shares, keys)
+        is_news = survey.reasons or survey.assumed
+        lines = survey.lines() if is_news else ["reuses its stored results"]
         for line in lines if shares and not quiet else ():
             print(f"{self.name}: {line}.", file=sys.stderr)
         if not tried and (new := {label for label, _ in survey.reasons} - survey.reused):
@@ -122,16 +121,29 @@ class Run:
         self._compute(archive, survey)
         return survey
 
+    def _checked_survey(
+        self, archive: Archive, shares: list[Share], keys: list[dict[str, Key]]
+    ) -> Survey:
+        """Find what the store can spare the run, after a spot check of all that is to be reused."""
+        survey = Survey.of(archive, shares, keys)
+        spot_checks = self._map(tasks.first_mismatch, survey.samples)
+        if not (mismatch := next(filter(None, spot_checks), "")):
+            return survey
+        if archive.assumes_unchanged:
+            archive.assumes_unchanged = False  # The edit was not harmless after all.
+            return replace(self._checked_survey(archive, shares, keys), mismatch=mismatch)
+        # Whatever has changed may touch other methods and scenarios too, but more rarely.
+        archive.forget(shares)
+        return replace(Survey.of(archive, shares, keys), mismatch=mismatch)
+
     def _map(self, function: Callable[..., Any], items: Sequence[Any]) -> list[Any]:
         size = len(items) // 50 + 1
         batches = (items[at : at + size] for at in range(0, len(items), size))
         return self.pool.map(self.task(function, batch) for batch in batches)
 
-    def _keys(self, archive: Archive, shares: list[Share]) -> list[dict[str, Key]]:
+    def _keys(self, shares: list[Share]) -> list[dict[str, Key]]:
         batches = self._map(tasks.keys, [share.visit for share in shares])
-        found = [each for batch in batches for each in batch]
-        archive.hides_state = any(hides for each in found for _, hides in each.values())
-        return [{label: key for label, (key, _) in each.items()} for each in found]
+        return [each for batch in batches for each in batch]
 
     def _compute(self, archive: Archive, survey: Survey) -> None:
         schedule = Schedule(archive.open(share, keys)[0] for share, keys in survey.to_do)
@@ -155,33 +167,38 @@ class Run:
             if time.monotonic() > due or len(schedule.touched) > 200:
                 save()
 
-        self.pool.run(next_task, receive)
+        try:
+            self.pool.run(next_task, receive)
+        except TwinsimError:
+            save()  # All that was received before the fault is sound.
+            raise
         save()
 
     def finished(self, shards: int = 1, prune: bool = False) -> Iterator[Finished]:
         """Each scenario's results in turn, once `simulate` has done all shards."""
-        unforced = replace(self.design.shelf, forced=False)
-        archive = Archive(replace(self.design, shelf=unforced), self.rule)
-        shares, shared = self.shares(shards), set[str]()
+        unforced = replace(self.design.store, forced=False)
+        archive = Archive(replace(self.design, store=unforced), self.rule)
+        shares, inputs_names = self.shares(shards), set[str]()
         for _, group in groupby(shares, lambda share: id(share.point)):
-            ledger = archive.trusted(own := list(group))
+            ledger = archive.read_back(own := list(group))
             if ledger.gaps():
                 print(f"{self.name}: the store has lost some results.", file=sys.stderr)
                 for number in range(shards):
                     self.simulate(Shard(number, shards))
-                ledger = archive.trusted(own)
+                ledger = archive.read_back(own)
                 assert not ledger.gaps()
             span = range(min(max(self.design.config.keep, ALWAYS_HELD), ledger.goal))
             first: dict[str, Any] = {k: r.between(span) for k, r in ledger.records.items()}
             ids = {label: digest(record.id, shards) for label, record in ledger.records.items()}
+            assumed = set[str]()
             for record in ledger.records.values():
-                self.design.watch.rely_on(record.inputs)
-                shared |= record.shared
-            yield Finished(ledger.scenario, ledger.totals(), first, ids)
-        for name in shared:
-            self.design.watch.rely_on(archive.shelf.load(name) or {})
+                inputs_names |= record.inputs
+                assumed |= record.assumed
+            yield Finished(ledger.scenario, ledger.totals(), first, ids, frozenset(assumed))
+        for name in inputs_names:
+            self.design.watch.adopt(archive.inputs_named(name) or {})
         if prune:
-            archive.prune(shares, shared)
+            archive.prune(shares, inputs_names)
 
 
 def _on_design(binding: Any, function: Callable[..., Any], arguments: Any, worker: Any) -> Any:

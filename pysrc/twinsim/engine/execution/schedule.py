@@ -105,7 +105,6 @@ def _enter(ledger: Ledger, delivery: Delivery) -> None:
     span = delivery.claim.span
     for label in delivery.claim.labels:
         record, sample = ledger.records[label], delivery.samples[label]
-        record.inputs |= delivery.libraries[label]
         record.note(delivery.outputs.get(label, sample), ledger.scenario.design.config)
         if not record.sample or span.start < record.sample.span.start:
             record.sample = sample

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from twinsim.config import Point
 from twinsim.engine.execution.archive import Archive, Share
 from twinsim.engine.execution.ledger import Ledger
-from twinsim.engine.execution.record import Key
 from twinsim.engine.execution.tasks import SAMPLE
+from twinsim.engine.keys import Key
 from twinsim.engine.outputs import Outputs
 from twinsim.processes.pulse import never_returned
 
@@ -23,6 +23,7 @@ class Survey:
     samples: list[tuple[Point, dict[str, Outputs]]] = field(default_factory=list)
     reasons: Counter[tuple[str, str]] = field(default_factory=Counter)  # by method and reason
     reused: set[str] = field(default_factory=set)  # the methods of which anything holds
+    assumed: set[str] = field(default_factory=set)  # the edits that are taken to be harmless
     mismatch: str = ""  # the stored result that failed its spot check
 
     @staticmethod
@@ -36,6 +37,8 @@ class Survey:
         ledger, reasons = archive.open(share, keys)
         lacking = {label for gap in ledger.gaps() for label in gap.labels}
         self.reused |= keys.keys() - reasons.keys()
+        for record in ledger.records.values():
+            self.assumed |= record.assumed
         for label in filter(lacking.__contains__, keys):
             self.reasons[label, reasons.get(label) or _why_more(ledger, label, bool(reasons))] += 1
         if not share.visit.checked and (samples := dict(self._samples(ledger))):
@@ -56,8 +59,12 @@ class Survey:
 
     def lines(self) -> Iterator[str]:
         if self.mismatch:
-            yield f"computes all again, since {self.mismatch} no longer gives its stored results"
-            return
+            what = "what has changed" if self.reused else "all again"
+            yield f"computes {what}, since {self.mismatch} no longer gives its stored results"
+            if not self.reused:
+                return
+        if self.assumed:
+            yield f"keeps results on your word, though {' and '.join(sorted(self.assumed))}"
         alike = defaultdict(list)
         for (label, reason), count in self.reasons.items():
             alike[reason, count].append(f"`{label}`")

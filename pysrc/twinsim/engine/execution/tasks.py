@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinsim.cache import libraries
-from twinsim.cache.inputs import Inputs
 from twinsim.config import Point
 from twinsim.engine.design import Design
 from twinsim.engine.execution.archive import Visit
-from twinsim.engine.execution.record import Key
+from twinsim.engine.functions.base import Function
+from twinsim.engine.keys import Key
 from twinsim.engine.outputs import Outputs, join
 from twinsim.engine.random.streams import Blocks
 from twinsim.engine.scenario import Scenario
@@ -40,7 +39,6 @@ class Delivery(NamedTuple):
     outputs: dict[str, Outputs]
     samples: dict[str, Outputs]
     totals: dict[str, Total]
-    libraries: dict[str, Inputs]
 
 
 class Report(NamedTuple):
@@ -49,13 +47,10 @@ class Report(NamedTuple):
     pace: float  # seconds per replicate
 
 
-def keys(design: Design, visits: Sequence[Visit]) -> list[dict[str, tuple[Key, bool]]]:
-    """For each scenario and method: its key, and whether it has state that the key cannot show."""
-    found = []
-    for scenario in (Scenario(design, visit.point, visit.labels) for visit in visits):
-        prints = {variant.label: scenario.fingerprint(variant) for variant in scenario.variants}
-        found.append({label: (each.parts, each.hides_state) for label, each in prints.items()})
-    return found
+def keys(design: Design, visits: Sequence[Visit]) -> list[dict[str, Key]]:
+    """Return the key of each method in each scenario."""
+    scenarios = (Scenario(design, visit.point, visit.labels) for visit in visits)
+    return [{variant.label: each.key(variant) for variant in each.variants} for each in scenarios]
 
 
 def first_mismatch(design: Design, samples: Sequence[tuple[Point, dict[str, Outputs]]]) -> str:
@@ -66,10 +61,15 @@ def first_mismatch(design: Design, samples: Sequence[tuple[Point, dict[str, Outp
             scenario = Scenario(design, point, labels)
             fresh = scenario.run(span.start, span.stop)
             for variant in scenario.variants:
-                timed = scenario.fingerprint(variant).reads_clock
+                timed = _reads_clock(design, variant.function)
                 if not _same_bits(stored[variant.label], fresh[variant.label], timed):
                     return f"`{variant.label}` in {scenario}"
     return ""
+
+
+def _reads_clock(design: Design, function: Function) -> bool:
+    program = design.dependencies.program(function.language)
+    return any(map(program.reads_clock, design.dependencies.names_of(function)))
 
 
 def _same_bits(stored: Outputs, fresh: Outputs, timed: bool) -> bool:
@@ -123,6 +123,4 @@ def _deliver(design: Design, claim: Claim, chunk: range, deadline: float) -> Del
         totals = total_up(design, outputs).methods
         held = claim.held
         outputs = {label: each.cut(first, held) for label, each in outputs.items() if first < held}
-    named = {v.label: scenario.fingerprint(v).libraries for v in scenario.variants}
-    used = {label: libraries.used(each, design.watch.surroundings) for label, each in named.items()}
-    return Delivery(claim._replace(span=range(first, start)), outputs, samples, totals, used)
+    return Delivery(claim._replace(span=range(first, start)), outputs, samples, totals)

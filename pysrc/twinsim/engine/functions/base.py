@@ -3,12 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
-from twinsim.cache.fingerprints import Fingerprint
-from twinsim.cache.inputs import Surroundings
-from twinsim.cache.watch import LOAD, Watch
 from twinsim.engine.functions.batch import Batch, Problems
 from twinsim.engine.functions.returns import Malformed, Tree
 from twinsim.engine.random.generators import Seeding, Site
@@ -17,7 +13,6 @@ from twinsim.names import python_name
 
 Values = Mapping[str, Any]
 _NO_VALUES = {"data", "reps", "method", "target", "results"}  # of a scenario, though passed alike
-_left_by_calls: dict[tuple[str, str], str] = {}  # what each such part of a fingerprint was before
 
 
 @dataclass
@@ -69,30 +64,6 @@ class Function(ABC):
     @property
     def signature(self) -> str:
         return f"{self.language} {self.name} {self.vectorized}"
-
-    def fingerprint(self, texts: frozenset[str], watch: Watch) -> Fingerprint:
-        """As it was when first asked for, since calls may change what it reaches."""
-        if texts not in self._fingerprints:
-            with watch.over(LOAD):
-                found = self._fingerprint(texts, watch.surroundings)
-            found.parts = {k: _left_by_calls.get((k, v), v) for k, v in found.parts.items()}
-            self._fingerprints[texts] = found
-        return self._fingerprints[texts]
-
-    @cached_property
-    def _fingerprints(self) -> dict[frozenset[str], Fingerprint]:
-        return {}
-
-    def excuse_own_changes(self, watch: Watch) -> None:
-        """In a notebook, a cache or a count that calls have filled is no edit to the next run."""
-        for texts, before in self._fingerprints.items():
-            after = self._fingerprint(texts, watch.surroundings).parts
-            changed = (k for k in after.keys() & before.parts if after[k] != before.parts[k])
-            _left_by_calls.update({(k, after[k]): before.parts[k] for k in changed})
-
-    @abstractmethod
-    def _fingerprint(self, texts: frozenset[str], surroundings: Surroundings) -> Fingerprint:
-        """`texts` are strings that it is given, which may name functions of the user's."""
 
     @abstractmethod
     def culprit(self, call: Callable[[], Any], values: Values) -> Site | None:

@@ -12,8 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.cache.fingerprints import Fingerprint, of_function
-from twinsim.cache.inputs import Surroundings
 from twinsim.engine.functions import tracing
 from twinsim.engine.functions.base import Calls, Function, Values
 from twinsim.engine.functions.batch import CONSTANTS, Batch, Listed, private
@@ -54,9 +52,6 @@ class PythonFunction(Function):
 
     def _outside_generators(self, values: Values) -> list[Any]:
         return [*self._held_generators, *tracing.outside_generators(values.values(), 2)]
-
-    def _fingerprint(self, texts: frozenset[str], surroundings: Surroundings) -> Fingerprint:
-        return of_function(self.function, sorted(texts), surroundings)
 
     def culprit(self, call: Callable[[], Any], values: Values) -> Site | None:
         return tracing.first_divergence(call, self._outside_generators(values))

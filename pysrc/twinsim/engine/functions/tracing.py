@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.cache.fingerprints import enclosed
+from twinsim.cache.values import enclosed
 from twinsim.engine.functions.batch import numbers
 from twinsim.engine.random.generators import Site
 from twinsim.owners import is_users_code

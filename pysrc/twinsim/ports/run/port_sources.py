@@ -17,11 +17,11 @@ import numpy as np
 
 from twinsim.errors import InputError, blamed_on, nearest
 from twinsim.files import read_text
+from twinsim.importing import load_module
 from twinsim.names import python_name
 from twinsim.owners import is_users
 from twinsim.ports.arguments.data import Formula
 from twinsim.ports.run.inspection import codes_in
-from twinsim.study.loading import load_module
 
 _imported: set[str] = set()  # The user's packages, which are imported afresh for each check.
 

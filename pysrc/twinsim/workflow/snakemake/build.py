@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
-from twinsim.cache.inputs import digest
 from twinsim.config import Config
+from twinsim.files import digest
 
 if TYPE_CHECKING:
     from twinsim.study.source import Source
@@ -22,6 +22,7 @@ class Build(BaseModel):
     shards: int
     forced: list[str]  # patterns for the outputs of the jobs that must not use the store
     overlaps: bool  # whether a job with half of the cores may use all
+    assume_unchanged: bool = False
     id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     folder: Path = Field(default_factory=Path.cwd, exclude=True)
 
@@ -31,12 +32,13 @@ class Build(BaseModel):
 
     def source(self, study: str, outputs: Iterable[str] = ()) -> "Source":
         """For the job that makes these `outputs`."""
-        from twinsim.cache.shelf import Shelf
+        from twinsim.cache.store import Store
         from twinsim.study.source import Source
 
         forced = any(re.fullmatch(pattern, path) for path in outputs for pattern in self.forced)
-        shelf = Shelf(self.folder / self.results / ".work" / study / "store", self.id, forced)
-        return Source.of(self.config, study, shelf, str(self.folder))
+        folder = self.folder / self.results / ".work" / study / "store"
+        store = Store(folder, self.id, forced, self.assume_unchanged)
+        return Source.of(self.config, study, store, str(self.folder))
 
 
 def run_file(prefix: Path = Path()) -> Path:

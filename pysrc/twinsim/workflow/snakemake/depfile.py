@@ -9,8 +9,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from twinsim.cache.inputs import Inputs, Surroundings, digest
-from twinsim.files import write_text
+from twinsim.cache.inputs import Inputs, Surroundings
+from twinsim.files import digest, write_text
 
 
 @dataclass

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from twinsim.cache.inputs import Surroundings
-from twinsim.cache.watch import Watch
+from twinsim.cache.store import mark_as_store
+from twinsim.cache.watch import EditedError, Watch
 from twinsim.engine import Shard
 from twinsim.files import before_replacing, replacing, sha256, write_text
 from twinsim.processes import all_cores
@@ -30,6 +31,7 @@ from twinsim.workflow.snakemake.build import Build, r_name
 from twinsim.workflow.snakemake.depfile import Depfile
 
 T = TypeVar("T")
+_WITH_RECORDS = ("simulate", "summarize")
 
 
 @dataclass
@@ -38,8 +40,20 @@ class Simulated:
     solved: Solved
 
 
+@dataclass
+class Made:
+    """What a stage hands on to later ones."""
+
+    value: Any
+    sources: set[str]  # the user's files that it rests on
+    # For this stage and each before it, the state in which it used the files that must not change.
+    fixed: dict[Path, dict[str, str]]
+    checked: dict[str, str]  # the id of each stored record that it has checked or computed
+    assumed: set[str]  # the edits that the user has said were harmless
+
+
 class Job:
-    """A stage's value goes to the output `made`, along with the user's files that it rests on."""
+    """A stage's value goes to the output `made`."""
 
     def __init__(self, told: dict[str, Any], files: dict[str, Any], cores: int) -> None:
         self.told, self.cores, self._files = told, cores, files
@@ -48,6 +62,8 @@ class Job:
         self.folder = self.build.folder / self.build.results
         self.publisher = Publisher(self.folder)
         self._sources: set[str] = set()
+        self._fixed: dict[Path, dict[str, str]] = {}
+        self._assumed: set[str] = set()
 
     @cached_property
     def study(self) -> OpenStudy:
@@ -67,19 +83,29 @@ class Job:
             if not path.is_relative_to(self.folder / ".work"):
                 self.publisher.set_aside_if_edited(path)
         before_replacing.append(self.publisher.before_replacing)
+        mark_as_store(self.folder / ".work")
         os.chdir(self.build.config.base)
-        watch = self.watch
+        watch, has_study = self.watch, "study" in self.told
         try:
             value = getattr(self, self.told["stage"])()
         finally:
-            if "study" in self.told:
+            if has_study:
                 self.study.__exit__()
-        with replacing(made := self.outputs["made"]) as scratch:
-            scratch.write_bytes(dumps((value, sorted({*watch.sources(), *self._sources}))))
+        self._check_unchanged()
+        made, path_of = self.outputs["made"], watch.surroundings.path
+        handed_on = Made(
+            value,
+            {*watch.sources(), *self._sources},
+            self._fixed | {made: {path_of(name): state for name, state in watch.fixed().items()}},
+            self.study.source.store.checked if self.told["stage"] in _WITH_RECORDS else {},
+            self.study.assumed if has_study else set(),
+        )
+        with replacing(made) as scratch:
+            scratch.write_bytes(dumps(handed_on))
         # Its outputs count too, so that a lost, damaged or edited one is made again.
         written = [path for path in (made, *self.publisher.written) if path.suffix != ".parquet"]
-        watch.note_libraries()
-        inputs = watch.everything() | watch.surroundings.now(written)
+        watch.note_installed()
+        inputs = watch.inputs_of_stage() | watch.surroundings.now(written)
         Depfile(self.told["state"], self.told["settings"], self._files["listed"], inputs).save(made)
 
     def _paths(self, name: str) -> list[Path]:
@@ -92,10 +118,30 @@ class Job:
         return next((self._load(path, kind) for path in paths), None)
 
     def _load(self, path: Path, kind: type[T]) -> T:
-        value, sources = pickle.loads(path.read_bytes())
-        assert isinstance(value, kind)
-        self._sources.update(sources)
-        return value
+        made: Made = pickle.loads(path.read_bytes())
+        assert isinstance(made.value, kind)
+        self._sources |= made.sources
+        self._assumed |= made.assumed
+        self._fixed |= made.fixed
+        if "study" in self.told:
+            self.study.source.store.checked.update(made.checked)
+        return made.value
+
+    def _check_unchanged(self) -> None:
+        """Stop unless this stage and those before it have all used the files as they are now."""
+        surroundings = self.watch.surroundings
+        now = {
+            path: surroundings.present_state(surroundings.name("file", path))
+            for path in set[str]().union(*self._fixed.values())
+        }
+        edited = []
+        for made, fixed in self._fixed.items():
+            if changed := [path for path in fixed if fixed[path] != now[path]]:
+                made.unlink(missing_ok=True)  # The next run makes it again, even after `--touch`.
+                edited += changed
+        if edited:
+            raise EditedError(surroundings.name("file", edited[0]))
+        self.watch.check_unchanged()
 
     def _follow_search(self) -> OpenStudy:
         """The study, in the scenarios that the solver's jobs have evaluated if it has any."""
@@ -147,8 +193,9 @@ class Job:
 
     def summarize(self) -> Summarized:
         study, shards = self._follow_search(), self.build.shards
-        for path in self._paths("simulated"):  # for the modules that only a method imports
-            self._sources.update(f for f in pickle.loads(path.read_bytes())[1] if f.endswith(".py"))
+        for path in self._paths("simulated"):
+            self._load(path, Simulated)
+        self._check_unchanged()
         done = stages.summarize(study, lambda: study.finished(shards, prune=True))
         table, blocks = kept_replicates(study.config, done, study.finished(shards))
         table.write(self.outputs["replicates"], blocks)
@@ -199,13 +246,14 @@ class Job:
 
         config, studies = self.build.config, []
         for name in config.studies:
-            self._sources = set()
+            self._sources, self._assumed = set(), set()
             results, drawings = self.results(name), self.read("drawn", Drawings, name)
             versions = self.read("r", dict, r_name(config, name)) if config.studies[name].r else {}
             assert drawings
-            studies.append(Studied(results, drawings, sorted(self._sources), versions or {}))
+            sources, assumed = sorted(self._sources), sorted(self._assumed)
+            studies.append(Studied(results, drawings, sources, versions or {}, assumed))
             self.watch.adopt(self.watch.surroundings.now(self._sources))
-        closing, verdict = publish(config, self.folder, studies)
+        closing, verdict = publish(config, self.folder, studies, self._check_unchanged)
         self.publisher.remove_others(self.folder / name / "tables" for name in config.studies)
         write_text(self.outputs["closing"], closing)
         write_text(self.outputs["verdict"], verdict)

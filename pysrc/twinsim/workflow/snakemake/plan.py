@@ -18,16 +18,17 @@ from typing import Any
 
 from snakemake.io import IOFile
 
-from twinsim.cache.inputs import Surroundings, digest, source_hash
+from twinsim.cache.inputs import Surroundings, source_hash
 from twinsim.config import Config, StudyConfig, read_config
-from twinsim.errors import as_exit_status
-from twinsim.files import clear_scratch, hold_lock, write_text
+from twinsim.errors import InputError, as_exit_status
+from twinsim.files import clear_scratch, digest, hold_lock, write_text
 from twinsim.processes import all_cores, collect_rarely
 from twinsim.workflow.snakemake import forkserver
 from twinsim.workflow.snakemake.build import Build, r_name, run_file
 from twinsim.workflow.snakemake.depfile import Depfile
 
 _ON_A_CLUSTER = {"shards": 4, "threads": 2, "mem_mb": 4000}
+_ASSUME = "assume_unchanged"
 _MOST_LISTED = 200  # files that Snakemake is shown as inputs of one job; `state` covers all
 
 
@@ -36,6 +37,7 @@ class Plan:
         collect_rarely()
         with as_exit_status():
             self.config = _read(workflow, config, default_config)
+            self._assume_unchanged = _assumes_unchanged(workflow)
         self.studies = list(self.config.studies)
         self._workflow = workflow
         # Another workflow may use this one as a module several times, each under a prefix.
@@ -194,6 +196,7 @@ class Plan:
             shards=self.shards,
             forced=self._forced(),
             overlaps=self._overlaps,
+            assume_unchanged=self._assume_unchanged,
         )
         return json.dumps(build.model_dump())
 
@@ -240,12 +243,21 @@ class Plan:
             print(closing.read_text(encoding="utf-8"), end="", file=sys.stderr)
 
 
+def _assumes_unchanged(workflow: Any) -> bool:
+    """Only the command line can say so, since it is a promise about the latest edits alone."""
+    answer = str(workflow.config_settings.config.get(_ASSUME, False)).lower()
+    if answer not in ("true", "false"):
+        raise InputError(f"`--config {_ASSUME}={answer}`: write true or false.")
+    return answer == "true"
+
+
 def _read(workflow: Any, given: dict[str, Any], default: Path) -> Config:
     """Snakemake's own reading is set aside: to it 1e4 is text, and 1:10 is 70."""
     if not workflow.modifier.is_main_snakefile():
+        given = {key: value for key, value in given.items() if key != _ASSUME}
         if set(given) == {"configfile"}:
             return read_config([Path(given["configfile"])])
         return read_config([] if "studies" in given else [default], given)
     files = [Path(file) for file in workflow.overwrite_configfiles]
-    overrides = workflow.config_settings.config
+    overrides = {k: v for k, v in workflow.config_settings.config.items() if k != _ASSUME}
     return read_config([Path(os.path.relpath(file)) for file in files] or [default], overrides)

@@ -25,7 +25,7 @@ def preflight() -> None:
         if forecast and source.config.r and not is_installed(source.r_spec):
             print(f"{name}: R is to be installed first.", file=said, flush=True)
             continue
-        with OpenStudy(replace(source, shelf=source.shelf.read_only())) as study:
+        with OpenStudy(replace(source, store=source.store.read_only())) as study:
             stages.check(study)
             for line in stages.forecast(study, language, build.shards):
                 print(line, file=said, flush=True)

@@ -15,7 +15,9 @@ CALLS = []
 
 
 @pytest.fixture(autouse=True)
-def no_calls_yet():
+def in_this_process(monkeypatch):
+    """These tests are about records. With no workers they are quick, and can count the calls."""
+    monkeypatch.setattr("twinsim.api._packed", lambda source, *_: source)
     CALLS.clear()
 
 
@@ -118,13 +120,6 @@ def test_a_damaged_record_is_computed_again(tmp_path, damage):
     CALLS.clear()
     assert_same(tables(study, tmp_path), first)
     assert calls("m") > 1000
-
-
-def test_what_calls_leave_in_a_notebooks_globals_is_no_edit(tmp_path):
-    study = counting_study(False)
-    for _ in range(3):
-        tables(study, tmp_path, reps=100)
-    assert calls("m") < 120
 
 
 def test_the_store_is_bounded_however_the_grid_changes(tmp_path):

@@ -1,21 +1,17 @@
 """An edit counts however indirectly a method reaches it.
 
-In each case `§` goes from 1 to 3, and shows in too few replicates for the spot check to find it.
+In each case `§` goes from 1 to 3, and the spot check is switched off.
 """
 
-import os
 import shutil
 import subprocess
 import sys
 import zipfile
-from types import ModuleType
 
 import pandas as pd
 import pytest
 
 import twinsim
-from twinsim.cache.fingerprints import of_function
-from twinsim.cache.inputs import Surroundings
 
 LIBRARY = """
 state = {}
@@ -126,10 +122,9 @@ R_METHODS = {
 
 
 @pytest.fixture
-def assert_follows(project, monkeypatch, capsys):
+def assert_follows(project, here, monkeypatch, no_spot_check):
     project.write("site-packages/lib.py", LIBRARY)
-    monkeypatch.chdir(project.folder)
-    monkeypatch.syspath_prepend(project / "site-packages")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
     def assert_follows(files, prepare=lambda value: None, **config):
@@ -146,7 +141,6 @@ def assert_follows(project, monkeypatch, capsys):
             prepare(value)
             results = twinsim.run(next(iter(files)), reps=1000, store="store", cores=1, **config)
             means.append(results.summary.query("measure == 'mean'").set_index("method").value)
-        assert "no longer gives" not in capsys.readouterr().err
         assert (means[1] / means[0]).to_dict() == pytest.approx(dict.fromkeys(means[0].index, 3))
 
     return assert_follows
@@ -196,39 +190,3 @@ def test_r_follows_compiled_code_that_it_loads(assert_follows):
 
     code = "dyn.load('k.so')\n" + r_method("m", ".C('k', x = 0L)$x")
     assert_follows({"s.R": code, "k.c": "void k(int *x) { *x = §; }"}, compile_, methods=["m"])
-
-
-def test_pythons_compiled_modules_count_whole(project, monkeypatch):
-    module = ModuleType("fast")
-    module.__file__ = str(project / "fast.so")
-    monkeypatch.setitem(sys.modules, "fast", module)
-    found = []
-    for text in ("1", "3", "3"):
-        project.write("fast.so", text)
-        found.append(of_function(r_method, [], Surroundings(str(project.folder))).parts)
-    assert found[0] != found[1] == found[2]
-
-
-def test_what_the_top_level_only_writes_or_runs_reruns_nothing(project, monkeypatch, capsys):
-    code = """
-        import os, time
-        os.makedirs(f"out_{time.time()}")
-        def add(k):
-            \"""Words.\"""
-            np.seterr(under="ignore")
-        add(1)
-        def show(): print(np.mean([1]))
-        show()
-        @study.method
-        def m(rng): return rng.random()
-        if __name__ == "__main__":
-            np.seterr(all="raise")
-        """
-    monkeypatch.chdir(project.folder)
-    twinsim.run(project.study("s.py", code), reps=5, store="store")
-    for old, new in [("Words", "Others"), ("[1]", "[2]"), ("raise", "warn")]:
-        project.edit("s.py", old, new)
-    capsys.readouterr()
-    twinsim.run(project / "s.py", reps=5, store="store")
-    assert "reuses" in capsys.readouterr().err
-    assert len([name for name in os.listdir() if name.startswith("out_")]) > 1

@@ -2,7 +2,6 @@
 
 import os
 import py_compile
-import shutil
 import sqlite3
 from contextlib import closing
 
@@ -11,8 +10,7 @@ import pandas as pd
 import pytest
 
 import twinsim
-from twinsim import Study
-from twinsim.study.loading import load_module
+from twinsim.importing import load_module
 
 ROWS = 1000
 
@@ -96,14 +94,10 @@ R_PLACES = {
 }
 
 
-@pytest.fixture
-def here(project, monkeypatch):
-    (project / "data").mkdir()
-    write_library(project, 1)
-    monkeypatch.chdir(project.folder)
-    monkeypatch.syspath_prepend(project / "site-packages")
+@pytest.fixture(autouse=True)
+def library_and_variable(here, monkeypatch):
+    write_library(here, 1)
     monkeypatch.setenv("STUDY_SHIFT", "1")
-    return project
 
 
 def cases(kinds, places):
@@ -122,19 +116,18 @@ def assert_follows(project, file, write, reps):
 
 
 @pytest.mark.parametrize(("kind", "place"), cases(PYTHON, PYTHON_PLACES))
-def test_python_follows_a_change_to_one_row_in_a_thousand(here, kind, place):
+def test_python_follows_a_change_to_one_row_in_a_thousand(here, no_spot_check, kind, place):
     read, write = PYTHON[kind]
     head = "\n".join(line for line in PYTHON_HEAD.splitlines() if "pq" not in line or "pq" in read)
     code = f"{head}\n{PYTHON_PLACES[place].replace('READ', read)}"
-    # The spot check covers the first block, which here never shows the change.
-    method = " * (reps > 256)\n@study.method(vectorized=True)\ndef m(data): return data"
+    method = "\n@study.method(vectorized=True)\ndef m(data, k): return data"
     assert_follows(here, here.study("s.py", code + method), write, 16_000)
 
 
 @pytest.mark.parametrize(("kind", "place"), cases(R, R_PLACES))
-def test_r_follows_a_change_to_one_row_in_a_thousand(here, kind, place):
+def test_r_follows_a_change_to_one_row_in_a_thousand(here, no_spot_check, kind, place):
     read, write = R[kind]
-    code = R_PLACES[place].replace("READ", read) + "\nm <- function(data) data"
+    code = R_PLACES[place].replace("READ", read) + "\nm <- function(data, k) data"
     assert_follows(here, here.write("s.R", code), write, 150)
 
 
@@ -160,98 +153,7 @@ def test_the_spot_check_catches_what_cannot_be_seen(here, capsys):
     pd.testing.assert_frame_equal(found, twinsim.run(file, reps=500).summary, check_exact=True)
 
 
-PYTHON_CODE = '''
-import time, helpers
-from pathlib import Path
-HERE, CUT, UNUSED = Path(__file__).parent, 1, 1
-class Scale:
-    """A docstring."""
-    def of(self, x, by=2): return by * x
-def squared(x): return x**2
-@study.data
-def draw(rng, n): return rng.normal(size=n)
-@study.method
-def a(data, k=1):
-    """A docstring."""
-    return helpers.centre(data) + Scale().of(k) + HERE.exists()
-@study.method
-def b(data):
-    began = time.perf_counter()
-    return {"estimate": np.sum(data, where=data < CUT), "seconds": time.perf_counter() - began}
-@study.method
-def c(data, formula): return len(formula)
-@study.figure
-def picture(summary): return UNUSED
-'''
-R_CODE = """
-library(splines)
-cut <- 1; unused <- 1
-scale_by <- local({ by <- 2; function(x) by * x })
-centre <- function(x) mean(x)
-squared <- function(x) x^2
-draw <- function(n) rnorm(n)
-a <- function(data, k = 1) {
-  # A comment.
-  do.call("centre", list(data)) + scale_by(k)
-}
-b <- function(data) list(estimate = sum(data[data < cut]), seconds = as.numeric(Sys.time()))
-c_ <- function(data, formula) nchar(formula)
-"""
-EDITS = {
-    "s.py": [
-        ("A docstring.", "Other words.\n\n", ""),
-        ("def draw(rng, n):", "# A comment.\n\ndef draw(rng, n):", ""),
-        ("UNUSED = Path(__file__).parent, 1, 1", "UNUSED = Path(__file__).parent, 1, 2", ""),
-        ("return UNUSED", "import json", ""),
-        ("@study.figure", "@study.method\ndef d(): return 1\n@study.figure", "d"),
-        ("parent, 1,", "parent, 2,", "b"),
-        ("by=2", "by=3", "a"),
-        ("where=data", "initial=data[0], where=data", "b"),
-        ("x**2", "x**3", "c"),
-        ("size=n", "size=n + 1", "abcd"),
-        ("class Scale", "np.seterr(all='raise')\nclass Scale", "abcd"),
-    ],
-    "helpers.py": [("spare(): return 1", "spare(): return 2", ""), ("x.mean()", "x.max()", "a")],
-    "s.R": [
-        ("# A comment.", "# Other\n\n  # words.", ""),
-        ("unused <- 1", "unused <- 2; library(tools)", ""),
-        ("c_ <-", "d <- function(data) 1\nc_ <-", "d"),
-        ("cut <- 1", "cut <- 1 + 1e-15", "b"),
-        ("by <- 2", "by <- 3", "a"),
-        ("mean(x)", "max(x)", "a"),
-        ("x^2", "x^3", "c"),
-        ("draw <-", "mean.special <- function(x) 0\ndraw <-", "abcd"),
-        ("draw <-", "options(digits = 3)\ndraw <-", "abcd"),
-    ],
-}
-
-
-@pytest.mark.parametrize("file", ["s.py", "s.R"])
-def test_an_edit_reruns_just_the_methods_that_it_reaches(project, capsys, file):
-    project.study("s.py", PYTHON_CODE)
-    project.write("helpers.py", "def centre(x): return x.mean()\ndef spare(): return 1")
-    project.write("s.R", R_CODE)
-
-    def computed(folder=project.folder, **params):
-        params = {"formula": "y ~ squared(x)"} | params
-        twinsim.run(folder / file, {"n": 3}, 20, params=params, store=folder / "store")
-        lines = capsys.readouterr().err.splitlines()
-        said = "".join(line.partition("since")[0] for line in lines)
-        assert "all again" not in said
-        return "".join(name for name in "abcd" if f"`{name}" in said)
-
-    assert computed() == "abc"
-    for name in [file, *["helpers.py"] * (file == "s.py")]:
-        for old, new, expected in EDITS[name]:
-            project.edit(name, old, new)
-            assert computed() == expected, new
-    assert computed(spare=1) == ""
-    assert computed(k=2) == "a"
-    moved = shutil.move(project.folder, project.folder.with_name("elsewhere"))
-    assert computed(type(project.folder)(moved), k=2) == ""
-
-
-def test_a_data_file_reruns_only_its_scenario_and_a_log_none(here, capsys):
+def test_a_file_counts_for_the_whole_study_once_it_is_read_but_a_log_never(here, capsys):
     file = here.study(
         "s.py",
         """
@@ -261,11 +163,14 @@ def test_a_data_file_reruns_only_its_scenario_and_a_log_none(here, capsys):
             return float(open(f"data/{k}.txt").read())
         """,
     )
-    for k in (1, 2, 3, 2):
-        here.write(f"data/{k}.txt", str(len(capsys.readouterr().err)))
-        here.write("notes.txt", str(k))
-        twinsim.run(file, {"k": range(1, len(os.listdir("data")) + 1)}, 20, store="store")
-    assert "in 1 of 3 scenarios, since `data/2.txt` changed" in capsys.readouterr().err
+    said = []
+    for edited, k in [(1, 1), (2, 2), (1, 2)]:
+        here.write(f"data/{edited}.txt", str(len(said)))
+        here.write("notes.txt", str(len(said)))
+        twinsim.run(file, {"k": range(1, k + 1)}, 20, store="store")
+        said.append(capsys.readouterr().err)
+    assert "in 1 of 2 scenarios, since nothing is stored" in said[1]
+    assert "in 2 of 2 scenarios, since `data/1.txt` changed" in said[2]
 
 
 def test_a_slow_setup_runs_again_if_any_data_change_but_its_methods_do_not(here, capsys):
@@ -287,7 +192,7 @@ def test_a_slow_setup_runs_again_if_any_data_change_but_its_methods_do_not(here,
     assert "reuses" in capsys.readouterr().err
 
 
-def test_a_setup_that_leaves_something_behind_counts_for_its_methods(here):
+def test_a_setup_that_leaves_something_behind_counts_for_its_methods(here, no_spot_check):
     code = "setup <- function() { Sys.sleep(0.06); x <<- 1; list() }\nm <- function() if (runif(1) < 0.05) x else 0"
     file = here.write("s.R", "x <- NULL\n" + code)
     first = twinsim.run(file, reps=200, methods=["m"], store="store").summary.value[0]
@@ -306,25 +211,6 @@ def test_a_top_level_that_differs_on_every_load_is_refused_at_its_line(project):
         twinsim.run(file)
 
 
-FACTOR = 2
-
-
-def doubled(x):
-    return FACTOR * x
-
-
-def test_a_notebooks_formula_finds_its_function_in_a_worker_and_follows_it(tmp_path, monkeypatch):
-    import statsmodels.formula.api as smf
-
-    study = Study()
-    study.data(lambda rng: pd.DataFrame({"x": (x := rng.random(5)), "y": x}))
-    study.method(lambda data: smf.ols("y ~ doubled(x)", data).fit().params.iloc[1])
-    for factor in (2, 4):
-        monkeypatch.setitem(globals(), "FACTOR", factor)
-        found = twinsim.run(study, reps=3, cores=2, store=tmp_path).summary.value[0]
-        assert found == pytest.approx(1 / factor)
-
-
 def test_an_edit_that_keeps_size_and_time_beats_cached_bytecode(project):
     helper = project.write("helper.py", "BY = 2")
     py_compile.compile(helper)
@@ -334,13 +220,13 @@ def test_an_edit_that_keeps_size_and_time_beats_cached_bytecode(project):
     assert load_module(project.write("s.py", "from helper import BY")).BY == 1
 
 
-def test_a_link_that_comes_to_lead_elsewhere_is_a_change(here):
+def test_a_link_that_comes_to_lead_elsewhere_is_a_change(here, no_spot_check):
     def relink(project, value):
         write_text(project, value, f"data/{value}")
         (project / "data/x.txt").unlink(missing_ok=True)
         (project / "data/x.txt").symlink_to(project / f"data/{value}")
 
-    code = R_PLACES["draw"].replace("READ", R["text"][0]) + "\nm <- function(data) data"
+    code = R_PLACES["draw"].replace("READ", R["text"][0]) + "\nm <- function(data, k) data"
     assert_follows(here, here.write("s.R", code), relink, 150)
 
 
