@@ -209,7 +209,10 @@ start_tape <- function() {
 # One call of a user's function on its own seed. `detail` says what to record: "nothing", "draws",
 # or "sites", which adds their call sites and takes twice as long. With "as seeded", nothing is
 # recorded and set.seed() is left alone. A `nudge` above 0 moves the draws in their last bits.
-run_routine <- function(path, name, arguments, seed, detail, code = list(), nudge = 0) {
+# `objects` are the arguments that R made itself, as value_of_code() gave them.
+run_routine <- function(path, name, arguments, seed, detail, code = list(), nudge = 0,
+                        objects = list()) {
+  arguments <- with_objects(arguments, objects)
   on.exit({
     tape$running <- FALSE
     tape$seed <- NULL

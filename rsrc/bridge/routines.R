@@ -26,8 +26,6 @@ has_loop <- function(f) {
     any(c("for", "while", "repeat") %in% all.names(body(f)))
 }
 
-value_of_code <- function(path, text) eval(str2lang(text), script(path))
-
 # The code for a string that spells a formula or the name of a function; NULL for any other.
 as_code <- function(path, text) {
   home <- script(path)

@@ -9,6 +9,7 @@ import pytest
 from twinsim.errors import InputError
 from twinsim.ports import check, explorer
 from twinsim.ports.explore.searching import smallest
+from twinsim.ports.explore.strategies import Inputs
 
 X = {"x": [4.1, 5.2, 3.9, 6.0, 4.7]}
 
@@ -71,7 +72,7 @@ def test_a_random_function_is_explored_on_r_draws(checked):
 def test_inputs_are_like_the_given_ones():
     frame = pd.DataFrame({"y": [1.5, -2, 3], "g": pd.Categorical(["a", "b", "a"])})
     given, seen = {"d": frame, "p": np.array([0.1, 0.5, 0.7]), "k": 2}, []
-    assert smallest(given, ["d", "p"], ["scales"], seen.append, 60, 1) is None
+    assert smallest(Inputs(given, ["d", "p"], ["scales"]), seen.append, 60, 1) is None
     assert {len(args["d"]) % 2 for args in seen} == {0, 1}
     for args in seen:
         assert len(args["d"]) == len(args["p"])

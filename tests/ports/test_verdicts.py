@@ -1,6 +1,7 @@
 """The rules that keep a verdict right, each on the smallest case that needs it."""
 
 import copy
+import re
 
 import numpy as np
 import pandas as pd
@@ -250,3 +251,26 @@ def test_routine_table_has_both_languages_in_r_names(session, tmp_path):
     assert list(paired["a.b"]) == pytest.approx(list(paired["a.b"][2:]) * 2, rel=1e-12)
     long = routine_table(session, path, lambda: (1, [2, 4]), "g", {}, 1)
     assert list(long["value"]) == [1, 2, 4, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("code", "port", "place"),
+    [
+        (
+            "r2dtable(1, c(5, 7), c(4, 3, 5))[[1]] / 7",
+            lambda rng: stats.random_table([5, 7], [4, 3, 5]).rvs(random_state=rng) / 7,
+            "element [1, 1]",
+        ),
+        (
+            "x <- rexp(5); x / sum(x)",
+            lambda rng: np.diff([0, *np.sort(rng.random(4)), 1]),
+            "element 1",
+        ),
+    ],
+)
+def test_power_is_claimed_for_what_can_vary(checked, code, port, place):
+    result = checked(code, port, calls=120)
+    assert result.verdict == "consistent"
+    shift, where = re.search(r"a shift of (\S+) in (.*) of the result", result.note).groups()
+    assert where == place
+    assert 0.02 < float(shift) < 0.2

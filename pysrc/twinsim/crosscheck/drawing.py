@@ -36,7 +36,8 @@ def _data(scenario: Scenario, replicate: int) -> Batch | None:
 
 def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
     """On the data of the scenario's first replicate in which the method gives a result."""
-    from twinsim.ports.checker import check  # Only a study that needs it waits for this.
+    from twinsim.ports.checker import run_check  # Only a study that needs it waits for this.
+    from twinsim.ports.request import Request
 
     [variant], code = scenario.variants, twins.code
     function, twin = cast(PythonFunction, variant.function), twins.twin_of(variant).function
@@ -48,18 +49,18 @@ def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
         return function.on_generator(values, rng, batch)
 
     arguments = twin.select(values | ({"data": batch.items()[0]} if batch else {}))
+    request = Request(
+        str(twins.config.r),
+        port,
+        twin.name,
+        arguments,
+        seed=seed_for(code, identity(scenario.point), variant.label),
+        tolerance=twins.options(variant.method).tolerance,
+        alpha=alpha,
+    )
     try:
         with code.watch.over():
-            found = check(
-                str(twins.config.r),
-                port,
-                twin.name,
-                arguments,
-                seed=seed_for(code, identity(scenario.point), variant.label),
-                tolerance=twins.options(variant.method).tolerance,
-                alpha=alpha,
-                session=code.session,
-            )
+            found = run_check(request, code.session)
     except CodeError as error:  # in a study, a failure is data and stops nothing
         note = f"It could not be compared, since a call failed: {str(error).splitlines()[-1]}"
         return row(scenario.point, variant.label, Finding("inconclusive", "same_draws", note))

@@ -61,10 +61,11 @@ def _subject(routine: Routine) -> str:
 
 
 def _check(code: Code, routine: Routine, alpha: float) -> Row:
-    from twinsim.ports.checker import check  # Only a study that needs it waits for this.
+    from twinsim.ports.checker import run_check  # Only a study that needs it waits for this.
+    from twinsim.ports.request import Request
 
     source, config = code.source, code.source.config
-    found = check(
+    request = Request(
         str(config.r),
         code.port(routine.function),
         routine.function,
@@ -73,9 +74,9 @@ def _check(code: Code, routine: Routine, alpha: float) -> Row:
         tolerance=routine.tolerance,
         alpha=alpha,
         time_limit=_TIME_LIMIT,
-        session=code.session,
         shown_as=(source.shown(config.r), source.shown(config.python)),
     )
+    found = run_check(request, code.session)
     if found.verdict == "differs":
         found = replace(found, note=f"{found.note} Reproduce with: {found.command}")
     return row({}, _subject(routine), found)

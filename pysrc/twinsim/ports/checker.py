@@ -50,7 +50,7 @@ def check(
     `options` are those of `twinsim check`, such as `seed`, `tolerance`, `only` and `explore`.
     `on_call` is told of progress.
     """
-    request = Request(r_file, python, function, dict(args or {}), **options)
+    request = Request.from_python(r_file, python, function, args, options)
     return run_check(request, session, on_call)
 
 
@@ -109,7 +109,7 @@ def _against_recording(
     explored, name = recording.content["explored"], original.profile.name
     for key, value in sides.argument_values(request.args, python, None).items():
         held = {python_name(k): x for k, x in original.args.items()}.get(python_name(key), ...)
-        if held is ... or storage.from_value(held) != storage.from_value(value):
+        if held is ... or not _is_same_argument(held, value):
             raise InputError(
                 f"{recording.path} was recorded with another `{key}`. Leave out the arguments, "
                 "which it holds, or make another recording."
@@ -129,6 +129,12 @@ def _against_recording(
     domain = RecordedDomain(others, **explored) if explored else None
     result = _judged(original, domain, request, sides.PythonSide(request), on_call)
     return replace(result, remarks=(*result.remarks, remark))
+
+
+def _is_same_argument(recorded: Any, given: Any) -> bool:
+    if isinstance(recorded, str) and isinstance(given, str):
+        return recorded == given  # One of them may have been read as a formula.
+    return storage.from_value(recorded) == storage.from_value(given)
 
 
 def _judged(

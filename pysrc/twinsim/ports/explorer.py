@@ -60,6 +60,7 @@ class Domain:
     def search(self, disagrees: Callable[[LiveOriginal], bool]) -> LiveOriginal | None:
         """The smallest that `disagrees`, which is asked once about each that R accepts."""
         from twinsim.ports.explore.searching import smallest
+        from twinsim.ports.explore.strategies import Inputs
 
         known: dict[str | bytes, bool] = {}
 
@@ -74,7 +75,10 @@ class Domain:
             return known[key]
 
         given = self._original.args
-        args = smallest(given, self.varied, self.without, once, self._count, self._seed)
+        objects = self._original.loaded.objects
+        same_length = [name for name, made in objects.items() if not made.is_resizable]
+        inputs = Inputs(given, self.varied, self.without, same_length)
+        args = smallest(inputs, once, self._count, self._seed)
         return self._original.with_args(args) if args else None
 
     def _accepting(self, args: Mapping[str, Any]) -> LiveOriginal | None:
@@ -121,7 +125,7 @@ class Explorer:
         self._trials, self._first = trials, first
         self._alpha = alpha / (2 * _RANDOM_INPUTS + 100)
         self._results: list[PortCheck] = []
-        self._failures: list[tuple[Mapping[str, Any], PortCheck]] = []  # with their arguments
+        self._failures: list[tuple[Original, PortCheck]] = []
         self._rejected = 0
 
     def explore(self, domain: Domain | RecordedDomain) -> PortCheck:
@@ -145,7 +149,7 @@ class Explorer:
             found = replace(found, note=note, remarks=remarks, counterexample=example)
             return replace(found, explored=counts, unreached=branches)
         if first.verdict == "differs":
-            example, remarks = dict(self._trials.original.args), (told, *first.remarks)
+            example, remarks = dict(self._trials.original.typed_args()), (told, *first.remarks)
             return replace(first, counterexample=example, explored=counts, remarks=remarks)
         note, verdict = first.note.removesuffix(f" {notes.THESE_ARGUMENTS}"), first.verdict
         if loose := sum(result.verdict == "consistent" for result in results):
@@ -163,16 +167,17 @@ class Explorer:
             return False
         self._results.append(result)
         if result.verdict == "differs":
-            self._failures.append((original.args, result))
+            self._failures.append((original, result))
         return result.verdict == "differs"
 
     def _explained(self, failing: Original) -> tuple[Mapping[str, Any], PortCheck]:
         """A failure and its arguments. It stands even if the port does not repeat it."""
         again = self._judged(failing, experiments=True)
         if again and again.verdict == "differs":
-            return failing.args, again
-        args, found = self._failures[-1]
-        return args, replace(found, remarks=(*found.remarks, "A second try did not fail."))
+            return failing.typed_args(), again
+        original, found = self._failures[-1]
+        remarks = (*found.remarks, "A second try did not fail.")
+        return original.typed_args(), replace(found, remarks=remarks)
 
     def _judged(self, original: Original, experiments: bool) -> PortCheck | None:
         """None if R rejects these arguments on some draws."""

@@ -12,7 +12,7 @@ from typing import Any
 from twinsim.compare.equality import TOLERANCE
 from twinsim.owners import is_users
 from twinsim.ports.arguments.data import as_data, same
-from twinsim.ports.arguments.text import as_json, as_source, as_text
+from twinsim.ports.arguments.text import as_json, as_python_argument, as_source, as_text
 from twinsim.ports.request import FOR_COMMAND, Request
 from twinsim.ports.run.port_sources import functions_at
 
@@ -82,6 +82,7 @@ def as_test(request: Request, args: Mapping[str, Any], name: str) -> str:
 
 def _plain_source(args: Mapping[str, Any]) -> str | None:
     """With lists wherever they stand for the very same arrays."""
+    args = {name: as_python_argument(value) for name, value in args.items()}
     plain = {name: as_json(value) for name, value in args.items()}
     return as_source({k: plain[k] if same(as_data(plain[k]), x) else x for k, x in args.items()})
 

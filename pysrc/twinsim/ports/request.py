@@ -1,5 +1,6 @@
 """All that a user can ask of one check."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from twinsim.compare.verdict import FEWEST
 from twinsim.errors import InputError, nearest
+from twinsim.ports.arguments.text import read_texts
 from twinsim.ports.explore.kinds import KINDS
 from twinsim.ports.record.r_sources import RSource
 from twinsim.ports.record.recording import is_recording
@@ -55,6 +57,20 @@ class Request:
     r_python: str | None = None
     typed: Mapping[str, str] = field(default_factory=dict)
     shown_as: tuple[str, str] | None = None
+
+    @classmethod
+    def from_python(
+        cls,
+        r: Path | str | None,
+        python: Path | str | Callable[..., Any] | None,
+        function: str | None,
+        args: Mapping[str, Any] | None,
+        options: Mapping[str, Any],
+    ) -> "Request":
+        """Make the request of a call of `check` or `assert_port`."""
+        given = dict(args or {})
+        files = {name: x for name, x in given.items() if type(x) is str and re.match("@.", x)}
+        return cls(r, python, function, read_texts(given), typed=files, **options)
 
     def __post_init__(self) -> None:
         for name in LISTS:

@@ -15,12 +15,12 @@ from twinsim.ports.arguments.text import as_text
 from twinsim.ports.explain.experiments import frame_advice
 from twinsim.ports.limits import PortFailure, in_python
 from twinsim.ports.record.live import LiveOriginal
-from twinsim.ports.record.r_sources import LoadedSource, in_r
+from twinsim.ports.record.r_sources import LoadedSource
 from twinsim.ports.request import TIME_LIMIT, Request
 from twinsim.ports.run import port_sources
 from twinsim.ports.run.port import Port
 from twinsim.ports.run.signature import fitted
-from twinsim.r.codec import NamedArray
+from twinsim.ports.values.trees import are_same
 from twinsim.r.session import RCrash
 
 
@@ -118,15 +118,33 @@ class PythonSide:
 def _accepting(port: Port, names: Mapping[str, Any]) -> Port:
     """The port, with the reading of its arguments on which its first call succeeds."""
     try:
-        port.run(0)
+        value, usage = port.run(0)
     except PortFailure as failure:
         if "time limit" in str(failure).partition("\n")[0]:
             raise
         for other in _other_readings(port, names):
             if _succeeds(other):
                 return other
-        raise PortFailure(f"{failure}{_advice_on_types(port)}") from failure.__cause__
+        advice = _advice_on_generator(port, failure) or _advice_on_types(port)
+        raise PortFailure(f"{failure}{advice}") from failure.__cause__
+    if port.fit.generator_is_optional and usage.all_recorded:
+        # It drew nothing. If the generator changed its result all the same, it was mistaken for
+        # something else, such as a flag.
+        with suppress(CodeError):
+            plain = port.without_generator()
+            if not are_same(value, plain.run(0)[0]):
+                return plain
     return port
+
+
+def _advice_on_generator(port: Port, failure: PortFailure) -> str:
+    name = port.fit.generator
+    if not name or "Generator" not in str(failure).rpartition("\n")[2]:
+        return ""
+    return (
+        f"\n`{name}` was given a NumPy Generator. If it stands for something else, give its value "
+        f"with --args {name}=VALUE or --py-arg {name}=CODE."
+    )
 
 
 def _succeeds(port: Port) -> bool:
@@ -138,9 +156,11 @@ def _succeeds(port: Port) -> bool:
 
 
 def _other_readings(port: Port, names: Mapping[str, Any]) -> Iterator[Port]:
-    """`random_state` may want a seed, and a word may be the name of a function."""
+    """`random_state` may want a seed, `rng` may be no generator, and a word may name a function."""
     if port.fit.generator == "random_state":
         yield replace(port, fit=replace(port.fit, generator=None, seed="random_state"))
+    if port.fit.generator_is_optional:
+        yield port.without_generator()
     words = {name: python_name(x) for name, x in port.args.items() if isinstance(x, str)}
     found = {name: names.get(word) or vars(np).get(word) for name, word in words.items()}
     functions = {name: x for name, x in found.items() if callable(x) and name not in port.own_args}
@@ -194,21 +214,17 @@ def with_functions_apart(request: Request) -> Request:
 def argument_values(
     args: Mapping[str, Any], python: PythonSide, loaded: LoadedSource | None
 ) -> dict[str, Any]:
+    """Return the arguments as the port gets them, with any code among them evaluated."""
     values = {}
     for name, value in args.items():
-        if isinstance(value, Computed) and value.language == "py":
-            value = python.evaluate(name, value.code)
-        elif isinstance(value, Computed):
-            if not loaded:
-                raise InputError(
-                    f"`{name}` is R code, and there is no R. Leave it to the recording."
-                )
-            with in_r(f"The value of `{name}`, {value.code},"):
-                value = loaded.call("value_of_code", value.code)
-            if isinstance(value, str) and value == "<R function>":
-                raise InputError(f"`{name}` is a function. Give it with --r-arg and --py-arg.")
-            value = np.asarray(value) if isinstance(value, NamedArray) else value
-        values[name] = as_data(value)
+        if not isinstance(value, Computed):
+            values[name] = as_data(value)
+        elif value.language == "py":
+            values[name] = as_data(python.evaluate(name, value.code))
+        elif loaded:
+            values[name] = loaded.evaluate(name, value.code)
+        else:
+            raise InputError(f"`{name}` is R code, and there is no R. Leave it to the recording.")
     return values
 
 

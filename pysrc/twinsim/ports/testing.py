@@ -29,7 +29,7 @@ def assert_port(
     case. All calls share one R, and a recording needs none. The options are those of `check`.
     """
     __tracebackhide__ = True
-    request = Request(r_file, python, function, dict(args or {}), **options)
+    request = Request.from_python(r_file, python, function, args, options)
     if not (session or request.is_recorded):
         session = shared_session("checks", request.r_spec())
     result = run_check(request, session, on_call)

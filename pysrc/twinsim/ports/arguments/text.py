@@ -51,7 +51,7 @@ def parse_argument(name: str, text: str) -> Any:
 def special(name: str, text: str) -> Any:
     """What `@file`, `int:[...]`, `r:code`, `py:code` or `y ~ x` stands for; other text as it is."""
     prefix, _, rest = text.partition(":")
-    if text.startswith("@"):
+    if text.startswith("@") and text != "@":
         from twinsim.ports.arguments.data_files import read_frame
 
         return read_frame(text[1:])
@@ -59,7 +59,21 @@ def special(name: str, text: str) -> Any:
         return Computed(prefix, rest)
     if prefix == "int" and rest:
         return _integers(name, rest)
-    return Formula(text) if "~" in text and not text.startswith(("~/", '"', "[", "{")) else text
+    is_formula = "~" in text.rstrip("~ ") and not text.startswith(("~/", '"', "[", "{"))
+    return Formula(text) if is_formula else text
+
+
+def read_texts(args: Mapping[str, Any]) -> dict[str, Any]:
+    """Return arguments given in Python, with each string read as `ports.yaml` reads it."""
+    return {name: special(name, x) if type(x) is str else x for name, x in args.items()}
+
+
+def as_python_argument(value: Any) -> Any:
+    """Return what to give in Python so that `read_texts` gives this very value."""
+    if isinstance(value, Computed):
+        return as_text(value)
+    is_misread = type(value) is str and re.search(r"^(@.|r:.|py:.|int:.)|~", value)
+    return f"py:{value!r}" if is_misread else value
 
 
 def _integers(name: str, text: str) -> Any:
@@ -90,6 +104,8 @@ def as_text(value: Any) -> str | None:
 
 def as_json(value: Any) -> Any:
     """Lists and dicts, with None for what is missing in an array; a data frame by its columns."""
+    if isinstance(value, Computed):
+        return as_text(value)
     if isinstance(value, Mapping) or is_pandas(value, "DataFrame"):
         return {str(key): as_json(item) for key, item in value.items()}
     if hasattr(value, "tolist"):

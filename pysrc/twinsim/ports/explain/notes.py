@@ -1,7 +1,9 @@
 """The sentences of a check's note."""
 
+import itertools
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -113,18 +115,28 @@ def sensitivity(sample: Sample, alpha: float, runs: Sequence[Trial]) -> str:
     total = sum(run.size for run in runs)
     if runs[0].usage.found and unequal < total / 10:
         text += f" On R's draws, only {unequal:,} of {total:,} values were unequal."
-    varying = set(unequal_outputs(runs))
-    shifts = {
-        name_of(feature): sample.detectable(feature, alpha)
-        for feature in sample.features()
-        if (feature.what in ("mean", "value") and not _is_text(runs, feature.output))
-        or feature.what.startswith("share")
-        if feature.output in varying
-    }
-    found = [f"{x:.2g} in {name}" for name, x in shifts.items() if 0 < x < math.inf][:3]
-    return (
-        f"{text} They would likely have found a shift of {', or '.join(found)}." if found else text
+    shifts = (
+        shift for name in unequal_outputs(runs) for shift in _shifts(sample, alpha, runs, name)
     )
+    if found := list(itertools.islice(shifts, 3)):
+        text += f" They would likely have found a shift of {', or '.join(found)}."
+    return text
+
+
+def _shifts(sample: Sample, alpha: float, runs: Sequence[Trial], name: str) -> list[str]:
+    """Shifts that would show in one output: in its mean or, if that cannot vary, in an element."""
+
+    def described(kinds: str) -> Iterator[str]:
+        for feature in sample.features():
+            if feature.output == name and re.fullmatch(kinds, feature.what):
+                shift = sample.detectable(feature, alpha)
+                if 0 < shift < math.inf:
+                    yield f"{shift:.2g} in {name_of(feature)}"
+
+    if _is_text(runs, name):
+        return list(described("share.*"))
+    whole = next(described("value|mean"), "")
+    return [shift] if (shift := whole or next(described("element.*"), "")) else []
 
 
 def _is_text(runs: Sequence[Trial], name: str) -> bool:

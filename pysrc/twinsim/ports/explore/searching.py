@@ -3,7 +3,7 @@
 import random
 import tempfile
 import warnings
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -11,21 +11,14 @@ from hypothesis import HealthCheck, Phase, Verbosity, find, settings
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample, Unsatisfiable
 
-from twinsim.ports.explore.kinds import kinds_in
 from twinsim.ports.explore.strategies import Inputs
 
 
 def smallest(
-    given: Mapping[str, Any],
-    varied: list[str],
-    without: Collection[str],
-    disagrees: Callable[[dict[str, Any]], bool],
-    count: int,
-    seed: int,
+    inputs: Inputs, disagrees: Callable[[dict[str, Any]], bool], count: int, seed: int
 ) -> dict[str, Any] | None:
     """Tries about `count` inputs. `disagrees` must give the same answer if asked again."""
-    inputs = Inputs(given, varied, without).strategy()
-    allowed = inputs.filter(lambda args: kinds_in(args, given, varied).isdisjoint(without))
+    allowed = inputs.strategy()
     options = settings(
         max_examples=count,
         database=None,

@@ -14,7 +14,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from twinsim.ports.arguments.data import is_pandas
-from twinsim.ports.explore.kinds import columns_of, is_data, is_measured, with_columns
+from twinsim.ports.explore.kinds import columns_of, is_data, is_measured, kinds_in, with_columns
 
 _MOST_CELLS = 300  # of one set of rows
 _PLACES = list(range(64))
@@ -117,12 +117,20 @@ def _scalar(value: Any, wide: bool) -> list[Any]:
 
 
 class Inputs:
-    """Arguments like `given`. Those in `varied` change, but not into the kinds `without`."""
+    """Arguments like `given`.
+
+    Those in `varied` change, but not into the kinds `without`, and those in `same_length` keep
+    their length.
+    """
 
     def __init__(
-        self, given: Mapping[str, Any], varied: list[str], without: Collection[str]
+        self,
+        given: Mapping[str, Any],
+        varied: list[str],
+        without: Collection[str],
+        same_length: Collection[str] = (),
     ) -> None:
-        self._given, self._without = given, without
+        self._given, self._varied, self._without = given, varied, without
         data = [name for name in varied if is_data(given[name])]
         self._scalars = {
             name: _scalar(given[name], not data) for name in varied if name not in data
@@ -141,9 +149,13 @@ class Inputs:
             x.shape[1] for x in arrays.values() if isinstance(x, np.ndarray) and x.ndim == 2
         }
         self._pinned |= {len(x) for name, x in arrays.items() if name not in varied}
+        self._pinned |= {len(x) for name, x in arrays.items() if name in same_length}
 
     def strategy(self) -> st.SearchStrategy[dict[str, Any]]:
-        return st.composite(lambda draw: self._draw(draw))()
+        return st.composite(lambda draw: self._draw(draw))().filter(self._is_allowed)
+
+    def _is_allowed(self, args: Mapping[str, Any]) -> bool:
+        return kinds_in(args, self._given, self._varied).isdisjoint(self._without)
 
     def _draw(self, draw: Draw) -> dict[str, Any]:
         args = dict(self._given)

@@ -42,6 +42,8 @@ def wrong_shape(outputs: Sequence[Output], words: Words) -> tuple[str, str]:
     python, r = outputs[0].python, outputs[0].r
     if python is None or r is None:
         return lacking(outputs), ""
+    if outputs[0].mismatch:
+        return outputs[0].mismatch, ""
     ours, theirs = (" × ".join(map(str, side.shape)) for side in (python, r))
     text = f"The shape of {quoted(outputs[0].name)} is {ours} in Python and {theirs} in R."
     if python.size == 1 and python.item() != python.item():

@@ -4,6 +4,7 @@ import itertools
 import zlib
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -83,7 +84,7 @@ def _of_numbers(values: np.ndarray) -> dict[str, tuple[float, float]]:
         "upper quartile": ordered[last - last // 4],
         "last value": flat[-1],
     }
-    found |= {f"element {at}": x for at, x in enumerate(flat[:_MOST].tolist(), 1)}
+    found |= dict(zip(_element_names(values.shape), flat[:_MOST].tolist(), strict=True))
     if values.ndim > 1:
         table = values.reshape(len(values), -1)
         for line, lines in ("row", table[:_MOST]), ("column", table.T[:_MOST]):
@@ -102,6 +103,14 @@ def _of_numbers(values: np.ndarray) -> dict[str, tuple[float, float]]:
         what: (x, size if what.startswith(("mean", "sd", "size")) else SMALLEST * typical)
         for what, x in found.items()
     } | unscaled
+
+
+@lru_cache(64)
+def _element_names(shape: tuple[int, ...]) -> list[str]:
+    """Names for the first elements, with R's indices: `element 3`, or `element [1, 2]`."""
+    places = itertools.islice(np.ndindex(shape), _MOST)
+    indices = ([at + 1 for at in place] for place in places)
+    return [f"element {index if len(index) > 1 else index[0]}" for index in indices]
 
 
 def _of_steps(values: np.ndarray) -> dict[str, float]:

@@ -116,7 +116,12 @@ class Sample:
         return _two_sided((python.mean() - r.mean()) / spread) if spread else 1.0
 
     def detectable(self, feature: Feature, alpha: float) -> float:
-        """About the smallest shift in a feature that would be found four times out of five."""
+        """About the smallest shift in a feature that would be found four times out of five.
+
+        It is NaN for a feature that does not vary, such as the mean of a table with fixed margins.
+        """
+        if not self._ranks(self._table(feature)).any():
+            return math.nan
         python, r = self.values(feature)
         differences = (python - r)[np.isfinite(python) & np.isfinite(r)]
         if differences.size < 2:

@@ -5,15 +5,18 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from twinsim.errors import CodeError, InputError, nearest
 from twinsim.names import python_name
-from twinsim.ports.arguments.data import Formula, nudged_arguments
+from twinsim.ports.arguments.data import Computed, Formula, is_pandas, nudged_arguments
 from twinsim.ports.record.original import Detail, Reply
 from twinsim.ports.record.r_sources import SCRIPT, LoadedSource, in_r
 from twinsim.ports.record.tape import Tape
 from twinsim.ports.seeds import derived_seed, is_seed_name, later_seeds
 from twinsim.ports.values.spread import NUDGES, is_settled, spread
 from twinsim.ports.values.trees import Tree, tree
+from twinsim.r.codec import NamedArray
 
 
 def in_r_name(name: str, formals: Mapping[str, bool], where: str) -> str:
@@ -25,6 +28,14 @@ def in_r_name(name: str, formals: Mapping[str, bool], where: str) -> str:
             f"For Python alone, give it as --py-arg {name}=CODE."
         )
     return name if name in formals else names.get(python_name(name), name)
+
+
+def _with_names(value: Any) -> Any:
+    """A Series with labels is what R calls a named vector."""
+    is_labelled = is_pandas(value, "Series") and value.index.inferred_type == "string"
+    if is_labelled and isinstance(value.dtype, np.dtype) and value.dtype.kind in "biuf":
+        return NamedArray.of(value.to_numpy(), list(value.index))
+    return value
 
 
 def as_reply(answer: dict[str, Any]) -> Reply:
@@ -63,6 +74,19 @@ class LiveOriginal:
     def with_args(self, args: Mapping[str, Any], time_limit: float | None = None) -> "LiveOriginal":
         return LiveOriginal(self.loaded, args, self.code, self._seed, time_limit)
 
+    def typed_args(self) -> Mapping[str, Any]:
+        typed = dict(self.args)
+        for name, made in self.loaded.objects.items():
+            if self._is_own(name, self.args[name]):
+                typed[name] = Computed("r", made.code)
+            elif code := self.loaded.call("code_of_refilled", made.serialized, self.args[name]):
+                typed[name] = Computed("r", code)
+        return typed
+
+    def _is_own(self, name: str, value: Any) -> bool:
+        """Whether this is the unchanged value of an object that R made."""
+        return name in self.loaded.objects and value is self.loaded.objects[name].value
+
     def _is_for_python(self, name: str) -> bool:
         """A port may take a seed where R relies on the caller's set.seed()."""
         return (
@@ -95,9 +119,13 @@ class LiveOriginal:
     ) -> Any:
         args = {**args, **later_seeds(args, index if self.sets_seed else 0)}
         code = {name: str(x) for name, x in args.items() if isinstance(x, Formula)} | {**self.code}
-        values, code = self._by_r_names(args), self._by_r_names(code)
+        objects = self.loaded.objects
+        # Of an object that R made itself, it needs the values only if they have been changed.
+        values = {name: _with_names(x) for name, x in args.items() if not self._is_own(name, x)}
+        serialized = self._by_r_names({name: x.serialized for name, x in objects.items()})
+        values, code = self._by_r_names(values), self._by_r_names(code)
         seed = derived_seed(self._seed, "r", index)
-        request = self.loaded.name, values, seed, detail, code, nudge
+        request = self.loaded.name, values, seed, detail, code, nudge, serialized
         with in_r(self.loaded.where):
             return self.loaded.call(runner, *request, timeout=self._limit)
 

@@ -55,6 +55,9 @@ class Original(Protocol):
     def with_args(self, args: Mapping[str, Any]) -> "Original | None":
         """The same function on other arguments, if that can be had."""
 
+    def typed_args(self) -> Mapping[str, Any]:
+        """The arguments as a user would give them again, with R's own objects as R code."""
+
     def wobble(self, index: int) -> Tree | None:
         """How far each value moves when the inputs move in their last bits; None if none does."""
 

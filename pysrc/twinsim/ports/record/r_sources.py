@@ -8,10 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from twinsim.errors import CodeError, InputError
 from twinsim.files import read_text
+from twinsim.ports.arguments.data import as_data
 from twinsim.ports.limits import TOO_SLOW
 from twinsim.ports.record.original import Branch, Profile
+from twinsim.r.codec import NamedArray
 from twinsim.r.session import RSession, RTimeout
 
 _IN_PACKAGE = re.compile(r"([A-Za-z][A-Za-z0-9.]*):::?([^:]+)")
@@ -55,6 +59,16 @@ class RSource:
         return (named | {self.package}) - {"", "R"}
 
 
+@dataclass(frozen=True)
+class RObject:
+    """An argument that R computed from `code`. Python gets `value`, and R the object itself."""
+
+    code: str
+    value: Any
+    serialized: bytes
+    is_resizable: bool  # False for a time series, say, whose attributes fit its length alone.
+
+
 @contextmanager
 def in_r(what: str) -> Iterator[None]:
     try:
@@ -96,6 +110,7 @@ class LoadedSource:
         self.session, self.source, self.time_limit = session, source, time_limit
         self._choose, self._arguments, self._seed = choose, list(arguments), seed
         self._stack = ExitStack()
+        self.objects: dict[str, RObject] = {}  # by the name of the argument
         self.stand_in: Path | None = None  # An empty file to load, if the source is not one.
         try:
             self._load()
@@ -112,6 +127,17 @@ class LoadedSource:
             self.close()
             self._load()
         return self.session.call(name, self._path, *args, timeout=timeout or self.time_limit)
+
+    def evaluate(self, name: str, code: str) -> Any:
+        """Compute the argument `name` in R, keep the object, and return its value for Python."""
+        with in_r(f"The value of `{name}`, {code},"):
+            found = self.call("value_of_code", code)
+        value = found["value"]
+        if isinstance(value, str) and value == "<R function>":
+            raise InputError(f"`{name}` is a function. Give it with --r-arg and --py-arg.")
+        value = as_data(np.asarray(value) if isinstance(value, NamedArray) else value)
+        self.objects[name] = RObject(code, value, found["bytes"], found["resizable"])
+        return value
 
     def _load(self) -> None:
         source, session = self.source, self.session

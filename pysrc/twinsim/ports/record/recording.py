@@ -64,6 +64,9 @@ class RecordedOriginal:
     def with_args(self, args: Mapping[str, Any]) -> None:
         return None
 
+    def typed_args(self) -> Mapping[str, Any]:
+        return self.args
+
     def wobble(self, index: int) -> Tree | None:
         found = self._case["calls"][self._place(index)].get("wobble")
         return storage.to_tree(found) if found else None

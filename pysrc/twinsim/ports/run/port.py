@@ -95,6 +95,12 @@ class Port:
     def with_args(self, args: Mapping[str, Any]) -> "Port":
         return replace(self, args=args)
 
+    def without_generator(self) -> "Port":
+        """Return the port with the argument that was taken for a generator left at its default."""
+        positional = tuple(name for name in self.fit.positional if name != self.fit.generator)
+        fit = replace(self.fit, positional=positional, generator=None, generator_is_optional=False)
+        return replace(self, fit=fit)
+
     def with_default(self, name: str, value: Any) -> "Port":
         fit = replace(self.fit, names={**self.fit.names, name: name})
         return replace(self, fit=fit, own_args={**self.own_args, name: value})

@@ -1,6 +1,7 @@
 """Fitting the arguments of a check to the signature of the port."""
 
 import inspect
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,15 @@ class Fit:
     positional: tuple[str, ...] = ()  # its names of those that cannot go by keyword
     generator: str | None = None  # the argument that gets a generator
     seed: str | None = None  # the argument that gets a whole number to make one from
+    generator_is_optional: bool = False  # That argument has a default.
+
+
+def _may_take_generator(parameter: inspect.Parameter) -> bool:
+    """A default such as the `(25, 75)` of SciPy's `iqr` shows that `rng` means something else."""
+    default = parameter.default
+    is_seed = isinstance(default, int | np.integer) and not isinstance(default, bool)
+    is_generator = type(default).__module__.startswith(("numpy.random", "twinsim."))
+    return is_seed or is_generator or any(default is x for x in (parameter.empty, None, np.random))
 
 
 def fitted(
@@ -45,7 +55,8 @@ def fitted(
         raise InputError(f"Two arguments have one name in Python: {', '.join(names)}.")
     free = [name for name in named if name not in names.values()]
     by_default = (x for x in free if isinstance(named[x].default, np.random.Generator))
-    generator = next((name for name in (*GENERATOR_NAMES, *by_default) if name in free), None)
+    by_name = (x for x in GENERATOR_NAMES if x in free and _may_take_generator(named[x]))
+    generator = next(itertools.chain(by_name, by_default), None)
     # R's seed needs no counterpart, since the port gets R's draws.
     names = {k: x for k, x in names.items() if x in named or not is_seed_name(k) or takes_any}
     needed = [x for x in free if named[x].default is named[x].empty and x != generator]
@@ -69,5 +80,7 @@ def fitted(
     spills = inspect.Parameter.VAR_POSITIONAL in kinds and unknown
     by_place: set[object] = {inspect.Parameter.POSITIONAL_ONLY}
     by_place |= {inspect.Parameter.POSITIONAL_OR_KEYWORD} if spills else set()
-    positional = [x for x, p in named.items() if p.kind in by_place and x in names.values()]
-    return Fit(names, (*positional, *(unknown if spills else ())), generator, seed)
+    passed = {*names.values(), generator, seed}
+    positional = [x for x, p in named.items() if p.kind in by_place and x in passed]
+    is_optional = generator is not None and named[generator].default is not inspect.Parameter.empty
+    return Fit(names, (*positional, *(unknown if spills else ())), generator, seed, is_optional)

@@ -5,6 +5,7 @@ frame with a dict of columns or a matrix. Labels, where both sides have them, mu
 is left out is noted, with the reason.
 """
 
+import itertools
 from dataclasses import replace
 from enum import Enum
 from typing import TypeVar
@@ -54,6 +55,9 @@ class Lineup:
         self.outputs: dict[str, Output] = {}
         self.skipped: dict[tuple[Skip, str], None] = {}
         self.paths: list[str] = []
+        if selection.names and not path:
+            top = (name for x in (r, python) if not isinstance(x, Opaque) for name in x.names)
+            selection = replace(selection, top_fields=tuple(top))
         self._selection = selection
         self._signless: dict[str, list[Output]] = {}
         self._pair(path, r, python)
@@ -88,7 +92,7 @@ class Lineup:
             self._add(Output(name, np.array(r, object), np.array(python, object), is_label=True))
 
     def _pair(self, path: str, r: Tree | None, python: Tree | None) -> None:
-        has_code = any(isinstance(side, Opaque) and side.kind == CODE for side in (r, python))
+        has_code = _is_code(r) or _is_code(python)
         if has_code and (python is None or isinstance(r, Opaque)):
             self.paths.append(path)
             self._skip(Skip.CODE, path)
@@ -133,7 +137,8 @@ class Lineup:
         if python.value is None or not (by_name or objects.own_fields(python.value)):
             kind = "function" if python.kind == CODE else python.kind
             raise InputError(
-                f"The port returns a value of type {kind}, which cannot be compared with R's. "
+                f"The port returns a value of type {kind}{f' as `{path}`' if path else ''}, which "
+                "cannot be compared with R's. "
                 "Return numbers, strings, arrays, lists, dicts or data frames."
             )
         if isinstance(r, Group) and by_name:
@@ -217,11 +222,7 @@ class Lineup:
         order = self._order("rownames", path, r.rows or (), python.rows or (), python.numbered)
         ours = [_reordered(item, order) for item in python.items]
         if not (by_name or (_keyed(r) and _keyed(python))):
-            self._one_sided(f"names({path or WHOLE_RESULT})", r.names, python.names)
-            size = max(len(r.items), len(ours))
-            for at, inner in enumerate(_paths(path, r.names or python.names, size)):
-                self._pair(inner, *(x[at] if at < len(x) else None for x in (r.items, ours)))
-            return
+            return self._by_position(path, r, replace(python, items=ours))
         places = labels.matched(r.names, python.names, {} if by_name else rename, fields=True)
         for name, item, place in zip(r.names, r.items, places, strict=True):
             is_prose = r.is_test and name in objects.PROSE and (by_name or place is None)
@@ -232,6 +233,43 @@ class Lineup:
                 self._pair(_inside(path, name), item, None if place is None else ours[place])
         for at in sorted(set(range(len(ours))) - set(places)):
             self._pair(_inside(path, python.names[at]), None, ours[at])
+
+    def _by_position(self, path: str, r: Group, python: Group) -> None:
+        """Pair two containers of which at least one has no names to pair by."""
+        size = max(len(r.items), len(python.items))
+        paths = _paths(path, r.names or python.names, size)
+        if len(r.items) != len(python.items) and _keyed(r) != _keyed(python):
+            self._fields_with_values(path, r, python)
+        else:
+            self._one_sided(f"names({path or WHOLE_RESULT})", r.names, python.names)
+            for inner, one, other in itertools.zip_longest(paths, r.items, python.items):
+                self._pair(inner, one, other)
+
+    def _fields_with_values(self, path: str, r: Group, python: Group) -> None:
+        """Pair one side's named fields with another number of unnamed values, if that is no guess.
+
+        The values may stand for the fields that the user chose, or for all that hold data.
+        """
+        named, unnamed = (r, python) if _keyed(r) else (python, r)
+        fields = {_inside(path, name): x for name, x in zip(named.names, named.items, strict=True)}
+        data = [inner for inner, x in fields.items() if not _is_code(x)]
+        present = [inner for inner in data if not _is_null(fields[inner])]
+        chosen = [inner for inner in present if self._may_count(inner, fields[inner])]
+        items = unnamed.items
+        if len(items) == 1 != len(chosen) and isinstance(items[0], Leaf):
+            items = shapes.split(items[0], -1).items  # A vector is not one field, but may be many.
+        fitting = [each for each in (chosen, present, data) if len(each) == len(items)]
+        if not fitting:
+            self.paths += fields
+            mismatch = _cannot_pair(path, len(items), chosen, named is r)
+            counts = [np.zeros(len(chosen if side is named else items)) for side in (r, python)]
+            self._add(Output(path, counts[0], counts[1], mismatch=mismatch))
+            return
+        self._one_sided(f"names({path or WHOLE_RESULT})", r.names, python.names)
+        values = dict(zip(fitting[0], items, strict=True))
+        for inner, item in fields.items():
+            other = values.get(inner)
+            self._pair(inner, *((item, other) if named is r else (other, item)))
 
     def _leaves(self, path: str, r: Leaf, python: Leaf) -> None:
         if self._holds_choice(path, r) or (not r.names and self._holds_choice(path, python)):
@@ -282,6 +320,26 @@ class Lineup:
             as_r = list(r)
         self._add_labels(kind, path, r, as_r)
         return order if complete else None
+
+
+def _cannot_pair(path: str, values: int, fields: list[str], r_has_names: bool) -> str:
+    named, unnamed = ("R", "Python") if r_has_names else ("Python", "R")
+    where = f"In `{path}`, " if path else ""
+    shown = ", ".join(f"`{name}`" for name in fields[:8]) + (", …" if len(fields) > 8 else "")
+    ours = "1 unnamed value" if values == 1 else f"{values} unnamed values"
+    theirs = "1 field" if len(fields) == 1 else f"{len(fields)} fields"
+    return (
+        f"{where}{unnamed}'s {ours} cannot pair with {named}'s {theirs}: {shown}. Name the "
+        f"values, or choose as many fields with --only, which then pair in {named}'s order."
+    )
+
+
+def _is_code(part: Tree | None) -> bool:
+    return isinstance(part, Opaque) and part.kind == CODE
+
+
+def _is_null(part: Tree) -> bool:
+    return isinstance(part, Leaf) and part.is_null
 
 
 def _reordered(part: Part, order: list[int] | None) -> Part:

@@ -5,10 +5,10 @@ import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from twinsim.errors import blamed_on
+from twinsim.errors import CodeError, blamed_on
 from twinsim.names import python_name
 from twinsim.ports.values.labels import folded
-from twinsim.ports.values.trees import Group, Leaf, Tree, tree
+from twinsim.ports.values.trees import Group, Leaf, Opaque, Tree, is_library_result, tree
 
 # Where the libraries keep what R's result objects call by these names.
 _SYNONYMS = {
@@ -41,7 +41,7 @@ def own_fields(value: Any) -> list[str]:
         names = [field.name for field in dataclasses.fields(value)]
     else:
         names = list(getattr(value, "__dict__", None) or getattr(value, "__slots__", ()))
-    return [name for name in names if not name.startswith("_")]
+    return [name for name in names if isinstance(name, str) and not name.startswith("_")]
 
 
 def as_container(value: Any) -> Tree:
@@ -59,10 +59,9 @@ def read_fields(value: Any, r: Group, rename: Mapping[str, str]) -> tuple[Group,
     used = set()
     for name, item in zip(r.names, r.items, strict=True):
         for candidate in _candidates(value, name, known, rename):
-            with blamed_on(f"Reading `{candidate}` of the port's result"):
-                part = _field(value, candidate, item)
+            part = _counterpart(value, candidate, item)
             if part is not None:
-                found[name] = tree(part)
+                found[name] = part
                 used.add(candidate)
                 break
     if "correlation" in used:
@@ -81,6 +80,27 @@ def _candidates(
     if folded(name) in known and not (name == "statistic" and "correlation" in known):
         yield known[folded(name)]
     yield from _SYNONYMS.get(name, ())
+
+
+def _counterpart(value: Any, name: str, r: Tree) -> Tree | None:
+    """The field `name` of an object, if it has one that can be compared with R's.
+
+    A library's result has many fields that share a name with R's by chance, such as `model` and
+    `family`, and some that it cannot compute for this fit. Neither kind is a counterpart.
+    """
+    is_librarys = is_library_result(value)
+    try:
+        with blamed_on(f"Reading `{name}` of the port's result"):
+            part = _field(value, name, r)
+    except CodeError:
+        if is_librarys:
+            return None
+        raise
+    made = None if part is None else tree(part)
+    if isinstance(made, Opaque) and not isinstance(r, Opaque):
+        is_readable = isinstance(part, tuple | Mapping) or (own_fields(part) and not is_librarys)
+        return made if is_readable and made.value is not None else None
+    return made
 
 
 def _field(value: Any, name: str, r: Tree) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class Output:
     r: np.ndarray | None
     python: np.ndarray | None
     is_label: bool = False  # It holds a factor's levels or the names of rows.
+    mismatch: str = ""  # Why its parts could not be paired. The arrays then only count them.
 
     @property
     def fingerprint(self) -> tuple[int, ...]:
@@ -49,12 +51,17 @@ class Output:
 
 @dataclass(frozen=True)
 class Selection:
-    """Which outputs count. A name stands for a field at any depth, or for a path such as `a$b`."""
+    """Which outputs count.
+
+    A name is a path from the top of the result, such as `a` or `a$b`. If the top has no such
+    field, the name stands for every field that is called so, at any depth.
+    """
 
     rename: Mapping[str, str] = field(default_factory=dict)  # from R's name to Python's
     only: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     up_to_sign: tuple[str, ...] = ()
+    top_fields: tuple[str, ...] = ()  # of the two results that are being lined up
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -62,17 +69,25 @@ class Selection:
 
     def picking(self, names: tuple[str, ...], path: str) -> list[str]:
         """Those of `names` that stand for the output at `path`, or for something that holds it."""
-        if not names:
-            return []
-        inside = _steps(path)
+        return [name for name in names if self._stands_for(name, path, names is self.up_to_sign)]
+
+    def _stands_for(self, name: str, path: str, with_parts: bool) -> bool:
+        if name == WHOLE_RESULT and (with_parts or not path):
+            return True
+        steps = _steps(name)
+        if any(steps.startswith(top) for top in self._top_steps):
+            return any(spelling.startswith(steps) for spelling in self._spellings(path))
+        return any(steps in spelling for spelling in self._spellings(path))
+
+    @cached_property
+    def _top_steps(self) -> set[str]:
+        return {steps for name in self.top_fields if name for steps in self._spellings(name)}
+
+    def _spellings(self, path: str) -> tuple[str, str]:
+        """The steps of a path by R's names, and by those that the user gave for Python."""
+        in_r = _steps(path)
         renamed = {python_name(old): python_name(new) for old, new in self.rename.items()}
-        in_python = "$".join(renamed.get(step, step) for step in inside.split("$"))
-        return [
-            name
-            for name in names
-            if _steps(name) in inside or _steps(name) in in_python or name == WHOLE_RESULT
-            if name != WHOLE_RESULT or "$result$" in inside or names is self.up_to_sign or not path
-        ]
+        return in_r, "$".join(renamed.get(step, step) for step in in_r.split("$"))
 
     def counts(self, path: str) -> bool:
         wanted = not self.only or self.picking(self.only, path)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.ports.arguments.data import same
 from twinsim.r.codec import NamedArray
 
 CODE = "code"
@@ -67,7 +68,7 @@ def tree(value: Any) -> Tree:
         return _array_tree(value)
     if "pandas" in sys.modules and (made := _pandas_tree(value)):
         return made
-    if _is_library_result(value):
+    if is_library_result(value):
         return Opaque(type(value).__name__, value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
@@ -111,7 +112,7 @@ def _as_r_times(items: list[Any]) -> np.ndarray:
     return found if (found % _DAY > 0).any() else found / _DAY
 
 
-def _is_library_result(value: Any) -> bool:
+def is_library_result(value: Any) -> bool:
     from_library = type(value).__module__.startswith(("scipy.", "statsmodels."))
     return from_library and not hasattr(value, "toarray")
 
@@ -227,6 +228,11 @@ def leaves(part: Tree) -> Iterator[Leaf]:
     elif isinstance(part, Group):
         for item in part.items:
             yield from leaves(item)
+
+
+def are_same(one: Tree, other: Tree) -> bool:
+    """Whether two results hold the very same arrays."""
+    return same([leaf.values for leaf in leaves(one)], [leaf.values for leaf in leaves(other)])
 
 
 def with_values(part: Tree, values: Iterator[np.ndarray]) -> Tree:
