@@ -123,7 +123,4 @@ words_of <- function(path, name) {
   as.list(sort(words, method = "radix"))
 }
 
-words_in <- function(f) {
-  text <- paste(deparse(body(f)), collapse = " ")
-  c(all.names(body(f)), if (grepl("na.rm", text, fixed = TRUE)) "na.rm")
-}
+words_in <- function(f) all.names(body(f))

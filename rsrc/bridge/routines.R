@@ -39,7 +39,7 @@ limit_memory <- function(path, megabytes) mem.maxVSize(megabytes)
 
 # The settings by which R's iterative fits decide to stop, made far stricter.
 tight_settings <- list(
-  glm.control = list(epsilon = 1e-14, maxit = 200), nls.control = list(tol = 1e-7),
+  glm.control = list(epsilon = 1e-30, maxit = 100), nls.control = list(tol = 1e-7),
   uniroot = list(tol = 1e-13), optimize = list(tol = 1e-11), optimise = list(tol = 1e-11),
   integrate = list(rel.tol = 1e-11), nlm = list(gradtol = 1e-10, steptol = 1e-10),
   optim = list(control = quote(list(reltol = 1e-15, factr = 10, maxit = 5000)))

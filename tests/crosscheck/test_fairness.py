@@ -157,10 +157,12 @@ def test_a_truth_that_python_simulates_is_not_accused(project, python, verdict):
     assert table.verdict["same_draws", "truth"] == verdict
 
 
-def test_a_cause_is_one_that_the_code_could_have_and_what_is_excused_is_said(project):
+def test_a_cause_is_named_only_after_a_test_and_what_is_excused_is_said(project):
     pairs = {
         "slip": ("data.var()", "var(data)"),
         "factor": ("data.var(ddof=1) * 0.8", "var(data)"),
+        "twice": ("data.var()", "var(data) * 1.1"),
+        "by_hand": ("data.var() * 0 + data.sum() / 5", "sum(data) / 4"),
         "other": ("data.mean() * 0.8", "mean(data)"),
         "zero": ("data[0] if data[0] > 0 else 1e-17", "max(data[1], 0)"),
     }
@@ -169,7 +171,8 @@ def test_a_cause_is_one_that_the_code_could_have_and_what_is_excused_is_said(pro
     r = "\n".join(f"{name} <- function(data) {code[1]}" for name, code in pairs.items())
     notes = checked(project, python, r, 50).note["same_draws"]
     assert "ddof=1" in notes["slip"]
-    assert "a constant factor" in notes["factor"] and "a constant factor" in notes["other"]
+    assert [name for name in pairs if "cause" in notes[name]] == ["slip"]
+    assert "a constant factor" in notes["twice"]
     assert "Excused as rounding noise near zero" in notes["zero"]
 
 

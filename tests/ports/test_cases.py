@@ -9,17 +9,20 @@ from twinsim.ports import check
 
 FOLDERS = sorted(file.parent for file in Path(__file__).parent.glob("*cases/*/case.json"))
 CAUSES = {
-    "sample_variance/fault_ddof": "(n-1)/n with n = 1000",
+    "sample_variance/fault_ddof": "ddof=1",
     "robust_z/fault_mad_constant": "mad()",
     "gamma_moments/fault_rate_scale": "a rate taken for a scale",
-    "exponential_coverage/fault_rate_scale": "a rate taken for a scale",
     "regression_slope/fault_sd_variance": "a variance taken for an sd",
     "compound_poisson/fault_sd_variance": "a variance taken for an sd",
     "welch_power/fault_sd_variance": "a variance taken for an sd",
-    "ar1_path/fault_sd_variance": "a variance taken for an sd",
     "coupon_collector/fault_geometric_off_by_one": "rgeom counts failures",
     "block_means/fault_transposed_fill": "a transposed fill",
     "permutation_test/fault_with_replacement": "without replacement",
+}
+# These draw by another route than R, so no change in their draws can be tested.
+OBSERVED = {
+    "exponential_coverage/fault_rate_scale": "the reciprocal of R's",
+    "ar1_path/fault_sd_variance": "a constant factor: Python = 1.41421",
 }
 
 
@@ -47,3 +50,4 @@ def test_faulty_ports_against_r(session, port):
     _, result = run(session, port)
     assert result.verdict == "differs", result.note
     assert CAUSES.get(name_of(port), "") in result.cause
+    assert OBSERVED.get(name_of(port), "") in result.observed

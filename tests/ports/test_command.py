@@ -32,7 +32,7 @@ def test_json_and_the_command_that_reproduces_a_difference(project, files):
     assert json.loads(project.twinsim(*command, "--json"))["verdict"] == "matches"
     project.write("sibling.py", "DDOF = 0")
     said = project.twinsim(*command, status=1)
-    assert "Likely cause: a ratio of (n-1)/n with n = 8" in said
+    assert "a ratio of (n-1)/n with n = 8" in said
     again = shlex.split(said.partition("Reproduce: twinsim")[2])
     assert project.twinsim(*again, "--plot", "p.png", status=1) == said
     assert (project / "p.png").read_bytes().startswith(b"\x89PNG")

@@ -200,29 +200,6 @@ def test_outputs_of_every_kind(checked, code, value, verdict):
     assert checked(code, lambda: value).verdict == verdict
 
 
-@pytest.mark.parametrize(
-    ("code", "port", "cause"),
-    [
-        ("sd(c(1, 2, 4, 8))", lambda: np.std([1, 2, 4, 8]), "sqrt((n-1)/n) with n = 4"),
-        ("matrix(1:6, 2)", lambda: np.arange(1, 7).reshape(2, 3), "transposed fill"),
-        ("matrix(1:6, 2)", lambda: np.arange(1, 7).reshape(3, 2), "transpose"),
-        ("which.max(c(1, 5, 2))", lambda: np.argmax([1, 5, 2]), "offset of 1"),
-        ("1:5", lambda: None, "`return` may be missing"),
-        ("1:5", lambda: np.arange(1, 5), "include their end"),
-        ("1:3 / 7", lambda: [1, 2, 3], "constant factor: Python = 7"),
-        ("rgeom(9, 0.2)", lambda rng: rng.geometric(0.2, 9), "counts failures"),
-        ("rexp(9, 4)", lambda rng: rng.exponential(4, 9), "reciprocal parameters"),
-        ("rnorm(9, 0, 3)", lambda rng: stats.norm(0, 9).rvs(9, rng), "variance taken for an sd"),
-        ("f <- function(k = 2) k", lambda k=3: k, "default of `k` is 3 in Python and 2"),
-    ],
-)
-def test_causes_are_named(checked, code, port, cause):
-    result = checked(code, port)
-    assert result.verdict == "differs"
-    assert cause in result.cause
-    assert result.cause in result.note
-
-
 def test_a_port_that_changes_its_argument_gets_it_anew(checked):
     def port(rng, x):
         rng.shuffle(x)

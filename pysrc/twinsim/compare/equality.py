@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twinsim.compare.causes import Words, likely_cause
+from twinsim.compare.patterns import pattern_in
 
 TOLERANCE = 1e-9
 # Rounding noise is at most the tolerance times this share of an output's scale. With the default
@@ -26,7 +26,7 @@ class Comparison:
     max_rel_diff: float  # Over the pairs of finite numbers; NaN if there is none.
     first: tuple[int, ...] | None = None
     shown: str = ""
-    cause: str = ""
+    pattern: str = ""
     passing_tolerance: float | None = None  # Given only if every gap is tiny.
     excused: int = 0  # Values near zero that were taken for rounding noise.
 
@@ -36,8 +36,8 @@ class Comparison:
             return ""
         text = f"{self.unequal:,} of {self.compared:,} values differ. "
         text += f"The first{f', at {where}' if where else ''}: {self.shown}."
-        if self.cause:
-            text += f" Likely cause: {self.cause}."
+        if self.pattern:
+            text += f" Observed: {self.pattern}."
         return f"{text} {tolerance_advice(self.passing_tolerance)}".strip()
 
 
@@ -47,12 +47,8 @@ def compare(
     tolerance: float = TOLERANCE,
     *,
     excuse_noise: bool = True,
-    words: Words | None = None,
 ) -> Comparison:
-    """Compare two arrays of one shape. NaN equals NaN, and no number.
-
-    `words` are those of the code behind the values. They rule out causes that it cannot have.
-    """
+    """Compare two arrays of one shape. NaN equals NaN, and no number."""
     python, r = np.asarray(python, float), np.asarray(r, float)
     gaps = relative_gaps(python, r)
     unequal, excused = exceeding(python, r, gaps, tolerance), 0
@@ -70,7 +66,7 @@ def compare(
         largest,
         first,
         show_pair(python[first], r[first]),
-        likely_cause(python, r, unequal, words),
+        pattern_in(python, r, unequal),
         None if both_whole(python, r)[unequal].any() else passing_tolerance(float(gaps.max())),
         excused,
     )

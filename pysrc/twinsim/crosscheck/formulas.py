@@ -12,7 +12,6 @@ from twinsim.compare.equality import TOLERANCE
 from twinsim.compare.verdict import Finding, Verdict
 from twinsim.crosscheck.rounding import compare_outputs, near_zero
 from twinsim.crosscheck.rows import of_target, row
-from twinsim.crosscheck.words import words_of
 from twinsim.engine import Scenario, spread
 from twinsim.engine.functions import Function, Truths
 from twinsim.errors import CodeError
@@ -39,7 +38,7 @@ def _compared(twins: Twins, role: str, ours: Function, theirs: Function) -> Row:
     by_replicate = ours.asks_for("data") or theirs.asks_for("data")
     pairs, tolerance = (_truths, TOLERANCE) if role == "truth" else (_exacts, _EXACT_TOLERANCE)
     compared, largest, note, simulated = 0, math.nan, "", ""
-    words, small = words_of(twins, ours, theirs), Counter[str]()
+    small = Counter[str]()
     for point in spread(points, _SCENARIOS) if by_replicate or role == "exact" else points:
         scenario = Scenario(design, point)
         try:
@@ -53,9 +52,7 @@ def _compared(twins: Twins, role: str, ours: Function, theirs: Function) -> Row:
                 continue
             # One value has no spread. With this one, a true value is never excused more than 0.001.
             spread_ = None if by_replicate else 1e3 if role == "truth" else math.inf
-            comparison = compare_outputs(
-                np.atleast_1d(a), np.atleast_1d(b), tolerance, words, spread_
-            )
+            comparison = compare_outputs(np.atleast_1d(a), np.atleast_1d(b), tolerance, spread_)
             small[name] += comparison.excused
             compared += comparison.compared
             largest = float(np.fmax(largest, comparison.max_rel_diff))

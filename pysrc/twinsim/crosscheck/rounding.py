@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.compare.causes import Words
 from twinsim.compare.equality import Comparison, compare, show_pair
 from twinsim.engine import Drawn
 from twinsim.engine.functions import Listed
@@ -38,11 +37,10 @@ def compare_outputs(
     python: np.ndarray,
     r: np.ndarray,
     tolerance: float,
-    words: Words | None,
     spread: float | None = None,
 ) -> Comparison:
     """`compare`, for values with a row per replicate, where an offset excuses nothing."""
-    found = compare(python, r, tolerance, words=words)
+    found = compare(python, r, tolerance)
     if found.unequal or not r.size:
         return found
     usual = spread_of(r) if spread is None else spread

@@ -9,12 +9,12 @@ import numpy as np
 
 from twinsim.compare.verdict import Finding, Verdict
 from twinsim.config import Point, identity
+from twinsim.crosscheck.causes import tested_cause
 from twinsim.crosscheck.drawing import compare_drawing
 from twinsim.crosscheck.formulas import formulas
 from twinsim.crosscheck.memory import Errand, Memory
 from twinsim.crosscheck.rounding import NOISE, compare_outputs, near_zero, noise, nudged
 from twinsim.crosscheck.rows import BUDGET, by_name, row, share_of
-from twinsim.crosscheck.words import words_of
 from twinsim.engine import Finished, Outputs, Scenario, Variant, join, spread
 from twinsim.measures import SCORES
 from twinsim.processes.pulse import TIMED_OUT
@@ -97,7 +97,24 @@ def _on_same_data(point: Point, label: str, stored: Outputs, twins: Twins) -> Ro
     found = _compare(twins, scenario, variant, plain)
     if found["verdict"] == "differs" and not drew:
         # Before accusing a method, see how far the data's last bits move its outputs.
-        found = _compare(twins, scenario, variant, plain, run(nudge=True), max(scales))
+        moved = run(nudge=True)
+        found = _compare(twins, scenario, variant, plain, moved, max(scales))
+
+        def agrees() -> bool:
+            # A scenario of its own, so that nothing of a mended call is remembered.
+            own = Scenario(scenario.design, point, (label,))
+            spans = (range(x.start, min(x.stop, count)) for x in own.batches.covering(0, count))
+            again = join([own.apply(variant, own.data_for(span))[0] for span in spans])
+            both = plain | {"python": replace(again, targets=again.possible())}
+            return (
+                _compare(twins, scenario, variant, both, moved, max(scales))["verdict"] == "matches"
+            )
+
+        if found["verdict"] == "differs":
+            shown, _, command = found["note"].rpartition(" Reproduce with:")
+            found["note"] = (
+                f"{shown}{tested_cause(variant.function, agrees)} Reproduce with:{command}"
+            )
     return found if not drew or found["verdict"] == "matches" else None
 
 
@@ -114,8 +131,6 @@ def _compare(
     ours, theirs = by_name(python.without("truth")), by_name(r.without("truth"))
     tolerance = twins.options(variant.method).tolerance
     compared, largest, faults, excused, zeros, small = 0, math.nan, [], [], {}, {}
-    # Causes are told only after the nudge, so a method that matches is spared the reading.
-    words = words_of(twins, variant.function, twins.twin_of(variant).function) if moved else None
     # Which calls pass the time limit says nothing of what they compute.
     failures = [*python.problems.failed.items(), *r.problems.failed.items()]
     in_time = ~np.isin(r.span, [replicate for replicate, why in failures if TIMED_OUT in why])
@@ -123,7 +138,7 @@ def _compare(
         blank = np.full(column.shape, np.nan)
         a, b = ours.get(name, blank), theirs.get(name, blank)
         a, b = (np.where(in_time, values.T, np.nan).T for values in (a, b))
-        comparison = compare_outputs(a, b, tolerance, words)
+        comparison = compare_outputs(a, b, tolerance)
         if comparison.unequal and moved:
             (gap_a, zero_a), (gap_b, zero_b) = (
                 noise(values, by_name(moved[language]).get(name, blank), scale)
@@ -133,7 +148,7 @@ def _compare(
             if name.startswith("p_value"):  # a tail probability counts, however small it is
                 gap, is_zero = np.where(is_zero, 0, gap), np.False_
             with np.errstate(invalid="ignore"):
-                comparison = compare_outputs(np.where(abs(a - b) <= gap, b, a), b, tolerance, words)
+                comparison = compare_outputs(np.where(abs(a - b) <= gap, b, a), b, tolerance)
             excused += [name] * (not comparison.unequal)
             if is_zero.all() and not comparison.unequal:
                 zeros[name] = float(gap.max())

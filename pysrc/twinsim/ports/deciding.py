@@ -11,7 +11,7 @@ from functools import cached_property
 
 from twinsim.compare.verdict import FEWEST
 from twinsim.ports.explain import notes
-from twinsim.ports.explain.showing import Teller
+from twinsim.ports.explain.showing import Explainer
 from twinsim.ports.judge import disagreements
 from twinsim.ports.judge.features import describe_call
 from twinsim.ports.judge.search import best_pairing
@@ -37,8 +37,8 @@ class Judge:
     experiments: bool = True
 
     @cached_property
-    def _tell(self) -> Teller:
-        return Teller(self.trials, self.experiments)
+    def _explain(self) -> Explainer:
+        return Explainer(self.trials, self.experiments)
 
     def decide(self) -> PortCheck:
         # On a plain generator, so that an error of the port's is never one of the replay's.
@@ -63,11 +63,11 @@ class Judge:
     def _deterministic(self, run: Trial) -> PortCheck:
         opening, tally = notes.NO_DRAWS, Tally([run])
         if not run.agrees:
-            return self._with_lacking([run]) or self._tell.exact(None, tally, opening)
+            return self._with_lacking([run]) or self._explain.exact(None, tally, opening)
         if not tally.has_content:
-            return self._tell.result(tally, "inconclusive", notes.NOTHING)
+            return self._explain.result(tally, "inconclusive", notes.NOTHING)
         note = f"{opening} {notes.agreement(tally)} {notes.THESE_ARGUMENTS}"
-        return self._tell.result(tally, "matches", note)
+        return self._explain.result(tally, "matches", note)
 
     def _as_seeded(self, alone: bool) -> PortCheck | str:
         """For a port that makes R's own numbers: a verdict, or a remark for a later one.
@@ -84,7 +84,7 @@ class Judge:
                 opening = "Both were run with their own fixed seed, which shows nothing of others."
             else:
                 return "With the seeds as they are, the two give the same values."
-            return self._tell.result(tally, "matches", f"{opening} {notes.agreement(tally)}")
+            return self._explain.result(tally, "matches", f"{opening} {notes.agreement(tally)}")
         sample = Sample(self.trials.tolerance, coupled=True)
         for run in runs:
             sample.add(*map(describe_call, run.sides()))
@@ -92,7 +92,7 @@ class Judge:
         found = sample.strongest() if varies and alone else None
         if found and found.p < self.alpha:
             opening = "Both were run with the seed as given, and with those after it."
-            return Teller(self.trials, experiments=False).exact(None, tally, opening)
+            return Explainer(self.trials, experiments=False).exact(None, tally, opening)
         return "With the seeds as they are, the two give different values."
 
     def _random(self, probe: Trial, reason: str) -> PortCheck:
@@ -130,11 +130,13 @@ class Judge:
             if not self.calls and tally.suffices_for_match(draws, coarse):
                 break
         if not tally.has_content:
-            return self._tell.result(tally, "inconclusive", notes.NOTHING)
+            return self._explain.result(tally, "inconclusive", notes.NOTHING)
         if coarse and not tally.unusual:
-            return self._tell.result(tally, "inconclusive", notes.NO_VARIATION.format(tally.calls))
+            return self._explain.result(
+                tally, "inconclusive", notes.NO_VARIATION.format(tally.calls)
+            )
         opening = f"{notes.given(pairing)} over {tally.calls} calls."
-        return self._tell.result(tally, "matches", f"{opening} {notes.agreement(tally)}")
+        return self._explain.result(tally, "matches", f"{opening} {notes.agreement(tally)}")
 
     def _most_calls(self, pilots: list[Trial], effort: int) -> int:
         """The effort is judged by counts and never by a clock, so that a verdict repeats."""
@@ -168,26 +170,26 @@ class Judge:
                 return exact
             found = sample.strongest()
             if found and found.p < alpha:
-                return self._tell.statistical(pairing, tally, pilots, sample, found, reason)
+                return self._explain.statistical(pairing, tally, pilots, sample, found, reason)
         if not tally.has_content:
-            return self._tell.result(tally, "inconclusive", notes.NOTHING, "independent")
+            return self._explain.result(tally, "inconclusive", notes.NOTHING, "independent")
         if found is None and tally.is_coarse():
             note = notes.NO_VARIATION.format(tally.calls)
-            return self._tell.result(tally, "inconclusive", note, "independent")
+            return self._explain.result(tally, "inconclusive", note, "independent")
         note = f"{reason} {notes.sensitivity(sample, alpha, tally.kept)}"
-        return self._tell.result(tally, "consistent", note, "independent")
+        return self._explain.result(tally, "consistent", note, "independent")
 
     def _without_statistics(self, pairing: Pairing | None, runs: list[Trial]) -> PortCheck | None:
         if disagreements.fixed_mismatches(runs):
-            return self._with_lacking(runs) or self._tell.exact(pairing, Tally(runs), "")
+            return self._with_lacking(runs) or self._explain.exact(pairing, Tally(runs), "")
         if (name := disagreements.fixed_difference(runs)) is not None:
             opening = "A result that does not depend on the draws is unequal."
-            return self._tell.exact(pairing, Tally(runs), opening, name)
+            return self._explain.exact(pairing, Tally(runs), opening, name)
         name = disagreements.despite_right_pairing(self.trials, pairing, runs) if pairing else None
         if pairing is None or name is None:
             return None
         opening = f"{notes.given(pairing)}, and the near agreement shows that they pair rightly."
-        return self._tell.exact(pairing, Tally(self.trials.taped(runs)), opening, name)
+        return self._explain.exact(pairing, Tally(self.trials.taped(runs)), opening, name)
 
     def _with_lacking(self, runs: Sequence[Trial]) -> PortCheck | None:
         """Where one side lacks some outputs, the others still get a check of their own."""
@@ -203,7 +205,7 @@ class Judge:
             f"{disagreements.lacking(absent)} On what both return, {disagreements.listed(shared)}, "
             f"the verdict is `{rest.verdict}`. {rest.note} {_advice(absent, shared)}"
         )
-        kept = self._tell.result(Tally(runs), "differs", note)
+        kept = self._explain.result(Tally(runs), "differs", note)
         return replace(
             rest, verdict="differs", note=note, remarks=kept.remarks, skipped=kept.skipped
         )

@@ -28,7 +28,8 @@ class PortCheck(Finding):
     """
 
     calls: int = 0
-    cause: str = ""
+    cause: str = ""  # Named only if an experiment bore it out.
+    observed: str = ""  # a pattern in the unequal values, or in the draws
     function: str = ""
     command: str = ""
     remarks: tuple[str, ...] = ()
@@ -62,7 +63,7 @@ class PortCheck(Finding):
     def as_text(self, wrapped: bool = False) -> str:
         """The verdict, the note in paragraphs, and how to reproduce a failure."""
         start = self.note.removesuffix(" ".join(self._closing())).rstrip()
-        parts = [*re.split(r" (?=(?:Likely|Possible) cause: )", start), *self.remarks]
+        parts = [*re.split(r" (?=(?:Observed|Likely cause): )", start), *self.remarks]
         if wrapped:
             width = min(shutil.get_terminal_size().columns, 100)
             parts = [textwrap.fill(part, width, break_on_hyphens=False) for part in parts]

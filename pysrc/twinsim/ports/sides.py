@@ -12,7 +12,7 @@ from twinsim.errors import CodeError, InputError, nearest
 from twinsim.names import python_name
 from twinsim.ports.arguments.data import Computed, as_data, holds_columns
 from twinsim.ports.arguments.text import as_text
-from twinsim.ports.explain.experiments import frame_advice
+from twinsim.ports.explain.causes import frame_advice
 from twinsim.ports.limits import PortFailure, in_python
 from twinsim.ports.record.live import LiveOriginal
 from twinsim.ports.record.r_sources import LoadedSource

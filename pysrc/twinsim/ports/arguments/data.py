@@ -93,12 +93,16 @@ def floats_in(value: Any) -> list[np.ndarray]:
     return found
 
 
-def nudged(values: np.ndarray, turn: int) -> np.ndarray:
-    """Moved away from zero in their last bits, in another way on each turn. Ties stay ties."""
+def nudged(values: np.ndarray, turn: int, most: int = 4) -> np.ndarray:
+    """Move values away from zero by 1 to `most` last bits, in another way on each turn.
+
+    A value's move depends on that value alone, so ties stay ties. `most` is a power of two.
+    """
     bits = np.ascontiguousarray(values, float).view(np.uint64)
     factor = np.uint64((0x9E3779B97F4A7C15 * (2 * turn + 1)) % 2**64)
     mixed = (bits ^ (bits >> np.uint64(31))) * factor
-    return values * (1 + (1 + (mixed >> np.uint64(62))) * np.finfo(float).eps)
+    steps = 1 + (mixed >> np.uint64(65 - most.bit_length()))
+    return values * (1 + steps * np.finfo(float).eps)
 
 
 def nudged_arguments(args: Mapping[str, Any], turn: int) -> dict[str, Any]:

@@ -36,6 +36,12 @@ def given(pairing: Pairing) -> str:
     return f"Python was given R's draws ({pairing.describe()})"
 
 
+def why(observed: str, cause: str) -> str:
+    """What was only seen in the values or draws is kept apart from a cause, which was tested."""
+    parts = {"Observed": observed, "Likely cause": cause}
+    return " ".join(f"{label}: {text}." for label, text in parts.items() if text)
+
+
 def agreement(tally: Tally) -> str:
     count, gap = tally.compared, tally.largest_gap
     start = "The one value agrees" if count == 1 else f"All {count:,} values agree"

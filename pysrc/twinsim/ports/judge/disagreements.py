@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from twinsim.compare.causes import Words, could
-from twinsim.compare.equality import both_whole, compare, passing_tolerance, tolerance_advice
+from twinsim.compare.equality import both_whole, passing_tolerance, show_pair, tolerance_advice
+from twinsim.compare.patterns import pattern_in, rearrangement
 from twinsim.ports.judge.trials import Trial, Trials
 from twinsim.ports.pair.piles import Pairing
 from twinsim.ports.values.pairs import Output
@@ -36,8 +36,8 @@ def lacking(outputs: Sequence[Output]) -> str:
     )
 
 
-def wrong_shape(outputs: Sequence[Output], words: Words) -> tuple[str, str]:
-    """In words, and a cause."""
+def wrong_shape(outputs: Sequence[Output]) -> tuple[str, str]:
+    """Return the first mismatch in words, and a pattern if its values show one."""
     outputs = sorted(outputs, key=lambda output: output.is_label)
     python, r = outputs[0].python, outputs[0].r
     if python is None or r is None:
@@ -46,19 +46,25 @@ def wrong_shape(outputs: Sequence[Output], words: Words) -> tuple[str, str]:
         return outputs[0].mismatch, ""
     ours, theirs = (" × ".join(map(str, side.shape)) for side in (python, r))
     text = f"The shape of {quoted(outputs[0].name)} is {ours} in Python and {theirs} in R."
+    return text, _pattern_in_shapes(python, r)
+
+
+def _pattern_in_shapes(python: np.ndarray, r: np.ndarray) -> str:
+    def holds(ours: np.ndarray, theirs: np.ndarray) -> bool:
+        pair = Output("", theirs, ours).as_numbers()
+        return bool(pair and ours.size and np.allclose(*pair, rtol=1e-8, atol=0, equal_nan=True))
+
     if python.size == 1 and python.item() != python.item():
-        return text, "Python gives None or a single NaN; a `return` may be missing"
-    if python.shape == r.shape[::-1]:
-        in_columns = could(words, r="sapply vapply mapply replicate apply")
-        return text, "a transpose" + " (R's sapply and its kin put results in columns)" * in_columns
-    if r.dtype != float or python.dtype != float or r.ndim > 1 or python.ndim > 1:
-        return text, ""
-    if python.size == np.count_nonzero(~np.isnan(r)):
-        return text, "Python drops the values that R keeps as NA"
-    one_short = r.size == python.size + 1 and np.allclose(python, r[:-1], equal_nan=True)
-    if one_short and could(words, ": range arange", ": seq seq_len seq_along"):
-        return text, "R's a:b and seq() include their end, and Python's ranges and slices do not"
-    return text, ""
+        return "Python gives None or a single NaN"
+    if holds(python.T, r):
+        return "Python's array is the transpose of R's"
+    if r.ndim > 1 or python.ndim > 1:
+        return ""
+    if r.dtype == float and holds(python, r[~np.isnan(r)]):
+        return "Python has R's values without those that are NA"
+    if holds(python, r[:-1]):
+        return "Python has R's values without the last"
+    return "Python has R's values without the first" if holds(python, r[1:]) else ""
 
 
 def _shapes(output: Output) -> list[tuple[int, ...] | None]:
@@ -91,36 +97,42 @@ def pooled(runs: Sequence[Trial], name: str) -> tuple[np.ndarray, np.ndarray]:
     return python, r
 
 
-def first_disagreement(runs: Sequence[Trial], name: str, words: Words) -> tuple[str, str]:
-    """Words for where and how often one output differs, and a cause if its values show one."""
+def first_disagreement(runs: Sequence[Trial], name: str) -> tuple[str, str]:
+    """Words for where and how often one output differs, and a pattern if its values show one."""
     runs = [run for run in runs if run.gaps.get(name) is not None]
     run = next((run for run in runs if run.unequal(name)), None)
     if run is None:
         return "", ""
-    output, pair = run.outputs[name], run.outputs[name].as_numbers()
-    assert pair and output.python is not None and output.r is not None
-    one, every = (
-        compare(*values, run.tolerance, excuse_noise=False, words=words)
-        for values in (pair, pooled(runs, name))
-    )
-    assert one.first is not None
-    shown, cause = one.shown, every.cause or (one.cause if one.unequal > 2 else "")
+    output, faults = run.outputs[name], run.faults(name)
+    assert faults is not None and output.python is not None and output.r is not None
+    first = np.unravel_index(faults.argmax(), faults.shape)
+    python, r = output.python.item(first), output.r.item(first)
     if output.has_text:
-        python, r = (side.item(one.first) for side in (output.python, output.r))
         shown = f"Python gives {python!r}, R gives {'NA' if r is None else repr(r)}"
-        cause = cause if any(word in cause for word in ("order", "transpos", "NA")) else ""
+    else:
+        shown = show_pair(python, r)
     places = [f"in call {run.index}"] if run.index else []
     if output.r.size > 1:
-        places.append(f"at R's index [{', '.join(str(at + 1) for at in one.first)}]")
-    unequal = sum(run.unequal(name) for run in runs)
-    if every.compared == 1:
+        places.append(f"at R's index [{', '.join(str(at + 1) for at in first)}]")
+    unequal, compared = sum(run.unequal(name) for run in runs), pooled(runs, name)[1].size
+    if compared == 1:
         text = f"For {quoted(name)}, {shown}."
     else:
-        text = f"In {quoted(name)}, {unequal:,} of {every.compared:,} values differ. "
+        text = f"In {quoted(name)}, {unequal:,} of {compared:,} values differ. "
         text += f"The first, {' '.join(places)}: {shown}."
     if others := [other for other in unequal_outputs(runs) if other != name]:
         text += f" Also unequal: {listed(others)}."
-    return text, cause
+    return text, _pattern_in_values(runs, run, name)
+
+
+def _pattern_in_values(runs: Sequence[Trial], first: Trial, name: str) -> str:
+    """A pattern must hold in all calls, but a rearrangement shows only within one."""
+    pair = first.outputs[name].as_numbers()
+    assert pair
+    if first.outputs[name].has_text:
+        return rearrangement(*map(abs, pair))
+    faults = np.concatenate([x.ravel() for run in runs if (x := run.faults(name)) is not None])
+    return rearrangement(*pair) or pattern_in(*pooled(runs, name), faults)
 
 
 def advice_on_tolerance(runs: Sequence[Trial]) -> str:

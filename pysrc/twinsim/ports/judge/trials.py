@@ -7,7 +7,6 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from twinsim.compare.causes import Words
 from twinsim.compare.equality import exceeding, relative_gaps
 from twinsim.errors import CodeError
 from twinsim.ports.arguments.data import floats_in, nudged_arguments
@@ -111,11 +110,8 @@ class Trials:
     seed: int
     tolerance: float
     on_call: Callable[[], object] | None = None
+    change_draws: Callable[[Tape], Tape] | None = None  # before the port gets them, in a test
     _studied: set[int] = field(default_factory=lambda: {0})
-
-    @property
-    def words(self) -> Words:
-        return Words(self.port.words, self.original.profile.words)
 
     def against(self, original: Original) -> "Trials":
         """The same check on the arguments of another original."""
@@ -174,6 +170,7 @@ class Trials:
         withheld: frozenset[int] = frozenset(),
     ) -> tuple[Tree, Usage]:
         seed = derived_seed(self.seed, "python", index)
+        tape = self.change_draws(tape) if self.change_draws else tape
         dealer = Dealer(tape, pairing, withheld, seed) if pairing else None
         return port.run(seed, dealer, index if self.original.sets_seed else 0)
 

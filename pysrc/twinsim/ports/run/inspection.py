@@ -1,13 +1,31 @@
 """Reading a port's code: which modules and functions it reaches, and which names they use."""
 
-import dis
+import ast
+import copy
 import inspect
+import linecache
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from twinsim.owners import is_users
+
+# The source of code that has no file: an expression that was given as the port.
+expression_trees: WeakKeyDictionary[CodeType, ast.Module] = WeakKeyDictionary()
+
+
+def syntax_tree(code: CodeType) -> ast.Module | None:
+    """Return a fresh tree of the user's source that holds this code, if there is any."""
+    if code in expression_trees:
+        return copy.deepcopy(expression_trees[code])
+    linecache.checkcache(code.co_filename)
+    lines = linecache.getlines(code.co_filename) if is_users(code.co_filename) else []
+    try:
+        return ast.parse("".join(lines)) if lines else None
+    except SyntaxError:  # The file has been edited since it was loaded.
+        return None
 
 
 def unwrapped(function: Any) -> Any:
@@ -86,12 +104,7 @@ def namespaces(functions: list[FunctionType], owner: Any) -> list[dict[str, Any]
 
 
 def words_of(functions: list[FunctionType]) -> frozenset[str]:
-    """The names in the code, with `:` if it takes a slice."""
+    """Return the names that the functions use."""
     functions = [x for x in functions if not (x.__module__ or "").startswith("twinsim.")]
-    words = {function.__name__ for function in functions}
-    for code in (code for function in functions for code in codes_in(function.__code__)):
-        words |= set(code.co_names)
-        steps = dis.get_instructions(code)
-        if any("SLICE" in step.opname or isinstance(step.argval, slice) for step in steps):
-            words.add(":")
-    return frozenset(words)
+    codes = (code for function in functions for code in codes_in(function.__code__))
+    return frozenset(name for code in codes for name in code.co_names)

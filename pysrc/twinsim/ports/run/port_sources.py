@@ -21,7 +21,7 @@ from twinsim.importing import load_module
 from twinsim.names import python_name
 from twinsim.owners import is_users
 from twinsim.ports.arguments.data import Formula
-from twinsim.ports.run.inspection import codes_in
+from twinsim.ports.run.inspection import codes_in, expression_trees
 
 _imported: set[str] = set()  # The user's packages, which are imported afresh for each check.
 
@@ -159,6 +159,7 @@ def from_expression(text: str, arguments: Iterable[str], space: dict[str, Any]) 
     made: dict[str, Any] = {}
     with blamed_on(f"`{text}`"):
         exec(compile(module, "<--py>", "exec"), space, made)
+    expression_trees[made["expression"].__code__] = module
     return made["expression"]
 
 
