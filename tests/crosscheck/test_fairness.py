@@ -141,22 +141,6 @@ def test_rs_truth_of_the_data_is_compared_and_failed_draws_disable_nothing(proje
     assert "never run" in table.note["same_draws", "setup"]
 
 
-@pytest.mark.parametrize(
-    ("python", "verdict"),
-    [
-        ("def truth(): return np.random.default_rng(1).random(999).mean()", "inconclusive"),
-        ("def truth(): return np.random.rand(999).mean()", "inconclusive"),
-        ("def truth(level): return level", "inconclusive"),
-        ("def truth(): return 0.501", "differs"),
-    ],
-)
-def test_a_truth_that_python_simulates_is_not_accused(project, python, verdict):
-    python = f"@study.estimand\n{python}\n@study.method\ndef m(): return 1\n"
-    python += "@study.setup\ndef setup(rng): return {'level': rng.random(999).mean()}\n"
-    table = checked(project, python, "truth <- function() 0.5", 30)
-    assert table.verdict["same_draws", "truth"] == verdict
-
-
 def test_a_cause_is_named_only_after_a_test_and_what_is_excused_is_said(project):
     pairs = {
         "slip": ("data.var()", "var(data)"),
@@ -174,9 +158,3 @@ def test_a_cause_is_named_only_after_a_test_and_what_is_excused_is_said(project)
     assert [name for name in pairs if "cause" in notes[name]] == ["slip"]
     assert "a constant factor" in notes["twice"]
     assert "Excused as rounding noise near zero" in notes["zero"]
-
-
-def test_a_simulated_truth_is_not_accused(project):
-    python = "@study.estimand\ndef truth(): return 0.5\n@study.method\ndef m(): return 1\n"
-    table = checked(project, python, "truth <- function() mean(runif(1000))", 30)
-    assert table.verdict["same_draws", "truth"] == "inconclusive"

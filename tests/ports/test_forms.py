@@ -128,7 +128,7 @@ def test_data_frames_formulas_and_functions_as_arguments(project, command):
     command("--r 'nrow(d)' --py 'len(d)' --args d=r:mtcars")
     project.write("r.csv", '"","y"\n"u",1\n"v",2\n')
     command("--r 'd * 2' --py 'pd.DataFrame({\"y\": [2, 4]}, list(\"uv\"))' --args d=@r.csv")
-    project.write("bad.csv", "y\n1\n2\n3o\n")
+    project.write("bad.csv", "y\n1\n2\n3 000\n")
     assert "line 4" in command("--r 1 --py 1 --args d=@bad.csv", status=2)
 
 

@@ -104,12 +104,68 @@ def test_it_goes_stale_when_any_r_file_changes_but_not_with_its_line_ends(projec
     assert "Whether it is stale is not known" in assert_port(recorded, port).note
 
 
+def test_a_new_comment_leaves_it_fresh_and_moves_its_branches(project, recorded, no_r):
+    [before] = assert_port(recorded, port).unreached
+    project.edit("r/f.R", "f <- function(d, k) {", "#' It's new.\n\nf<-function(d,k) {  # this too")
+    project.edit("r/helper.R", "var(y)", 'var(y) # "unbiased')
+    [after] = assert_port(recorded, port).unreached
+    assert (after.text, after.line) == (before.text, before.line + 2)
+    project.edit("r/f.R", '"negative"', '"negative # or so"')
+    with pytest.raises(InputError, match="stale"):
+        assert_port(recorded, port)
+
+
+def reformat(path, sort_keys=False):
+    """As `jq .` does: indented, and with 2.0 written as 2."""
+    whole = lambda text: int(float(text)) if float(text).is_integer() else float(text)  # noqa: E731
+    content = json.loads(path.read_text(encoding="utf-8"), parse_float=whole)
+    path.write_text(json.dumps(content, indent=2, sort_keys=sort_keys), encoding="utf-8")
+
+
+@pytest.mark.parametrize("sort_keys", [False, True])
+def test_a_reformatted_recording_serves_as_before(project, session, recorded, sort_keys):
+    before = check(recorded, port)
+    reformat(recorded, sort_keys)
+    assert check(recorded, port) == before
+    args = {"d": pd.DataFrame({"z": [1.0], "a": [2.0]}), "k": 2.0, "n": 2, "big": 1e22}
+    check(r_expr="d[[1]] * k * n * big", args=args, record=recorded, session=session)
+    reformat(recorded, sort_keys)
+
+    def with_the_same_types(d, k, n, big):
+        assert (type(k), type(n), type(big)) == (float, int, float)
+        return d.iloc[:, 0] * k * n * big
+
+    assert_port(recorded, with_the_same_types)
+
+
+@pytest.mark.parametrize("is_reformatted", [False, True])
+def test_a_recording_that_the_release_wrote_still_serves(project, no_r, is_reformatted):
+    shutil.copytree(Path(__file__).with_name("released"), project / "old")
+    path = project / "old/scaled.json"
+    if is_reformatted:
+        reformat(path)
+
+    def scaled(rng, d, k, ddof=1):
+        assert type(k) is float
+        y = rng.permutation(d["y"]) * k + rng.normal(1, size=3) + rng.binomial(4, 0.5, 3)
+        return {"spread": y.var(ddof=ddof), "n": len(y), "first": d.columns[0]}
+
+    assert assert_port(path, scaled, exact=True).calls == 30
+    assert check(path, lambda rng, d, k: scaled(rng, d, k, 0)).verdict == "differs"
+    project.edit("old/scaled.R", "var", "sd")
+    with pytest.raises(InputError, match="stale"):
+        check(path, scaled)
+    project.edit("old/scaled.json", "33.7687", "33.7688")
+    with pytest.raises(InputError, match="changed after it was recorded"):
+        check(path, scaled)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda text: text[:5000], "not a whole recording"),
-        (lambda text: text.replace('"k":2', '"k":3'), "changed after it was recorded"),
-        (lambda text: text.replace('recording": 1', 'recording": 2'), "of version 2"),
+        (lambda text: text.replace('["k",2]', '["k",3]'), "changed after it was recorded"),
+        (lambda text: text.replace('recording": 2', 'recording": 3'), "of version 3"),
     ],
 )
 def test_a_damaged_recording_is_refused(recorded, change, message):

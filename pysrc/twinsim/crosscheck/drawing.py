@@ -10,10 +10,11 @@ from twinsim.config import identity
 from twinsim.crosscheck.routines import seed_for
 from twinsim.crosscheck.rows import row
 from twinsim.engine import Scenario, Variant
-from twinsim.engine.functions import Batch, PythonFunction
+from twinsim.engine.functions import Batch, Function, PythonFunction, Values
 from twinsim.errors import CodeError
 from twinsim.results.summary import Row, replay_of
 from twinsim.study.binding import Twins
+from twinsim.study.r_functions import RFunction
 
 _TRIES = 256
 
@@ -34,6 +35,14 @@ def _data(scenario: Scenario, replicate: int) -> Batch | None:
     return scenario.data_for(range(start, replicate + 1)).cut(range(replicate, replicate + 1)).batch
 
 
+def arguments_in_r(twin: Function, values: Values, batch: Batch | None) -> dict[str, Any]:
+    """Return what an R function gets for the one replicate in `batch`, as it does in a run."""
+    arguments = twin.select(values)
+    if batch and twin.asks_for("data"):
+        arguments["data"] = cast(RFunction, twin).script.shapes.of_one(batch.items()[0], values)
+    return arguments
+
+
 def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
     """On the data of the scenario's first replicate in which the method gives a result."""
     from twinsim.ports.checker import run_check  # Only a study that needs it waits for this.
@@ -48,12 +57,11 @@ def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
     def port(rng: Generator, **_: Any) -> Any:
         return function.on_generator(values, rng, batch)
 
-    arguments = twin.select(values | ({"data": batch.items()[0]} if batch else {}))
     request = Request(
         str(twins.config.r),
         port,
         twin.name,
-        arguments,
+        arguments_in_r(twin, values, batch),
         seed=seed_for(code, identity(scenario.point), variant.label),
         tolerance=twins.options(variant.method).tolerance,
         alpha=alpha,

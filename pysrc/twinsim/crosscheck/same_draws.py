@@ -11,10 +11,10 @@ from twinsim.compare.verdict import Finding, Verdict
 from twinsim.config import Point, identity
 from twinsim.crosscheck.causes import tested_cause
 from twinsim.crosscheck.drawing import compare_drawing
-from twinsim.crosscheck.formulas import formulas
 from twinsim.crosscheck.memory import Errand, Memory
 from twinsim.crosscheck.rounding import NOISE, compare_outputs, near_zero, noise, nudged
 from twinsim.crosscheck.rows import BUDGET, by_name, row, share_of
+from twinsim.crosscheck.true_values import true_values
 from twinsim.engine import Finished, Outputs, Scenario, Variant, join, spread
 from twinsim.measures import SCORES
 from twinsim.processes.pulse import TIMED_OUT
@@ -59,7 +59,7 @@ def same_draws(
         for label, p, key in picked
     ]
     found = memory.outcomes(comparisons)
-    return rows + [found[each.name] for each in comparisons] + list(formulas(twins))
+    return rows + [found[each.name] for each in comparisons] + list(true_values(twins))
 
 
 def _on_rs_draws(point: Point, label: str, alpha: float, twins: Twins) -> Row:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from twinsim.r.codec import Frame
+
 
 class Formula(str):
     """A model formula: R gets a formula, and Python its text."""
@@ -21,7 +23,7 @@ class Computed(NamedTuple):
 def as_data(value: Any) -> Any:
     """Lists of numbers become float arrays, with NaN for None; lists of rows become matrices."""
     if isinstance(value, Mapping):
-        return {key: as_data(item) for key, item in value.items()}
+        return _with_items(value, as_data)
     if not isinstance(value, list | tuple) or isinstance(value, Computed):
         return value
     present = [item for item in value if item is not None]
@@ -34,6 +36,12 @@ def as_data(value: Any) -> Any:
     items = [as_data(item) for item in value]
     kinds = {(x.shape, x.dtype.kind) if isinstance(x, np.ndarray) else None for x in items}
     return np.stack(items) if len(kinds) == 1 and None not in kinds else items
+
+
+def _with_items(mapping: Mapping[Any, Any], change: Callable[[Any], Any]) -> dict[Any, Any]:
+    """Columns that are marked as a data frame for R stay so."""
+    changed = {key: change(item) for key, item in mapping.items()}
+    return Frame(changed) if isinstance(mapping, Frame) else changed
 
 
 def is_pandas(value: Any, *kinds: str) -> bool:
@@ -64,7 +72,7 @@ def same(one: Any, other: Any) -> bool:
 def with_floats(value: Any, change: Callable[[np.ndarray], np.ndarray]) -> Any:
     """A copy in which `change` has replaced every float and every array of them."""
     if isinstance(value, Mapping):
-        return {key: with_floats(item, change) for key, item in value.items()}
+        return _with_items(value, lambda item: with_floats(item, change))
     if type(value) is list:
         return [with_floats(item, change) for item in value]
     if is_pandas(value, "DataFrame"):
@@ -117,7 +125,7 @@ def nudged_arguments(args: Mapping[str, Any], turn: int) -> dict[str, Any]:
 
 def holds_columns(value: Any) -> bool:
     """Whether a dict looks as if it were meant for a data frame."""
-    if not isinstance(value, Mapping) or not value:
+    if not isinstance(value, Mapping) or isinstance(value, Frame) or not value:
         return False
     shapes = {x.shape if isinstance(x, np.ndarray) else () for x in value.values()}
     return len(shapes) == 1 and len(shapes.pop()) == 1

@@ -1,7 +1,8 @@
 """The R side of a check as a file, so that the check runs where there is no R.
 
 The file is JSON. Its `cases` each hold arguments and R's replies to numbered calls: first the given
-arguments, then any generated ones. `sources` has a hash of each file that R read.
+arguments, then any generated ones. `sources` has a hash of each file that R read. Nothing depends
+on how the JSON is spelt, so a formatter may rewrite it.
 """
 
 import hashlib
@@ -15,30 +16,40 @@ from typing import Any
 
 from twinsim.errors import InputError
 from twinsim.files import read_text, write_text
-from twinsim.ports.record import storage
+from twinsim.ports.record import storage, version_1
+from twinsim.ports.record.freshness import Sources, describe_sources
 from twinsim.ports.record.original import Branch, Detail, Profile, Reply
 from twinsim.ports.values.trees import Tree
 
-MARK, VERSION = "twinsim_recording", 1
+MARK, VERSION = "twinsim_recording", 2
 MOST_BYTES = 50_000_000
+_MOST_FORMATTED = 10 * MOST_BYTES  # Indentation makes a file several times as large.
+_ENDS = 2000  # bytes at either end of a file, where the mark is
 
 
 def is_recording(path: Path | str | None) -> bool:
     if not path or not os.path.isfile(path) or Path(path).suffix.lower() == ".r":
         return False
     with open(path, "rb") as file:
-        return f'"{MARK}"'.encode() in file.read(200)
+        start = file.read(_ENDS)
+        file.seek(max(os.path.getsize(path) - _ENDS, 0))  # Sorting the keys moves it there.
+        return f'"{MARK}"'.encode() in start + file.read()
 
 
-def digest_of(path: Path) -> str:
-    """The same with any line ends, which git may change."""
-    content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+def _checksum(text: str) -> str:
+    """Of all but the checksum itself, with numbers and keys in one spelling and order."""
+    content = json.loads(text, parse_float=_as_number)
+    content.pop("checksum", None)
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def _checksum(content: Mapping[str, Any]) -> str:
-    rest = {key: value for key, value in content.items() if key != "checksum"}
-    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
+def _as_integer(text: str) -> float | int:
+    return -0.0 if text == "-0" else int(text)
+
+
+def _as_number(text: str) -> float | int:
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 class RecordedOriginal:
@@ -82,20 +93,24 @@ class Recording:
 
     @classmethod
     def read(cls, path: Path) -> "Recording":
-        if path.is_file() and path.stat().st_size > 2 * MOST_BYTES:
+        if path.is_file() and path.stat().st_size > _MOST_FORMATTED:
             raise InputError(f"{path} is too large to be a recording.")
         text = read_text(path)
         try:
-            content = json.loads(text)
+            content = json.loads(text, parse_int=_as_integer)
             version = content[MARK]
-        except (ValueError, TypeError, KeyError, RecursionError):
+            if version == 1:
+                content = version_1.as_written(content)
+            elif version == VERSION and content.get("checksum") != _checksum(text):
+                content = None
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             raise InputError(f"{path} is not a whole recording. Make one with --record.") from None
-        if version != VERSION:
+        if version not in (1, VERSION):
             raise InputError(
-                f"{path} is a recording of version {version}, and this twinsim reads version "
-                f"{VERSION}. Upgrade twinsim, or record it again."
+                f"{path} is a recording of version {version}, and this twinsim reads versions up "
+                f"to {VERSION}. Upgrade twinsim, or record it again."
             )
-        if content.get("checksum") != _checksum(content):
+        if content is None:
             raise InputError(f"{path} was changed after it was recorded. Record it again.")
         return cls(path, content)
 
@@ -103,7 +118,8 @@ class Recording:
         """For the given arguments, and then for each generated input."""
         try:
             about = self.content["function"]
-            branches = tuple(Branch(*each) for each in about["branches"])
+            recorded = [Branch(*each) for each in about["branches"]]
+            branches = Sources(self.path, self.content).relocated(recorded)
             defaults = storage.to_value(about["defaults"])
             profile = Profile(about["name"], defaults, frozenset(about["words"]), branches)
             return [RecordedOriginal(profile, case) for case in self.content["cases"]]
@@ -112,28 +128,13 @@ class Recording:
 
     def freshness(self) -> str:
         """A remark on where it comes from. Stops if R's source has changed since."""
-        absent = []
-        for name, digest in self.content["sources"].items():
-            file = Path(os.path.normpath(self.path.resolve().parent / name))
-            if not file.is_file():
-                absent.append(name)
-            elif digest_of(file) != digest:
-                raise self._stale(f"{name} has changed")
-        for name in self.content["folders"]:
-            for file in sorted((self.path.resolve().parent / name).glob("*.[RrSsq]")):
-                if f"{name}/{file.name}" not in self.content["sources"]:
-                    raise self._stale(f"{name}/{file.name} is new")
+        sources = Sources(self.path, self.content)
+        sources.refuse_if_stale()
         versions = ", ".join(f"{name} {x}" for name, x in self.content["versions"].items())
         remark = f"R's side was recorded, with {versions}."
-        if absent:
+        if absent := sources.absent():
             remark += f" Whether it is stale is not known, since {', '.join(absent)} is not there."
         return remark
-
-    def _stale(self, what: str) -> InputError:
-        return InputError(
-            f"The recording {self.path} is stale: {what} since it was made. Record it again with "
-            f"--record {self.path}, where there is R."
-        )
 
 
 def write_recording(
@@ -145,14 +146,9 @@ def write_recording(
     **about: Any,
 ) -> None:
     """`folders` are those in which a new R file would change the function."""
-
-    def relative(file: Path) -> str:
-        return Path(os.path.relpath(file, path.resolve().parent)).as_posix()
-
     content = {
         MARK: VERSION,
-        "sources": dict(sorted((relative(file), digest_of(file)) for file in files)),
-        "folders": sorted(map(relative, folders)),
+        **describe_sources(path, files, folders, profile.branches),
         **about,
         "function": {
             "name": profile.name,
@@ -161,7 +157,7 @@ def write_recording(
             "branches": profile.branches,
         },
     }
-    content["checksum"] = _checksum(content | {"cases": cases})
+    content["checksum"] = _checksum(json.dumps(content | {"cases": cases}))
     lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in content.items()]
     # One call to a line, so that git's differences stay small.
     text = json.dumps(cases, separators=(",", ":")).replace(',{"value":', ',\n{"value":')

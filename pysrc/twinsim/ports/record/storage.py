@@ -3,7 +3,7 @@
 import base64
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,19 +20,22 @@ _MOST_BYTES = 400_000_000  # of one array
 
 
 def from_value(value: Any) -> Any:
-    """Whatever JSON has no form for becomes an object with one key, which names its kind."""
+    """Whatever JSON has no form for becomes an object with one key, which names its kind.
+
+    So does whatever a JSON formatter may change: the type of a whole float, and the order of keys.
+    """
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, Formula):
         return {"formula": str(value)}
-    if isinstance(value, float) and not math.isfinite(value):
+    if isinstance(value, float) and (value.is_integer() or not math.isfinite(value)):
         return {"float": repr(value)}
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, list | tuple):
         return [from_value(item) for item in value]
     if isinstance(value, Mapping):
-        return {"dict": {str(key): from_value(item) for key, item in value.items()}}
+        return {"pairs": [[str(key), from_value(item)] for key, item in value.items()]}
     if isinstance(value, np.ndarray):
         return _from_array(value)
     if is_pandas(value, "Categorical"):
@@ -57,6 +60,11 @@ def _index(value: Any) -> list[Any] | None:
     return None if labels == list(range(len(labels))) else labels
 
 
+def _from_numbers(items: Iterable[Any]) -> list[Any]:
+    """As `from_value`, but shorter, for numbers of which it does not matter if they are floats."""
+    return [float(x) if isinstance(x, float) and abs(x) < 2**53 else from_value(x) for x in items]
+
+
 def _from_array(array: np.ndarray) -> Any:
     kind, shape = array.dtype.kind, list(array.shape)
     if kind in "OUT":
@@ -65,7 +73,7 @@ def _from_array(array: np.ndarray) -> Any:
     if kind not in _KINDS:
         raise InputError(f"An array of {array.dtype} cannot be recorded.")
     if array.ndim == 1 and array.size <= 4 and kind in "fi":
-        return {"floats" if kind == "f" else "integers": from_value(array.tolist())}
+        return {"floats" if kind == "f" else "integers": _from_numbers(array.tolist())}
     # All first bytes, then all second ones, and so on: most of them are zero in counts and indices.
     flat = np.ascontiguousarray(array, _KINDS[kind]).reshape(-1, 1)
     packed = zlib.compress(flat.view("u1").T.tobytes())
@@ -86,7 +94,9 @@ def to_value(data: Any) -> Any:
         case "objects" | "strings":
             items = np.array(to_value(content[1]), object if kind == "objects" else str)
             return items.reshape(content[0])
-        case "dict":
+        case "pairs":
+            return {key: to_value(item) for key, item in content}
+        case "dict":  # in version 1
             return {key: to_value(item) for key, item in content.items()}
         case "float":
             return float(content)
@@ -161,7 +171,8 @@ def _from_draws(tape: Tape) -> dict[str, Any]:
     draws = []
     for x in tape.draws:
         values = twister.as_steps(x.sampler, x.values, stream) if x.sampler in long else x.values
-        draws.append(from_value([x.sampler, *x.law, values, x.order, x.sites, x.sizes]))
+        law = [x.law.family, _from_numbers(x.law.shapes), *_from_numbers(x.law[2:])]
+        draws.append([x.sampler, *law, *from_value([values, x.order, x.sites, x.sizes])])
     return {"draws": draws, "stream": long and [tape.seeds, each]}
 
 
