@@ -31,7 +31,8 @@ prepared <- function(at) {
     start_stream(at$seed)
     row <- captured$rows[[at$row]]
     found <- suppressMessages(suppressWarnings(simdesign_prepare(captured$insides, row)))
-    captured$prepared <- c(found, row = at$row)
+    homes <- homes_in(named_fixed_objects(found$fixed_objects))
+    captured$prepared <- c(found, list(row = at$row, homes = homes))
   }
   captured$prepared
 }

@@ -25,7 +25,7 @@ load_simdesign <- function(path, text, seed) {
   }
   call <- captured$call
   captured$rows <- rows_of_call(call)
-  captured$homes <- homes_of_state()
+  captured$homes <- homes_of_script()
   list(
     columns = lapply(call$design, function(column) as.list(labels_of(column))),
     replications = lapply(captured$rows, `[[`, "replications"),

@@ -3,6 +3,7 @@
 # `returned` has the serialized result of each replicate that did not fail.
 simdesign_summary <- function(path, at, returned, seed, count) {
   script(path)
+  arguments <- prepared(at)[c("condition", "fixed_objects")]
   each <- lapply(returned, unserialize)
   refuse_state_for_summarise(unique(unlist(lapply(each, attr, "twinsim", exact = TRUE))))
   each <- lapply(each, `attr<-`, "twinsim", NULL)
@@ -13,7 +14,6 @@ simdesign_summary <- function(path, at, returned, seed, count) {
     results <- table_of_numbers(each)
     summarise <- function(condition, results, fixed_objects) colMeans(results)
   }
-  arguments <- prepared(at)[c("condition", "fixed_objects")]
   all_rows <- seq_along(each)
   measure <- function(rows) {
     some <- if (identical(rows, all_rows)) results else resample_of(results, rows, length(each))

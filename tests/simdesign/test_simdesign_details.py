@@ -140,6 +140,15 @@ def test_variables_within_a_replicate_a_cache_and_a_table_of_one_row(project):
             "changes `i` as it runs",
         ),
         (
+            """local({
+              truth <- 0
+              generate <<- function(condition, fixed_objects) truth <<- condition$n
+              error_of <- function(x) mean(x) - truth
+              summarise <<- function(condition, results, fixed_objects) error_of(results$x)
+            })""",
+            "`summarise` uses `truth`",
+        ),
+        (
             "k <- 0; summarise <- function(condition, results, fixed_objects) c(x = k <<- k + 1)",
             "changes `k`, and gives other values",
         ),
