@@ -40,9 +40,10 @@ is_ours <- function(f) {
 }
 
 # Lines that list the calls under way, from the user's outermost one. Call it from a handler.
-user_calls <- function() {
+# The first frames, up to the one numbered `after`, are left out.
+user_calls <- function(after = 0) {
   calls <- sys.calls()
-  frames <- seq_along(calls)
+  frames <- which(seq_along(calls) > after)
   # Endless recursion has thousands of frames, of which the ends tell all.
   if (length(frames) > 120) frames <- frames[c(1:60, length(frames) - 59:0)]
   functions <- lapply(frames, sys.function)

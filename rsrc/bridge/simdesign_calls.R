@@ -145,6 +145,7 @@ in_between <- function(f, name, number, arguments) {
       return(eval(call, values, home))
     }
     stream <- job$streams[[number]]
+    job$frame <- sys.nframe()
     enter_stream(job, stream)
     on.exit(leave_stream(job, stream))
     if (!is.null(job$before_call)) job$before_call(f, values)
@@ -162,7 +163,7 @@ see_error <- function(error) {
   job <- captured$job
   is_skip <- any(endsWith(conditionMessage(error), "IF RAISED ERROR")) # as AnalyseIf() raises it
   if (!is.null(job$after_error)) job$after_error(is_skip)
-  if (!is_skip && is.null(job$calls) && wants_traceback(job)) job$calls <- user_calls()
+  if (!is_skip && is.null(job$calls) && wants_traceback(job)) job$calls <- user_calls(job$frame)
 }
 
 # The generators share one stream, and each analysis has its own, so that an edit of one analysis

@@ -126,6 +126,7 @@ def test_the_workflow_replay_and_the_report(project):
     command = messages.loc[messages["message"].str.contains("too large"), "replay"].iloc[0]
     said = project.twinsim(*command.split()[1:], "--debug", typed="dat[1] > 3\nQ\n")
     assert "s.R, line 9: stop(" in said
+    assert "mainsim" not in said
     assert "[1] TRUE" in said
 
 

@@ -82,12 +82,13 @@ draw <- function(condition) {{
   }}
   uniforms[, case, turn]
 }}
-summarised <- logical({rows})
+most <- integer({rows})
 Summarise <- function(condition, results, fixed_objects) {{
-  if (!summarised[condition$case]) {{ # The later calls are twinsim's bootstrap.
+  # twinsim also calls it on a few replicates beforehand, and on resamples afterwards.
+  if (NROW(results) > most[condition$case]) {{
+    most[condition$case] <<- NROW(results)
     saveRDS(list(condition, results, fixed_objects), paste0(program, condition$case))
   }}
-  summarised[condition$case] <<- TRUE
   c(count = NROW(results))
 }}
 """
