@@ -146,7 +146,7 @@ def _results(study: OpenStudy) -> Results:
         with locked(folder / "lock", "another run on this store to end."), study:
             with threadpool_limits(1):
                 done = context.run(work, study, *arguments)
-            study.watch.check_unchanged()
+            study.watch.check_unchanged(with_code=False)
             return done
 
     scenarios, summarized = in_study(_simulate)

@@ -72,12 +72,15 @@ note_statements <- function(statements, path, globally = TRUE) {
 # A file that is sourced while another loads is code of the study's. At any other time, and if it
 # cannot be parsed here, it counts as a data file does.
 note_sourced <- function(file, local) {
-  if (!is.null(request_state$ran) && is.character(file) && length(users_paths(file)) == 1) {
-    statements <- tryCatch(parse(file, keep.source = FALSE), condition = function(...) NULL)
-    if (!is.null(statements)) {
-      note_paths("code", file)
-      note_statements(statements, file, globally = isFALSE(local))
-    }
+  if (is.null(request_state$ran) || !is.character(file) || length(users_paths(file)) != 1) {
+    return()
+  }
+  statements <- tryCatch(parse(file, keep.source = FALSE), condition = function(...) NULL)
+  if (is.null(statements)) {
+    note_statements(list(call("source", basename(file))), file, globally = FALSE)
+  } else {
+    note_paths("code", file)
+    note_statements(statements, file, globally = isFALSE(local))
   }
 }
 

@@ -18,7 +18,7 @@ simdesign_statements <- function(path, folders) {
     label = "a function, object or option in the call of `runSimulation`",
     text = canonical_bytes(captured$call[deciding_arguments], unlist(folders)),
     defines = list("<runSimulation>"), uses = list(), strings = list(),
-    has_effect = FALSE, lists_names = FALSE, reads_clock = FALSE
+    has_effect = FALSE, lists_names = FALSE, evaluates_text = FALSE, reads_clock = FALSE
   )
   c(describe_statements(ran), unname(each_argument), list(given))
 }

@@ -18,7 +18,11 @@ listing_words <- c(
   "ls", "objects", "ls.str", "lsf.str", "apropos", "exists", "get0", "mget", "globalenv",
   ".GlobalEnv"
 )
+evaluating_words <- c("get", "eval", "match.fun", "getFunction")
+# With these, a function leaves something behind for whichever runs after it.
+setting_words <- c("options", "Sys.setenv", "assign", "attach", "registerS3method", "setMethod")
 clock_words <- c("system.time", "proc.time", "Sys.time", "tic")
+telling_words <- c(listing_words, evaluating_words, setting_words, clock_words)
 assignments <- c("<-", "=")
 
 top_level_statements <- function(path) {
@@ -59,8 +63,10 @@ describe_statement <- function(ran) {
     defines = as.list(unique(c(assigned, found$changed, exports_of(package)))),
     uses = as.list(unique(found$used)),
     strings = as.list(unique(found$strings)),
-    has_effect = !is_definition || any(vapply(assigned, is_s3_method, NA)),
+    has_effect = !is_definition || any(setting_words %in% found$used) ||
+      any(vapply(assigned, is_s3_method, NA)),
     lists_names = any(listing_words %in% found$used) && !clears_globals,
+    evaluates_text = any(evaluating_words %in% found$used),
     reads_clock = any(clock_words %in% found$used)
   )
 }
@@ -96,6 +102,9 @@ is_harmless <- function(code, in_local = FALSE) {
     return(TRUE)
   }
   if (is.call(code[[1]]) && call_name(code[[1]]) == "::") name <- as.character(code[[1]][[3]])
+  if (name == "source" && length(code) > 2) {
+    return(FALSE)
+  }
   in_local <- in_local || (name == "local" && length(code) == 2)
   stays_local <- in_local && (name == "local" || is_plain_assignment(code))
   is_allowed <- name %in% harmless_calls || stays_local
@@ -160,7 +169,7 @@ visit_call <- function(node, locals, found, visit) {
     parts <- parts[2]
   } else if (name %in% c("::", ":::")) {
     parts <- list()
-    found$used <- c(found$used, intersect(as.character(node[[3]]), c(listing_words, clock_words)))
+    found$used <- c(found$used, intersect(as.character(node[[3]]), telling_words))
   }
   # R looks past a local variable for a function of the same name.
   if (nzchar(name)) found$used <- c(found$used, name)

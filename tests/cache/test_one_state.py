@@ -97,21 +97,34 @@ def test_a_later_stage_refuses_what_an_earlier_one_made_from_other_code(here):
     assert here.table("s").value[0] == 2
 
 
-@pytest.mark.parametrize("edited", ["helper.py", "data/k.txt"])
-def test_the_api_stops_if_a_file_changes_under_it(here, edited):
+EDITING = """
+import ctypes, helper
+K = open("data/k.txt").read()
+@study.method
+def m(command): ctypes.CDLL(None).system(command.encode()); return helper.K
+"""
+
+
+def test_the_api_stops_if_data_change_under_it_and_keeps_to_the_code_that_it_loaded(here):
+    here.study("s.py", EDITING)
     here.write("helper.py", "K = 1")
+    os.utime(here.write("data/k.txt", "1"), (0, 0))
+
+    def run(command):
+        return twinsim.run("s.py", reps=2, params={"command": command}, store="store", cores=1)
+
+    with pytest.raises(EditedError, match=r"data/k\.txt"):
+        run("echo 0 >> data/k.txt")
+    assert run("echo K = 2 > helper.py").summary.value[0] == 1
+    assert run("echo K = 2 > helper.py").summary.value[0] == 2
+
+
+def test_a_worker_that_loads_other_code_than_the_run_began_with_is_refused(here):
+    here.write("helper.py", "K = 1")
+    here.study("s.py", EDITING + 'ctypes.CDLL(None).system(b"echo K = 2 > helper.py")')
     here.write("data/k.txt", "1")
-    os.utime("data/k.txt", (0, 0))
-    code = f"""
-        import helper
-        K = open("data/k.txt").read()
-        @study.method
-        def m():
-            import ctypes
-            return ctypes.CDLL(None).system(b"echo 0 >> {edited}")
-        """
-    with pytest.raises(EditedError, match=edited):
-        twinsim.run(here.study("s.py", code), reps=2, store="store", cores=1)
+    with pytest.raises(EditedError, match=r"helper\.py"):
+        twinsim.run("s.py", reps=2, params={"command": "true"})
 
 
 def test_the_manifest_and_the_page_say_what_was_assumed_and_git_sees_no_store(here):

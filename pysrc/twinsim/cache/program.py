@@ -39,6 +39,7 @@ class Statement:
     uses: frozenset[Name] = frozenset()
     has_effect: bool = False  # whether running it may do more than give names their values
     lists_names: bool = False  # whether it asks which names exist, as R's `ls()` does
+    evaluates_text: bool = False  # whether it may look a name up by its text, as `eval` does
     reads_clock: bool = False
     docstrings: str = ""
     reads_docstrings: bool = False
@@ -77,6 +78,11 @@ class Program:
             for number, statement in enumerate(self.statements)
             if statement.has_effect or number not in named
         }
+        # No guard stands while the files load, so what is looked up by its text then is unknown.
+        effects = [number for number in self._for_all if self.statements[number].has_effect]
+        run_on_loading = self._reached_from([], effects)
+        if any(self.statements[number].evaluates_text for number in run_on_loading):
+            self._for_all = set(range(len(self.statements)))
         # Calls may change the globals, so their values are taken before any call is made.
         self.values = self._present_values()
         self.whole = digest([(s.text, s.docstrings) for s in self.statements], self.versions)

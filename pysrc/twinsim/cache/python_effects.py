@@ -80,7 +80,9 @@ def _is_harmless_target(target: ast.expr, space: Namespace) -> bool:
 def _is_plain(node: ast.AST, space: Namespace) -> bool:
     """Tell whether evaluating some code calls only functions that are known to be harmless."""
     for part in _evaluated(node):
-        if isinstance(part, ast.NamedExpr) or (isinstance(part, ast.keyword) and part.arg == "out"):
+        # `out` is written into, and `key` is called.
+        is_acting = isinstance(part, ast.keyword) and part.arg in ("out", "key")
+        if is_acting or isinstance(part, ast.NamedExpr):
             return False
         if isinstance(part, ast.Call) and not _are_harmless([part.func], space):
             return False

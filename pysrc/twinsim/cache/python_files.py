@@ -22,6 +22,10 @@ from twinsim.owners import is_users_module
 LISTING_WORDS = {"globals", "__globals__", "f_globals", "modules", "__subclasses__"}
 LISTING_WORDS |= {"import_module", "__import__"}
 DOCSTRING_WORDS = {"__doc__", "getdoc", "getsource"}
+_EVALUATING_WORDS = {"eval", "exec"}
+# With these, a function leaves something behind for whichever runs after it.
+_CHANGING_METHODS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "update"}
+_SETTINGS = {"seterr", "set_option", "putenv", "setcontext"}
 CLOCK_WORDS = {"time", "timeit", "datetime", "resource"}
 
 _DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -110,9 +114,10 @@ class FileReader:
         parts = list(ast.walk(bare))
         strings = [p.value for p in parts if isinstance(p, ast.Constant) and type(p.value) is str]
         words = global_words | {part.attr for part in parts if isinstance(part, ast.Attribute)}
-        has_effect = may_have_effect(node, self.file.space)
+        has_effect = may_have_effect(node, self.file.space) or bool(words & _SETTINGS)
 
-        defines = {self._name(word) for word in assigned | _changed(parts) & global_words}
+        changed = {w for w in _changed(parts) & global_words if not self._is_library(w)}
+        defines = {self._name(word) for word in assigned | changed}
         first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
         lines = range(first, (node.end_lineno or first) + 1)
         defines |= {name for name, line in self.registered.items() if line in lines}
@@ -135,12 +140,18 @@ class FileReader:
             frozenset(uses),
             has_effect=has_effect,
             lists_names=hands_on_namespace or bool(words & LISTING_WORDS) or _lists_scope(node),
+            evaluates_text=bool(global_words & _EVALUATING_WORDS),
             reads_clock=bool(CLOCK_WORDS.intersection(imported)),
             docstrings=docstrings,
             reads_docstrings=bool(words & DOCSTRING_WORDS),
             strings=tuple(strings),
             imports=tuple(imported) if isinstance(node, _DEFINITIONS) else (),
         )
+
+    def _is_library(self, word: str) -> bool:
+        """`np.append` changes nothing, but `os.environ` is there to be changed."""
+        value = self.file.space.get(word)
+        return isinstance(value, ModuleType) and value is not os and not is_users_module(value)
 
     def _uses(self, node: ast.AST, global_words: set[str]) -> tuple[set[Name], bool]:
         """Return the globals that some code names, here and as in `helpers.fit`.
@@ -231,7 +242,9 @@ def _changed(parts: list[ast.AST]) -> set[str]:
     """Return the names of the objects that code writes into, as with `cache[key] = value`."""
     changed = set()
     for part in parts:
-        if isinstance(part, ast.Attribute | ast.Subscript) and isinstance(part.ctx, ast.Store):
+        if (
+            isinstance(part, ast.Attribute | ast.Subscript) and isinstance(part.ctx, ast.Store)
+        ) or (isinstance(part, ast.Attribute) and part.attr in _CHANGING_METHODS):
             changed.update(dotted(part.value)[:1])
     return changed
 

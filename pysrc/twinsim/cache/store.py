@@ -25,7 +25,10 @@ _saved_inputs: WeakKeyDictionary[Watch, tuple[str, Inputs]] = WeakKeyDictionary(
 
 def mark_as_store(folder: Path) -> None:
     """Keep a folder out of git, and from being taken for the project's data."""
-    if not (folder / ".gitignore").exists():
+    # A folder that already holds files of the user's must stay in sight.
+    entries = {path.name for path in folder.glob("*")}
+    is_ours = not entries or STORE_MARK in entries or folder.name == ".work"
+    if is_ours and ".gitignore" not in entries:
         write_text(folder / STORE_MARK, "This folder is a cache, and may be deleted.\n")
         write_text(folder / ".gitignore", "*\n")
 

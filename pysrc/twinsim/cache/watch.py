@@ -5,9 +5,10 @@ import pickle
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from twinsim.cache import hooks
 from twinsim.cache.inputs import OUTSIDE, PASSING, Inputs, Surroundings, syntax_state
@@ -30,7 +31,7 @@ class EditedError(TwinsimError):
     def __str__(self) -> str:
         return (
             f"`{self.args[0].partition(':')[2]}` changed while the run was using it, so the run "
-            "stops. Run again: what has been computed is kept, as far as it still holds."
+            "stops. Run again: stored results that still hold are reused."
         )
 
 
@@ -68,6 +69,7 @@ class Watch:
         self._modules_seen: set[str] = set()
         # A fork of this process cannot change this object, so it leaves its readings here.
         self._from_forks = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._from_forks.close)
 
     @contextmanager
     def over(self, compiled: bool = False) -> Iterator[None]:
@@ -144,19 +146,23 @@ class Watch:
 
     def note_modules(self) -> None:
         """Note the libraries that this process has imported, and modules of the user's."""
-        if not self.active or len(sys.modules) == len(self._modules_seen):
+        if not self.active or sys.modules.keys() <= self._modules_seen:
             return
         for name, module in list(sys.modules.items()):
             if name not in self._modules_seen:
                 self._modules_seen.add(name)
-                self._note_module(name, getattr(module, "__dict__", {}).get("__file__"))
+                self._note_module(name, module)
 
-    def _note_module(self, name: str, file: str | None) -> None:
-        package = name.partition(".")[0]
-        if not file or package in ("twinsim", "__main__", *sys.stdlib_module_names):
+    def _note_module(self, name: str, module: Any) -> None:
+        space = getattr(module, "__dict__", {})
+        file, package = space.get("__file__"), name.partition(".")[0]
+        is_alias = getattr(space.get("__spec__"), "name", name) != name
+        if not file or is_alias or package in ("twinsim", "__main__", *sys.stdlib_module_names):
             return
-        if is_users_module(sys.modules[name]):
-            self.note(self.surroundings.name("syntax" if file.endswith(".py") else "file", file))
+        if is_users_module(module):
+            own = self.surroundings.name("syntax" if file.endswith(".py") else "file", file)
+            if not self._has("code", own):
+                self.note(own)
         elif not getattr(sys.modules.get(name.rpartition(".")[0]), "__file__", None):
             is_package = os.path.basename(file).startswith("__init__.")
             self.note(f"library:{name}\n{os.path.dirname(file) if is_package else file}")
@@ -198,13 +204,18 @@ class Watch:
         news, self._news = self._news, []
         return news
 
-    def take(self, readings: Iterable[Reading]) -> None:
+    def take(self, readings: Sequence[Reading]) -> None:
         """Take in a worker's readings, and refuse its work if it did not have the run's code."""
+        names = {reading.name for reading in readings}
         for reading in readings:
-            if reading.name.startswith("unsent:"):
-                raise UnsentError(reading.name.removeprefix("unsent:"))
+            kind, _, subject = reading.name.partition(":")
+            # A worker that looks a file up without writing it may have a compiled reader open it.
+            if kind == "file" and f"wrote:{subject}" not in names:
+                self._read[f"opened:{subject}"] = "opened"
+            if kind == "unsent":
+                raise UnsentError(subject)
             self._enter(reading)
-            if reading.name.startswith("code:") and self._fixed[reading.name] == _CHANGED:
+            if kind == "code" and self._fixed[reading.name] == _CHANGED:
                 raise EditedError(reading.name)
 
     def expect(self, fixed: Inputs) -> None:
@@ -217,9 +228,15 @@ class Watch:
         """Return the files that must not change during the run, as they were when read."""
         return {k: v for k, v in self._fixed.items() if not self._has("wrote", k)}
 
-    def check_unchanged(self) -> None:
+    def check_unchanged(self, with_code: bool = True) -> None:
+        """Raise an error if a file has changed since it was first read.
+
+        Code that every process has loaded in one state may be edited later with no harm to the
+        results. That matters only `with_code`, where later stages will read it again.
+        """
         for name, state in self.fixed().items():
-            if self.surroundings.present_state(name) != state:
+            matters = with_code or state == _CHANGED or not name.startswith("code:")
+            if matters and self.surroundings.present_state(name) != state:
                 raise EditedError(name)
 
     def reuse(self, inputs: Inputs) -> None:
@@ -285,7 +302,7 @@ class Watch:
             kind = name.partition(":")[0]
             if kind in ("wrote", "opened", "named", "unseen", "unsent"):
                 continue
-            if kind in ("file", "syntax") and self._has("code", name):
+            if kind == "file" and self._has("code", name):
                 continue
             if kind != "file" or not self._has("wrote", name):
                 found[name] = state

@@ -29,6 +29,7 @@ class Dependencies:
     def __init__(self, code: "Code") -> None:
         self._code, self.watch = code, code.watch
         self._namespaces: dict[str, Namespace] = {}
+        self._files_in_program = 0
         self._r_globals: set[Name] = set()
         self.program = cache(self._read_program)
         self.watch.surroundings.told_by_study = {
@@ -59,11 +60,17 @@ class Dependencies:
         with ExitStack() as stack:
             if in_python:
                 stack.enter_context(self.watch.over(compiled=True))
+                stack.callback(self._note_late_files)
             if guarded and in_python:
                 stack.enter_context(guarding(guarded, self._namespaces))
             elif guarded:
                 stack.enter_context(self._guarding_in_r(guarded))
             yield
+
+    def _note_late_files(self) -> None:
+        """A module that a call has imported by a built name is in no key, so it is an input."""
+        for late in self._code.files[self._files_in_program :]:
+            self.watch.note(self.watch.surroundings.name("syntax", late.path))
 
     @contextmanager
     def _guarding_in_r(self, names: frozenset[Name]) -> Iterator[None]:
@@ -98,6 +105,7 @@ class Dependencies:
             return Program(script.statements, computing, others | script.further)
         program = programs.python_program(study, code.files, computing, others, surroundings)
         self._namespaces = programs.namespaces_of(code.files, surroundings)
+        self._files_in_program = len(code.files)
         return program
 
     def _python_routines(self) -> dict[Name, object]:

@@ -136,6 +136,7 @@ def _r_statement(told: dict[str, Any], roles: set[Name]) -> Statement:
         frozenset(r_names(told["uses"]) | mentioned),
         has_effect=told["has_effect"],
         lists_names=told["lists_names"],
+        evaluates_text=told["evaluates_text"],
         reads_clock=told["reads_clock"],
         strings=tuple(strings),
     )

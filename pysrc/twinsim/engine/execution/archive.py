@@ -87,10 +87,7 @@ class Archive:
         is_stored = share.part in self.parts_of(share.point)
         for label, key in keys.items():
             name = self.name(share.point, share.part, label)
-            if is_stored or name in self.store.checked:
-                record, reason = self._find(name, key)
-            else:
-                record, reason = None, NOTHING_STORED
+            record, reason = self._find(name, key) if is_stored else (None, NOTHING_STORED)
             if not record:
                 record, reasons[label] = Record(key), reason
             elif name in self._make_room:
