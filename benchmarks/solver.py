@@ -1,12 +1,13 @@
 """The solver's coverage and accuracy against exact answers, and its speed beside SimSolve.
 
-    python benchmarks/solver.py [--runs 500] [--api] [CASE ...]
+    python benchmarks/solver.py [--runs 500] [--api] [--smooth] [CASE ...]
 
-It takes about three minutes. Searches get their replicates directly, unless `--api` sends each run
+It takes about ten minutes. Searches get their replicates directly, unless `--api` sends each run
 through `twinsim.run`, which takes ten times as long. Each run of this script has new seeds.
 """
 
 import argparse
+import math
 import secrets
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -30,6 +31,7 @@ class Case(NamedTuple):
     exact: Callable[[Any], float]
     between: list[float]
     goal: dict[str, float]
+    is_stepped: bool = False  # If so, the answer is the smallest size that reaches the goal.
 
 
 def t_test(effect: float | None = None) -> tuple[Method, Callable[[float], float]]:
@@ -77,6 +79,31 @@ def width(n: float) -> float:
     return 2 * special.stdtrit(n - 1, 0.975) * stats.chi.mean(n - 1) / np.sqrt(n * (n - 1))
 
 
+def clusters(
+    size: int, effect: float, rounding: Callable[[float], int] = math.floor
+) -> tuple[Method, Callable[[float], float]]:
+    """A one-sided z test on as many whole clusters as the total size allows."""
+
+    def shift(x: float) -> float:
+        return effect * math.sqrt(rounding(x / size) * size)
+
+    def method(rng: np.random.Generator, reps: int, x: float) -> Columns:
+        return {"p_value": special.ndtr(-rng.normal(shift(x), 1, reps))}
+
+    return method, lambda x: special.ndtr(shift(x) - special.ndtri(0.95))
+
+
+def random_clusters(size: int, about: int) -> Callable[[], Case]:
+    """Each run has another effect, so that the goal falls anywhere between two steps."""
+
+    def case() -> Case:
+        crossing = about + np.random.default_rng().uniform(0, size)
+        effect = (special.ndtri(0.95) + special.ndtri(0.8)) / math.sqrt(crossing)
+        return Case(*clusters(size, effect), [20, 4 * about], POWER, is_stepped=True)
+
+    return case
+
+
 POWER = {"rejection": 0.8}
 CASES = {
     "t_test": Case(*t_test(0.5), [20, 200], POWER),
@@ -86,6 +113,13 @@ CASES = {
     "proportions_30_50": Case(*proportions(0.3, 0.5), [20, 300], POWER),
     "proportions_40_60": Case(*proportions(0.4, 0.6), [20, 300], POWER),
     "yates_30_50": Case(*proportions(0.3, 0.5, yates=True), [20, 300], POWER),
+    "clusters_10": Case(*clusters(10, 0.38), [20, 400], POWER, is_stepped=True),
+    "clusters_20_barely": Case(*clusters(20, 0.25), [20, 400], POWER, is_stepped=True),
+    "clusters_7_rounded_up": Case(*clusters(7, 0.21, math.ceil), [20, 400], POWER, is_stepped=True),
+}
+VARYING = {
+    f"any_clusters_{size}_near_{about}": random_clusters(size, about)
+    for size, about in ((2, 60), (6, 60), (12, 200), (30, 200), (150, 600))
 }
 
 
@@ -113,14 +147,23 @@ def through_api(case: Case, solve: dict[str, Any]) -> list[float]:
     return solved.loc[0, ["solution", "lower", "upper"]].tolist()
 
 
-def calibrate(name: str, runs: int, api: bool) -> None:
-    case = CASES[name]
-    [goal], solve = case.goal.values(), {"for": "x", "between": case.between} | case.goal
-    exact = optimize.brentq(lambda x: case.exact(x) - goal, *case.between)
-    found = [(through_api if api else directly)(case, solve) for _ in range(runs)]
+def exact_answer(case: Case) -> float:
+    [goal], (low, high) = case.goal.values(), case.between
+    if case.is_stepped:
+        return next(x for x in range(int(low), int(high)) if case.exact(x) >= goal)
+    return optimize.brentq(lambda x: case.exact(x) - goal, low, high)
+
+
+def calibrate(name: str, runs: int, api: bool, smooth: bool) -> None:
+    cases = [VARYING[name]() for _ in range(runs)] if name in VARYING else [CASES[name]] * runs
+    solve = {"for": "x", "between": cases[0].between, "smooth": smooth} | cases[0].goal
+    exact = np.array([exact_answer(case) for case in (cases if name in VARYING else cases[:1])])
+    found = [(through_api if api else directly)(case, solve) for case in cases]
     solution, lower, upper = np.array(found).T
+    solution = np.ceil(solution) if cases[0].is_stepped else solution
     covers, error = np.mean((lower <= exact) & (exact <= upper)), np.mean((solution - exact) ** 2)
-    print(f"| {name} | {exact:.4g} | {covers:.1%} | {np.sqrt(error):.3g} |", flush=True)
+    cells = [f"{exact.mean():.4g}", f"{covers:.1%}", f"{np.sqrt(error):.3g}"]
+    print(f"| {name} | {' | '.join(cells)} | {np.mean(upper - lower):.3g} |", flush=True)
 
 
 def race() -> None:
@@ -134,15 +177,19 @@ def race() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        description=__doc__, epilog=f"Cases: {', '.join(CASES)}, speed"
+        description=__doc__, epilog=f"Cases: {', '.join([*CASES, *VARYING])}, speed"
     )
-    parser.add_argument("case", nargs="*", default=[*CASES, "speed"])
+    parser.add_argument("case", nargs="*", default=[*CASES, *VARYING, "speed"])
     parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--api", action="store_true")
+    parser.add_argument("--smooth", action="store_true", help="solve with `smooth: true`")
     arguments = parser.parse_args()
-    print("| case | exact | covered | root mean square error |\n| --- | --- | --- | --- |")
+    print("| case | exact | covered | root mean square error | width |\n" + "| --- " * 5 + "|")
     for name in arguments.case:
-        race() if name == "speed" else calibrate(name, arguments.runs, arguments.api)
+        if name == "speed":
+            race()
+        else:
+            calibrate(name, arguments.runs, arguments.api, arguments.smooth)
 
 
 if __name__ == "__main__":

@@ -16,11 +16,11 @@ def power(n, d=0.5):
     return special.ndtr(abs(d) * math.sqrt(n / 2) - 1.96)
 
 
-def searched(curve, between, goal, budget=5000, sd=None, rng=None):
+def searched(curve, between, goal, budget=5000, sd=None, rng=None, **keys):
     """A share if `sd` is None, and else a mean."""
     rng, sums = rng or np.random.default_rng(1), {}
     solve = {"for": "x", "between": between, "rejection" if sd is None else "mean": goal}
-    search = Search(Solve.model_validate(solve), budget)
+    search = Search(Solve.model_validate(solve | keys), budget)
     while counts := search.next_round():
         for x, count in counts.items():
             assert between[0] <= x <= between[1]
@@ -54,7 +54,8 @@ def test_intervals_cover_and_errors_are_near_the_limit_against_theory(
 ):
     """`limit` is the error if the slope were known, and every replicate were at the crossing."""
     rng = np.random.default_rng(1)
-    found = [searched(curve, between, goal, sd=sd, rng=rng).answer()[:3] for _ in range(60)]
+    searches = (searched(curve, between, goal, sd=sd, rng=rng, smooth=True) for _ in range(60))
+    found = [search.answer()[:3] for search in searches]
     solution, lower, upper = np.array(found).T
     assert np.mean((lower <= exact) & (exact <= upper)) > 0.85
     assert np.mean(upper - lower) / 3.92 < 1.3 * limit
@@ -101,6 +102,68 @@ def test_a_jump_across_the_goal_is_bracketed():
     assert 3 < answer.lower < 3.3 <= answer.upper < 3.6 and "jumps" in answer.note
 
 
+def test_allowing_for_steps_costs_a_smooth_curve_width_but_no_accuracy():
+    rng, limit = np.random.default_rng(1), 0.90
+    found = [searched(power, [20, 200], 0.8, rng=rng).answer() for _ in range(30)]
+    solution, lower, upper = np.array([answer[:3] for answer in found]).T
+    assert np.mean((lower <= N) & (np.ceil(N) <= upper)) > 0.9
+    assert np.mean(upper - lower) / 3.92 < 2.5 * limit
+    assert np.sqrt(np.mean((solution - N) ** 2)) < 1.5 * limit
+    assert sum(bool(answer.note) for answer in found) <= 2
+
+
+def in_clusters(size, effect):
+    return lambda n: special.ndtr(effect * math.sqrt(n // size * size) - special.ndtri(0.95))
+
+
+@pytest.mark.parametrize("size", [3, 10, 40])
+def test_the_interval_holds_the_smallest_size_on_stairs_against_theory(size):
+    rng, holds = np.random.default_rng(1), []
+    for effect in np.linspace(0.2, 0.35, 20):
+        curve = in_clusters(size, effect)
+        smallest = next(n for n in range(400) if curve(n) >= 0.8)
+        answer = searched(curve, [20, 400], 0.8, 10_000, rng=rng).answer()
+        holds.append(answer.lower <= smallest <= answer.upper)
+    assert np.mean(holds) >= 0.85
+
+
+@pytest.mark.parametrize("keys", [{}, {"smooth": True}, {"whole": False}])
+def test_a_plain_step_is_found_and_said(keys):
+    answer = searched(in_clusters(25, 0.32), [20, 400], 0.8, 20_000, **keys).answer()
+    assert 72 < answer.lower < 75 <= answer.upper < 78
+    assert "jumps" in answer.note
+
+
+@pytest.mark.parametrize(
+    ("curve", "between", "step", "first"),
+    [
+        (in_clusters(10, 0.38), [15, 404], 10, 50),
+        (power, [20, 200], 25, 75),
+        (lambda d: power(30, d), [0, 2], 0.1, 0.8),
+    ],
+)
+def test_step_tries_only_its_multiples_and_gives_the_first_past_the_goal(
+    curve, between, step, first
+):
+    search = searched(curve, between, 0.8, step=step)
+    assert all(x == round(round(x / step) * step, 9) for x in search.counts)
+    assert all(type(x) is type(step) for x in search.counts)
+    answer = search.answer()
+    assert first - step <= answer.lower < answer.solution == answer.upper == first
+
+
+def test_a_curve_that_levels_off_short_of_the_goal_gets_no_upper_limit():
+    rng = np.random.default_rng(1)
+    searches = (searched(lambda n: min(power(n), 0.78), [20, 200], 0.8, rng=rng) for _ in range(20))
+    answers = [search.answer() for search in searches]
+    assert all(math.isnan(answer.upper) and answer.note for answer in answers)
+
+
+def test_a_step_exactly_at_the_goal_is_in_the_interval():
+    answer = searched(lambda n: n // 10, [1, 100], 4, sd=0).answer()
+    assert answer.lower <= 40 <= answer.upper
+
+
 def test_a_flat_curve_seldom_gets_a_solution():
     rng = np.random.default_rng(1)
     answers = [searched(lambda n: 0.05, [10, 50], 0.05, rng=rng).answer() for _ in range(20)]
@@ -123,8 +186,8 @@ def sign_power(n, p=0.67):
     return special.bdtrc(counts[2 * special.bdtrc(counts - 1, n, 0.5) > 0.05].max(), n, p)
 
 
-def searched_by_p(p_values, between, rng, budget=5000):
-    solve = Solve.model_validate({"for": "x", "between": between, "rejection": 0.8})
+def searched_by_p(p_values, between, rng, budget=5000, **keys):
+    solve = Solve.model_validate({"for": "x", "between": between, "rejection": 0.8} | keys)
     search, kept = Search(solve, budget), {}
     while counts := search.next_round():
         for x, count in counts.items():
@@ -161,7 +224,9 @@ def test_a_saw_toothed_power_is_solved_at_a_real_crossing_against_theory():
 
 def test_an_effect_has_no_teeth_though_its_test_is_discrete():
     rng = np.random.default_rng(1)
-    answer = searched_by_p(lambda rng, reps, p: sign_test(rng, reps, 30, p), [0.5, 0.95], rng)
+    answer = searched_by_p(
+        lambda rng, reps, p: sign_test(rng, reps, 30, p), [0.5, 0.95], rng, smooth=True
+    )
     assert sign_power(30, answer.upper) - sign_power(30, answer.lower) < 0.03
     assert sign_power(30, answer.solution) == pytest.approx(0.8, abs=0.025)
     assert not answer.note

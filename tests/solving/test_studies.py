@@ -145,14 +145,32 @@ def test_a_measure_with_a_bootstrap_error_on_complete_replicates():
     def middle(results):
         return results["estimate"].median()
 
-    solve = {"for": "n", "between": [5, 500], "middle": 0.1}
+    solve = {"for": "n", "between": [5, 500], "middle": 0.1, "smooth": True}
     solved = twinsim.run(study, reps=6000, solve=solve, complete_only=True, cores=1).solved
     assert_near(solved, (special.ndtri(0.75) / 0.1) ** 2)
     assert solved["note"].str.contains("gave no value").all()
 
 
+@pytest.mark.parametrize("step", [None, 10])
+def test_whole_clusters_against_theory(step):
+    study = twinsim.Study()
+
+    @study.method(vectorized=True)
+    def z(rng, reps, n, d):
+        return {"p_value": special.ndtr(-rng.normal(d * np.sqrt(n // 10 * 10), 1, reps))}
+
+    solve = {"for": "n", "between": [20, 400], "rejection": 0.8, "step": step}
+    results = twinsim.run(study, {"d": [0.37, 0.31]}, 10_000, solve=solve, cores=1)
+    solved, smallest = results.solved, 10 * np.ceil(exact(np.array([0.37, 0.31])) / 10)
+    assert ((solved["lower"] <= smallest) & (smallest <= solved["upper"])).all()
+    if step:
+        assert list(solved["solution"]) == list(smallest)
+        assert not (results.summary["n"] % step).any()
+
+
 def test_a_study_in_r_alone(project):
-    solved = twinsim.run(project.write("s.R", R), {"d": [0.3]}, 2000, solve=SOLVE, cores=1).solved
+    solve = SOLVE | {"smooth": True}
+    solved = twinsim.run(project.write("s.R", R), {"d": [0.3]}, 2000, solve=solve, cores=1).solved
     assert_near(solved, exact(0.3))
 
 
@@ -190,6 +208,10 @@ def test_the_workflow_solves_checks_draws_reports_and_replays(project):
         ({"between": [200, 5]}, {}, "the smaller first"),
         ({"between": 5}, {}, "must be two numbers"),
         ({"between": [0.5, 9], "whole": True}, {}, "whole numbers"),
+        ({"step": 0}, {}, "above 0"),
+        ({"step": 150}, {}, "fewer than two multiples"),
+        ({"step": 0.5, "whole": True}, {}, "Give `step` a whole number"),
+        ({"rejection": None, "reject": 0.8}, {}, "Write `rejection`"),
         ({"for": "d"}, {}, "Remove it from `grid`"),
         ({"for": "m"}, {}, "asks for `n`"),
         ({}, {"reps": 10}, "budget"),

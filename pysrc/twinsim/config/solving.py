@@ -1,5 +1,7 @@
 """The `solve` section of a study's config."""
 
+import math
+from decimal import Decimal
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
@@ -13,10 +15,11 @@ from twinsim.names import RESERVED, python_name
 if TYPE_CHECKING:
     from twinsim.config.model import StudyConfig
 
-_KEYS = ("for", "between", "whole", "target")
+_KEYS = ("for", "between", "whole", "step", "smooth", "target")
 _SHARES = ("rejection", "coverage", "bias_eliminated_coverage", "undefined")
 _POSITIVE = ("variance", "empirical_se", "mse", "rmse", "model_se", "width")
 _FEWEST_REPS = 100
+_ROUNDING = 1e-9  # of a step; a value this near to a multiple is that multiple
 _EXAMPLE = "{for: n, between: [20, 200], rejection: 0.8}"
 
 
@@ -27,6 +30,12 @@ def _as_range(given: Any) -> Any:
         raise ValueError(f"is {given}. Give two different numbers, the smaller first")
     if max(map(abs, given)) > 1e15:
         raise ValueError("goes beyond 1e15. Narrow it, or rescale the value")
+    return given
+
+
+def _as_step(given: Any) -> Any:
+    if not (is_number(given) and 0 < given < math.inf):
+        raise ValueError(f"must be a number above 0, such as 10, but is {given!r:.80}")
     return given
 
 
@@ -49,6 +58,14 @@ class Solve(Section):
     """The lowest and the highest value to try."""
     whole: bool | None = None
     """Whether to try only whole numbers. Default: if `between` looks like a range of counts."""
+    step: Annotated[
+        int | float | None,
+        BeforeValidator(_as_step),
+        WithJsonSchema({"type": ["number", "null"], "exclusiveMinimum": 0}),
+    ] = None
+    """Try only the multiples of this, such as the size of a cluster."""
+    smooth: bool = False
+    """Your word that the measure has no steps, which about halves the interval."""
     target: Names = []
     """The targets to solve for. Default: all that have the measure."""
 
@@ -62,6 +79,8 @@ class Solve(Section):
         for key in goals:
             if key == "power":
                 raise UnknownKey(key, "is not a measure. Write `rejection`, which is the power.")
+            if measure := {"reject": "rejection", "covered": "coverage"}.get(key):
+                raise UnknownKey(key, f"is an output. Write `{measure}`, which is its share.")
             if not is_number(given[key]):
                 hint = nearest(str(key), _KEYS)
                 mend = hint if hint.startswith("Did") else f"Write it as in {_EXAMPLE}."
@@ -80,6 +99,15 @@ class Solve(Section):
             raise UnknownKey(self.measure, "is never negative. Give a goal above 0.")
         if self.whole and any(end % 1 for end in self.between):
             raise ValueError("has `whole: true`. Give `between` whole numbers, or remove `whole`")
+        if self.step and self.whole and self.step % 1:
+            raise ValueError("has `whole: true`. Give `step` a whole number, or remove `whole`")
+        if self.step and self.step < 1e-12 * max(map(abs, self.between)):
+            raise UnknownKey("step", "is too small beside `between`. Raise it, or remove it.")
+        if self.step and self.ends[0] >= self.ends[1]:
+            raise ValueError(
+                f"has fewer than two multiples of `step`, {self.step:g}, in `between`. Widen "
+                "`between`, or lower `step`"
+            )
         return self
 
     @property
@@ -95,18 +123,47 @@ class Solve(Section):
         """[20, 200] and [2, 6] are counts, but [0, 1], [-2, 2] and [1, 2] are rather effects."""
         if self.whole is not None:
             return self.whole
+        if self.step:
+            return self.step % 1 == 0
         low, high = self.between
         written_whole = isinstance(low, int) and isinstance(high, int)
         return written_whole and high - low > 1 and (low > 0 or high > 10)
 
     @property
     def ends(self) -> tuple[float, float]:
-        low, high = map(int if self.is_whole else float, self.between)
-        return low, high
+        """The lowest and the highest value that can be tried."""
+        return self.above(self.between[0]), self.below(self.between[1])
+
+    @property
+    def unit(self) -> float:
+        """The distance between the values that can be tried, or 0 if any can."""
+        return self.step or int(self.is_whole)
+
+    def nearest(self, value: float) -> float:
+        """Return the closest value that could be tried."""
+        return self._multiple(round(value / self.unit)) if self.unit else float(value)
+
+    def below(self, value: float) -> float:
+        """Round down to a value that could be tried."""
+        if not self.unit:
+            return float(value)
+        return self._multiple(math.floor(value / self.unit + _ROUNDING))
+
+    def above(self, value: float) -> float:
+        """Round up to a value that could be tried."""
+        if not self.unit:
+            return float(value)
+        return self._multiple(math.ceil(value / self.unit - _ROUNDING))
+
+    def _multiple(self, count: int) -> float:
+        """In decimal, so that three steps of 0.1 are 0.3."""
+        exact = count * Decimal(str(self.unit))
+        return int(exact) if self.is_whole else float(exact)
 
     def described(self) -> dict[str, Any]:
         goal = {"measure": self.measure, "goal": self.goal}
-        return {"name": self.name, "whole": self.is_whole} | goal
+        step = {"step": self.step} if self.step else {}
+        return {"name": self.name, "whole": self.is_whole} | goal | step
 
     def check(self, study: "StudyConfig") -> None:
         """Raise a ValueError if it does not fit the rest of the study's config."""

@@ -61,9 +61,10 @@ def findings(view: View) -> list[Finding]:
         clauses.append(f"no solution in {unsolved:,} of {counted(len(bullets), 'case')}")
     brief = f"**{heading}{whose}:** {'; '.join(clauses)}."
     intro = "Each interval is on its own, with no allowance for the others."
-    intro += (
-        " Solutions are interpolated between whole values: round a sample size up." * solve["whole"]
-    )
+    if step := solve.get("step"):
+        intro += f" Each solution is the first multiple of {label(step)} past the crossing."
+    elif solve["whole"]:
+        intro += " Solutions are interpolated between whole values: round a sample size up."
     return finding(heading, bullets, intro, brief, solve["measure"])
 
 

@@ -27,7 +27,8 @@ class About:
     tuning: list[str] = field(default_factory=list)  # columns from `vary`; null where not varied
     # Per method: "languages" (where it is defined), "doc", "unchecked" (a reason, or "").
     methods: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # With `solve`: the "name" solved for, the "measure", its "goal", and whether it is "whole".
+    # With `solve`: the "name" solved for, the "measure", its "goal", whether it is "whole",
+    # and any "step".
     solve: dict[str, Any] = field(default_factory=dict)
     reference: str = ""
     alpha: float = 0.05

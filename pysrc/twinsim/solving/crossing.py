@@ -4,7 +4,7 @@ All evaluations enter one regression, on scales that make the usual curves nearl
 probit of a power is linear in the root of n, and the log of a width in the log of n. No curve is
 trusted to be straight, though. The line may bend, and an evaluation may stray from it by the cube
 of its distance from the crossing. So near evaluations decide the answer, far ones steady the
-slope, and the doubt about the shape is part of the interval.
+slope. On those scales, `steps` then weighs each place as the crossing.
 """
 
 import math
@@ -13,14 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twinsim.config.solving import Solve
 from twinsim.solving.curve import Curve, normal_cdf, normal_quantile
+from twinsim.solving.steps import Evaluations, Shape, Trend, locate
 
 Z = 1.959964
-# Standard deviations of the square's and the cube's coefficient, and of the straying, on axes
-# along which the curve rises by 1 over a distance of 1.
-_BENDS, _STRAY = np.array([1.0, 1.5]), 1.0
-_MISFIT = 2.6  # the normal deviate of a misfit that chance gives 1 run in 200
-_STEPS = 8
+_ITERATIONS = 6
+_HEMMED_IN = 3.5  # standard errors from the goal that rule out a crossing beyond an evaluation
 
 
 @dataclass(frozen=True)
@@ -39,18 +38,17 @@ class Axis:
 
 
 class Crossing(NamedTuple):
-    """Places are on the `axis`. An interval without an end has an infinite one."""
+    """Places are on the `axis`, and may lie beyond the values tried."""
 
     axis: Axis
     at: float
     lower: float
     upper: float
     noise: float  # how far the error of one replicate would move it
-    centre: float  # of the evaluations, by their weight in the fit
-    worth: float  # the replicates at the crossing that would be as good as all evaluations
-    width: float  # the distance within which the curve may change its shape
+    error: float  # the standard error that it would have if the curve were known to be smooth
     steepness: float  # the slope, in its standard errors
-    is_jagged: bool  # whether the curve's scatter about the line has much widened the interval
+    has_bound: bool  # whether some evaluation is clearly short of the goal, or clearly past it
+    shape: Shape
     teeth: float = 0.0  # how far saw teeth move it, in standard errors of the trend's crossing
 
     @property
@@ -106,14 +104,13 @@ class _Scale:
         return gaps, self._variance(z, weights) / self.curve.n
 
 
-def find_crossing(
-    curve: Curve, goal: float, is_power: bool, further: np.ndarray | float = 0
-) -> Crossing:
-    """It may lie beyond the values tried. The curve needs two evaluations.
+def find_crossing(curve: Curve, solve: Solve, further: np.ndarray | float = 0) -> Crossing:
+    """Return where a curve of at least two evaluations crosses the goal.
 
     `further` is each evaluation's variance beyond that of its replicates.
     """
-    scale = _Scale(curve, goal, is_power)
+    goal = solve.goal
+    scale = _Scale(curve, goal, is_power=solve.measure == "rejection")
     t, direction = scale.axis.to(curve.x), curve.direction
     rising = np.maximum.accumulate(
         direction * (scale.of_evaluations(curve.monotone(direction)) - scale.goal)
@@ -124,36 +121,90 @@ def find_crossing(
     rises = np.maximum([-rising[0], rising[-1]], 0) + scale.errors[[0, -1]] / 2
     slope = np.ptp(np.interp([low, high], t, rising)) / (high - low) if high > low else 0.0
     fitted, weights = direction * rising, curve.n
-    scatter = 0.0
 
-    for step in range(_STEPS):
+    for _ in range(_ITERATIONS):
         height, width = _extent(span, np.ptp(t), abs(slope), rises, abs(t[[0, -1]] - at))
         s = (t - at) / width
         gaps, variances = scale.linearized(fitted, weights)
-        doubts = variances + further / scale.slope_at_goal**2 + (_STRAY * height * s**3) ** 2
-        if step == _STEPS - 2:
-            scatter = _scatter(s, gaps / height, doubts / height**2) * height**2
-        weights = 1 / (doubts + scatter)
-        line, covariance = _regress(s, gaps / height, weights * height**2)
-        fitted = height * np.polyval(line[::-1], s)
-        slope = line[1] * height / width or 1e-100
-        centred, at = at, float(np.clip(at - line[0] * height / slope, low, high))
+        doubts = variances + further / scale.slope_at_goal**2 + (height * s**3) ** 2
+        seen = Evaluations(s, direction * gaps / height, doubts / height**2)
+        fit = Trend.of(seen)
+        fitted = direction * height * np.polyval(fit.coefficients[::-1], s)
+        slope, weights = fit.slope * height / width, 1 / doubts
+        centre, at = at, float(np.clip(at + width * fit.root()[0], low, high))
 
-    covariance[0, 0] += scatter / height**2
-    lower, upper = _fieller(line, covariance)
+    # Steps as narrow as the distance between the values that can be tried are no steps.
+    narrowest = abs(scale.axis.to(scale.axis.back(at) + 1.5 * solve.unit) - at) / width
+    ends, is_bounded = _possible_range(curve, goal, scale.axis)
+    first, last = (ends - centre) / width
+    located = locate(seen, (first, last), float(narrowest), solve.smooth)
     one = float(np.average(variances * curve.n, weights=weights))
-    return Crossing(
+    found = Crossing(
         scale.axis,
-        at=centred - line[0] * height / slope,
-        lower=centred + width * lower,
-        upper=centred + width * upper,
+        at=centre + width * located.at,
+        lower=centre + width * located.lower,
+        upper=centre + width * located.upper,
         noise=math.sqrt(one) / abs(slope),
-        centre=float(np.average(t, weights=weights)),
-        worth=one * float(weights.sum()),
-        width=width,
-        steepness=direction * line[1] / math.sqrt(covariance[1, 1]),
-        is_jagged=scatter / height**2 > covariance[0, 0] / 4,
+        error=width * fit.root()[1],
+        steepness=fit.slope / math.sqrt(abs(fit.covariance[1, 1])),
+        has_bound=any(is_bounded),
+        shape="stairs" if all(is_bounded) and _leaps(curve, solve) else located.shape,
     )
+    if found.shape == "stairs":
+        found = _widened_to_evaluations(found, curve, goal)
+    return _opened_where_unseen(found, curve, goal, ends)
+
+
+def _leaps(curve: Curve, solve: Solve) -> bool:
+    """Whether much of the whole rise is between two neighbours, with values between them untried.
+
+    A steep trend would fit that as well as a step does.
+    """
+    across = curve.within(*curve.bracket(solve.goal, _HEMMED_IN))
+    has_gap = len(across.x) == 2 and np.ptp(across.x) > 1.5 * solve.unit
+    return bool(has_gap and np.ptp(across.y) > np.ptp(curve.y) / 4)
+
+
+def _widened_to_evaluations(found: Crossing, curve: Curve, goal: float) -> Crossing:
+    """Move each limit out to an evaluation on its side of the goal, since a gap may hide a step."""
+    places, gaps = found.axis.to(curve.x), curve.direction * curve.gaps(goal)
+    before = places[(places <= found.lower) & (gaps < 0)]
+    after = places[(places >= found.upper) & (gaps > 0)]
+    return found._replace(
+        lower=float(before[-1]) if len(before) else found.lower,
+        upper=float(after[0]) if len(after) else found.upper,
+    )
+
+
+def _opened_where_unseen(found: Crossing, curve: Curve, goal: float, ends: np.ndarray) -> Crossing:
+    """Move a limit out to its end unless the curve was seen on that side of the goal.
+
+    Every shape rises without end, whereas a real curve may level off just short of the goal.
+    """
+    gaps = curve.direction * curve.gaps(goal)
+    short, past = _clearest(-gaps, curve.n), _clearest(gaps[::-1], curve.n[::-1])
+    return found._replace(
+        lower=found.lower if short > Z else min(found.lower, ends[0]),
+        at=ends[1] if past < 0 < short else ends[0] if short < 0 < past else found.at,
+        upper=found.upper if past > Z else max(found.upper, ends[1]),
+    )
+
+
+def _clearest(gaps: np.ndarray, counts: np.ndarray) -> float:
+    """Return the largest gap of the first few evaluations pooled, in standard errors."""
+    return float(np.max(np.cumsum(gaps * np.sqrt(counts)) / np.sqrt(np.cumsum(counts))))
+
+
+def _possible_range(curve: Curve, goal: float, axis: Axis) -> tuple[np.ndarray, list[bool]]:
+    """Return the places between which the crossing must lie, and whether each was evaluated.
+
+    Where no evaluation bounds it, the range goes as far again beyond the values tried.
+    """
+    gaps = curve.direction * curve.gaps(goal)
+    is_bounded = np.array([gaps.min() < -_HEMMED_IN, gaps.max() > _HEMMED_IN])
+    beyond = np.ptp(axis.to(curve.x)) * np.array([-1, 1])
+    ends = axis.to(np.array(curve.bracket(goal, _HEMMED_IN)))
+    return np.where(is_bounded, ends, ends + beyond), is_bounded.tolist()
 
 
 def _extent(
@@ -187,40 +238,3 @@ def trend(curve: Curve, goal: float, count: int = 100) -> tuple[np.ndarray, np.n
     if not curve.turns:
         line = curve.direction * np.sort(curve.direction * line)
     return scale.axis.back(knots), scale.back(line + scale.goal)[0]
-
-
-def _regress(s: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients of a cubic in s, and their covariance."""
-    roots = np.sqrt(weights)
-    priors = np.hstack([np.zeros((2, 2)), np.diag(1 / _BENDS)])
-    rows = np.vstack([np.vander(s, 4, increasing=True) * roots[:, None], priors])
-    # Weights can differ by twenty orders of magnitude, which the normal equations would square.
-    inverse = np.linalg.pinv(rows, rcond=0)
-    return inverse[:, : len(s)] @ (y * roots), inverse @ inverse.T
-
-
-def _scatter(s: np.ndarray, y: np.ndarray, variances: np.ndarray) -> float:
-    """The further variance that the evaluations show about the line."""
-
-    def misfit(further: float) -> float:
-        line = _regress(s, y, 1 / (variances + further))[0]
-        squares = (y - np.polyval(line[::-1], s)) ** 2 / (variances + further)
-        return float(squares.sum() + np.sum((line[2:] / _BENDS) ** 2))
-
-    df = max(len(s) - 2, 1)
-    # Wilson and Hilferty's quantile of chi-squared, which spares importing SciPy.
-    if misfit(0) <= df * (1 - 2 / (9 * df) + _MISFIT * math.sqrt(2 / (9 * df))) ** 3:
-        return 0.0
-    further = float(variances.min()) / 4
-    while misfit(further) > df:
-        further *= 1.3
-    return further
-
-
-def _fieller(line: np.ndarray, covariance: np.ndarray) -> tuple[float, float]:
-    """The places at which the line is within Z standard errors of zero."""
-    (c, b), (_, a) = (np.outer(line, line) - Z**2 * covariance)[:2, :2]
-    if a <= 0:
-        return -math.inf, math.inf
-    half = math.sqrt(max(b * b - a * c, 0))
-    return float((-b - half) / a), float((-b + half) / a)

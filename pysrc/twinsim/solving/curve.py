@@ -109,8 +109,13 @@ class Curve:
         return (self.y - goal) / self.errors
 
     def bracket(self, goal: float, clear: float) -> tuple[float, float]:
-        """The last value that is clearly short of the goal, and the first that is clearly past."""
+        """Return the last value clearly short of the goal, and the first clearly past it.
+
+        If the curve crosses several times, the two enclose every crossing. Where there is no such
+        value, the first or last one tried stands in.
+        """
         gaps = self.direction * self.gaps(goal)
-        low = self.x[gaps < -clear].max(initial=self.x[0])
-        high = self.x[gaps > clear].min(initial=self.x[-1])
-        return float(min(low, high)), float(max(low, high))
+        short, past = self.x[gaps < -clear], self.x[gaps > clear]
+        low = short[short < past.min(initial=np.inf)].max(initial=self.x[0])
+        high = past[past > short.max(initial=-np.inf)].min(initial=self.x[-1])
+        return float(low), float(high)

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from twinsim.config.solving import Solve
 from twinsim.solving.crossing import Crossing, Z, find_crossing
 from twinsim.solving.curve import Curve
 from twinsim.solving.teeth import Tooth
@@ -17,13 +18,13 @@ from twinsim.solving.teeth import Tooth
 _MOST_VALUES, _PLACES = 500, 2001
 
 
-def jagged_crossing(
-    curve: Curve, teeth: Mapping[float, Tooth], goal: float, is_power: bool, is_whole: bool
-) -> Crossing:
+def jagged_crossing(curve: Curve, teeth: Mapping[float, Tooth], solve: Solve) -> Crossing:
     """Only a count moves the outcomes past the critical value. An effect changes their chances."""
     height, noise, usual, reps = np.array([teeth.get(x, Tooth()) for x in curve.x.tolist()]).T
-    if not (curve.is_share and 0 < goal < 1 and reps.any()) or (usual.any() and not is_whole):
-        return find_crossing(curve, goal, is_power)
+    if not (curve.is_share and 0 < solve.goal < 1 and reps.any()) or (
+        usual.any() and not solve.is_whole
+    ):
+        return find_crossing(curve, solve)
     variance = max(float(np.average(usual, weights=reps**2)), 0)
     # The part of a measured height that is taken for a tooth. With the teeth's mean square, an
     # interval would be too short where the crossing is at a tip, whose square is three times that.
@@ -32,30 +33,34 @@ def jagged_crossing(
     # The rest is luck in the replicates that were measured, and the share is better without it.
     luck = (1 - real) * height * np.minimum(reps / curve.n, 1)
     smooth = curve.lowered(real * height + luck)
-    found = find_crossing(smooth, goal, is_power, real * noise)
-    if not (variance and found.is_sloped and math.isfinite(found.upper - found.lower)):
+    found = find_crossing(smooth, solve, real * noise)
+    if found.shape == "stairs":  # All values on a step share a tooth, which is part of its height.
+        return find_crossing(curve, solve)
+    if not (variance and found.is_sloped):
         return found
-    return _with_teeth(found, smooth, goal, real * height, real * noise, variance)
+    return _with_teeth(found, smooth, solve, real * height, real * noise, variance)
 
 
 def _with_teeth(
     trend: Crossing,
     smooth: Curve,
-    goal: float,
+    solve: Solve,
     heights: np.ndarray,
     doubts: np.ndarray,
     variance: float,
 ) -> Crossing:
     """`doubts` are the variances of the `heights`, and `variance` that of a tooth not measured."""
+    goal, unit = solve.goal, solve.unit
     one = goal * (1 - goal)
     run = smooth.direction * trend.noise / math.sqrt(one)  # along the axis, for a rise of 1
     reach = 4 * math.sqrt(variance) * abs(run)
     ends = trend.axis.back(np.array([trend.lower - reach, trend.upper + reach]))
-    first, last = max(math.floor(ends[0]), smooth.x[0]), min(math.ceil(ends[1]), smooth.x[-1])
+    first, last = np.clip([solve.below(ends[0]), solve.above(ends[1])], smooth.x[0], smooth.x[-1])
     if first >= last:
         return trend
     tried = (first <= smooth.x) & (smooth.x <= last)
-    whole = np.union1d(np.linspace(first, last, _MOST_VALUES).round(), smooth.x[tried])
+    possible = unit * (np.linspace(first, last, _MOST_VALUES) / unit).round()
+    whole = np.union1d(possible, smooth.x[tried])
 
     def at_whole(values: np.ndarray, elsewhere: float) -> np.ndarray:
         filled = np.full(len(whole), float(elsewhere))
@@ -86,5 +91,5 @@ def _with_teeth(
         at=float(np.interp(0, past[at : at + 2], t[at : at + 2])),
         lower=t[0] - reach if may_reach[0] else float(t[np.argmax(may_reach) - 1]),
         upper=t[-1] + reach if may_fall_short[-1] else float(t[-np.argmax(may_fall_short[::-1])]),
-        teeth=math.sqrt(variance) * abs(run) / ((trend.upper - trend.lower) / (2 * Z)),
+        teeth=math.sqrt(variance) * abs(run) / trend.error,
     )

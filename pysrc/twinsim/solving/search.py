@@ -1,8 +1,8 @@
 """One search: which values to try next, with how many replicates, and its answer.
 
 It first scans the whole range. Each later round multiplies the replicates so far, and puts the new
-ones on both sides of the crossing, ever closer. Nothing but the evaluations decides a round, so a
-search takes the same path on any machine. A larger budget follows that path further.
+ones across the crossing's interval, which narrows. Nothing but the evaluations decides a round, so
+a search takes the same path on any machine. A larger budget follows that path further.
 """
 
 import math
@@ -21,8 +21,9 @@ from twinsim.solving.teeth import FEWEST, Tooth
 _SCANNED = 7  # values
 _FIRST_REPS = 32  # at each of them
 _GROWTH = 2
-_STEEP_ENOUGH = 10  # standard errors of the slope
-_OUTSIDE = 2.5  # standard errors from the goal that put a value outside the interval
+# A round's values lie these parts of the way from the crossing to each limit of its interval.
+# Values far apart would show a flat step, and a pair is as good as one value in the middle.
+_TOWARD_LIMITS = np.array([0.4, 0.9])
 _BEFORE_GIVING_UP = 0.1  # of the budget
 _SLIGHT_TEETH = 0.25  # standard errors; no larger, they widen the interval by 3% at most
 _MOST_TEETH = 50  # values in one round
@@ -87,36 +88,28 @@ class Search:
         return values if share < 0.5 else []
 
     def _crossing(self, curve: Curve) -> Crossing:
-        solve, is_power = self.solve, self.solve.measure == "rejection"
-        return jagged_crossing(curve, self.teeth, solve.goal, is_power, solve.is_whole)
+        return jagged_crossing(curve, self.teeth, self.solve)
 
     def _near(self, curve: Curve, reps: int) -> list[float]:
-        found = self._crossing(curve)
-        if not found.is_sloped:
-            low, high = curve.bracket(self.solve.goal, 3)
+        """Return the values that are to share a round's `reps`."""
+        solve, found = self.solve, self._crossing(curve)
+        if not (found.is_sloped or found.shape == "stairs"):
+            low, high = curve.bracket(solve.goal, 3)
             if low == high:
                 low, high = curve.x[0], curve.x[-1]
             return self._across(low, high, 5)
         first, last = found.axis.to(curve.x[[0, -1]])
-        if found.teeth > _SLIGHT_TEETH:
+        lower, at, upper = np.clip([found.lower, found.at, found.upper], first, last)
+        if solve.unit:
+            low, high = found.axis.back(np.array([lower, upper])).tolist()
+            low, high = solve.below(low), solve.above(high)
+            count = round((high - low) / solve.unit) + 1
             # Each value that may be the answer has a tooth of its own, which must be measured.
-            ends = found.axis.back(np.clip([found.lower, found.upper], first, last)).round(6)
-            each = range(math.floor(ends[0]), math.ceil(ends[1]) + 1)
-            if len(each) * FEWEST <= reps and len(each) <= _MOST_TEETH:
-                return list(each)
-        error = max(found.noise / math.sqrt(found.worth + reps), (found.upper - found.lower) / 8)
-        # With the centre of all evaluations at the crossing, an error in the slope does no harm.
-        shift = np.clip((found.at - found.centre) * found.worth / reps, -3 * error, 3 * error)
-        at = np.clip(found.at + shift, first, last)
-        # Values lie only as far apart as the slope needs, so that little rests on the shape.
-        lacking = max(_STEEP_ENOUGH**2 - found.steepness**2, 0)
-        apart = np.clip(found.noise * math.sqrt(1.5 * lacking / reps), 1.5 * error, 8 * error)
-        offsets = np.array([-1, 0, 1]) * min(apart, found.width / 6)
-        values = found.axis.back(np.clip(at + offsets, first, last))
-        if self.solve.is_whole and np.ptp(values) < 1:
-            # Both neighbours, and the nearer one twice.
-            values = np.array([np.floor(values[1]), values[1], np.floor(values[1]) + 1])
-        return self._rounded(values)
+            has_teeth = found.teeth > _SLIGHT_TEETH and count <= min(_MOST_TEETH, reps / FEWEST)
+            if has_teeth or count <= 2 * len(_TOWARD_LIMITS):
+                return self._rounded(np.linspace(low, high, count))
+        places = at + np.append((lower - at) * _TOWARD_LIMITS, (upper - at) * _TOWARD_LIMITS)
+        return self._rounded(found.axis.back(np.sort(places)))
 
     def _across(self, low: float, high: float, count: int) -> list[float]:
         axis = Axis(0 if low > 0 else 1)
@@ -128,8 +121,8 @@ class Search:
     def _rounded(self, values: np.ndarray) -> list[float]:
         """With no more digits than tell them apart, since they label rows and seed streams."""
         low, high = self.solve.ends
-        if self.solve.is_whole:
-            return [min(max(round(value), low), high) for value in values.tolist()]
+        if self.solve.unit:
+            return [min(max(self.solve.nearest(value), low), high) for value in values.tolist()]
         steps = np.diff(values)
         step = max(min(steps[steps > 0], default=0), 1e-12 * max(abs(values)), 1e-300)
         digits = -math.floor(math.log10(step / 3))
@@ -159,49 +152,30 @@ class Search:
         curve = self._stretch(whole)
         found = self._crossing(curve)
         first, last = found.axis.to(curve.x[[0, -1]])
-        if self._is_out_of_reach(curve) or (found.is_sloped and not first <= found.at <= last):
+        is_known = found.is_sloped or found.has_bound
+        if self._is_out_of_reach(curve) or (is_known and not first <= found.at <= last):
             return Answer(note=self._out_of_range(whole, found))
-        is_lost = math.isinf(found.lower) or not first <= found.at <= last
-        if bracketed := self._bracketed(curve, is_lost):
-            return bracketed
-        if is_lost:
+        if not is_known:
             why = "the curve is not monotone" if whole.turns else "the curve is too flat to tell"
             mend = "Narrow `between`" if whole.turns else "Raise `reps`, or widen `between`"
             return Answer(note=f"no solution: {why}. {mend}")
         at, lower, upper = found.axis.back(np.array([found.at, found.lower, found.upper])).tolist()
+        # This undoes the rounding on the way back from the axis, where a limit is a value tried.
+        lower, upper = float(f"{lower:.14g}"), float(f"{upper:.14g}")
         notes = [self._shape(whole, found)]
         if found.lower < first or found.upper > last:
             notes.append(
                 "the interval runs past the values tried. Widen `between`, or raise `reps`"
             )
+        if solve.step or not solve.smooth:
+            # The interval then also holds the first possible value that is past the crossing.
+            upper = float(solve.above(upper))
         return Answer(
-            at,
+            float(solve.above(at)) if solve.step else at,
             lower if found.lower >= first else math.nan,
             upper if found.upper <= last else math.nan,
             "; ".join(filter(None, notes)),
         )
-
-    def _bracketed(self, curve: Curve, is_lost: bool) -> Answer | None:
-        """Where no line fits, evaluations clearly off the goal still hem the crossing in."""
-        goal, rising = self.solve.goal, curve.direction * curve.monotone(curve.direction)
-        gaps = curve.direction * curve.gaps(goal)
-        short, past = np.flatnonzero(gaps < -_OUTSIDE), np.flatnonzero(gaps > _OUTSIDE)
-        low, high = short.max(initial=0), past.min(initial=len(gaps) - 1)
-        crosses = rising[low] < curve.direction * goal < rising[high]
-        if not (crosses and ((len(short) and len(past)) or abs(gaps).max() > CLEAR)):
-            return None
-        is_leap = high == low + 1 and rising[high] - rising[low] > np.ptp(rising) / 4
-        if is_leap and not self.solve.is_whole:
-            why = "the curve jumps across the goal"
-        elif is_lost:
-            why = "the curve's slope is in doubt"
-        else:
-            return None
-        inside = slice(low, high + 1)
-        at = float(np.interp(curve.direction * goal, rising[inside], curve.x[inside]))
-        note = f"{why}: the limits are the nearest values tried that are clearly on either side"
-        lower, upper = np.where([len(short), len(past)], curve.x[[low, high]], math.nan).tolist()
-        return Answer(at, lower, upper, note)
 
     def _shape(self, curve: Curve, found: Crossing) -> str:
         name, others = self.solve.name, self._stretches(curve)[1:]
@@ -210,9 +184,11 @@ class Search:
                 f"the curve is not monotone: this is the first crossing seen, and another is "
                 f"between {name} = {others[0].x[0]:g} and {others[0].x[-1]:g}"
             )
-        if found.is_jagged:
+        if found.shape == "stairs" and not curve.turns:
+            return "the curve is not smooth: it is flat in places, and jumps across the goal"
+        if found.shape != "smooth":
             shape = "not monotone" if curve.turns else "not smooth"
-            return f"the curve is {shape}: this is its trend's crossing, with a wider interval"
+            return f"the curve is {shape}: its scatter widens the interval"
         if found.teeth > 2 * _SLIGHT_TEETH:
             return f"the curve is not smooth: it has saw teeth, so a larger {name} can do worse"
         return "the curve is not monotone, but only this crossing was seen" * curve.turns

@@ -42,7 +42,7 @@ def tooth_of(measure: str, columns: Columns, alpha: float, null: float) -> Tooth
     finite, reps = np.sort(margins[np.isfinite(margins)]), len(margins)
     # A continuous statistic has no teeth, and blurring would bias one that piles up at its
     # critical value, as that of a sequential test does.
-    if len(finite) < FEWEST or len(np.unique(finite)) >= 0.99 * len(finite):
+    if len(finite) < FEWEST or _is_continuous(finite):
         return Tooth()
     middle = finite[len(finite) // 4 : -len(finite) // 4]
     blur = max(_LEAST_BLUR * np.ptp(middle) / 1.35, 0.55 * np.diff(middle).max())
@@ -57,12 +57,18 @@ def tooth_of(measure: str, columns: Columns, alpha: float, null: float) -> Tooth
     return Tooth(float(heights[centre]), float(noises[centre]), float(usual), reps)
 
 
+def _is_continuous(values: np.ndarray) -> bool:
+    return len(np.unique(values)) >= 0.99 * len(values)
+
+
 def _margins(measure: str, columns: Columns, alpha: float, null: float) -> np.ndarray:
     """For each replicate, a number that is above 0 unless the event happened."""
     if {"rejection": "reject", "coverage": "covered"}.get(measure) in columns:
         return np.empty(0)
     if measure == "rejection" and "p_value" in columns:
         p = columns["p_value"][~np.isnan(columns["p_value"])]
+        if _is_continuous(p):  # This spares the quantiles, which are slow.
+            return np.empty(0)
         return normal_quantile(np.clip(p, 1e-300, 1) / 2) - normal_quantile(alpha / 2)
     value = {"rejection": null, "coverage": columns.get("truth")}.get(measure)
     if value is None or not (bounds := interval(columns, alpha)):
