@@ -311,3 +311,19 @@ def test_a_measure_of_a_method_that_rarely_gives_a_value_is_not_refused():
 
     summary = twinsim.run(study, reps=REPS, cores=1, show=["largest"]).summary
     assert "largest" in set(summary["measure"])
+
+
+def test_a_rerun_with_nothing_to_compute_rehearses_nothing(project, capfd):
+    code = """
+    @study.method
+    def m(rng): return rng.random()
+    @study.measure
+    def size(results):
+        if len(results) < 20: print("rehearsed")
+        return len(results)
+    """
+    file, said = project.study("s.py", code), []
+    for _ in range(2):
+        twinsim.run(file, reps=20, store=project / "store", cores=1)
+        said.append("rehearsed" in capfd.readouterr().out)
+    assert said == [True, False]
