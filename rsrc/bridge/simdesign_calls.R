@@ -28,9 +28,12 @@ prepared <- function(at) {
       request_state$run <- run
       assign(".Random.seed", state, envir = globalenv())
     })
-    start_stream(at$seed)
-    row <- captured$rows[[at$row]]
-    found <- suppressMessages(suppressWarnings(simdesign_prepare(captured$insides, row)))
+    prepare <- function() {
+      start_stream(at$seed)
+      row <- captured$rows[[at$row]]
+      suppressMessages(suppressWarnings(simdesign_prepare(captured$insides, row)))
+    }
+    found <- if (is.function(captured$call$prepare)) prepare_repeatably(prepare) else prepare()
     homes <- homes_in(named_fixed_objects(found$fixed_objects))
     captured$prepared <- c(found, list(row = at$row, homes = homes))
   }

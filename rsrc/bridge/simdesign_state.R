@@ -102,3 +102,30 @@ refuse_state_for_summarise <- function(changed) {
     )
   }
 }
+
+# Returns what `prepare()` does. Rows are prepared in any order, so if it changes a variable, a
+# second call must leave the same for the script's other functions as the first.
+prepare_repeatably <- function(prepare) {
+  before <- script_state()
+  found <- prepare()
+  changed <- changed_since(before)
+  if (!length(changed)) {
+    return(found)
+  }
+  call <- captured$call
+  used <- unguarded(names_used_by(c(call$generate, call$analyse, call$summarise)))$all
+  left_by <- function(found) {
+    variables <- script_state()[intersect(changed, used)]
+    canonical_bytes(list(found$fixed_objects, variables), character())
+  }
+  first <- left_by(found)
+  found <- prepare()
+  if (!identical(left_by(found), first)) {
+    stop(
+      "it changes `", changed[1], "`, and gives another result when it is called again. Rows are ",
+      "prepared in any order, so it must keep nothing between calls.",
+      call. = FALSE
+    )
+  }
+  found
+}

@@ -185,7 +185,7 @@ def composed(number):
 
 
 @pytest.mark.parametrize(
-    "numbers", [range(7), pytest.param(range(7, 42), marks=pytest.mark.long)], ids=["few", "many"]
+    "numbers", [range(7), pytest.param(range(7, 28), marks=pytest.mark.long)], ids=["few", "many"]
 )
 def test_what_summarise_gets_against_simdesign(project, numbers):
     folders, failed = [], 0

@@ -14,12 +14,13 @@ control <- list(include_replication_index = TRUE)
 generate <- function(condition, fixed_objects) condition$REPLICATION
 analyse <- function(condition, dat, fixed_objects) c(x = dat)
 summarise <- function(condition, results, fixed_objects) colMeans(results)
+prepare <- NULL
 """
 
 
 def summary_of(project, changes):
     """Run the usual script of 10 replicates, with some of its parts replaced."""
-    call = "runSimulation(design, 10, generate, analyse, summarise, control = control)"
+    call = "runSimulation(design, 10, generate, analyse, summarise, prepare, control = control)"
     script = project.write("s.R", f"{USUAL}{changes}\n{call}\n")
     return twinsim.run(simdesign=script, store=project / "store", cores=1).summary
 
@@ -110,13 +111,14 @@ def test_variables_within_a_replicate_a_cache_and_a_table_of_one_row(project):
     cache <- new.env()
     truth <- function(n) if (is.null(cache$n)) cache$n <- 2 * n else cache$n
     calls <- 0
+    prepare <- function(condition, fixed_objects) size <<- condition$n
     generate <- function(condition, fixed_objects) latest <<- runif(1)
     analyse <- function(condition, dat, fixed_objects) {
       calls <<- calls + 1
       c(is_same = latest == dat, truth = truth(condition$n))
     }
     summarise <- function(condition, results, fixed_objects) {
-      gap <- mean(results$truth) - truth(condition$n)
+      gap <- mean(results$truth) - truth(size)
       data.frame(label = "text", same = mean(results$is_same), gap = sprintf("%.2f", gap))
     }
     """
@@ -147,6 +149,10 @@ def test_variables_within_a_replicate_a_cache_and_a_table_of_one_row(project):
               summarise <<- function(condition, results, fixed_objects) error_of(results$x)
             })""",
             "`summarise` uses `truth`",
+        ),
+        (
+            "row <- 0; prepare <- function(condition, fixed_objects) list(row = row <<- row + 1)",
+            "changes `row`, and gives another result",
         ),
         (
             "k <- 0; summarise <- function(condition, results, fixed_objects) c(x = k <<- k + 1)",
