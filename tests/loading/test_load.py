@@ -25,6 +25,7 @@ from twinsim.results.write import write_csv
 from twinsim.workflow.verify import verify
 
 FORMAT_1 = Path(__file__).with_name("format_1")  # `built` is its results/, from twinsim 0.1.0
+FORMAT_2 = Path(__file__).with_name("format_2")  # from before `reject` and `covered` were outputs
 TABLES = ("summary", "replicates", "messages", "crosscheck", "scenarios", "routines")
 PYTHON = r"""
 study.title = "<b>Odd</b> labels"
@@ -105,6 +106,16 @@ def test_a_folder_alone_against_the_api(built, alone, monkeypatch):
         pd.testing.assert_frame_equal(getattr(loaded, name), getattr(ran, name), check_exact=True)
     assert list(loaded.summary["version"].unique()) == ["1.10", "NA", "-x", "'-x"]
     assert plots(loaded).keys() == plots(ran).keys() != set()
+
+
+def test_own_numbers_named_reject_and_covered_in_format_2_stay_own_numbers():
+    results = twinsim.load(FORMAT_2 / "built/tiny")
+    assert all(getattr(results, name) is not None for name in TABLES)
+    assert set(results.replicates["reject"]) == {0.3}
+    values = results.summary.query("delta == 0").set_index("measure")["value"]
+    assert (values["reject"], values["covered"]) == (0.3, 0)
+    intervals = plots(results)["zip"].data.query("scenario == 0")
+    assert (intervals["outcome"] == "covers the truth").mean() == values["coverage"] > 0
 
 
 def test_format_1_against_the_api_and_its_own_files(old, monkeypatch):

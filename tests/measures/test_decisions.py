@@ -179,7 +179,7 @@ def test_every_claim_names_the_method_that_got_a_wald_test_or_interval(mixed):
     for finding in found:
         made = "test of 0" if finding.measure == "rejection" else "intervals"
         assert f"Wald {made} for `bare`)" in finding.brief
-        assert "For `bare`, the" in finding.text and "Wald" in finding.text
+        assert "`bare`" in finding.text and "twinsim's Wald" in finding.text
     assert sum("Wald" in brief for brief in in_brief(found, 5)) == 3
     for figure in (performance, lollipop):
         assert "For `bare`, the test is twinsim's Wald test" in figure.draw(view).caption

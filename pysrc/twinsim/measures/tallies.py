@@ -83,8 +83,10 @@ def scores(columns: Columns, alpha: float, null: float = 0) -> Columns:
         found["width"] = bounds[1] - bounds[0]
         if truth is not None:
             found["coverage"] = covers(bounds, truth)
-    if "lower" in columns and "upper" in columns:
-        found["stated_width"] = columns["upper"] - columns["lower"]
+        if "lower" in columns and "upper" in columns:
+            is_all_stated = bounds[0] is columns["lower"]
+            stated = found["width"] if is_all_stated else columns["upper"] - columns["lower"]
+            found["stated_width"] = stated
     if "covered" in columns:
         found["stated_coverage"] = columns["covered"]
     found |= _rejections(columns, alpha, null)
@@ -123,7 +125,10 @@ def tally(
 ) -> Tally:
     """Summarize replicates. `reference` holds the reference method's, in the same order."""
     scored = scores(columns, alpha, null)
-    groups = {name: Moments.of([score]) for name, score in scored.items()}
+    groups: Tally = {}
+    for name, score in scored.items():
+        is_repeat = name == "stated_width" and score is scored["width"]
+        groups[name] = groups["width"] if is_repeat else Moments.of([score])
     for name, column in columns.items():
         if name not in (*OUTPUTS, *SCORES, "truth"):
             groups[OWN + name] = Moments.of([column])

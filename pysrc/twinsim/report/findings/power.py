@@ -75,5 +75,5 @@ def _power(view: View, rows: pd.DataFrame, words: str, comparisons: int) -> list
     if not outcomes and len(ranked):
         brief = f"{start} {prose.span(view, ranked)}."
     heading += origins.qualifier(view, rows)
-    intro += f"{origins.explanation(view, rows)} {prose.incomplete(view, rows)}"
+    intro += f" {prose.incomplete(view, rows)}"
     return prose.finding(heading, bullets, intro, brief, "rejection")
