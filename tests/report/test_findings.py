@@ -1,4 +1,5 @@
 import itertools
+import runpy
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,6 @@ from twinsim.report import tables
 from twinsim.report.findings import general, unanswered
 from twinsim.report.findings.pairing import clearly_worse
 from twinsim.report.findings.prose import where
-from twinsim.study.loading import load_study
 
 
 @pytest.fixture
@@ -260,7 +260,7 @@ def test_a_bound_that_every_compared_scenario_meets_is_not_given(results):
 
 @pytest.mark.parametrize(("value", "words"), [(0.01, "agrees, within"), (0.1, "disagrees in 1 of")])
 def test_poisson_gives_the_exact_range_and_whether_the_simulation_agrees(results, value, words):
-    study, _ = load_study(ROOT / "pysrc" / "studies" / "poisson.py")
+    study = runpy.run_path(str(ROOT / "pysrc" / "studies" / "poisson.py"))["study"]
     key = {"n": 5, "method": "bayes", "measure": "n_mse_difference"}
     rows = [
         key | {"theta": 1, "value": value, "exact": -0.3},
