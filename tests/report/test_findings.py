@@ -1,5 +1,4 @@
 import itertools
-import runpy
 
 import numpy as np
 import pandas as pd
@@ -259,8 +258,10 @@ def test_a_bound_that_every_compared_scenario_meets_is_not_given(results):
 
 
 @pytest.mark.parametrize(("value", "words"), [(0.01, "agrees, within"), (0.1, "disagrees in 1 of")])
-def test_poisson_gives_the_exact_range_and_whether_the_simulation_agrees(results, value, words):
-    study = runpy.run_path(str(ROOT / "pysrc" / "studies" / "poisson.py"))["study"]
+def test_poisson_gives_the_exact_range_and_whether_the_simulation_agrees(
+    results, opened, value, words
+):
+    study = opened(None, python=str(ROOT / "pysrc" / "studies" / "poisson.py")).twins.code.study
     key = {"n": 5, "method": "bayes", "measure": "n_mse_difference"}
     rows = [
         key | {"theta": 1, "value": value, "exact": -0.3},
