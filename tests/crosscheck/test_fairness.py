@@ -157,4 +157,4 @@ def test_a_cause_is_named_only_after_a_test_and_what_is_excused_is_said(project)
     assert "ddof=1" in notes["slip"]
     assert [name for name in pairs if "cause" in notes[name]] == ["slip"]
     assert "a constant factor" in notes["twice"]
-    assert "Excused as rounding noise near zero" in notes["zero"]
+    assert "Excused as rounding noise" in notes["zero"]

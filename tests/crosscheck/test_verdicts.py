@@ -4,7 +4,7 @@ from scipy import stats
 
 import twinsim
 from twinsim import Study
-from twinsim.crosscheck.independent import count
+from twinsim.crosscheck.independent import evidence_of
 from twinsim.crosscheck.rows import BUDGET
 
 PYTHON = """
@@ -173,13 +173,13 @@ def test_the_bound_on_p_against_fishers_exact_test(in_r):
     )
     exact = stats.hypergeom(2300 + in_r, 40 + in_r, 300 + in_r)
     one_sided = min(exact.cdf(in_r), exact.sf(in_r - 1))
-    bound = count(python, r, 1e-9).log_p()[-1]
+    bound = evidence_of(python, r, 1e-9).log_p()[-1]
     assert np.log(2 * one_sided) <= bound <= np.log(2) + 0.3 * np.log(one_sided) + 0.5
 
 
 def test_rounding_does_not_split_ties():
     python = np.random.default_rng(1).integers(5, size=2000) / 10
-    assert not count(python, python * (1 + 3e-16), 1e-9).excess.any()
+    assert not evidence_of(python, python * (1 + 3e-16), 1e-9).excess.any()
 
 
 def test_what_theory_could_not_test_is_not_hidden_behind_what_it_could():

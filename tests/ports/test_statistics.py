@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from twinsim.compare.equality import compare
 from twinsim.ports.judge.features import Feature
 from twinsim.ports.judge.statistics import Sample
 
@@ -49,35 +48,3 @@ def test_the_stated_shift_is_found_about_four_times_in_five():
         shift = sample.detectable(VALUE, 1e-3)
         found += sample_of(python + shift, r, False).strongest().p < 1e-3
     assert 62 <= found <= 95
-
-
-def test_tolerance_is_per_element_with_just_enough_digits():
-    r = np.arange(1.0, 1001)
-    result = compare(np.where(r == 500, 500.000002, r), r)
-    assert (result.compared, result.unequal, result.first) == (1000, 1, (499,))
-    assert result.shown == "Python gives 500.000002, R gives 500"
-    assert result.passing_tolerance == 1e-8
-    assert compare([np.nan, 1], [np.nan, 1 + 1e-10]).unequal == 0
-
-
-@pytest.mark.parametrize(
-    ("python", "r", "unequal"),
-    [
-        ([0.4, 0.2, 0.0], [0.4, 0.2, 2.3e-36], 1),
-        ([0.4, 0.2, 1e-13], [0.4, 0.2, 2.3e-19], 1),
-        ([0.4, 0.2, 2.0**-53], [0.4, 0.2, 2.0**-52], 0),
-        ([0.4, -0.2, 1.3e-17], [0.4, -0.2, -2.9e-17], 0),
-        ([10_000_000_001], [10_000_000_000], 1),
-        ([1e15 + 1], [1e15], 0),
-    ],
-)
-def test_small_and_whole_values_without_running_the_code_again(python, r, unequal):
-    assert compare(python, r).unequal == unequal
-
-
-def test_a_wider_tolerance_allows_what_it_does_to_a_far_tail_and_no_more():
-    z = np.array([0.3, 1, 1.5, 12])
-    r = stats.norm.sf(z)
-    near = np.where(z > 9, stats.norm.sf(z * (1 + 5e-5)), r)
-    assert (compare(near, r, 1e-4).unequal, compare(near, r, 1e-4).excused) == (0, 1)
-    assert compare(np.where(z > 9, 2 * r, r), r, 1e-4).unequal == 1

@@ -325,3 +325,21 @@ def test_labels_count_within_a_long_list(checked, item, port):
     result = checked(code, lambda: wrong, ignore=[kind])
     assert result.verdict == "matches"
     assert f"as asked: `{kind}([[23]]" in result.note
+
+
+@pytest.mark.parametrize(
+    ("code", "port", "args"),
+    [
+        ("1e9 + x", lambda x, slip: 1e9 + x + slip, {"x": np.linspace(0.1, 0.9, 1000)}),
+        ("1e9 + x", lambda x, slip: 1e9 + x + slip, {"x": 0.25}),
+        ("mean(x)", lambda x, slip: x.mean() + slip, {"x": 1e9 + np.linspace(0.1, 0.8, 30)}),
+        ("1e9 + rnorm(1)", lambda rng, slip: 1e9 + rng.normal() + slip, {}),
+        ("1e9 + rnorm(20) / 9", lambda rng, slip: 1e9 - rng.normal(size=20) / 9 + slip, {}),
+    ],
+)
+def test_a_large_offset_hides_nothing(checked, code, port, args):
+    def verdict(slip):
+        return checked(code, port, args, py_args={"slip": slip}, calls=60).verdict
+
+    assert verdict(0) in ("matches", "consistent")
+    assert verdict(0.5) == "differs"

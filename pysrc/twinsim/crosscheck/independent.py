@@ -1,78 +1,54 @@
 """Python's run against R's, each on its own random numbers.
 
-Outputs are compared by the share of them that lies below each of several pooled quantiles. Under
-permutation of the languages that count is hypergeometric, whatever the ties and however heavy the
-tails, and Bernstein's inequality bounds its p value. Counts add up over scenarios, which finds
-a small difference that all of them share.
+Each output gets the tests of `twinsim.compare.two_samples`, in each scenario and over all of them.
 """
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
-from twinsim.compare.equality import FLOOR
+from twinsim.compare import two_samples
+from twinsim.compare.equality import FLOOR, without_offset
+from twinsim.compare.two_samples import EVENTS, LEVEL, TESTS, Evidence
 from twinsim.compare.verdict import FEWEST, Finding, Verdict
 from twinsim.config import Point, identity
-from twinsim.crosscheck.rounding import NOISE, allowance, spread_of
+from twinsim.crosscheck.rounding import NOISE
 from twinsim.crosscheck.rows import by_name, point_of, row
 from twinsim.engine import Finished, Outputs, Variant
 from twinsim.results.summary import Row, replay_command
 from twinsim.study.binding import Twins
 
-_QUANTILES = np.array([0.002, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.998])
-_MEDIAN = 4
-_PLACES = [f"at or below the pooled {q:.1%} quantile".replace(".0%", "%") for q in _QUANTILES]
-_EVENTS = [*_PLACES, "between the pooled quartiles", "missing"]
 
-
-@dataclass
-class Counts:
-    """For each of _EVENTS: how often it happened in each language, and R's excess over chance."""
-
-    python: np.ndarray
-    r: np.ndarray
-    sizes: np.ndarray  # of Python's and R's samples
-    excess: np.ndarray
-    variance: np.ndarray
-
-    def __add__(self, other: "Counts") -> "Counts":
-        return Counts(*(mine + vars(other)[name] for name, mine in vars(self).items()))
-
-    def log_p(self) -> np.ndarray:
-        gap = abs(self.excess)
-        return math.log(2) - gap**2 / (2 * (self.variance + gap / 3) + 1e-300)
-
-    def detectable(self, log_level: float) -> float:
-        """The gap between the shares below the median that would have been significant."""
-        weight = self.sizes.prod() / self.sizes.sum()
-        slack = (math.log(2) - log_level) / 3
-        return (slack + math.sqrt(slack**2 + 6 * slack * weight / 4)) / weight
-
-
-def count(python: np.ndarray, r: np.ndarray, tolerance: float, noise: float = 0) -> Counts:
-    """Values no larger than `noise` count as zero."""
+def evidence_of(python: np.ndarray, r: np.ndarray, tolerance: float, noise: float = 0) -> Evidence:
+    """Test one output's replicates. Values no larger than `noise` count as zero."""
+    values = np.concatenate([np.sort(python), np.sort(r)])  # Sorted parts are quick to rank.
     if noise:
-        python, r = (np.where(abs(values) <= noise, 0, values) for values in (python, r))
-    ordered = [np.sort(python), np.sort(r)]  # NaN sorts last
-    pooled = np.sort(np.concatenate(ordered), kind="stable")
-    pooled = pooled[: np.count_nonzero(pooled == pooled)]
-    cuts = pooled[(_QUANTILES * len(pooled)).astype(int)] if len(pooled) else 0 * _QUANTILES
-    # Values that differ by rounding alone must fall on the same side.
-    finite = np.where(np.isfinite(cuts), abs(cuts), 0)
-    spread = float(min(map(spread_of, ordered)))
-    floor = FLOOR * min(finite.max(), 1e3 * spread)
-    cuts = cuts + allowance(finite, spread, tolerance) + floor
-    events = []
-    for values in ordered:
-        below = values.searchsorted(cuts, side="right")
-        middle = below[_MEDIAN + 1] - below[_MEDIAN - 1]
-        events.append(np.array([*below, middle, np.count_nonzero(values != values)], float))
-    sizes = np.array([len(python), len(r)], float)
-    total, n = events[0] + events[1], sizes.sum()
-    variance = sizes.prod() * total * (n - total) / (n * n * (n - 1))
-    return Counts(events[0], events[1], sizes, events[1] - total * sizes[1] / n, variance)
+        values = np.where(abs(values) <= noise, 0, values)
+    # A value that is zero but for rounding must tie with zero, whatever the language.
+    finite = values[np.isfinite(values)]
+    ends = np.quantile(finite, [0.002, 0.1, 0.9, 0.998], method="lower") if finite.size else [0] * 4
+    scale = without_offset(max(abs(ends[0]), abs(ends[3])), ends[2] - ends[1])
+    widths = two_samples.tie_widths(values, tolerance, FLOOR * float(scale))
+    ranks = two_samples.centred_ranks(values, widths)
+    missing = int(np.isnan(python).sum()), int(np.isnan(r).sum())
+    return two_samples.battery(ranks[: len(python)], ranks[len(python) :], missing)
+
+
+def _difference(name: str, found: Evidence, log_level: float) -> str:
+    """In words. A share is easier to picture than a rank, so it is named if it is significant."""
+    log_p = found.log_p()
+    first_event = len(TESTS) - len(EVENTS)
+    if log_p[first_event:].min() < log_level:
+        at = first_event + log_p[first_event:].argmin()
+        return (
+            f"{name} is {TESTS[at]} in {found.python[at] / found.sizes[0]:.1%} of Python's "
+            f"replicates and {found.r[at] / found.sizes[1]:.1%} of R's."
+        )
+    at = log_p.argmin()
+    language = "R" if found.excess[at] > 0 else "Python"
+    how = "be larger" if TESTS[at] == LEVEL else "lie further from the middle"
+    return f"By its ranks, {name} tends to {how} in {language}."
 
 
 def _columns(outputs: Outputs) -> dict[str, np.ndarray]:
@@ -88,62 +64,59 @@ class Independent:
             if each.get(NOISE)
         }
         self._twins, self._methods = twins, methods
-        self._found: list[tuple[Point, Variant, dict[str, Counts]]] = []
-        self._pooled: dict[str, tuple[Variant, dict[str, Counts]]] = {}
+        self._found: list[tuple[Point, Variant, dict[str, Evidence]]] = []
+        self._pooled: dict[str, tuple[Variant, dict[str, Evidence]]] = {}
 
     def add(self, python: Finished, r: Finished) -> None:
         scenario, ours, theirs = python.scenario, python.kept, r.kept
         for variant in scenario.variants:
             if variant.method not in self._methods:
                 continue
-            counts = {}
+            outputs = {}
             if ours and theirs:
                 both = ours[variant.label], theirs[variant.label]
                 a, b = map(_columns, both)
                 tolerance = self._twins.options(variant.method).tolerance
                 blank_a, blank_b = (np.full(len(each.span), np.nan) for each in both)
                 noise = self._noise.get((identity(scenario.point), variant.label), {})
-                counts = {
-                    k: count(a.get(k, blank_a), b.get(k, blank_b), tolerance, noise.get(k, 0))
+                outputs = {
+                    k: evidence_of(a.get(k, blank_a), b.get(k, blank_b), tolerance, noise.get(k, 0))
                     for k in a | b
                 }
-            self._found.append((scenario.point, variant, counts))
+            self._found.append((scenario.point, variant, outputs))
             pooled = self._pooled.setdefault(variant.label, (variant, {}))[1]
-            for name, each in counts.items():
+            for name, each in outputs.items():
                 pooled[name] = pooled[name] + each if name in pooled else each
 
     def rows(self, alpha: float) -> Iterator[Row]:
         """A row per scenario and method, then one per method for all scenarios together."""
         groups = [self._found]
         if len(self._twins.config.scenarios) > 1:
-            groups.append([({}, variant, counts) for variant, counts in self._pooled.values()])
+            groups.append([({}, variant, outputs) for variant, outputs in self._pooled.values()])
         for group in groups:
-            tests = len(_EVENTS) * sum(len(counts) for _, _, counts in group)
+            tests = len(TESTS) * sum(len(outputs) for _, _, outputs in group)
             log_level = math.log(alpha / len(groups) / max(tests, 1))
-            for point, variant, counts in group:
-                yield self._row(point, variant, counts, log_level)
+            for point, variant, outputs in group:
+                yield self._row(point, variant, outputs, log_level)
 
     def _row(
-        self, point: Point, variant: Variant, counts: dict[str, Counts], log_level: float
+        self, point: Point, variant: Variant, outputs: dict[str, Evidence], log_level: float
     ) -> Row:
         where = "" if point or not self._twins.config.columns else "Over all scenarios: "
-        present = (each.sizes - [each.python[-1], each.r[-1]] for each in counts.values())
+        present = (each.sizes - [each.python[-1], each.r[-1]] for each in outputs.values())
         size = max((int(sizes.min()) for sizes in present), default=0)
-        worst = min(counts, key=lambda name: counts[name].log_p().min(), default="")
+        worst = min(outputs, key=lambda name: outputs[name].log_p().min(), default="")
         verdict: Verdict
-        if worst and counts[worst].log_p().min() < log_level:
-            found = counts[worst]
-            event = found.log_p().argmin()
+        if worst and outputs[worst].log_p().min() < log_level:
             example = point or next(p for p, v, _ in self._found if v.label == variant.label)
             at = example | variant.tuning
             command = replay_command(self._twins.source.name, at, variant.method, 0, "r")
             verdict = "differs"
             note = (
-                f"{worst} is {_EVENTS[event]} in {found.python[event] / found.sizes[0]:.1%} of "
-                f"Python's replicates and {found.r[event] / found.sizes[1]:.1%} of R's. If the "
-                f"methods match on the same data, compare the two `draw` functions. See: {command}"
+                f"{_difference(worst, outputs[worst], log_level)} If the methods match on the same "
+                f"data, compare the two `draw` functions. See: {command}"
             )
-        elif size < FEWEST or (gap := counts[worst].detectable(log_level)) >= 1:
+        elif size < FEWEST or (gap := outputs[worst].detectable_share(log_level)) >= 1:
             verdict = "inconclusive"
             note = f"Only {size} kept replicates with a value. Raise `r_reps`, `reps` or `keep`."
         else:

@@ -1,69 +1,33 @@
-"""Which gaps between a study's outputs rounding explains, and which a large offset would hide."""
+"""Measuring how far a method's outputs move when its data move in their last bits.
 
-from collections.abc import Mapping
+`twinsim.compare.noise` decides from that which gaps between the languages are rounding noise.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from twinsim.compare.equality import Comparison, compare, show_pair
+from twinsim.compare.noise import nudge_factors
 from twinsim.engine import Drawn
 from twinsim.engine.functions import Listed
 
 NOISE = ("noise",)  # in a row: for each output that is zero up to rounding, how large it may be
-_LAST_BITS = 1e-14
 _LARGEST_NOISE = 1e-10  # relative to the data, or to 1 if they are smaller
 
 
-def spread_of(values: np.ndarray) -> np.ndarray:
-    """The range of the middle 80% over replicates, or infinity where they are all but constant."""
-    ordered = np.sort(np.where(np.isfinite(values), values, np.nan), axis=0)
-    last = np.maximum(np.count_nonzero(ordered == ordered, axis=0, keepdims=True) - 1, 0)
-    low, high = (np.take_along_axis(ordered, last * k // 10, 0)[0] for k in (1, 9))
-    return np.where(high - low > _LAST_BITS * abs(high), high - low, np.inf)
-
-
-def allowance(values: np.ndarray, spread: np.ndarray | float, tolerance: float) -> np.ndarray:
-    """The gap that the tolerance allows, however far from zero the values lie.
-
-    Relative to 1e9 + x, a tolerance of 1e-9 would excuse any mistake in x. So a value counts as at
-    most 1,000 spreads, plus as much of its size as rounding needs.
-    """
-    return tolerance * np.minimum(abs(values), 1e3 * spread + 1e-5 * abs(values))
-
-
-@np.errstate(all="ignore")
-def compare_outputs(
-    python: np.ndarray,
-    r: np.ndarray,
-    tolerance: float,
-    spread: float | None = None,
-) -> Comparison:
-    """`compare`, for values with a row per replicate, where an offset excuses nothing."""
-    found = compare(python, r, tolerance)
-    if found.unequal or not r.size:
-        return found
-    usual = spread_of(r) if spread is None else spread
-    allowed = allowance(r, usual, tolerance)
-    hidden = (abs(python - r) > allowed) & (allowed < tolerance * abs(r))
-    if not hidden.any():
-        return found
-    first = tuple(map(int, np.argwhere(hidden)[0]))
-    shown = show_pair(python[first], r[first]) + ", a gap that only the large offset makes small"
-    return replace(found, unequal=int(hidden.sum()), first=first, shown=shown)
-
-
-def near_zero(counts: Mapping[str, int]) -> str:
-    """A sentence on the values that were excused by their size alone, counted by output."""
+def excused_note(counts: Mapping[str, int]) -> str:
+    """Return a sentence on the values that were excused, which are counted by output."""
     if not (total := sum(counts.values())):
         return ""
     values = "1 unequal value" if total == 1 else f"{total:,} unequal values"
     names = ", ".join(name for name, count in counts.items() if count)
-    return f" Excused as rounding noise near zero: {values} of {names}."
+    return f" Excused as rounding noise: {values} of {names}."
 
 
-def nudged(drawn: Drawn) -> tuple[Drawn, float]:
-    """The same data but for their last bits, and the size of the largest number in them."""
+def nudged_data(drawn: Drawn, turn: int) -> tuple[Drawn, float]:
+    """Return the same data but for their last bits, and the size of the largest number in them."""
     sizes = [1.0]
 
     def nudge(data: Any, kinds: str) -> Any:
@@ -80,8 +44,7 @@ def nudged(drawn: Drawn) -> tuple[Drawn, float]:
             return data
         values = np.asarray(data, float)
         sizes.append(float(abs(values[np.isfinite(values)]).max(initial=0)))
-        # The move depends on the value alone, so that ties stay ties.
-        return data * (1 + (values.view(np.int64) % 5 - 2) * np.finfo(float).eps)
+        return data * nudge_factors(values, turn)[()]
 
     assert drawn.batch
     items = nudge(drawn.batch.items(), "f")
@@ -91,18 +54,31 @@ def nudged(drawn: Drawn) -> tuple[Drawn, float]:
 
 
 @np.errstate(all="ignore")
-def noise(values: np.ndarray, moved: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
-    """The gap that rounding explains at each value, and whether the output is nothing else.
+def movement(values: np.ndarray, moved: Sequence[np.ndarray], is_zero: np.ndarray) -> np.ndarray:
+    """Return how far each value moves. `moved` is the output on nudged data, turn by turn.
 
-    `moved` is the output on nudged data. Noise changes by as much as its own size, whereas a tail
-    probability keeps its leading digits, however small it is.
+    One value may stay put by chance, so it is also given what is usual among the replicates.
     """
-    shift, size = np.nan_to_num(abs(moved - values), posinf=0), np.nan_to_num(abs(values))
-    relative = np.quantile(np.nan_to_num(shift / np.fmax(size, abs(moved))), 0.9, axis=0)
-    is_zero = (relative > 0.01) & (size.max(axis=0) <= _LARGEST_NOISE * scale)
+    shifts = np.nan_to_num(abs(np.array(moved) - values), posinf=0)
+    size, relative = np.nan_to_num(abs(values)), _usual_relative_shift(values, moved[0])
     # An output that crosses zero is as noisy there as elsewhere. One that does not may be a tail.
     crosses = (values < 0).any(axis=0) & (values > 0).any(axis=0)
-    usual = np.where(crosses, np.quantile(shift, 0.9, axis=0), relative * size)
+    usual = np.where(crosses, np.quantile(shifts[0], 0.9, axis=0), relative * size)
     # A large move of a real value is a jump in the method, as at a threshold, and excuses nothing.
-    smooth = np.where(relative <= 1e-4, usual, 0)
-    return 100 * np.where(is_zero, size.max(axis=0), smooth), is_zero
+    smooth = np.where(relative <= 1e-4, np.maximum(usual, shifts.max(axis=0)), 0)
+    return np.where(is_zero, size.max(axis=0), smooth)
+
+
+@np.errstate(all="ignore")
+def is_only_noise(values: np.ndarray, moved: np.ndarray, data_size: float) -> np.ndarray:
+    """Whether an output is zero but for rounding, by column.
+
+    Noise changes by as much as its own size, whereas a tail probability keeps its leading digits.
+    """
+    is_tiny = np.nan_to_num(abs(values)).max(axis=0) <= _LARGEST_NOISE * data_size
+    return is_tiny & (_usual_relative_shift(values, moved) > 0.01)
+
+
+def _usual_relative_shift(values: np.ndarray, moved: np.ndarray) -> np.ndarray:
+    shift = np.nan_to_num(abs(moved - values), posinf=0)
+    return np.quantile(np.nan_to_num(shift / np.fmax(abs(values), abs(moved))), 0.9, axis=0)

@@ -6,13 +6,10 @@ from itertools import groupby
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from twinsim.compare.equality import FLOOR, TOLERANCE
+from twinsim.compare.equality import FLOOR, TOLERANCE, without_offset
 from twinsim.compare.verdict import FEWEST, Finding, Verdict
 from twinsim.crosscheck.longer import longer_runs
 from twinsim.crosscheck.memory import Errand, Memory
-from twinsim.crosscheck.rounding import allowance
 from twinsim.crosscheck.rows import of_target, point_of, row
 from twinsim.measures import LEFT_OUT, MEASURES, Measure
 from twinsim.results.summary import (
@@ -145,8 +142,7 @@ def _test(each: Row, measure: Measure, level: float) -> Test:
     gap = abs(measure.value - exact)
     # Values that vary are held to their own spread, so that a large offset excuses nothing.
     reach = measure.step * measure.n
-    spread = reach if reach > _LAST_BITS * abs(exact) else math.inf
-    allowed = float(allowance(np.array(exact), spread, TOLERANCE))
+    allowed = TOLERANCE * float(without_offset(abs(exact), reach))
     within_rounding = gap <= max(allowed, FLOOR * measure.mcse)
     if exact == 0 and not measure.proportion:
         # Zero gives no scale. A bias is rounded as the truth is, and all else as numbers near 1.

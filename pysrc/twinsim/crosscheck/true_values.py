@@ -5,14 +5,16 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from twinsim.compare.equality import TOLERANCE, relative_gaps
+from twinsim.compare.equality import TOLERANCE, compare, unequal_pairs
+from twinsim.compare.noise import Noise
 from twinsim.compare.verdict import Finding, Verdict
 from twinsim.crosscheck import simulated
-from twinsim.crosscheck.rounding import compare_outputs, near_zero
+from twinsim.crosscheck.rounding import excused_note
 from twinsim.crosscheck.rows import of_target, row
 from twinsim.engine import Drawn, Scenario, spread
 from twinsim.engine.functions import Function
@@ -58,7 +60,7 @@ class _Twin:
             except CodeError as error:
                 self._fault = self._fault or " ".join(str(error).splitlines()[:2])
         verdict, note = self._verdict()
-        note = (note + near_zero(self._excused)).strip()
+        note = (note + excused_note(self._excused)).strip()
         return Finding(verdict, "same_draws", note, self._compared, self._largest_gap)
 
     def _verdict(self) -> tuple[Verdict, str]:
@@ -84,9 +86,9 @@ class _Twin:
                 self._fault = self._fault or f"In {scenario}, {shown}."
                 continue
             python, r = np.atleast_1d(python, r)
-            # One value has no spread. With this one, a true value is never excused more than 0.001.
-            spread_ = None if self._by_replicate else 1e3 if is_truth else math.inf
-            found = compare_outputs(python, r, TOLERANCE if is_truth else _EXACT_TOLERANCE, spread_)
+            tolerance = TOLERANCE if is_truth else _EXACT_TOLERANCE
+            noise = Noise(tolerance, r_values=r.ravel())
+            found = compare(python, r, tolerance, partial(noise.excused, name))
             self._excused[name] += found.excused
             self._compared += found.compared
             self._largest_gap = float(np.fmax(self._largest_gap, found.max_rel_diff))
@@ -124,7 +126,7 @@ class _Twin:
 def _furthest_off(python: np.ndarray, r: np.ndarray) -> int:
     """The row with the largest gap. A missing value against a number is the largest of all."""
     with np.errstate(invalid="ignore"):
-        gaps = np.where(relative_gaps(python, r) > TOLERANCE, abs(python - r), 0)
+        gaps = np.where(unequal_pairs(python, r, TOLERANCE), abs(python - r), 0)
     return int(np.unravel_index(gaps.argmax(), gaps.shape)[0])
 
 

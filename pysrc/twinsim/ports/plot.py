@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
-from twinsim.compare.equality import exceeding, relative_gaps
+from twinsim.compare.equality import unequal_pairs
 from twinsim.figures import style
 from twinsim.ports.result import PortCheck
 
@@ -17,9 +17,7 @@ def plot_data(result: PortCheck, tolerance: float) -> pd.DataFrame:
     tables = []
     for name, (python, r) in result.values.items():
         if result.check == "same_draws" and python.shape == r.shape:
-            kind = np.where(
-                exceeding(python, r, relative_gaps(python, r), tolerance), "unequal", "equal"
-            )
+            kind = np.where(unequal_pairs(python, r, tolerance), "unequal", "equal")
         else:
             python, r = (side[np.isfinite(side)] for side in (python, r))
             count = min(python.size, r.size, 200)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from twinsim.compare.noise import nudged
 from twinsim.r.codec import Frame
 
 
@@ -99,18 +100,6 @@ def floats_in(value: Any) -> list[np.ndarray]:
 
     with_floats(value, note)
     return found
-
-
-def nudged(values: np.ndarray, turn: int, most: int = 4) -> np.ndarray:
-    """Move values away from zero by 1 to `most` last bits, in another way on each turn.
-
-    A value's move depends on that value alone, so ties stay ties. `most` is a power of two.
-    """
-    bits = np.ascontiguousarray(values, float).view(np.uint64)
-    factor = np.uint64((0x9E3779B97F4A7C15 * (2 * turn + 1)) % 2**64)
-    mixed = (bits ^ (bits >> np.uint64(31))) * factor
-    steps = 1 + (mixed >> np.uint64(65 - most.bit_length()))
-    return values * (1 + steps * np.finfo(float).eps)
 
 
 def nudged_arguments(args: Mapping[str, Any], turn: int) -> dict[str, Any]:

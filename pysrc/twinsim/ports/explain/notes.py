@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from twinsim.compare.equality import show_pair
+from twinsim.compare.two_samples import EVENTS, LEVEL, SPREAD
 from twinsim.ports.judge.disagreements import quoted, unequal_outputs
 from twinsim.ports.judge.statistics import SUPPORT, Difference, Sample, name_of
 from twinsim.ports.judge.tally import Tally
@@ -100,13 +101,15 @@ def difference(finding: Difference, sample: Sample, runs: Sequence[Trial]) -> st
         return f"{start} the labels in {quoted(output)} follow different laws ({test})."
     if finding.aspect == SUPPORT:
         return f"{start} the two take different sets of values for {subject} ({test})."
-    if finding.aspect not in ("level", "spread"):
+    if finding.aspect in EVENTS:
+        return f"{start} {subject} is {finding.aspect} more often in one language ({test})."
+    if finding.aspect not in (LEVEL, SPREAD):
         return f"{start} {subject} depends on {finding.aspect} differently ({test})."
     if abs(np.isnan(python).mean() - np.isnan(r).mean()) > 0.1:
         counts = f"{np.isnan(python).sum()} calls in Python and {np.isnan(r).sum()} in R"
         return f"{start} {subject} is missing in {counts} ({test})."
     sides = [x[np.isfinite(x)] if np.isfinite(x).any() else np.full(1, np.nan) for x in (python, r)]
-    if finding.aspect == "spread":
+    if finding.aspect == SPREAD:
         shown = show_pair(*(float(x.std()) for x in sides))
         return f"{start} {subject} varies differently ({test}). For its sd, {shown}."
     shown = show_pair(*(float(x.mean()) for x in sides))

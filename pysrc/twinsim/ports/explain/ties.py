@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.compare.noise import nudged
 from twinsim.errors import CodeError
-from twinsim.ports.arguments.data import floats_in, nudged, with_floats
+from twinsim.ports.arguments.data import floats_in, with_floats
 from twinsim.ports.explain.experiments import Experiment
 from twinsim.ports.judge.trials import Trial
 from twinsim.ports.values.lining import Lineup

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from twinsim.compare.equality import both_whole, passing_tolerance, show_pair, tolerance_advice
+from twinsim.compare.equality import show_pair, tolerance_advice
 from twinsim.compare.patterns import pattern_in, rearrangement
 from twinsim.ports.judge.trials import Trial, Trials
 from twinsim.ports.pair.piles import Pairing
@@ -136,12 +136,11 @@ def _pattern_in_values(runs: Sequence[Trial], first: Trial, name: str) -> str:
 
 
 def advice_on_tolerance(runs: Sequence[Trial]) -> str:
-    gap = max(np.inf if x is None else x.max(initial=0) for run in runs for x in run.gaps.values())
-    small = f"The largest relative gap is {gap:.1e}." if gap < 0.01 else ""
-    pairs = (pooled(runs, name) for name in unequal_outputs(runs))
-    if any((both_whole(python, r) & (python != r)).any() for python, r in pairs):
-        return "Whole numbers must be equal, whatever the tolerance." if small else ""
-    return tolerance_advice(passing_tolerance(gap)) or small
+    unequal = (run.outputs[name] for run in runs for name in run.outputs if run.unequal(name))
+    pairs = [output.as_numbers() for output in unequal]
+    if not (pairs and all(pairs)):
+        return ""
+    return tolerance_advice(filter(None, pairs), runs[0].tolerance)
 
 
 def despite_right_pairing(trials: Trials, pairing: Pairing, runs: Sequence[Trial]) -> str | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinsim.compare.equality import SMALLEST
+from twinsim.compare.equality import SMALLEST, without_offset
 
 _MOST = 100  # single elements, rows or columns of one output
 
@@ -73,7 +73,8 @@ def _of_numbers(values: np.ndarray) -> dict[str, tuple[float, float]]:
     unscaled = {what: (float(which.sum()), 0.0) for what, which in counts.items()}
     if not ordered.size:
         return unscaled
-    last, size = ordered.size - 1, float(abs(ordered).mean())
+    last, width = ordered.size - 1, ordered[-1] - ordered[0]
+    size = float(without_offset(abs(ordered).mean(), width))
     found = {
         "mean": ordered.mean(),
         "sd": ordered.std(),
@@ -98,6 +99,7 @@ def _of_numbers(values: np.ndarray) -> dict[str, tuple[float, float]]:
         down = values[1:].ravel(), values[:-1].ravel()
         unscaled["lag-1 correlation down columns"] = _correlation(*down), 1
     typical = abs(ordered[last // 2]) + ordered[last - last // 4] - ordered[last // 4]
+    typical = float(without_offset(typical, width))
     # Sums lose digits to their largest terms; single values do not.
     return {
         what: (x, size if what.startswith(("mean", "sd", "size")) else SMALLEST * typical)

@@ -1,23 +1,23 @@
-"""Rank tests of whether two samples of calls come from one law. They need no finite variance."""
+"""Testing whether the calls of the two functions come from one law, feature by feature."""
 
 import itertools
 import math
 from array import array
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 
+from twinsim.compare import two_samples
 from twinsim.compare.equality import TOLERANCE
 from twinsim.ports.judge.disagreements import quoted
 from twinsim.ports.judge.features import Feature, Features
 
 SUPPORT = "support"
 _NORMAL = NormalDist()
-# The tail of a sum with random signs is at most this many times the normal's
-# (Bentkus and Dzindzalieva's constant).
-_SIGN_BOUND = 3.18
+_MOST_SINGLES = 8  # single numbers whose dependence on each other is tested
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Difference:
 
     p: float
     feature: Feature
-    aspect: str  # "level", "spread", SUPPORT, or the feature whose dependence on this one differs
+    aspect: str  # one of two_samples.TESTS, SUPPORT, or the feature on which this one depends
     paired: bool
 
 
@@ -63,25 +63,16 @@ class Sample:
         return np.ascontiguousarray(table.reshape(-1, 2, 2).swapaxes(0, 1))
 
     def strongest(self) -> Difference | None:
-        """None if nothing varies at all."""
-        scores: dict[tuple[Feature, str], np.ndarray] = {}
-        for feature in self.features():
-            ranks = self._ranks(self._table(feature))
-            if ranks.any():
-                scores[feature, "level"], scores[feature, "spread"] = ranks, abs(ranks)
-        singles = [(key, x) for (key, aspect), x in scores.items() if aspect == "level"]
-        singles = [(key, x) for key, x in singles if key.what.startswith(("value", "element"))][:8]
-        for (one, x), (two, y) in itertools.combinations(singles, 2):
-            scores[one, name_of(two)] = x * y
-        for key, _ in singles if self._tolerance <= TOLERANCE else ():
-            if (known := _among_earlier(self.values(key))) is not None:
-                scores[key, SUPPORT] = known
-        found = [
-            Difference(p, *key, paired)
-            for key, score in scores.items()
-            for paired, p in ((False, self._unpaired(score)), (True, _paired(score)))
-            if self._coupled or not paired
-        ]
+        """Return the test with the smallest p value, or None if nothing varies at all."""
+        ranks = {feature: self._ranks(self._table(feature)) for feature in self.features()}
+        ranks = {feature: each for feature, each in ranks.items() if each.any()}
+        found = [test for item in ranks.items() for test in self._of_ranks(*item)]
+        singles = [x for x in ranks if x.what.startswith(("value", "element"))][:_MOST_SINGLES]
+        for one, two in itertools.combinations(singles, 2):
+            found += self._of_scores(one, name_of(two), ranks[one] * ranks[two])
+        for feature in singles if self._tolerance <= TOLERANCE else ():
+            if (known := _among_earlier(self.values(feature))) is not None:
+                found += self._of_scores(feature, SUPPORT, known)
         if not found:
             return None
         self.tests = len(found)
@@ -89,31 +80,37 @@ class Sample:
         return replace(best, p=min(best.p * len(found), 1))
 
     def _ranks(self, table: np.ndarray) -> np.ndarray:
-        """Centred mid-ranks among both languages; values within the tolerance tie, as do NaNs."""
-        values = table[..., 0]
+        """Centred ranks among both languages. The two values of a call tie if they are equal."""
+        values, scales = table[..., 0], table[..., 1]
+        widths = two_samples.tie_widths(values, self._tolerance, self._tolerance * abs(scales))
         with np.errstate(invalid="ignore"):
-            sizes = np.maximum(abs(values), abs(table[..., 1]))
-            slack = np.nan_to_num(self._tolerance * sizes, posinf=0)
-            if not (values % 1 > 0).any() and not (abs(values) >= 1e12).any():
-                slack = np.zeros(slack.shape)  # Whole numbers are exact.
-            values = np.where(abs(values[0] - values[1]) <= slack[1], values.max(axis=0), values)
-        order = np.argsort(values, axis=None, kind="stable")
-        x, starts, reach = values.ravel()[order], [], -math.inf
-        # A tie reaches from its first value, or a chain of near neighbours could tie them all.
-        for value, width in zip(x.tolist(), slack.ravel()[order].tolist(), strict=True):
-            starts.append(is_new := value > reach or (value != value and reach == reach))
-            reach = value + width if is_new else reach
-        group = np.cumsum(starts)
-        sizes = np.bincount(group)
-        ranks = np.empty(x.size)
-        ranks[order] = (np.cumsum(sizes) - sizes / 2 - x.size / 2)[group]
-        return ranks.reshape(2, -1)
+            values = np.where(abs(values[0] - values[1]) <= widths[1], values.max(axis=0), values)
+        return two_samples.centred_ranks(values, widths)
 
-    def _unpaired(self, scores: np.ndarray) -> float:
-        """The rank-sum test. Of coupled calls, each language gets a different half."""
-        python, r = (scores[0, ::2], scores[1, 1::2]) if self._coupled else scores
-        spread = np.append(python, r).std(ddof=1) * math.sqrt(1 / python.size + 1 / r.size)
-        return _two_sided((python.mean() - r.mean()) / spread) if spread else 1.0
+    def _independent(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Python's and R's scores. Of coupled calls, each language gets a different half."""
+        return (rows[0, ::2], rows[1, 1::2]) if self._coupled else (rows[0], rows[1])
+
+    def _of_ranks(self, feature: Feature, ranks: np.ndarray) -> Iterator[Difference]:
+        # The tests of single quantiles are for outputs of one number. The others have a feature
+        # for each of their extremes and quartiles.
+        if feature.what == "value":
+            python, r = self._independent(np.isnan(self.values(feature)))
+            evidence = two_samples.battery(*self._independent(ranks), (python.sum(), r.sum()))
+        else:
+            evidence = two_samples.rank_tests(*self._independent(ranks))
+        for test, p in zip(two_samples.TESTS, np.exp(evidence.log_p()).tolist(), strict=False):
+            yield Difference(p, feature, test, paired=False)
+        if self._coupled:
+            for test, scores in (two_samples.LEVEL, ranks), (two_samples.SPREAD, abs(ranks)):
+                yield Difference(two_samples.paired_p(*scores), feature, test, paired=True)
+
+    def _of_scores(self, feature: Feature, aspect: str, scores: np.ndarray) -> Iterator[Difference]:
+        python, r = self._independent(scores)
+        [log_p] = two_samples.score_tests(python[None], r[None]).log_p()
+        yield Difference(math.exp(log_p), feature, aspect, paired=False)
+        if self._coupled:
+            yield Difference(two_samples.paired_p(*scores), feature, aspect, paired=True)
 
     def detectable(self, feature: Feature, alpha: float) -> float:
         """About the smallest shift in a feature that would be found four times out of five.
@@ -148,20 +145,6 @@ def _among_earlier(values: np.ndarray) -> np.ndarray | None:
         ends = (np.searchsorted(earlier, later + side * slack) for side in (-1, 1))
     known = np.not_equal(*ends).astype(float)
     return known if np.ptp(known) else None
-
-
-def _paired(scores: np.ndarray) -> float:
-    differences = scores[0] - scores[1]
-    size = math.sqrt((differences**2).sum())
-    if not size:
-        return 1.0
-    exact = 2.0 ** (1 - np.count_nonzero(differences))
-    one_way = differences.min() >= 0 or differences.max() <= 0
-    return exact if one_way else _SIGN_BOUND * _two_sided(differences.sum() / size)
-
-
-def _two_sided(z: float) -> float:
-    return math.erfc(abs(z) / math.sqrt(2))
 
 
 def name_of(feature: Feature) -> str:

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from twinsim.compare.equality import relative_gaps
+from twinsim.compare.equality import unequal_pairs
 from twinsim.compare.verdict import FEWEST
 from twinsim.ports.judge.disagreements import pooled
 from twinsim.ports.judge.trials import Trial
@@ -85,7 +85,7 @@ class Tally:
         )
         if python.size != r.size:
             return python[_evenly(python.size)], r[_evenly(r.size)]
-        unequal = np.flatnonzero(relative_gaps(python, r) > self.kept[0].tolerance)
+        unequal = np.flatnonzero(unequal_pairs(python, r, self.kept[0].tolerance))
         chosen = np.union1d(_evenly(r.size), unequal if unequal.size <= 200 else unequal[:0])
         return python[chosen], r[chosen]
 

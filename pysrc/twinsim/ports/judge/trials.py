@@ -7,18 +7,18 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from twinsim.compare.equality import exceeding, relative_gaps
+from twinsim.compare.equality import relative_gaps, unequal_pairs
+from twinsim.compare.noise import NUDGES, Noise
 from twinsim.errors import CodeError
 from twinsim.ports.arguments.data import floats_in, nudged_arguments
-from twinsim.ports.judge.noise import Noise
 from twinsim.ports.pair.piles import Dealer, Pairing
 from twinsim.ports.record.original import Detail, Original, Reply
 from twinsim.ports.record.tape import Tape
 from twinsim.ports.run.port import Port, Usage
 from twinsim.ports.seeds import derived_seed
 from twinsim.ports.values.lining import Lineup, Skip
+from twinsim.ports.values.movement import movement
 from twinsim.ports.values.pairs import Output, Selection
-from twinsim.ports.values.spread import NUDGES, spread
 from twinsim.ports.values.trees import Tree
 
 
@@ -43,7 +43,7 @@ class Trial:
         for name, output in self.outputs.items():
             if pair := output.as_numbers():
                 gaps = relative_gaps(*pair)
-                found[name] = gaps, exceeding(*pair, gaps, self.tolerance)
+                found[name] = gaps, unequal_pairs(*pair, self.tolerance, gaps)
         return found
 
     @cached_property
@@ -189,7 +189,7 @@ class Trials:
             return {name: x.r for name, x in outputs.items() if not x.has_text}
 
         def in_python() -> dict[str, np.ndarray | None]:
-            wobble = spread(nudges())
+            wobble = movement(nudges())
             outputs = Lineup(reply.value, wobble, self.selection).outputs if wobble else {}
             return {name: x.python for name, x in outputs.items() if not x.has_text}
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.compare.noise import NUDGES
 from twinsim.errors import CodeError, InputError, nearest
 from twinsim.names import python_name
 from twinsim.ports.arguments.data import Computed, Formula, is_pandas, nudged_arguments
@@ -14,7 +15,7 @@ from twinsim.ports.record.original import Detail, Reply
 from twinsim.ports.record.r_sources import SCRIPT, LoadedSource, in_r
 from twinsim.ports.record.tape import Tape
 from twinsim.ports.seeds import derived_seed, is_seed_name, later_seeds
-from twinsim.ports.values.spread import NUDGES, is_settled, spread
+from twinsim.ports.values.movement import is_settled, movement
 from twinsim.ports.values.trees import Tree, tree
 from twinsim.r.codec import NamedArray
 
@@ -106,7 +107,7 @@ class LiveOriginal:
                 results.append(tree(self._call("run_routine", args, index, "draws", turn)["value"]))
             if is_settled(results):
                 break
-        return spread(results)
+        return movement(results)
 
     def tightened(self, index: int) -> Tree | None:
         try:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinsim.ports.arguments.data import nudged
+from twinsim.compare.noise import nudged
 
 
 class Law(NamedTuple):

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from twinsim.compare.equality import SMALLEST, TOLERANCE, allowed_gaps
 from twinsim.ports.values.trees import Tree, leaves, with_values
 
-NUDGES = 6  # Noise takes few values, so it can be the same in two or three calls by chance.
-_STEADY = 1e-12  # A value that moves by less than this share of itself is not noise.
 
-
-def spread(results: Sequence[Tree]) -> Tree | None:
+def movement(results: Sequence[Tree]) -> Tree | None:
     """The range of each number among results of one shape; None if all are steady."""
     arrays = [[leaf.values for leaf in leaves(result)] for result in results]
     if len(results) < 2 or len({len(each) for each in arrays}) > 1:
@@ -21,7 +19,7 @@ def spread(results: Sequence[Tree]) -> Tree | None:
 
 def is_settled(results: Sequence[Tree]) -> bool:
     """Whether two results suffice: they are steady, and nothing in them is small."""
-    if len(results) != 2 or spread(results):
+    if len(results) != 2 or movement(results):
         return False
     numbers = (leaf.values for x in results for leaf in leaves(x) if leaf.values.dtype == float)
     return not any((abs(values) < 1e-9).any() for values in numbers)
@@ -32,4 +30,6 @@ def _range(arrays: Sequence[np.ndarray]) -> np.ndarray:
         return np.zeros(arrays[0].shape)
     with np.errstate(invalid="ignore"):
         width = np.ptp(arrays, axis=0)
-        return np.where(width > _STEADY * np.max(np.abs(arrays), axis=0), width, 0)
+        # A value that moves by far less than the tolerance allows is steady.
+        steady = SMALLEST * allowed_gaps(arrays[0], TOLERANCE)
+        return np.where(width > steady, width, 0)
