@@ -242,10 +242,10 @@ def _changed(parts: list[ast.AST]) -> set[str]:
     """Return the names of the objects that code writes into, as with `cache[key] = value`."""
     changed = set()
     for part in parts:
-        if (
-            isinstance(part, ast.Attribute | ast.Subscript) and isinstance(part.ctx, ast.Store)
-        ) or (isinstance(part, ast.Attribute) and part.attr in _CHANGING_METHODS):
-            changed.update(dotted(part.value)[:1])
+        if isinstance(part, ast.Attribute | ast.Subscript):
+            is_changing = getattr(part, "attr", "") in _CHANGING_METHODS
+            if is_changing or isinstance(part.ctx, ast.Store):
+                changed.update(dotted(part.value)[:1])
     return changed
 
 
