@@ -39,9 +39,10 @@ watch_reads <- function() {
   watch(c("list.files", "dir", "list.dirs"), note_listed, quote(path), quote(recursive))
   before_pattern <- quote(sub("[^/]*[*?[].*", "", paths))
   watch("Sys.glob", note_listed, before_pattern, quote(grepl("[*].*/", paths)))
-  watch("Sys.getenv", note_variables, quote(x), quote(parent.frame()))
-  watch(c("system", "system2", "pipe"), note_outside, "program", quote(parent.frame()))
-  watch("socketConnection", note_outside, "server", quote(parent.frame()))
+  for_user <- as.call(list(is_for_user, quote(parent.frame()), quote(sys.call())))
+  watch("Sys.getenv", note_variables, quote(x), for_user)
+  watch(c("system", "system2", "pipe"), note_outside, "program", for_user)
+  watch("socketConnection", note_outside, "server", for_user)
   watch("url", note, "server", "")
   prepend_to_base("download.file", as.call(list(note, "server", "")), asNamespace("utils"))
   replace_binding("download.file", utils::download.file, as.environment("package:utils"))
@@ -113,18 +114,16 @@ note_opened <- function(path, open) {
 
 note_listed <- function(paths, recursive) note_paths(if (any(recursive)) "tree" else "list", paths)
 
-is_users_frame <- function(frame) {
-  home <- topenv(frame)
-  identical(home, globalenv()) || environmentName(home) %in% edited_packages
+# A call is a package's own only if that package makes it by name. One that it makes as `FUN` was
+# handed to it, as in sapply(names, Sys.getenv).
+is_for_user <- function(caller, call) {
+  home <- topenv(caller)
+  is_by_name <- grepl("(Sys.getenv|system2?|pipe|socketConnection)$", deparse(call[[1]])[1])
+  identical(home, globalenv()) || environmentName(home) %in% edited_packages || !is_by_name
 }
 
-# Code that the user runs through lapply() or do.call() is called from R's own packages.
-is_called_by_user <- function(caller) {
-  is_users_frame(caller) || environmentName(topenv(caller)) == "base"
-}
-
-note_variables <- function(names, caller) {
-  if (is_users_frame(caller)) {
+note_variables <- function(names, for_user) {
+  if (for_user) {
     if (!length(names)) note("variables", "")
     note("env", if (length(names)) names else names(Sys.getenv()))
   } else {
@@ -133,10 +132,10 @@ note_variables <- function(names, caller) {
 }
 
 # A package runs programs and opens sockets for ends of its own, such as counting the cores.
-note_outside <- function(kind, caller) {
+note_outside <- function(kind, for_user) {
   callers <- vapply(sys.calls(), call_name, "")
   if (!any(c("loadNamespace", "detectCores", "Sys.timezone", "Sys.which") %in% callers)) {
-    note(if (is_called_by_user(caller)) kind else "unseen", "")
+    note(if (for_user) kind else "unseen", "")
   }
 }
 

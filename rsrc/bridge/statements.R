@@ -19,8 +19,8 @@ listing_words <- c(
   ".GlobalEnv"
 )
 evaluating_words <- c("get", "eval", "match.fun", "getFunction")
-# With these, a function leaves something behind for whichever runs after it.
-setting_words <- c("options", "Sys.setenv", "assign", "attach", "registerS3method", "setMethod")
+# With these, a function changes R itself for whichever function runs after it.
+setting_words <- c("options", "Sys.setenv", "attach", "registerS3method", "setMethod")
 clock_words <- c("system.time", "proc.time", "Sys.time", "tic")
 telling_words <- c(listing_words, evaluating_words, setting_words, clock_words)
 assignments <- c("<-", "=")
@@ -60,7 +60,7 @@ describe_statement <- function(ran) {
   list(
     label = label,
     text = as_text(code),
-    defines = as.list(unique(c(assigned, found$changed, exports_of(package)))),
+    defines = as.list(unique(c(assigned, exports_of(package)))),
     uses = as.list(unique(found$used)),
     strings = as.list(unique(found$strings)),
     has_effect = !is_definition || any(setting_words %in% found$used) ||
@@ -138,9 +138,9 @@ exports_of <- function(package) {
   }
 }
 
-# The globals that some code has `used` and that its functions have `changed`, and its `strings`.
+# The globals that some code has `used`, and its `strings`.
 names_in_code <- function(code) {
-  found <- list2env(list(used = character(), changed = character(), strings = character()))
+  found <- list2env(list(used = character(), strings = character()))
   visit <- function(node, locals) {
     if (is.name(node)) found$used <- c(found$used, setdiff(as.character(node), locals))
     if (is.character(node)) found$strings <- c(found$strings, node[!is.na(node) & validUTF8(node)])
@@ -162,9 +162,8 @@ visit_call <- function(node, locals, found, visit) {
   } else if (is_plain_assignment(node)) {
     parts <- parts[3]
   } else if (name %in% c(assignments, "<<-")) {
-    # `f(x) <- y` calls `f<-`, and changes `x`.
+    # `f(x) <- y` calls `f<-`.
     found$used <- c(found$used, paste0(call_name(node[[2]]), "<-"))
-    found$changed <- c(found$changed, setdiff(utils::head(all.vars(node[[2]]), 1), locals))
   } else if (name %in% c("$", "@")) {
     parts <- parts[2]
   } else if (name %in% c("::", ":::")) {

@@ -55,6 +55,21 @@ PYTHON = {
     "a hidden file appears": ("import pathlib", "1", "len(list(pathlib.Path('data').iterdir()))", {"data/a": "", "«data/.b»": "", "«data/.c»": ""}),
     "a config file is read by the standard library": ("import configparser\nC = configparser.ConfigParser()\nC.read('k' + '.ini')", "1", "C['s']['k']", {"k.ini": "[s]\nk = §"}),
     "a variable of the scheduler is read in a call": ("", "1", "os.getenv('SLURM_ARRAY_TASK_ID')", {}),
+    "the other method begins to change a shared array": ("A = np.ones(1)", "«A.fill(3) or »A[0]", "A[0]", {}),
+    "the other method sets an attribute through a helper": ("class Model: k = 1\nMODEL = Model()\ndef tune(model): model.k = §", "tune(MODEL) or 1", "MODEL.k", {}),
+    "the other method changes a class": ("class Model: k = 1", "setattr(Model, 'k', §) or 1", "Model().k", {}),
+    "the other method changes a global of a module": ("import h", "h.put(§)", "h.get()", {"h.py": "K = None\ndef put(k):\n  global K\n  K = k\n  return 1\ndef get(): return K"}),
+    "the other method sets a variable": ("", "os.environ.update(OTHERS='§') or 1", "os.environ['OTHERS']", {}),
+    "a built name leads on to a constant in another file": ("import h\ndef f_a(): return h.K", "f_a()", "eval('f_' + 'a')()", {"h.py": "K = §"}),
+    "a built name is an import": ("from math import «e as unused, »pi\nfrom h import k§ as k_a", "k_a", "eval('k_' + 'a')", {"h.py": "k1, k3 = 1, 3"}),
+    "a pickle names a class": ("import pickle\nclass A_b: k = §", "A_b.k", "pickle.loads(b'c' + __name__.encode() + b'\\nA_' + b'b\\n.').k", {}),
+    "a format string reads an attribute": ("import h", "h.K", "'{0.K}'.format(h)", {"h.py": "K = §"}),
+    "a formula is fitted at the top": ("import patsy\ndef f_a(): return np.array([§.0])\nX = np.array(patsy.dmatrix('0 + f_' + 'a()'))", "f_a()[0]", "X[0, 0]", {}),
+    "a definition in a failed import": ("try:\n  from absent import f\nexcept ImportError:\n  def f(): return §", "f()", "f()", {}),
+    "a module appears where there was none": ("try:\n  from local_settings import K\nexcept ImportError:\n  K = 1", "1", "K", {"«local_settings.py»": "K = 3"}),
+    "a module appears where a call found none": ("def k():\n  try: return __import__('lo' + 'cal').K\n  except ImportError: return 1", "1", "k()", {"«local.py»": "K = 3"}),
+    "the size of a file": ("", "1", "os.lstat('k' + '.bin').st_size", {"k.bin": "a«bc»"}),
+    "a file is copied, and the copy read": ("import shutil\nshutil.copy('k' + '.txt', 'copy.txt')", "1", "lib.read('copy.txt')", {"k.txt": "§"}),
 }  # fmt: skip
 R = {
     "get with a pasted name": ("k_a <- §", "k_a", "get(paste0('k_', 'a'))", {}),
@@ -87,6 +102,21 @@ R = {
     "a fork reads a file": ("RNGkind(\"L'Ecuyer-CMRG\")", "1", "parallel::mclapply(1:2, function(i) scan(paste0('../k', '.md'), quiet = TRUE), mc.cores = 2)[[1]]", {"../k.md": "§\n"}),
     "a cache that the other method has filled": ("cache <- new.env()\ncrit <- function() { if (is.null(cache$k)) cache$k <- dget(paste0('k', '.txt')); cache$k }", "crit()", "crit()", {"k.txt": "§\n"}),
     "variables are read through sapply": ("", "1", "sapply(paste0('SLURM_ARRAY', '_TASK_ID'), Sys.getenv)", {}),
+    "the other method begins to change a shared list": ("s <- list(k = 1)", "{ «s$k <<- 3;» s$k }", "s$k", {}),
+    "the other method assigns through a helper": ("e <- new.env()\nput <- function(where) assign('k', §, where)", "put(e)", "e$k", {}),
+    "the other method changes a closure": ("box <- local({ k <- 1; function(new = k) k <<- new })", "box(§)", "box()", {}),
+    "the other method makes a global": ("", "(made <<- §)", "made", {}),
+    "a built name leads on to a sourced constant": ("source('h.R')\nf_a <- function() k", "f_a()", "get(paste0('f_', 'a'))()", {"h.R": "k <- §\n"}),
+    "a sourced file sources another": ("source('R/a.R', chdir = TRUE)", "k", "k", {"R/a.R": "source('b.R')\n", "R/b.R": "k <- §\n"}),
+    "a sourced file appears": ("k <- 1\nif (file.exists('local.R')) source('local.R')", "k", "k", {"«local.R»": "k <- 3\n"}),
+    "a function is found at the top by a built name": ("f_a <- function(x) §\nv <- sapply(1, paste0('f_', 'a'))", "f_a(1)", "v", {}),
+    "an option is set through sapply and a built name": ("f_a <- function(x) §\noptions(level = sapply(1, paste0('f_', 'a')))", "f_a(1)", "getOption('level')", {}),
+    "contrasts are named in an option": ("contr.mine <- function(n, ...) matrix(c(0, §))\noptions(contrasts = c('contr.mine', 'contr.poly'))", "contr.mine(2)[2]", "model.matrix(~g, list(g = factor(1:2)))[2, 2]", {}),
+    "a package is attached that hides a function": ("«library(stats4)»", "1«+ isS4(mle)»", "1 + 2 * isS4(coef)", {}),
+    "code is parsed from a file": ("k_a <- §", "k_a", "eval(parse(paste0('code', '.txt')))", {"code.txt": "k_a\n"}),
+    "a workspace is loaded in a call": ("k <- §; save(k, file = 'w.RData'); rm(k)", "1", "{ load(paste0('w', '.RData')); k }", {}),
+    "a program is run through Map": ("", "1", "Map(system, paste0('cat ../k', '.md'), intern = TRUE)[[1]]", {"../k.md": "§\n"}),
+    "a checksum of a file": ("", "1", "1 + 2 * (tools::md5sum(paste0('k', '.txt')) == tools::md5sum('three.txt'))", {"k.txt": "§", "three.txt": "3"}),
 }  # fmt: skip
 
 
@@ -108,7 +138,9 @@ def assert_follows(here, monkeypatch, no_spot_check):
             is_about_variables = re.search("AT_IMPORT|SLURM", "".join(files.values()))
             for variable in ("LEVEL", "SLURM_ARRAY_TASK_ID"):
                 monkeypatch.setitem(os.environ, variable, str(value if is_about_variables else 1))
-            summary = twinsim.run(next(iter(files)), reps=8, store="store", cores=1, **config).summary
+            summary = twinsim.run(
+                next(iter(files)), reps=8, store="store", cores=1, **config
+            ).summary
             [row] = summary.query("measure == 'mean' and method == 'm'").itertuples()
             assert row.failed == 0
             means.append(row.value)
@@ -121,7 +153,7 @@ def assert_follows(here, monkeypatch, no_spot_check):
 def test_python(assert_follows, case):
     top, other, read, files = PYTHON[case]
     head = "import functools, importlib, os, lib, numpy as np, twinsim\nstudy = twinsim.Study()"
-    methods = f"@study.method\ndef other(): return {other}\n@study.method\ndef m(): return float({read})"
+    methods = f"@study.method\ndef other(): return {other}\n@study.method\ndef m(rng): return float({read}) + 0 * rng.random()"
     assert_follows({"s.py": f"{head}\n{top}\n{methods}"} | files)
 
 

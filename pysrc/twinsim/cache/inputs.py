@@ -9,6 +9,7 @@ project are relative, so that its folder can be moved. These are the kinds:
     library      the files of a Python library  installed    the time of one of those files
     package      the version of an R package    definition   a global that was found by a built name
     data         all the project's data files   outside      the answer of a program or a server
+    writer       the code of a method that changes a global which other functions use
 """
 
 import ast
@@ -28,6 +29,7 @@ from twinsim.processes import REPEATABLE
 
 Inputs = dict[str, str]  # the state of each when it was read
 OUTSIDE = "outside:"
+WRITER = "writer:"
 MISSING = "missing"
 STORE_MARK = "twinsim-store"  # the file that tells a store from the project's data
 
@@ -141,7 +143,7 @@ class Surroundings:
                     "results, list the files that decide the answer under `inputs`)"
                 )
             kind, _, subject = name.partition("\n")[0].partition(":")
-            if kind == "definition":
+            if kind in ("definition", "writer"):
                 subject = subject.rpartition(":")[2]
             return f"{_WORDS.get(kind, '')}`{subject or kind}` changed"
         return ""

@@ -10,7 +10,8 @@ names counts for every method, and so does any statement that may have an effect
 
 A method can still reach what was left out, through a name that it builds as it runs. That is why
 the names in `left_out` are guarded during its calls: one that is looked up becomes an input of the
-study, whose state is `state_of` that name.
+study, whose state is `state_of` that name. So does another method that is seen to change a global
+which is `shared_by` both.
 """
 
 from collections import defaultdict
@@ -84,10 +85,11 @@ class Program:
         if any(self.statements[number].evaluates_text for number in run_on_loading):
             self._for_all = set(range(len(self.statements)))
         # Calls may change the globals, so their values are taken before any call is made.
-        self.values = self._present_values()
+        self.values = self.values_now(sorted(self._globals_of(self.computing)))
         self.whole = digest([(s.text, s.docstrings) for s in self.statements], self.versions)
         self.hashes = cache(self._hashes)
         self.left_out = cache(self._left_out)
+        self.shared_by = cache(self._shared_by)
 
     def _hashes(self, functions: frozenset[Name]) -> Hashes:
         """Return a hash of each piece of code that counts for these functions."""
@@ -128,13 +130,16 @@ class Program:
         numbers = self._reached_from({function})
         return any(self.statements[number].reads_clock for number in numbers)
 
+    def _shared_by(self, functions: frozenset[Name]) -> list[Name]:
+        """Return the globals that these functions use, and that the rest of the study uses too."""
+        return sorted(self._globals_of(functions) & self._globals_of(self.computing - functions))
+
     def is_as_loaded(self) -> bool:
         """Tell whether the globals still have the values that the top level gave them."""
-        return self._present_values() == self.values
+        return self.values_now(sorted(self._globals_of(self.computing))) == self.values
 
-    def _present_values(self) -> dict[Name, str]:
-        names = sorted(self._globals_of(self.computing))
-        return self.hash_values(names) if self.hash_values else {}
+    def values_now(self, names: list[Name]) -> dict[Name, str]:
+        return self.hash_values(names) if self.hash_values and names else {}
 
     def _globals_of(self, functions: Iterable[Name]) -> set[Name]:
         """Return the globals that these functions use, less those that only prepare others."""

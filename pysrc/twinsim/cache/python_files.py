@@ -23,8 +23,7 @@ LISTING_WORDS = {"globals", "__globals__", "f_globals", "modules", "__subclasses
 LISTING_WORDS |= {"import_module", "__import__"}
 DOCSTRING_WORDS = {"__doc__", "getdoc", "getsource"}
 _EVALUATING_WORDS = {"eval", "exec"}
-# With these, a function leaves something behind for whichever runs after it.
-_CHANGING_METHODS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "update"}
+# With these, a function changes a library for whichever function runs after it.
 _SETTINGS = {"seterr", "set_option", "putenv", "setcontext"}
 CLOCK_WORDS = {"time", "timeit", "datetime", "resource"}
 
@@ -116,8 +115,7 @@ class FileReader:
         words = global_words | {part.attr for part in parts if isinstance(part, ast.Attribute)}
         has_effect = may_have_effect(node, self.file.space) or bool(words & _SETTINGS)
 
-        changed = {w for w in _changed(parts) & global_words if not self._is_library(w)}
-        defines = {self._name(word) for word in assigned | changed}
+        defines = {self._name(word) for word in assigned}
         first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
         lines = range(first, (node.end_lineno or first) + 1)
         defines |= {name for name, line in self.registered.items() if line in lines}
@@ -147,11 +145,6 @@ class FileReader:
             strings=tuple(strings),
             imports=tuple(imported) if isinstance(node, _DEFINITIONS) else (),
         )
-
-    def _is_library(self, word: str) -> bool:
-        """`np.append` changes nothing, but `os.environ` is there to be changed."""
-        value = self.file.space.get(word)
-        return isinstance(value, ModuleType) and value is not os and not is_users_module(value)
 
     def _uses(self, node: ast.AST, global_words: set[str]) -> tuple[set[Name], bool]:
         """Return the globals that some code names, here and as in `helpers.fit`.
@@ -236,17 +229,6 @@ def _scopes(text: str) -> tuple[set[str], set[str]]:
             if is_global or scope.get_type() == "class":
                 mentioned.add(symbol.get_name())
     return assigned, mentioned
-
-
-def _changed(parts: list[ast.AST]) -> set[str]:
-    """Return the names of the objects that code writes into, as with `cache[key] = value`."""
-    changed = set()
-    for part in parts:
-        if isinstance(part, ast.Attribute | ast.Subscript):
-            is_changing = getattr(part, "attr", "") in _CHANGING_METHODS
-            if is_changing or isinstance(part.ctx, ast.Store):
-                changed.update(dotted(part.value)[:1])
-    return changed
 
 
 def _dotted_names(node: ast.AST) -> Iterator[list[str]]:

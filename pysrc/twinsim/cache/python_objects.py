@@ -55,14 +55,11 @@ class Globals:
     def _statement(self, name: Name, value: Any) -> Statement:
         hashed = ValueHash(value, self._portable, whole_modules=True)
         uses, words, strings = set[Name](), set[str](), list(hashed.strings)
-        defines = {name}
         for function in hashed.functions:
             place = self._place_of(function)
             for instruction, argument in instructions(function.__code__):
                 if instruction in _GLOBAL_INSTRUCTIONS:
                     uses.add(f"{place}:{argument}")
-                if instruction == "STORE_GLOBAL":
-                    defines.add(f"{place}:{argument}")
                 if instruction in _NAMING_INSTRUCTIONS:
                     words.add(argument)
             if words & LISTING_WORDS:
@@ -71,7 +68,7 @@ class Globals:
         return Statement(
             f"`{plain(name)}`",
             hashed.digest,
-            frozenset(defines),
+            frozenset({name}),
             frozenset(uses | self.named_in(strings)),
             lists_names=bool(words & LISTING_WORDS),
             reads_clock=bool(CLOCK_WORDS & {*words, library}),

@@ -11,14 +11,14 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 from twinsim.cache import hooks
-from twinsim.cache.inputs import OUTSIDE, PASSING, Inputs, Surroundings, syntax_state
+from twinsim.cache.inputs import OUTSIDE, PASSING, WRITER, Inputs, Surroundings, syntax_state
 from twinsim.errors import TwinsimError
 from twinsim.owners import is_users, is_users_module
 
 UNSEEN = "unseen:"  # Something was read, but it could not be seen what.
 _CHANGED = "changed during the run"
 # Only the loaded study can tell the state of these.
-_OF_STUDY = ("package:", "definition:")
+_OF_STUDY = ("package:", "definition:", WRITER)
 # A process finds the state of these only if it stores a result, since that takes time.
 _SLOW_KINDS = ("library:", *_OF_STUDY)
 # These matter to a stage of the workflow, but are no inputs of a stored result.
@@ -248,6 +248,10 @@ class Watch:
     def adopt(self, inputs: Inputs) -> None:
         """Make this stage depend on the inputs of a stored result that it uses."""
         self._adopted |= inputs
+
+    def writers(self) -> set[str]:
+        """Return the inputs for the methods that were seen to change a global which others use."""
+        return {name for name in self._read if name.startswith(WRITER)}
 
     def _has(self, kind: str, name: str) -> bool:
         """Tell whether the file of an input has also been noted under another kind."""

@@ -1,13 +1,14 @@
 """What the results of a study's functions depend on, and the watch kept while those run."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
 from twinsim.cache.guards import Namespace, guarding
-from twinsim.cache.inputs import MISSING
+from twinsim.cache.inputs import MISSING, WRITER
 from twinsim.cache.program import Name, Program
 from twinsim.cache.values import ValueHash
 from twinsim.cache.watch import UnsentError
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from twinsim.study.code import Code
 
 _SUPPLYING = ("setup", "draw", "truth")  # the roles that the results of methods rest on
+_SHARE_OF_TIME_FOR_LOOKING = 0.01
 
 
 class Dependencies:
@@ -30,10 +32,12 @@ class Dependencies:
         self._code, self.watch = code, code.watch
         self._namespaces: dict[str, Namespace] = {}
         self._files_in_program = 0
+        self._next_look: dict[Function, float] = {}
         self._r_globals: set[Name] = set()
         self.program = cache(self._read_program)
         self.watch.surroundings.told_by_study = {
             "definition": self._state_of_definition,
+            "writer": self._state_of_definition,
             "package": self._state_of_package,
         }
 
@@ -58,6 +62,8 @@ class Dependencies:
         program = self.program(function.language)
         guarded = program.left_out(self.names_of(function)) if self.watch.active else frozenset()
         with ExitStack() as stack:
+            if self.watch.active and function not in self._suppliers():
+                stack.enter_context(self._noticing_writes(function, program))
             if in_python:
                 stack.enter_context(self.watch.over(compiled=True))
                 stack.callback(self._note_late_files)
@@ -66,6 +72,32 @@ class Dependencies:
             elif guarded:
                 stack.enter_context(self._guarding_in_r(guarded))
             yield
+
+    def _suppliers(self) -> list[Function | None]:
+        """Return the functions that count for every method anyway."""
+        code = self._code
+        in_r = [code.in_r(role) for role in _SUPPLYING] if "r_script" in vars(code) else []
+        return [*code.python_roles.values(), *in_r]
+
+    @contextmanager
+    def _noticing_writes(self, function: Function, program: Program) -> Iterator[None]:
+        """Make a method count for the whole study if it changes a global that others use.
+
+        Its first call is always looked at. Later ones are, as far as that costs little time.
+        """
+        names = self.names_of(function)
+        began = time.monotonic()
+        if began < self._next_look.get(function, 0):
+            yield
+            return
+        shared = program.shared_by(names)
+        before = program.values_now(shared)
+        cost = time.monotonic() - began
+        yield
+        if program.values_now(shared) != before:
+            for name in names:
+                self.watch.note(f"{WRITER}{name}")
+        self._next_look[function] = began + cost / _SHARE_OF_TIME_FOR_LOOKING
 
     def _note_late_files(self) -> None:
         """A module that a call has imported by a built name is in no key, so it is an input."""
@@ -102,7 +134,8 @@ class Dependencies:
         others = study.functions("roles", "measures", "figures", "findings").keys() - computing
         if script:
             self._namespaces = script.namespaces()
-            return Program(script.statements, computing, others | script.further)
+            values = programs.python_values(self._namespaces, script.statements, surroundings)
+            return Program(script.statements, computing, others | script.further, values)
         program = programs.python_program(study, code.files, computing, others, surroundings)
         self._namespaces = programs.namespaces_of(code.files, surroundings)
         self._files_in_program = len(code.files)

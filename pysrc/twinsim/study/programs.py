@@ -49,7 +49,7 @@ def python_program(
             _import_if_users(module)
         if len(loaded) == count:
             break
-    hash_values = _python_values(namespaces_of(loaded, surroundings), statements, surroundings)
+    hash_values = python_values(namespaces_of(loaded, surroundings), statements, surroundings)
     return Program(statements, computing, others, hash_values, {"Python": sys.version})
 
 
@@ -77,7 +77,7 @@ def _import_if_users(module: str) -> None:
             importlib.import_module(module)
 
 
-def _python_values(
+def python_values(
     namespaces: dict[str, Namespace], statements: list[Statement], surroundings: Surroundings
 ) -> Callable[[list[Name]], dict[Name, str]]:
     """Return a function that hashes the globals that a statement with an effect has touched.

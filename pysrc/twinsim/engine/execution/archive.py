@@ -13,6 +13,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from twinsim.cache.inputs import Inputs
+from twinsim.cache.program import plain
 from twinsim.config import Point, identity
 from twinsim.engine.design import Design
 from twinsim.engine.execution.ledger import Ledger
@@ -53,6 +54,7 @@ class Archive:
         self.assumes_unchanged = self.store.assume_unchanged
         self.inputs_named = cache(self._load_inputs)
         self._change_of_inputs = cache(self._check_inputs)
+        self._writers: set[str] = set()
         self._note_inputs_once = cache(self._note_inputs)
         self._make_room: dict[str, int] = {}  # by name, the age up to which records must move back
 
@@ -131,6 +133,13 @@ class Archive:
         reasons = map(self._change_of_inputs, sorted(record.inputs))
         return key.change_of_code(record.key) or next(filter(None, reasons), "")
 
+    def learn_of_writers(self) -> bool:
+        """Distrust the records from before a method began to change a shared global, if any has."""
+        is_news = self.watch.writers() != self._writers
+        self._writers = self.watch.writers()
+        self._change_of_inputs.cache_clear()
+        return is_news
+
     def _load_inputs(self, name: str) -> Inputs | None:
         return self.store.load(name)
 
@@ -138,6 +147,8 @@ class Archive:
         inputs = self.inputs_named(name)
         if inputs is None:
             return "the list of what was read is no longer stored"
+        if unknown := sorted(self._writers - inputs.keys()):
+            return f"`{plain(unknown[0])}` changes a global that other functions use"
         reason = self.watch.surroundings.changed(inputs)
         if not reason:
             self.watch.adopt(inputs)

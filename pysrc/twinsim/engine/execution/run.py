@@ -109,17 +109,24 @@ class Run:
         shares = shares[shard.number :: shard.of]
         keys = self._keys(shares)
         survey = self._checked_survey(archive, shares, keys)
-        is_news = survey.reasons or survey.assumed
-        lines = survey.lines() if is_news else ["reuses its stored results"]
-        for line in lines if shares and not quiet else ():
-            print(f"{self.name}: {line}.", file=sys.stderr)
+        if shares and not quiet:
+            self._announce(survey)
         if not tried and (new := {label for label, _ in survey.reasons} - survey.reused):
             self.pool.do(self.task(trial, new))
             check_loads_agree(self.design, new, self.task, self.pool)
+            if survey.reused and archive.learn_of_writers():
+                before, survey = survey, Survey.of(archive, shares, keys)
+                if survey.reasons != before.reasons and not quiet:
+                    self._announce(survey)
         if rehearse and survey.reasons and not tried:
             rehearse({label for label, _ in survey.reasons})
         self._compute(archive, survey)
         return survey
+
+    def _announce(self, survey: Survey) -> None:
+        is_news = survey.reasons or survey.assumed
+        for line in survey.lines() if is_news else ["reuses its stored results"]:
+            print(f"{self.name}: {line}.", file=sys.stderr)
 
     def _checked_survey(
         self, archive: Archive, shares: list[Share], keys: list[dict[str, Key]]
