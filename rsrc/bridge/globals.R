@@ -18,8 +18,18 @@ arm_guard <- function(name) {
 
 note_look_up <- function(name, value) {
   guards$armed <- setdiff(guards$armed, name)
+  request_state$looked_up <- c(request_state$looked_up, name)
   if (name %in% request_state$guarded) note("definition", paste0("<R>:", name))
   value
+}
+
+# Runs a statement of a file that is loading, and returns the globals that it has looked up.
+looked_up_by <- function(statement, run) {
+  arm_guards(global_names())
+  request_state$looked_up <- character()
+  run(statement)
+  guards$armed <- setdiff(guards$armed, assigned_by(statement))
+  request_state$looked_up
 }
 
 # Evaluates the bridge's own code, whose look-ups are no use of a global by the study.

@@ -50,7 +50,9 @@ load_script <- function(path, text, seed = NULL, run = function(code) eval(code,
       assign.env = request_state
     )
     note_statements(statements[i], path)
-    run(statements[[i]])
+    place <- length(request_state$ran)
+    looked_up <- looked_up_by(statements[[i]], run)
+    request_state$ran[[place]]$looked_up <- looked_up
     defined <- c(defined, by_line(setdiff(global_names(), defined)))
   }
   request_state$statement <- NULL
@@ -61,6 +63,7 @@ load_script <- function(path, text, seed = NULL, run = function(code) eval(code,
   ))
   request_state$ran <- NULL
   functions <- Filter(is.function, mget(intersect(defined, global_names()), globalenv()))
+  guards$armed <- character() # Reading the globals has spent their guards.
   structure(lapply(functions, has_defaults), names = as.character(names(functions)))
 }
 

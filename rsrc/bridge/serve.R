@@ -37,7 +37,7 @@ serve <- function(bytes) {
   request_state$warnings <- character()
   request_state$reads <- new.env()
   request_state$failure <- NULL
-  request_state$statement <- request_state$ran <- NULL
+  request_state$statement <- request_state$ran <- request_state$looked_up <- NULL
   request_state$guarded <- unlist(request[[4]])
   value <- tryCatch(
     withCallingHandlers(

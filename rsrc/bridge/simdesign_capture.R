@@ -13,7 +13,7 @@ load_simdesign <- function(path, text, seed) {
     if (captured$listening) {
       last <<- last + 1
       withRestarts(eval(statement, globalenv()), twinsim_captured = function() NULL)
-      captured$ran <- request_state$ran
+      captured$count <- length(request_state$ran)
     }
   })
   statements <- in_use$script$statements

@@ -6,7 +6,7 @@ deciding_arguments <- c("generate", "analyse", "prepare", "fixed_objects", "cont
 # another row of the design and an edit to `summarise` leave the stored replicates as they are.
 simdesign_statements <- function(path, folders) {
   script(path)
-  ran <- captured$ran
+  ran <- in_use$script$ran[seq_len(captured$count)]
   call <- value_of(ran[[length(ran)]]$code)
   arguments <- list()
   if (is.call(call) && as_text(call[[1]]) %in% c("runSimulation", "SimDesign::runSimulation")) {

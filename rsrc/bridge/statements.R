@@ -42,13 +42,16 @@ never_runs <- function(code) {
   is_plain_if && as_text(code[[2]]) %in% c("FALSE", "interactive()")
 }
 
-# `ran` has the statement's `code`, the name of its `file`, and whether it ran `globally`.
+# `ran` has the statement's `code`, the name of its `file`, whether it ran `globally`, and the
+# globals that it has `looked_up`.
 describe_statement <- function(ran) {
   code <- ran$code
   package <- attached_by(code)
   assigned <- assigned_by(code)
   found <- names_in_code(code)
   is_definition <- nzchar(package) || (ran$globally && is_harmless(value_of(code)))
+  # The statements of a sourced file stand for it, but they do not show what they have looked up.
+  is_definition <- is_definition && !("source" %in% found$used && length(ran$looked_up))
   label <- if (nzchar(package)) {
     sprintf("`library(%s)`", package)
   } else if (length(assigned) == 1) {
@@ -61,7 +64,7 @@ describe_statement <- function(ran) {
     label = label,
     text = as_text(code),
     defines = as.list(unique(c(assigned, exports_of(package)))),
-    uses = as.list(unique(found$used)),
+    uses = as.list(union(found$used, ran$looked_up)),
     strings = as.list(unique(found$strings)),
     has_effect = !is_definition || any(setting_words %in% found$used) ||
       any(vapply(assigned, is_s3_method, NA)),

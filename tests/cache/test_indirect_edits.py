@@ -60,6 +60,26 @@ PYTHON = {
         "g().iloc[0, 0]",
         {},
     ),
+    "wrapped partial": (
+        "def by(k): return k\nf = functools.update_wrapper(functools.partial(by, k=§), by)",
+        "f()",
+        {},
+    ),
+    "built formula": (
+        "import patsy\ndef clip_upper(x): return § * x\nside = 'upper'",
+        "patsy.dmatrix(f'0 + clip_{side}(x)', {'x': np.ones(1)})[0, 0]",
+        {},
+    ),
+    "package imported within a function": (
+        "def f():\n  import pkg.sub\n  return pkg.K",
+        "f()",
+        {"pkg/__init__.py": "K = §", "pkg/sub.py": ""},
+    ),
+    "read in a pool of threads": (
+        "from concurrent.futures import ThreadPoolExecutor",
+        "ThreadPoolExecutor(1).submit(np.loadtxt, 'k' + '.txt').result()",
+        {"k.txt": "§"},
+    ),
     "no hash": ("K = §\nG = (k for k in [K] * 10**4)", "next(G)", {}),
     "prepared at the top": ("np.save('p.npy', §)", "np.load('p.npy')", {}),
     "prepared by setup": (
@@ -93,6 +113,13 @@ R = {
         "length(new('A'))",
         {"h.R": "setClass('A', list(v = 'numeric'))\nsetMethod('length', 'A', function(x) §L)"},
     ),
+    "name that a package looks up": (
+        "pmine <- function(q) § / 10\nfamily <- 'mine'",
+        "1 - ks.test(1, paste0('p', family))$statistic",
+        {},
+    ),
+    "numbered name": ("est1 <- function(x) §; i <- 1", "sapply(1, paste0('est', i))", {}),
+    "method for cbind": ("cbind.k <- function(...) §", "cbind(structure(1, class = 'k'))", {}),
     "method of a package": (
         "toRd.k <- function(obj, ...) §",
         "tools::toRd(structure(1, class = 'k'))",
@@ -190,3 +217,42 @@ def test_r_follows_compiled_code_that_it_loads(assert_follows):
 
     code = "dyn.load('k.so')\n" + r_method("m", ".C('k', x = 0L)$x")
     assert_follows({"s.R": code, "k.c": "void k(int *x) { *x = §; }"}, compile_, methods=["m"])
+
+
+def test_python_follows_a_link_that_is_resolved_and_comes_to_lead_elsewhere(assert_follows, here):
+    def relink(value):
+        here.write(f"data/{value}/k.txt", str(value))
+        (here / "latest").unlink(missing_ok=True)
+        (here / "latest").symlink_to(f"data/{value}")
+
+    read = "(pathlib.Path('latest').resolve() / 'k.txt').read_text()"
+    code = f"import pathlib, twinsim\nstudy = twinsim.Study()\n@study.method\ndef m(): return float({read})"
+    assert_follows({"s.py": code}, relink)
+
+
+SHARED_CACHE = {
+    "s.py": """
+import functools, numpy as np, twinsim
+study = twinsim.Study()
+@functools.cache
+def critical(): return float(np.loadtxt("critical" + ".txt"))
+@study.method
+def first(): return critical()
+@study.method
+def second(): return critical()
+""",
+    "s.R": """
+cache <- new.env()
+critical <- function() {
+  if (is.null(cache$k)) cache$k <- scan(paste0("critical", ".txt"), quiet = TRUE)
+  cache$k
+}
+first <- function() critical()
+second <- function() critical()
+""",
+}
+
+
+@pytest.mark.parametrize("file", SHARED_CACHE)
+def test_a_cache_that_two_methods_share_hides_no_file(assert_follows, file):
+    assert_follows({file: SHARED_CACHE[file], "critical.txt": "§\n"}, methods=["first", "second"])

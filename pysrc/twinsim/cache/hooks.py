@@ -10,7 +10,7 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, wraps
 from types import CodeType, FrameType
@@ -60,12 +60,30 @@ def listening(listener: Listener, to_python: bool = True) -> Iterator[None]:
     for owner, name, wrapper in patches:
         setattr(owner, name, wrapper)
     listeners.append(listener)
+    finders = [_FailedImports] if to_python else []
+    sys.meta_path.extend(finders)
     try:
         yield
     finally:
         listeners.pop()
+        for finder in finders:
+            sys.meta_path.remove(finder)
         for owner, name, function in before:
             setattr(owner, name, function)
+
+
+class _FailedImports:
+    """Stands last among Python's finders, so it is asked only for modules that do not exist.
+
+    Code that can do without a module may compute something else once it is there.
+    """
+
+    @staticmethod
+    def find_spec(name: str, folders: Sequence[str] | None, target: Any = None) -> None:
+        if folders is None:
+            tell("module", name)
+        for folder in folders or ():
+            tell("file", os.path.join(folder, f"{name.rpartition('.')[2]}.py"))
 
 
 @contextmanager
@@ -88,7 +106,7 @@ def _report(kind: str, subject: Any) -> None:
     if not isinstance(subject, str | bytes | os.PathLike):
         return
     subject = os.fsdecode(subject)
-    is_path = kind not in ("env", "variables", "program", "server")
+    is_path = kind not in ("env", "variables", "setting", "program", "server")
     if (is_path and not is_users(subject)) or threading.get_ident() in _bystanders:
         return
     caller = _caller(sys._getframe(2), kind)
@@ -146,6 +164,8 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
         path = re.sub(r"^file:(//)?|\?.*", "", os.fsdecode(arguments[0]))
         _report("file", path)
         _report("file", f"{path}-wal")
+    elif event in ("os.putenv", "os.unsetenv"):
+        _report("setting", "")
     elif event in _PROGRAMS:
         _report("program", "")
     elif event == "socket.connect":
@@ -163,6 +183,7 @@ def _wrappers() -> list[tuple[Any, str, Any]]:
     return [
         (os, "stat", _reporting("file", os.stat)),
         (os, "access", _reporting("file", os.access)),
+        (os, "lstat", _reporting("file", os.lstat)),
         (os, "readlink", _reporting("file", os.readlink)),
         (os.path, "expanduser", _reporting("expanded", os.path.expanduser)),
         (variables, "__getitem__", _reporting("env", variables.__getitem__, position=1)),

@@ -9,6 +9,7 @@ project are relative, so that its folder can be moved. These are the kinds:
     library      the files of a Python library  installed    the time of one of those files
     package      the version of an R package    definition   a global that was found by a built name
     data         all the project's data files   outside      the answer of a program or a server
+    module       whether a module exists that could not be imported
     writer       the code of a method that changes a global which other functions use
 """
 
@@ -42,7 +43,7 @@ PASSING = re.compile(
 )
 
 _WORDS = {"env": "the variable ", "data": "a data file in ", "library": "the library "}
-_WORDS |= {"package": "the package "}
+_WORDS |= {"package": "the package ", "module": "the module "}
 _LARGEST_HASHED = 100_000_000  # bytes; a larger file goes by its size and time
 _LARGEST_HASHED_OF_MANY = 100_000
 _MOST_FILES = 50_000  # in a folder that counts whole; one with more always counts as changed
@@ -171,6 +172,8 @@ class Surroundings:
                 return digest(self.environment.get(subject))
             case "library":
                 return _library_state(self._library_place(subject) or details[0])
+            case "module":
+                return str(PathFinder.find_spec(subject, [self.home, *self._path]) is not None)
             case "outside":
                 return self._run
         return self.told_by_study[kind](subject) if kind in self.told_by_study else kind

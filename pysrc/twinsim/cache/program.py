@@ -79,7 +79,7 @@ class Program:
             for number, statement in enumerate(self.statements)
             if statement.has_effect or number not in named
         }
-        # No guard stands while the files load, so what is looked up by its text then is unknown.
+        # While the files load, not every look-up can be seen.
         effects = [number for number in self._for_all if self.statements[number].has_effect]
         run_on_loading = self._reached_from([], effects)
         if any(self.statements[number].evaluates_text for number in run_on_loading):

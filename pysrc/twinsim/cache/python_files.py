@@ -123,6 +123,7 @@ class FileReader:
             defines.add(PRESENTATION)
 
         uses, hands_on_namespace = self._uses(bare, global_words)
+        uses |= {self._name(word) for word in assigned if isinstance(node, _DEFINITIONS)}
         uses |= {self._name(word) for each in strings for word in words_of_formula(each)}
         imports = [part for part in parts if isinstance(part, ast.Import | ast.ImportFrom)]
         imported = [name for each in imports for name in self._modules_of(each)]

@@ -51,12 +51,18 @@ class ValueHash:
     """The hash of one value, and what was found inside that value on the way.
 
     A function of the user's counts with its code, defaults and closure, but not with the globals
-    that it names. `portable` takes the project's folder out of a text.
+    that it names. `portable` takes the project's folder out of a text. A module of the user's
+    counts with its contents only with `whole_modules`, and code is left out unless `with_code`.
     """
 
     def __init__(
-        self, value: Any, portable: Callable[[str], str], whole_modules: bool = False
+        self,
+        value: Any,
+        portable: Callable[[str], str],
+        whole_modules: bool = False,
+        with_code: bool = True,
     ) -> None:
+        self._with_code = with_code
         self.functions: list[FunctionType] = []  # the user's own
         self.docstrings: list[Any] = []
         self.strings: list[str] = []
@@ -124,7 +130,8 @@ class ValueHash:
         if is_users_code(function.__code__.co_filename):
             self.functions.append(function)
             self.docstrings.append(function.__doc__)
-            return function.__name__, *instructions(function.__code__), state
+            code = instructions(function.__code__) if self._with_code else ()
+            return function.__name__, *code, state
         home = sys.modules.get(function.__module__)
         name = function.__globals__.get("__name__"), function.__code__.co_qualname
         if not is_users_module(home) and getattr(home, function.__name__, None) is function:

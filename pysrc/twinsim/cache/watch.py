@@ -60,6 +60,7 @@ class Watch:
 
     def __init__(self, surroundings: Surroundings, active: bool = True) -> None:
         self.surroundings, self.active = surroundings, active
+        self.variables_set = 0  # how often the user's own code has set an environment variable
         self._began, self._pid = time.time(), os.getpid()
         self._read: dict[str, str | None] = {}
         self._fixed: Inputs = {}
@@ -92,7 +93,9 @@ class Watch:
         elif kind == "env":
             if direct or not PASSING.fullmatch(subject):
                 self.note(f"env:{subject}")
-        elif kind in ("variables", "definition", "package", "installed"):
+        elif kind == "setting":
+            self.variables_set += direct
+        elif kind in ("variables", "module", "definition", "package", "installed"):
             self.note(f"{kind}:{subject}")
         elif kind in ("program", "server", "unseen"):
             self.note(UNSEEN)

@@ -81,23 +81,22 @@ class Dependencies:
 
     @contextmanager
     def _noticing_writes(self, function: Function, program: Program) -> Iterator[None]:
-        """Make a method count for the whole study if it changes a global that others use.
+        """Make a method count for the whole study if it sets a variable or a shared global.
 
         Its first call is always looked at. Later ones are, as far as that costs little time.
         """
         names = self.names_of(function)
-        began = time.monotonic()
-        if began < self._next_look.get(function, 0):
-            yield
-            return
-        shared = program.shared_by(names)
+        began, variables_set = time.monotonic(), self.watch.variables_set
+        is_due = began >= self._next_look.get(function, 0)
+        shared = program.shared_by(names) if is_due else []
         before = program.values_now(shared)
-        cost = time.monotonic() - began
+        if is_due:
+            cost = time.monotonic() - began
+            self._next_look[function] = began + cost / _SHARE_OF_TIME_FOR_LOOKING
         yield
-        if program.values_now(shared) != before:
+        if program.values_now(shared) != before or self.watch.variables_set > variables_set:
             for name in names:
                 self.watch.note(f"{WRITER}{name}")
-        self._next_look[function] = began + cost / _SHARE_OF_TIME_FOR_LOOKING
 
     def _note_late_files(self) -> None:
         """A module that a call has imported by a built name is in no key, so it is an input."""

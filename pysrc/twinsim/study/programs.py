@@ -80,9 +80,10 @@ def _import_if_users(module: str) -> None:
 def python_values(
     namespaces: dict[str, Namespace], statements: list[Statement], surroundings: Surroundings
 ) -> Callable[[list[Name]], dict[Name, str]]:
-    """Return a function that hashes the globals that a statement with an effect has touched.
+    """Return a function that hashes the present values of globals.
 
-    The value of any other global follows from its code.
+    The code in a value is hashed only if a statement with an effect has touched that value. Any
+    other code is known by its text, which does not change with the layout as its bytecode can.
     """
     touched = {name for s in statements if s.has_effect for name in s.defines | s.uses}
 
@@ -90,9 +91,9 @@ def python_values(
         found = {}
         for name in names:
             place, _, word = name.rpartition(":")
-            value = namespaces.get(place, {}).get(word)
-            if name in touched or not (value is None or callable(value)):
-                found[name] = ValueHash(value, surroundings.portable).digest
+            if word in namespaces.get(place, ()):
+                value, with_code = namespaces[place][word], name in touched
+                found[name] = ValueHash(value, surroundings.portable, with_code=with_code).digest
         return found
 
     return hash_values
