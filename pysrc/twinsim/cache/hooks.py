@@ -145,13 +145,15 @@ def _runs_for_user(frame: FrameType | None, during_imports: bool) -> bool:
 
 
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
-    global _files_opened
     if not listeners:
         return
     if event == "open":
-        _files_opened += 1
         path, _, flags = arguments
-        _report("wrote" if flags & _WRITES else "file" if flags & os.O_RDWR else "opened", path)
+        if flags & _WRITES:
+            _report("wrote", path)
+        else:
+            explain_reading()
+            _report("file" if flags & os.O_RDWR else "opened", path)
     elif event in ("os.listdir", "os.scandir"):
         _report("list", arguments[0] or ".")
     elif event in ("os.mkdir", "os.remove"):
@@ -208,7 +210,7 @@ def _reporting(kind: str, function: Callable[..., Any], position: int | None = 0
 
 
 def explain_reading() -> None:
-    """Say that what a compiled reader goes on to read has been accounted for."""
+    """Say that a file has been noted, which accounts for the bytes that are read next."""
     global _files_opened
     _files_opened += 1
 
