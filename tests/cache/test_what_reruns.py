@@ -48,7 +48,7 @@ def root(n): return scipy.linalg.norm([n])
 @study.method
 def median(data):
     import late
-    return WEIGHTS @ data[:3] / root(len(data)) + spread(data) + special.logit(late.HALF) + gamma(1)
+    return WEIGHTS.T @ data[:3] / root(len(data)) + spread(data) + special.logit(late.HALF) + gamma(1)
 @study.figure"""
 R = """
 rm(list = ls())

@@ -12,8 +12,8 @@ import twinsim
 from twinsim.bundled import ROOT
 from twinsim.config import read_config
 from twinsim.figures.labels import OwnLabels
+from twinsim.importing import load_module
 from twinsim.r.session import RSession
-from twinsim.study.loading import load_study
 
 FIGURES = {
     "james_stein": ["boxplot", "risk"],
@@ -31,7 +31,8 @@ def results(name):
 
 
 def loaded(name):
-    return load_study(ROOT / "pysrc" / "studies" / f"{name}.py")
+    module = load_module(ROOT / "pysrc" / "studies" / f"{name}.py")
+    return module.study, module
 
 
 def called(name, registered):

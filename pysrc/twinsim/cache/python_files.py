@@ -11,7 +11,7 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 from twinsim.cache.guards import Namespace
 from twinsim.cache.program import PRESENTATION, Name, Statement
@@ -163,7 +163,7 @@ class FileReader:
             # The statement `import scipy.stats` defines the name `scipy.stats`.
             uses |= {self._name(".".join(path[:end])) for end in range(1, len(path) + 1)}
             rest = path[1:]
-            while rest and rest[0] != "__dict__" and value and _is_own_module(value):
+            while rest and rest[0] != "__dict__" and _is_own_module(value):
                 if value.__name__ in self.files:
                     uses.add(self._name(rest[0], value.__name__))
                 value = vars(value).get(rest.pop(0))
@@ -189,7 +189,7 @@ class FileReader:
                     yield from (self._name(word, other) for word in file.space)
 
 
-def _is_own_module(value: Any) -> bool:
+def _is_own_module(value: Any) -> TypeGuard[ModuleType]:
     return isinstance(value, ModuleType) and is_users_module(value)
 
 
