@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import plotnine as p9
-from mizani.breaks import breaks_extended, breaks_log
 
 from twinsim.figures import sketch as s
 from twinsim.figures.overlap import line_widths
@@ -34,8 +33,7 @@ def draw(view: View) -> s.Figure:
     low, high = np.nanmin([rows["y"].min(), nominal]), np.nanmax([rows["y"].max(), nominal])
     span = high - low or abs(high) or 1.0
     steps, names = _legend(sketch, loops, low - 0.05 * span, 0.15 * span)
-    ticks = breaks_log()((10**low, 10**high)) if log else breaks_extended()((low, high))
-    at = np.log10(ticks) if log else ticks
+    at, ticks = _ticks(low, high, log)
     shown = at >= low - 0.04 * span
 
     plot = p9.ggplot(_as_steps(rows), p9.aes("x", "y"))
@@ -56,6 +54,14 @@ def draw(view: View) -> s.Figure:
         f"{', on a log scale' if log else ''}. The grey steps give each scenario's grid values, "
         "from the first listed at the bottom to the last at the top." + s.liberal_note(view, rows),
     )
+
+
+def _ticks(low: float, high: float, log: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return the heights and the values of plotnine's own ticks between two heights."""
+    limits = (10**low, 10**high) if log else (low, high)
+    scale = (p9.scale_y_log10 if log else p9.scale_y_continuous)(limits=limits)
+    heights = np.array(scale.get_breaks())
+    return heights, scale.inverse(heights)
 
 
 def _loops(sketch: s.Sketch, rows: pd.DataFrame) -> pd.DataFrame:

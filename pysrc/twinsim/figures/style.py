@@ -4,7 +4,6 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ import matplotlib as mpl
 import matplotlib.style
 import numpy as np
 import plotnine as p9
-from fontTools import subset
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
@@ -73,7 +71,7 @@ def save(plot: Any, *paths: str | Path) -> None:
     for path, kind in kinds.items():
         if kind not in _UNDATED:
             raise InputError(f"{path}: a figure's name must end in .png, .pdf or .svg.")
-    with matplotlib.style.context(["default", _SETTINGS]), _briskly():
+    with matplotlib.style.context(["default", _SETTINGS]), _collector_paused():
         plot = deepcopy(plot)  # drawing changes a plot
         last = getattr(plot, "last_plot", plot)  # plots composed with | or / have several themes
         # A plot in one of plotnine's own themes is raised to the resolution of print too.
@@ -115,19 +113,12 @@ def _write_png(figure: Figure, path: Path) -> None:
 
 
 @contextmanager
-def _briskly() -> Iterator[None]:
-    """Without two costs that buy nothing, and would take a third of a figure's time.
-
-    The garbage collector would walk all of pandas and matplotlib several times. And for each PDF,
-    matplotlib has the font's rules of layout cut down, though a PDF places each glyph itself.
-    """
-    options, collecting = subset.Options, gc.isenabled()
-    unused = [*options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
-    subset.Options = partial(options, drop_tables=unused)
+def _collector_paused() -> Iterator[None]:
+    """Pause the garbage collector, which would walk all of pandas and matplotlib several times."""
+    collecting = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        subset.Options = options
         if collecting:
             gc.enable()
