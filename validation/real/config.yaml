@@ -1,4 +1,4 @@
-# Four studies as statisticians write them. benchmarks/real.py compares each with a plain script.
+# Four studies as statisticians write them. validation/real.py compares each with a plain script.
 studies:
   overdispersion:
     python: overdispersion.py

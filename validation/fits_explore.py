@@ -1,12 +1,12 @@
 """Checks each of `twinsim.fits` against real R with `twinsim check --explore`, and prints a table.
 
-    python benchmarks/fits_explore.py [--seed 1] [--tolerance 1e-9] [NAME ...]
+    python validation/fits_explore.py [--seed 1] [--tolerance 1e-9] [NAME ...]
 
 It takes about 2 minutes on two cores. Each row is one check, on about 300 generated data frames:
 small, tied, unbalanced, incomplete and badly scaled. A row has several models, and the generated
 column `model` chooses among them. Where R stops with an error, the fit must fail too.
 
-An input is left out if R's own answer is rounding noise: work/fits_explore.R has the rules. `lmer`
+An input is left out if R's own answer is rounding noise: fits_explore.R has the rules. `lmer`
 is compared with lme4 at the optimum of lme4's own criterion, since its search stops short of that.
 """
 
@@ -22,12 +22,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from fits import PACKAGES
 
 import twinsim
 from twinsim import fits
 
 HERE = Path(__file__).resolve().parent
+PACKAGES = ("lme4", "sandwich", "survival")
 WEIGHTED = {"weights": "w", "offset": "o"}
 
 
@@ -123,7 +123,7 @@ def check(name: str, seed: int, tolerance: float) -> bool:
     models, reached, began = CHECKS[name], set[Model](), time.perf_counter()
     _, calls, covariances = zip(*models, strict=True)
     result = twinsim.check(
-        HERE / "work" / "fits_explore.R",
+        HERE / "fits_explore.R",
         lambda d: numbers(models, reached, d),
         "settled",
         {"d": example()},
