@@ -1,4 +1,4 @@
-"""SimDesign scripts as they are. benchmarks/simdesign.py compares ten with SimDesign's results."""
+"""SimDesign scripts as they are. validation/simdesign.py compares ten with SimDesign's results."""
 
 import json
 
