@@ -2,7 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: report test test-long lint benchmark
+# What `make test-lowest` runs: quick tests that between them use each dependency.
+LOWEST_TESTS := tests/cli tests/config tests/crosscheck tests/estimators tests/external \
+	tests/loading tests/measures tests/report tests/studies tests/tables \
+	tests/cache/test_store.py \
+	tests/engine/test_block_problems.py tests/engine/test_designs.py \
+	tests/engine/test_interface.py tests/engine/test_rng.py tests/engine/test_streams.py \
+	tests/figures/test_data.py tests/figures/test_manual.py tests/figures/test_style.py \
+	tests/fits/test_docstrings.py tests/fits/test_in_studies.py tests/ports/test_statistics.py \
+	tests/workflow/test_build.py::test_a_python_only_study_needs_no_r \
+	--ignore tests/report/test_browser.py
+
+.PHONY: report test test-long test-lowest lint benchmark
 
 report: .venv/installed
 	$(BIN)/twinsim run config/config.yaml
@@ -12,6 +23,10 @@ test: .venv/installed-dev
 
 test-long: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --dist loadgroup -m long
+
+test-lowest: .venv-lowest/installed
+	.venv-lowest/bin/python -m pytest -p tests.without_r --numprocesses auto --dist loadgroup \
+		-m "not long" $(LOWEST_TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -32,4 +47,11 @@ benchmark: .venv/installed-dev
 
 .venv/installed-dev: .venv/installed
 	$(PIP) --editable '.[dev]'
+	touch $@
+
+# The lowest versions have no wheels for the newest Pythons, so PYTHON must be 3.11 or 3.12.
+.venv-lowest/installed: pyproject.toml constraints-lowest.txt
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/python -m pip install --quiet --constraint constraints-lowest.txt \
+		--editable . formulaic jsonschema psutil pytest pytest-xdist
 	touch $@

@@ -40,7 +40,7 @@ def test_a_name_cannot_be_set_twice():
 def test_a_surplus_argument_is_refused(words):
     done = invoke(words)
     assert done.exit_code == 2
-    assert "extra argument(s) (b)" in done.output
+    assert "extra argument" in done.output and "(b)" in done.output
 
 
 @pytest.mark.parametrize(
