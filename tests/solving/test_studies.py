@@ -88,20 +88,28 @@ def test_the_store_is_reused_and_a_larger_budget_goes_on_from_it(project, capfd)
     assert drawn < 0.8 * drawn_afresh
 
 
-def test_a_change_that_only_the_spot_check_sees_gives_no_stale_solution(project):
-    study = twinsim.Study()
+def test_a_change_that_only_the_spot_check_sees_gives_no_stale_solution(
+    project, monkeypatch, capfd
+):
+    code = """
+        import ctypes
 
-    @study.method
-    def mean(rng, x):
-        return {"estimate": rng.normal(x + np.get_printoptions()["precision"], 0.1)}
+        @study.method
+        def mean(rng, x):
+            getenv = ctypes.CDLL(None).getenv  # No hook sees what C reads.
+            getenv.restype = ctypes.c_char_p
+            return {"estimate": rng.normal(x + int(getenv(b"STUDY_SHIFT")), 0.1)}
+    """
+    file = project.study("s.py", code)
 
-    def solve():
+    def solve(shift):
+        monkeypatch.setenv("STUDY_SHIFT", shift)
         goal = {"for": "x", "between": [0.0, 10.0], "mean": 10}
-        return twinsim.run(study, reps=300, solve=goal, store=project / "store", cores=1).solved
+        return twinsim.run(file, reps=300, solve=goal, store=project / "store", cores=1).solved
 
-    assert_near(solve(), 2)
-    with np.printoptions(precision=5):
-        assert_near(solve(), 5)
+    assert_near(solve("8"), 2)
+    assert_near(solve("5"), 5)
+    assert "no longer gives" in capfd.readouterr().err
 
 
 def test_each_target_of_a_falling_real_curve_and_a_method_without_the_measure():
