@@ -25,15 +25,15 @@ TESTS = Path(__file__).resolve().parents[1] / "tests" / "ports"
 app = typer.Typer(add_completion=False, help=__doc__)
 
 
-def cases(group: str) -> dict[Path, dict[str, Any]]:
-    files = sorted((TESTS / group).glob("*/case.json"))
+def cases() -> dict[Path, dict[str, Any]]:
+    files = sorted((TESTS / "cases").glob("*/case.json"))
     return {file.parent: json.loads(file.read_text(encoding="utf-8")) for file in files}
 
 
 @app.command()
-def verdicts(group: str = "cases", seeds: int = 5, runs: int = 500) -> None:
+def verdicts(seeds: int = 5, runs: int = 500) -> None:
     """Count verdicts. `runs` is the least number of further runs of right ports."""
-    found = cases(group)
+    found = cases()
     further = range(101, 101 + -(-runs // len(found)))
     counts: Counter[tuple[str, str, str]] = Counter()
     with RSession() as session:
@@ -100,14 +100,14 @@ def seconds(command: list[Any], **variables: str) -> float:
 
 
 @app.command("time")
-def time_cases(group: str = "cases") -> None:
+def time_cases() -> None:
     """Time each right port. rpy2 and SciPy live in two Pythons, so a bare start is a sum."""
     python = ensure(RSpec())
     rpy2 = seconds([python, "-c", "import rpy2.robjects"], R_HOME=f"{python.parents[1]}/lib/R")
     scipy = seconds([sys.executable, "-c", "import scipy.stats"])
     second_start = seconds([sys.executable, "-c", "pass"])
     bare, times = rpy2 + scipy - second_start, []
-    for folder, case in cases(group).items():
+    for folder, case in cases().items():
         command = [
             sys.executable,
             "-m",

@@ -23,6 +23,11 @@ from twinsim.r.session import RSession
 
 HERE = Path(__file__).resolve().parent / "package_ports"
 CASES = Path(__file__).resolve().parents[1] / "tests" / "ports"
+RECORDED = (
+    *("block_means", "bootstrap_interval", "cluster_sample", "common_numbers"),
+    *("contaminated_normal", "group_summary", "logistic_fit", "metropolis", "price_paths"),
+    *("random_table", "rare_branch", "seeded_port", "trial_table", "truncated_normal"),
+)
 app = typer.Typer(add_completion=False, help=__doc__)
 
 
@@ -63,17 +68,17 @@ def edges(seed: int = 1) -> None:
     print(dict(counts))
 
 
-def cases(group: str) -> dict[Path, dict[str, object]]:
-    files = sorted(CASES.glob(f"{group}/*/case.json"))
+def cases(names: tuple[str, ...]) -> dict[Path, dict[str, object]]:
+    files = [CASES / "cases" / name / "case.json" for name in names]
     return {file.parent: json.loads(file.read_text(encoding="utf-8")) for file in files}
 
 
 @app.command()
-def recorded(group: str = "more_cases", faults: bool = True) -> None:
-    """The routines of tests/ports, nearly all random. Each time is the less of two, of the CPU."""
+def recorded(faults: bool = True) -> None:
+    """Routines of tests/ports, nearly all random. Each time is the less of two, of the CPU."""
     times, sizes, verdicts = [], [], Counter[str]()
     with tempfile.TemporaryDirectory() as scratch, RSession() as session:
-        for folder, case in cases(group).items():
+        for folder, case in cases(RECORDED).items():
             path, options = (
                 Path(scratch) / f"{folder.name}.json",
                 {"tolerance": case.get("tolerance")},

@@ -7,7 +7,7 @@ import pytest
 
 from twinsim.ports import check
 
-FOLDERS = sorted(file.parent for file in Path(__file__).parent.glob("*cases/*/case.json"))
+FOLDERS = sorted(file.parent for file in Path(__file__).parent.glob("cases/*/case.json"))
 CAUSES = {
     "sample_variance/fault_ddof": "ddof=1",
     "robust_z/fault_mad_constant": "mad()",

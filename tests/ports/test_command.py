@@ -5,10 +5,10 @@ import shlex
 import numpy as np
 import pytest
 
+from twinsim.cli.check.plot import plot_data
 from twinsim.errors import CodeError, InputError
 from twinsim.ports import assert_port, check
 from twinsim.ports.arguments.text import parse_arguments
-from twinsim.ports.plot import plot_data
 
 R_CODE = "spread.of <- function(n, lambda = 1) var(rexp(n, lambda))\nprint('loaded'); plot(1)\n"
 PORT = """

@@ -10,8 +10,9 @@ from twinsim.crosscheck.memory import Errand, Memory
 from twinsim.crosscheck.rows import BUDGET, share_of
 from twinsim.crosscheck.same_data import SameData
 from twinsim.crosscheck.true_values import true_values
-from twinsim.engine import Finished, Outputs, Scenario, Variant, spread
+from twinsim.engine import Finished, Outputs, Scenario, Variant
 from twinsim.results.summary import Row
+from twinsim.spacing import spread
 from twinsim.study.binding import Twins
 
 # Replicates of each scenario, by how many scenarios there are at most.

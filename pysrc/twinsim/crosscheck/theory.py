@@ -12,6 +12,7 @@ from twinsim.crosscheck.longer import longer_runs
 from twinsim.crosscheck.memory import Errand, Memory
 from twinsim.crosscheck.rows import of_target, point_of, row
 from twinsim.measures import LEFT_OUT, MEASURES, Measure
+from twinsim.measures.origins import made_by_twinsim
 from twinsim.results.summary import (
     ESTIMATE,
     GIVEN,
@@ -136,6 +137,8 @@ def _test(each: Row, measure: Measure, level: float) -> Test:
         return Test("inconclusive", f"only {measure.n} replicates gave a value")
     digits = 6 if f"{measure.value:.5g}" != f"{exact:.5g}" else 15
     shown = f"is {measure.value:.{digits}g} (SE {measure.mcse:.2g})"
+    if whose := made_by_twinsim(measure.note):
+        shown += f" ({whose})"
     shown += f", but theory gives {exact:.{digits}g}"
     if math.isnan(measure.mcse):
         return Test("inconclusive", measure.note)

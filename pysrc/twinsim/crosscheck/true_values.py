@@ -16,10 +16,11 @@ from twinsim.compare.verdict import Finding, Verdict
 from twinsim.crosscheck import simulated
 from twinsim.crosscheck.rounding import excused_note
 from twinsim.crosscheck.rows import of_target, row
-from twinsim.engine import Drawn, Scenario, spread
+from twinsim.engine import Drawn, Scenario
 from twinsim.engine.functions import Function
 from twinsim.errors import CodeError
 from twinsim.results.summary import Row, given_exact
+from twinsim.spacing import spread
 from twinsim.study.binding import Twins
 
 _SCENARIOS = 20  # for `exact` and for a truth that depends on the data, which may both be slow

@@ -12,5 +12,5 @@ from twinsim.engine.outputs import Outputs, join, rows_of
 from twinsim.engine.scenario import Drawn, Scenario
 from twinsim.engine.stopping import Rule
 from twinsim.engine.totals import Totals, measures_of, rescalings, total_up, with_derived
-from twinsim.engine.trial import SPARE_TIME, first_outputs, representative, spread
+from twinsim.engine.trial import SPARE_TIME, first_outputs, representative
 from twinsim.engine.trial import trial as try_methods

@@ -8,8 +8,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from twinsim.cache.program import plain
 from twinsim.config import Point, matches
 from twinsim.engine.design import Design, Variant
@@ -22,18 +20,13 @@ from twinsim.engine.scenario import Drawn, Scenario
 from twinsim.errors import CodeError, InputError
 from twinsim.processes.pool import Pool
 from twinsim.processes.pulse import never_returned
+from twinsim.spacing import spread
 
 _TRIES = 256  # replicates in which a method may fail before it counts as always failing
 _CRASH_WEIGHT = 32  # starting a process again is slow, so crashes get fewer tries
 _SCENARIOS = 4
 _SCENARIOS_IF_FAILING = 50
 SPARE_TIME = 0.1  # seconds that a trial may spend on further scenarios while nothing is amiss
-
-
-def spread(points: Sequence[Any], count: int) -> list[Any]:
-    """The first, the last and some between."""
-    picks = np.linspace(0, len(points) - 1, min(count, len(points))).round().astype(int)
-    return [points[i] for i in picks]
 
 
 def representative(points: Sequence[Point]) -> list[Point]:

@@ -14,18 +14,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from twinsim import r_tokens
 from twinsim.errors import InputError, nearest
 from twinsim.fits import vocabulary
 from twinsim.fits.columns import Column, label
 from twinsim.fits.problems import Problems
 
-_TOKEN = re.compile(
-    r"""(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?)
-    |(?P<name>[\w.]+|`[^`]+`)
-    |(?P<text>"[^"]*"|'[^']*')
-    |(?P<sign>%[^%]*%|[<>=!]=|<-|\*\*|\S)""",
-    re.VERBOSE,
-)
 _SPACED = {"+", "-", "*", "<", ">", "<=", ">=", "==", "!=", "&", "|", "=", "%in%"}
 _IN_PYTHON = {"^": "**", "&": "and", "|": "or", "!": "not", ":": "@", "%in%": "in"}
 _CONSTANTS = {"TRUE": True, "FALSE": False, "NA": np.nan, "Inf": np.inf}
@@ -100,8 +94,7 @@ class Expression:
 
 def tokens(text: str) -> Iterator[Token]:
     """Yield the tokens, with the quotes that R would print."""
-    for found in _TOKEN.finditer(text):
-        kind, token = found.lastgroup or "", found[0]
+    for kind, token, _ in r_tokens.tokens(text):
         if kind == "text" and "\\" in token:
             raise InputError(f"The backslash in {token} is not supported in a formula.")
         if kind == "text":

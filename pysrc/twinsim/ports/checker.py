@@ -14,13 +14,13 @@ from threadpoolctl import ThreadpoolController
 from twinsim.compare.equality import TOLERANCE
 from twinsim.errors import InputError, nearest
 from twinsim.names import python_name
-from twinsim.ports import recorder, sides
+from twinsim.ports import sides
 from twinsim.ports.deciding import Judge
-from twinsim.ports.explorer import Domain, Explorer, RecordedDomain, varied_names
+from twinsim.ports.explore.explorer import Domain, Explorer, RecordedDomain, varied_names
 from twinsim.ports.judge.trials import Trials
-from twinsim.ports.record import storage
-from twinsim.ports.record.original import Original
-from twinsim.ports.record.r_sources import LoadedSource
+from twinsim.ports.original.interface import Original
+from twinsim.ports.original.r_sources import LoadedSource
+from twinsim.ports.record import recorder, storage
 from twinsim.ports.record.recording import Recording
 from twinsim.ports.reproducing import as_test, command_for
 from twinsim.ports.request import Request
@@ -43,12 +43,32 @@ def check(
     on_call: OnCall = None,
     **options: Any,
 ) -> PortCheck:
-    """Compare an R function with its port.
+    """Compare an R function with its Python port, and return the verdict with its evidence.
 
-    `r_file` is a file, `package::function`, a package's folder or a recording. `python` is a
-    callable, a file or `module:function`. The port gets `args` and, if it has that argument, `rng`.
-    `options` are those of `twinsim check`, such as `seed`, `tolerance`, `only` and `explore`.
-    `on_call` is told of progress.
+    Args:
+        r_file: The original: an R file, `package::function`, a package's folder or a recording.
+        python: The port: a callable, a file or `module:function`. If it has an argument `rng`, that
+            gets a generator which hands back R's draws.
+        function: The function's name, if the files define several.
+        args: The arguments for both sides. A list of numbers becomes an array. A string is read as
+            in `ports.yaml`, so `"r:mtcars"` is R's data frame and `"@d.csv"` is that file's.
+        session: A running R to use. By default, one is started for this check.
+        on_call: Called after each pair of calls, to show progress.
+        **options: The options of `twinsim check`, such as `r_expr`, `py_expr`, `seed`,
+            `tolerance`, `only` and `explore`.
+
+    Returns:
+        A `PortCheck`. A port that differs is a result, and no error.
+
+    Raises:
+        InputError: If a side, an argument or an option cannot be used.
+        CodeError: If the R function or the port fails.
+
+    Example:
+        >>> from twinsim import check
+        >>> port = lambda rng, n: rng.exponential(size=n).var(ddof=1)
+        >>> check(r_expr="var(rexp(n))", python=port, args={"n": 5}).verdict
+        'matches'
     """
     request = Request.from_python(r_file, python, function, args, options)
     return run_check(request, session, on_call)
@@ -79,7 +99,9 @@ def run_check(request: Request, session: RSession | None, on_call: OnCall = None
         if request.record:
             remark = recorder.record(original, request, Path(request.record), files)
         if request.has_port:
-            domain = Domain(original, request) if request.explore else None
+            domain = None
+            if request.explore:
+                domain = Domain(original, request.seed, request.fixed, request.without)
             result = _judged(original, domain, request, python, on_call)
         else:
             name = original.profile.name
@@ -120,9 +142,9 @@ def _against_recording(
         )
     if (request.explore and not explored) or request.without or request.fixed:
         raise InputError(f"{recording.path} holds no such inputs. Record it again with --explore.")
-    if original.is_random and (request.calls or 0) > original.most_taped:
+    if original.is_random and (request.calls or 0) > original.last_with_draws:
         raise InputError(
-            f"{recording.path} holds {original.most_taped} calls, not {request.calls}."
+            f"{recording.path} holds {original.last_with_draws} calls, not {request.calls}."
         )
     request = request.with_defaults(recording.content["options"])
     request = replace(request, vars=recording.content["variables"])

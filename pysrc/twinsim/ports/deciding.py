@@ -11,20 +11,22 @@ from functools import cached_property
 
 from twinsim.compare.verdict import FEWEST
 from twinsim.ports.explain import notes
-from twinsim.ports.explain.showing import Explainer
+from twinsim.ports.explain.explainer import Explainer
 from twinsim.ports.judge import disagreements
 from twinsim.ports.judge.features import describe_call
 from twinsim.ports.judge.search import best_pairing
 from twinsim.ports.judge.statistics import Sample
 from twinsim.ports.judge.tally import Tally
 from twinsim.ports.judge.trials import Trial, Trials
-from twinsim.ports.pair.piles import Pairing
+from twinsim.ports.original.draws import DrawLog
+from twinsim.ports.pair.pairing import Pairing
 from twinsim.ports.pair.replaying import STATE
 from twinsim.ports.result import PortCheck
 from twinsim.ports.seeds import seed_names
 from twinsim.ports.values.pairs import PYTHON, Output
 
-_LOOKS = 40, 120, 300, 1000, 2500, 5000
+_LOOKS = 40, 120, 300, 1000, 2500, 5000  # calls after which the statistical tests are made
+_COST_OF_A_REQUEST = 200  # Calling a sampler takes about as long as drawing so many numbers.
 
 
 @dataclass
@@ -53,7 +55,7 @@ class Judge:
             if isinstance(found, PortCheck):
                 return found
             remark = (found,)
-        reason = notes.why_no_replay(usage, self.trials.tape(0))
+        reason = notes.why_no_replay(usage, self.trials.draw_log(0))
         result = self._random(probe, reason)
         return replace(result, remarks=(*remark, *result.remarks))
 
@@ -96,10 +98,8 @@ class Judge:
         return "With the seeds as they are, the two give different values."
 
     def _random(self, probe: Trial, reason: str) -> PortCheck:
-        tape = self.trials.tape(0)
-        effort = 200 * tape.calls + tape.size + 10 * probe.size
-        effort += 5000 * tape.unrecorded  # Compiled code may do any amount of work.
-        effort += 20_000_000 * tape.too_long
+        draw_log = self.trials.draw_log(0)
+        effort = _estimated_cost(draw_log, probe)
         if reason:
             return self._statistical(None, reason, [], effort)
         pilots = [1, 2, 3]
@@ -113,16 +113,16 @@ class Judge:
             # Coarse outputs can agree on the pilots under a wrong pairing. Choose again.
             runs, pilots = [outcome, *runs], [outcome.index, *pilots]
         usage = runs[0].usage
-        reason = notes.why_no_match([run.usage for run in runs], tape)
+        reason = notes.why_no_match([run.usage for run in runs], draw_log)
         shared = usage.coupled and STATE not in usage.unpaired
-        effort += 200 * usage.requests
+        effort += _COST_OF_A_REQUEST * usage.requests
         return self._statistical(pairing if shared else None, reason, runs, effort)
 
     def _same_draws(self, pairing: Pairing, pilots: list[Trial]) -> PortCheck | Trial:
         """The verdict if every call agrees, or else the first call that does not."""
         known, tally = {run.index: run for run in pilots}, Tally()
         coarse, draws = Tally(pilots).is_coarse(), pilots[0].usage.asked
-        for index in range(1, (self.calls or self.trials.original.most_taped) + 1):
+        for index in range(1, (self.calls or self.trials.original.last_with_draws) + 1):
             run = known.get(index) or self.trials.run(index, pairing)
             if not run.proves:
                 return run
@@ -154,9 +154,9 @@ class Judge:
         last = min(most + len(used), self.trials.original.most_calls)
         fresh = [index for index in range(1, last + 1) if index not in used][:most]
         # A recording's later calls come without their draws, and would blunt the paired tests.
-        taped = sum(index <= self.trials.original.most_taped for index in fresh)
+        with_draws = sum(index <= self.trials.original.last_with_draws for index in fresh)
         early = [look for look in _LOOKS if look < len(fresh)]
-        looks = sorted({*early, taped if pairing else len(fresh), len(fresh)})
+        looks = sorted({*early, with_draws if pairing else len(fresh), len(fresh)})
         alpha = self.alpha / len(looks)
         sample, tally = Sample(self.trials.tolerance, coupled=pairing is not None), Tally()
         for look in looks:
@@ -189,7 +189,7 @@ class Judge:
         if pairing is None or name is None:
             return None
         opening = f"{notes.given(pairing)}, and the near agreement shows that they pair rightly."
-        return self._explain.exact(pairing, Tally(self.trials.taped(runs)), opening, name)
+        return self._explain.exact(pairing, Tally(self.trials.with_draws(runs)), opening, name)
 
     def _with_lacking(self, runs: Sequence[Trial]) -> PortCheck | None:
         """Where one side lacks some outputs, the others still get a check of their own."""
@@ -209,6 +209,17 @@ class Judge:
         return replace(
             rest, verdict="differs", note=note, remarks=kept.remarks, skipped=kept.skipped
         )
+
+
+def _estimated_cost(draw_log: DrawLog, probe: Trial) -> int:
+    """Return the work of one call, in units of one random number."""
+    cost = draw_log.size + _COST_OF_A_REQUEST * draw_log.calls
+    cost += 10 * probe.size  # Each value of the result is also sent, lined up and summarized.
+    if draw_log.unrecorded:
+        cost += 5000  # Compiled code may do any amount of work.
+    if draw_log.too_long:
+        cost += 20_000_000  # R stopped recording after that many draws.
+    return cost
 
 
 def _advice(absent: Sequence[Output], shared: Sequence[str]) -> str:

@@ -11,11 +11,11 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, ConfigDict, ValidationError, create_model
 from ruamel.yaml.scalarbool import ScalarBoolean
 
-from twinsim.config.reading import parse
 from twinsim.errors import InputError, nearest
 from twinsim.ports.arguments.text import parse_argument, special
 from twinsim.ports.request import FOR_COMMAND, LISTS, Request
 from twinsim.r.places import names_folder
+from twinsim.yaml_files import parse
 
 _MOST_VALUES = 1_000_000  # Aliases can make a small file expand without bound.
 

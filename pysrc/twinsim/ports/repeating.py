@@ -7,10 +7,10 @@ from typing import Any
 
 from twinsim.compare.equality import TOLERANCE
 from twinsim.ports.judge.trials import Trials
-from twinsim.ports.record.live import LiveOriginal
-from twinsim.ports.record.r_sources import LoadedSource, RSource
+from twinsim.ports.original.live import LiveOriginal
+from twinsim.ports.original.r_sources import LoadedSource, RSource
 from twinsim.ports.run.port import Port
-from twinsim.ports.run.signature import Fit
+from twinsim.ports.run.signature import Binding
 from twinsim.ports.values.pairs import Selection
 from twinsim.r.session import RSession
 
@@ -28,7 +28,7 @@ def repeating(session: RSession, r_file: Path, function: str, seed: int) -> Iter
     loaded = LoadedSource(session, RSource(r_file), lambda _: function, (), seed, None)
 
     def make(python: Callable[[], Any], args: Mapping[str, Any]) -> Trials:
-        port = Port(python, f"Python's `{function}`", Fit({}), {}, None)
+        port = Port(python, f"Python's `{function}`", Binding({}), {}, None)
         return Trials(LiveOriginal(loaded, args, {}, seed), port, Selection(), seed, TOLERANCE)
 
     with closing(loaded):

@@ -10,8 +10,7 @@ from twinsim.compare.verdict import FEWEST
 from twinsim.errors import InputError, nearest
 from twinsim.ports.arguments.text import read_texts
 from twinsim.ports.explore.kinds import KINDS
-from twinsim.ports.record.r_sources import RSource
-from twinsim.ports.record.recording import is_recording
+from twinsim.ports.original.r_sources import RSource, is_recording
 from twinsim.ports.values.pairs import Selection
 from twinsim.r.environment import BASE_PACKAGES, RSpec
 

@@ -11,7 +11,7 @@ from typing import Any
 from twinsim.compare.equality import TOLERANCE
 from twinsim.compare.verdict import Finding
 from twinsim.ports.arguments.text import as_json
-from twinsim.ports.record.original import Branch
+from twinsim.ports.original.interface import Branch
 
 _EXIT_STATUS = {"matches": 0, "consistent": 0, "differs": 1, "inconclusive": 3, "not checked": 0}
 _NO_COMMAND = "call it again; no command can name this port or its arguments."
@@ -20,25 +20,52 @@ _MOST_BRANCHES = 5  # in the note. The text and the JSON have them all.
 
 @dataclass(frozen=True)
 class PortCheck(Finding):
-    """`compared` counts values and `calls` the calls of each function behind the verdict.
+    """The result of `check` or `assert_port`.
 
-    `max_rel_diff` is NaN unless values were compared on the same draws. The `note` ends with the
-    `remarks`, on what was excused or skipped, and with the `unreached` branches of R's code. It
-    quotes those without line numbers, so that it holds when only comments are edited.
+    Attributes:
+        verdict: `matches`, `consistent`, `differs` or `inconclusive`; or `not checked` if R's side
+            was only recorded.
+        check: `same_draws` if values were compared one by one, and `independent` if by their laws.
+        note: The evidence in words. It ends with the `remarks` and the `unreached` branches, which
+            it quotes without line numbers, so that it holds when only comments are edited.
+        compared: How many values were compared.
+        calls: How many calls of each function are behind the verdict.
+        max_rel_diff: The largest relative gap; NaN unless values were compared one by one.
+        cause: Why the two differ, if an experiment showed it.
+        observed: A pattern in the unequal values or in the draws, whatever its cause.
+        function: The name of the R function.
+        command: The command that reproduces the check, if any can.
+        remarks: Sentences on what was excused, skipped or replaced.
+        excused: How many unequal values were only rounding noise.
+        skipped: The names of the outputs that were not compared, or not in full.
+        unreached: The branches of the R code that no call reached.
+        explored: With `explore`, how many generated inputs were `compared`, and `rejected` by R.
+        counterexample: With `explore`, the smallest arguments that fail.
+        test: That counterexample as a test to paste.
+
+    Example:
+        >>> from twinsim.ports import check
+        >>> result = check(r_expr="var(x)", py_expr="x.var()", args={"x": [1.3, 2, 4]})
+        >>> result.verdict, result.exit_status
+        ('differs', 1)
+        >>> result.observed
+        'a ratio of (n-1)/n with n = 3'
+        >>> "ddof=1" in result.cause
+        True
     """
 
     calls: int = 0
-    cause: str = ""  # Named only if an experiment bore it out.
-    observed: str = ""  # a pattern in the unequal values, or in the draws
+    cause: str = ""
+    observed: str = ""
     function: str = ""
     command: str = ""
     remarks: tuple[str, ...] = ()
     excused: int = 0
     skipped: tuple[str, ...] = ()
     unreached: tuple[Branch, ...] = ()
-    explored: dict[str, int] | None = None  # how many generated inputs were compared, and rejected
+    explored: dict[str, int] | None = None
     counterexample: dict[str, Any] | None = field(default=None, compare=False)
-    test: str = ""  # the counterexample, as a test to paste
+    test: str = ""
     tolerance: float = TOLERANCE
     exact: bool = False  # `consistent` fails too.
     reached: frozenset[int] = field(default=frozenset(), repr=False)
@@ -47,6 +74,7 @@ class PortCheck(Finding):
 
     @property
     def exit_status(self) -> int:
+        """The status of `twinsim check`: 0 for a pass, 1 for a failure, 3 for `inconclusive`."""
         return 1 if self.exact and self.verdict == "consistent" else _EXIT_STATUS[self.verdict]
 
     def with_whole_note(self) -> "PortCheck":
@@ -57,7 +85,8 @@ class PortCheck(Finding):
             return list(self.remarks)
         more = len(self.unreached) - _MOST_BRANCHES
         texts = [branch.text for branch in self.unreached[:_MOST_BRANCHES]]
-        texts += [f"and {more} more"] * (more > 0)
+        if more > 0:
+            texts.append(f"and {more} more")
         return [*self.remarks, f"No call reached these branches of R: {'; '.join(texts)}."]
 
     def as_text(self, wrapped: bool = False) -> str:
@@ -77,6 +106,7 @@ class PortCheck(Finding):
         return "\n".join([f"{self.function}: {self.verdict}", *parts])
 
     def as_dict(self) -> dict[str, Any]:
+        """Return the fields that `--json` prints, as plain values."""
         hidden = "values", "reached", "remarks", "exact", "tolerance"
         found = {key: value for key, value in vars(self).items() if key not in hidden}
         found["max_rel_diff"] = self.max_rel_diff if math.isfinite(self.max_rel_diff) else None
@@ -87,4 +117,5 @@ class PortCheck(Finding):
         return found
 
     def as_json(self) -> str:
+        """Return the text that `--json` prints."""
         return json.dumps(self.as_dict(), indent=2)

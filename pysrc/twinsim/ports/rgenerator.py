@@ -7,52 +7,28 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 
 from twinsim.errors import CodeError, InputError
-from twinsim.ports.record.shared import shared_session
+from twinsim.ports.original.shared import shared_session
 from twinsim.ports.run.stand_ins import PlainGenerator, current_use
+from twinsim.ports.samplers import BY_METHOD, SAMPLERS, r_function
 from twinsim.r.environment import RSpec
-
-_Call = tuple[str, dict[str, Any]]  # R's sampler, and its parameters
-
-# Arguments are named as NumPy names them.
-_SAMPLERS: dict[str, Callable[..., _Call]] = {
-    "normal": lambda loc=0, scale=1, size=None: ("rnorm", {"mean": loc, "sd": scale}),
-    "standard_normal": lambda size=None, *_, **__: ("rnorm", {}),
-    "lognormal": lambda mean=0, sigma=1, size=None: ("rlnorm", {"meanlog": mean, "sdlog": sigma}),
-    "random": lambda size=None, *_, **__: ("runif", {}),
-    "uniform": lambda low=0, high=1, size=None: ("runif", {"min": low, "max": high}),
-    "exponential": lambda scale=1, size=None: ("scaled_rexp", {"scale": scale}),
-    "standard_exponential": lambda size=None, *_, **__: ("rexp", {}),
-    "gamma": lambda shape, scale=1, size=None: ("rgamma", {"shape": shape, "scale": scale}),
-    "standard_gamma": lambda shape, size=None, *_, **__: ("rgamma", {"shape": shape}),
-    "chisquare": lambda df, size=None: ("rchisq", {"df": df}),
-    "noncentral_chisquare": lambda df, nonc, size=None: ("rchisq", {"df": df, "ncp": nonc}),
-    "standard_cauchy": lambda size=None: ("rcauchy", {}),
-    "logistic": lambda loc=0, scale=1, size=None: ("rlogis", {"location": loc, "scale": scale}),
-    "weibull": lambda a, size=None: ("rweibull", {"shape": a}),
-    "standard_t": lambda df, size=None: ("rt", {"df": df}),
-    "f": lambda dfnum, dfden, size=None: ("rf", {"df1": dfnum, "df2": dfden}),
-    "noncentral_f": lambda dfnum, dfden, nonc, size=None: (
-        "rf",
-        {"df1": dfnum, "df2": dfden, "ncp": nonc},
-    ),
-    "beta": lambda a, b, size=None: ("rbeta", {"shape1": a, "shape2": b}),
-    "poisson": lambda lam=1, size=None: ("rpois", {"lambda": lam}),
-    "binomial": lambda n, p, size=None: ("rbinom", {"size": np.trunc(n), "prob": p}),
-    "geometric": lambda p, size=None: ("trials_rgeom", {"prob": p}),
-    "negative_binomial": lambda n, p, size=None: ("rnbinom", {"size": n, "prob": p}),
-    "hypergeometric": lambda ngood, nbad, nsample, size=None: (
-        "rhyper",
-        {"m": ngood, "n": nbad, "k": nsample},
-    ),
-}
 
 
 class RGenerator(PlainGenerator):
-    """`RGenerator(123).normal(size=3)` gives what `set.seed(123); rnorm(3)` does.
+    """A NumPy generator that gives the numbers that R gives after `set.seed(seed)`.
 
-    Arrays are filled by rows, as NumPy fills them; with `order="F"`, by columns, as R's `matrix`
-    does. `sample_kind="Rounding"` gives the `sample` of R before 3.6. `multivariate_normal` follows
-    `MASS::mvrnorm`, or with `mvn="mvtnorm"` that package's `rmvnorm`.
+    It asks a running R for each draw, so that a port which draws in R's order can reproduce a
+    published result. A method with no counterpart in R, such as `laplace`, raises `InputError`.
+
+    Args:
+        seed: R's seed.
+        order: `"C"` fills arrays by rows, as NumPy does; `"F"` by columns, as R's `matrix` does.
+        sample_kind: `"Rounding"` gives the `sample` of R before 3.6.
+        mvn: Whether `multivariate_normal` follows `MASS::mvrnorm` or `mvtnorm::rmvnorm`.
+
+    Example:
+        >>> from twinsim import RGenerator
+        >>> RGenerator(123).normal(size=3).round(4).tolist()  # set.seed(123); rnorm(3)
+        [-0.5605, -0.2302, 1.5587]
     """
 
     def __new__(cls, seed: int, *_: Any, **__: Any) -> Any:
@@ -122,6 +98,14 @@ class RGenerator(PlainGenerator):
         if not np.ndim(parameter):
             return float(parameter)
         return np.broadcast_to(np.asarray(parameter, float), shape).ravel(self._order)
+
+    def _sampled(self, model: Any, sampler: str, parameters: dict[str, Any]) -> Any:
+        flat = {key: self._flat(value, np.shape(model)) for key, value in parameters.items()}
+        return self._filled(model, self._draw(sampler, np.size(model), **flat))
+
+    def noncentral_f(self, dfnum: Any, dfden: Any, nonc: Any, size: Any = None) -> Any:
+        model = self._model.noncentral_f(dfnum, dfden, nonc, size)
+        return self._sampled(model, "rf", {"df1": dfnum, "df2": dfden, "ncp": nonc})
 
     def integers(
         self,
@@ -204,12 +188,11 @@ class RGenerator(PlainGenerator):
 
 def _method(name: str) -> Callable[..., Any]:
     def method(self: RGenerator, *args: Any, **kwargs: Any) -> Any:
-        if name not in _SAMPLERS:
+        if name not in BY_METHOD:
             raise InputError(f"R has no sampler for `{name}`. Draw as the R code does.")
         model = getattr(self._model, name)(*args, **kwargs)
-        sampler, parameters = _SAMPLERS[name](*args, **kwargs)
-        flat = {key: self._flat(value, np.shape(model)) for key, value in parameters.items()}
-        return self._filled(model, self._draw(sampler, np.size(model), **flat))
+        parameters = SAMPLERS[BY_METHOD[name]].numpy[name](*args, **kwargs)
+        return self._sampled(model, r_function(BY_METHOD[name]), parameters)
 
     return method
 

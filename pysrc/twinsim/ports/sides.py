@@ -14,12 +14,12 @@ from twinsim.ports.arguments.data import Computed, as_data, holds_columns
 from twinsim.ports.arguments.text import as_text
 from twinsim.ports.explain.causes import frame_advice
 from twinsim.ports.limits import PortFailure, in_python
-from twinsim.ports.record.live import LiveOriginal
-from twinsim.ports.record.r_sources import LoadedSource
+from twinsim.ports.original.live import LiveOriginal
+from twinsim.ports.original.r_sources import LoadedSource
 from twinsim.ports.request import TIME_LIMIT, Request
 from twinsim.ports.run import port_sources
 from twinsim.ports.run.port import Port
-from twinsim.ports.run.signature import fitted
+from twinsim.ports.run.signature import bind_arguments
 from twinsim.ports.values.trees import are_same
 from twinsim.r.session import RCrash
 
@@ -85,8 +85,8 @@ class PythonSide:
             for name, value in request.py_args.items()
         }
         function, where = self.function(r_name, [*args, *own])
-        fit = fitted(function, {**args, **own}, request.rename, where)
-        return _accepting(Port(function, where, fit, args, request.time_limit, own), self.names)
+        binding = bind_arguments(function, {**args, **own}, request.rename, where)
+        return _accepting(Port(function, where, binding, args, request.time_limit, own), self.names)
 
     def function(self, r_name: str, given: list[str]) -> tuple[Callable[..., Any], str]:
         """The port, and how messages name it."""
@@ -127,7 +127,7 @@ def _accepting(port: Port, names: Mapping[str, Any]) -> Port:
                 return other
         advice = _advice_on_generator(port, failure) or _advice_on_types(port)
         raise PortFailure(f"{failure}{advice}") from failure.__cause__
-    if port.fit.generator_is_optional and usage.all_recorded:
+    if port.binding.generator_is_optional and usage.all_recorded:
         # It drew nothing. If the generator changed its result all the same, it was mistaken for
         # something else, such as a flag.
         with suppress(CodeError):
@@ -138,7 +138,7 @@ def _accepting(port: Port, names: Mapping[str, Any]) -> Port:
 
 
 def _advice_on_generator(port: Port, failure: PortFailure) -> str:
-    name = port.fit.generator
+    name = port.binding.generator
     if not name or "Generator" not in str(failure).rpartition("\n")[2]:
         return ""
     return (
@@ -157,9 +157,9 @@ def _succeeds(port: Port) -> bool:
 
 def _other_readings(port: Port, names: Mapping[str, Any]) -> Iterator[Port]:
     """`random_state` may want a seed, `rng` may be no generator, and a word may name a function."""
-    if port.fit.generator == "random_state":
-        yield replace(port, fit=replace(port.fit, generator=None, seed="random_state"))
-    if port.fit.generator_is_optional:
+    if port.binding.generator == "random_state":
+        yield replace(port, binding=replace(port.binding, generator=None, seed="random_state"))
+    if port.binding.generator_is_optional:
         yield port.without_generator()
     words = {name: python_name(x) for name, x in port.args.items() if isinstance(x, str)}
     found = {name: names.get(word) or vars(np).get(word) for name, word in words.items()}

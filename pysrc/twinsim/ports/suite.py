@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from twinsim.errors import InputError
 from twinsim.ports.checker import run_check
 from twinsim.ports.failures import FAILED, as_message
-from twinsim.ports.record.shared import shared_session
+from twinsim.ports.original.shared import shared_session
 from twinsim.ports.request import Request
 from twinsim.ports.result import PortCheck
 from twinsim.processes import all_cores

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from twinsim.ports.arguments.data import as_data
-from twinsim.ports.pair.piles import Dealer, Pairing
-from twinsim.ports.record.live import as_reply, in_r_name
-from twinsim.ports.record.r_sources import in_r, watching_samplers
+from twinsim.ports.original.live import as_reply, in_r_name
+from twinsim.ports.original.r_sources import in_r, watching_samplers
+from twinsim.ports.pair.pairing import Pairing, Supplier
 from twinsim.ports.run.port import Port
-from twinsim.ports.run.signature import fitted
+from twinsim.ports.run.signature import bind_arguments
 from twinsim.ports.seeds import derived_seed
 from twinsim.ports.sides import r_function
 from twinsim.ports.values.lining import Lineup
@@ -33,7 +33,7 @@ def routine_table(
     """Columns: `function`, `language`, each one-valued argument, and the outputs, named as in R.
 
     Outputs that are not columns of one length come in long form: `output`, `index` and `value`.
-    An output takes the place of an argument of the same name. If `paired`, the port is dealt R's
+    An output takes the place of an argument of the same name. If `paired`, the port is given R's
     draws in the order of the calls, and draws afresh only where R has none left.
     """
     path, values = Path(r_file), {key: as_data(value) for key, value in args.items()}
@@ -43,12 +43,14 @@ def routine_table(
         name = r_function(function, defined, path.name)
         where, where_in_r = f"The Python port of `{name}`", f"`{name}` in {path.name}"
         given = {in_r_name(key, defined[name], where_in_r): x for key, x in values.items()}
-        port = Port(python, where, fitted(python, values, {}, where), values, None)
+        port = Port(python, where, bind_arguments(python, values, {}, where), values, None)
         request = name, given, derived_seed(seed, "r", 0), "draws" if paired else "nothing"
         with in_r(where_in_r):
             reply = as_reply(session.call("run_routine", path.resolve(), *request))
-    dealer = Dealer(reply.tape, Pairing()) if paired and not reply.tape.repeated else None
-    python_value, _ = port.run(derived_seed(seed, "python", name, args), dealer)
+    supplier = (
+        Supplier(reply.draw_log, Pairing()) if paired and not reply.draw_log.repeated else None
+    )
+    python_value, _ = port.run(derived_seed(seed, "python", name, args), supplier)
     lineup = Lineup(reply.value, python_value, Selection())
     outputs = [output for output in lineup.outputs.values() if not output.is_label]
     constants = {key: value for key, value in args.items() if np.isscalar(value)}

@@ -26,7 +26,6 @@ from twinsim.engine import (
     first_outputs,
     join,
     representative,
-    spread,
     total_up,
     try_methods,
 )
@@ -37,6 +36,7 @@ from twinsim.results.collecting import summary_of
 from twinsim.results.made_up import enlarged
 from twinsim.results.measuring import Case, Further, with_value
 from twinsim.results.summary import Row, check_measure_names, given_exact
+from twinsim.spacing import spread
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
 from twinsim.study.mentions import mentioned_in

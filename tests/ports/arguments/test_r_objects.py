@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from twinsim.ports import assert_port, check, explorer
+from twinsim.ports import assert_port, check
+from twinsim.ports.explore import explorer
 
 
 @pytest.fixture

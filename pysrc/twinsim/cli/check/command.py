@@ -176,7 +176,7 @@ def _check_one(request: "Request", plot: Path | None, json: bool) -> int:
         result = run_check(request, None, on_call)
     print(result.as_json() if json else result.as_text(wrapped=sys.stdout.isatty()), flush=True)
     if plot:
-        from twinsim.ports.plot import save_plot
+        from twinsim.cli.check.plot import save_plot
 
         save_plot(result, plot)
     return result.exit_status

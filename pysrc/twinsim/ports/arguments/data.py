@@ -11,7 +11,19 @@ from twinsim.r.codec import Frame
 
 
 class Formula(str):
-    """A model formula: R gets a formula, and Python its text."""
+    """A model formula among the arguments of a check: R gets a formula, and Python its text.
+
+    A plain string with a `~` is usually read as one too.
+
+    Args:
+        object: The formula, as R would have it.
+
+    Example:
+        >>> from twinsim.ports import Formula, assert_port
+        >>> port = lambda f: [name.strip() for name in f.split("~")]
+        >>> assert_port(r_expr="all.vars(f)", python=port, args={"f": Formula("y ~ x")}).verdict
+        'matches'
+    """
 
 
 class Computed(NamedTuple):

@@ -16,7 +16,7 @@ from twinsim.names import python_name
 from twinsim.ports.arguments.data import floats_in, holds_columns, with_floats
 from twinsim.ports.explain import mending, ties
 from twinsim.ports.explain.experiments import Experiment
-from twinsim.ports.record.tape import Draws, Tape
+from twinsim.ports.original.draws import DrawLog, Draws
 from twinsim.ports.values.lining import Lineup
 from twinsim.ports.values.pairs import WHOLE_RESULT
 
@@ -115,7 +115,7 @@ def _wrong_scale(experiment: Experiment) -> str:
     if not experiment.pairing:
         return ""
     run = experiment.unequal[0]
-    recorded, sites = experiment.trials.tape(run.index), run.usage.sites.values()
+    recorded, sites = experiment.trials.draw_log(run.index), run.usage.sites.values()
     for family, power, cause in _WRONG_SCALES:
         ours = [np.ravel(site.law.scale)[:1] for site in sites if site.law.family == family]
         theirs = [np.ravel(x.law.scale) for x in recorded.family(family) if x.sampler != "rchisq"]
@@ -137,7 +137,7 @@ def _wrong_scale(experiment: Experiment) -> str:
     return ""
 
 
-def _undoing(recorded: Tape, family: str, power: float, scale: float | None) -> Tape:
+def _undoing(recorded: DrawLog, family: str, power: float, scale: float | None) -> DrawLog:
     """Draws that come out as R's in a port that uses `scale ** power`. None is every scale."""
 
     def changed(draws: Draws) -> Draws:

@@ -14,8 +14,8 @@ from twinsim.ports.arguments.data import floats_in, with_floats
 from twinsim.ports.judge.disagreements import extent
 from twinsim.ports.judge.search import best_pairing
 from twinsim.ports.judge.trials import Trial, Trials
-from twinsim.ports.pair.piles import Pairing
-from twinsim.ports.record.original import Original
+from twinsim.ports.original.interface import Original
+from twinsim.ports.pair.pairing import Pairing
 from twinsim.ports.run.port import Port
 
 _MOST_UNEQUAL, _MOST_EQUAL = 10, 5  # calls that an experiment repeats

@@ -13,9 +13,9 @@ from twinsim.ports.judge.disagreements import quoted, unequal_outputs
 from twinsim.ports.judge.statistics import SUPPORT, Difference, Sample, name_of
 from twinsim.ports.judge.tally import Tally
 from twinsim.ports.judge.trials import Trial
-from twinsim.ports.pair.piles import Pairing
+from twinsim.ports.original.draws import DrawLog
+from twinsim.ports.pair.pairing import Pairing
 from twinsim.ports.pair.replaying import STATE
-from twinsim.ports.record.tape import Tape
 from twinsim.ports.run.port import Usage
 
 NOTHING = (
@@ -49,7 +49,7 @@ def agreement(tally: Tally) -> str:
     return f"{start}; the largest relative gap is {gap:.0e}." if gap > 0 else f"{start} exactly."
 
 
-def why_no_replay(usage: Usage, tape: Tape) -> str:
+def why_no_replay(usage: Usage, draw_log: DrawLog) -> str:
     """Why the port cannot be given R's draws at all; "" if it can."""
     if usage.sources:
         return (
@@ -58,17 +58,17 @@ def why_no_replay(usage: Usage, tape: Tape) -> str:
         )
     if usage.all_recorded and not usage.asked:
         return "No draw of the port's was seen, so it cannot be given R's draws."
-    if tape.too_long:
+    if draw_log.too_long:
         return "R makes too many draws to record. For an exact check, use smaller arguments."
-    if tape.repeated:
+    if draw_log.repeated:
         return "R resets its seed and so repeats its draws, which cannot stand in for fresh ones."
-    if tape.draws:
+    if draw_log.draws:
         return ""
-    return HIDDEN if tape.unrecorded else "The port draws, and R's generator is not used."
+    return HIDDEN if draw_log.unrecorded else "The port draws, and R's generator is not used."
 
 
-def why_no_match(usages: Sequence[Usage], tape: Tape) -> str:
-    if tape.unrecorded:
+def why_no_match(usages: Sequence[Usage], draw_log: DrawLog) -> str:
+    if draw_log.unrecorded:
         return HIDDEN
     if any(STATE in usage.unpaired for usage in usages):
         return "The port reads or resets the state of its generator, which a replay cannot follow."
@@ -77,13 +77,13 @@ def why_no_match(usages: Sequence[Usage], tape: Tape) -> str:
     if unpaired := {name for usage in usages for name in usage.unpaired}:
         return f"R has no counterpart of the port's use of {', '.join(sorted(unpaired))}."
     sites = [site for usage in usages for site in usage.sites.values()]
-    if bent := {site.method for site in sites if site.bent}:
+    if mapped := {site.method for site in sites if site.mapped}:
         return (
-            f"The port's {', '.join(sorted(bent))} has other parameters than R's sampler, "
+            f"The port's {', '.join(sorted(mapped))} has other parameters than R's sampler, "
             "so it was given draws at the same quantiles."
         )
     if lacking := {site.method for site in sites if site.found < site.asked}:
-        samplers = {draws.r_name for draws in tape.draws}
+        samplers = {draws.r_name for draws in draw_log.draws}
         return (
             f"The port draws in another way: R's {', '.join(sorted(samplers))} could not "
             f"supply all that it asks of {', '.join(sorted(lacking))}."
@@ -94,7 +94,8 @@ def why_no_match(usages: Sequence[Usage], tape: Tape) -> str:
 def difference(finding: Difference, sample: Sample, runs: Sequence[Trial]) -> str:
     subject, (python, r) = name_of(finding.feature), sample.values(finding.feature)
     p = f"p = {finding.p:.0e}" if finding.p >= 1e-30 else "p < 1e-30"
-    test = f"{'paired ' * finding.paired}rank test, {p} allowing for {sample.tests:,} tests"
+    kind = "paired rank test" if finding.paired else "rank test"
+    test = f"{kind}, {p} allowing for {sample.tests:,} tests"
     start = f"Over {len(sample):,} calls,"
     what, output = finding.feature
     if _is_text(runs, output) and not what.startswith(("share", "count", "length")):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from twinsim.compare.equality import TOLERANCE
 from twinsim.ports.judge.disagreements import listed
 from twinsim.ports.judge.tally import Tally
-from twinsim.ports.record.original import Branch
+from twinsim.ports.original.interface import Branch
 from twinsim.ports.values.lining import Skip
 
 
@@ -14,11 +14,13 @@ def remarks(tally: Tally, tolerance: float) -> Iterator[str]:
         yield f"The tolerance is {tolerance:g}."
     if tally.excused:
         count = f"{tally.excused:,} unequal {'value was' if tally.excused == 1 else 'values were'}"
-        yield f"{count} excused as {'near zero or ' * (tolerance > TOLERANCE)}rounding noise."
+        why = "near zero or rounding noise" if tolerance > TOLERANCE else "rounding noise"
+        yield f"{count} excused as {why}."
     for reason in Skip:
         if names := [name for why, name in tally.skipped if why is reason]:
             yield reason.value.format(listed(names))
-    if sides := ["R"] * tally.seeded_in_r + ["Python"] * tally.seeded_in_python:
+    seeded = {"R": tally.seeded_in_r, "Python": tally.seeded_in_python}
+    if sides := [side for side, has_seed in seeded.items() if has_seed]:
         yield (
             f"The seed set in {' and in '.join(sides)} was replaced by one that varies from call "
             "to call."

@@ -1,1 +1,1 @@
-"""Trying generated arguments. This alone needs Hypothesis."""
+"""Checking a port on generated arguments. This alone needs Hypothesis."""

@@ -65,12 +65,17 @@ def kinds_in(args: Mapping[str, Any], given: Mapping[str, Any], names: Iterable[
 def _kinds(value: Any, given: Any) -> Iterator[str]:
     if len(value) != len(given):
         yield from ("lengths", "odd" if len(value) % 2 else "even")
-        yield from ["single"] * (len(value) == 1)
+        if len(value) == 1:
+            yield "single"
     for column, before in zip(columns_of(value), columns_of(given), strict=True):
         present = [item for item in column.tolist() if item is not None and item == item]
-        yield from ["missing"] * (len(present) < len(column))
-        yield from ["constant"] * (len(set(present)) == 1 < len(present))
-        yield from ["ties"] * (is_measured(before) and len(set(present)) < len(present))
+        distinct = len(set(present))
+        if len(present) < len(column):
+            yield "missing"
+        if distinct == 1 and len(present) > 1:
+            yield "constant"
+        if distinct < len(present) and is_measured(before):
+            yield "ties"
 
 
 def size_of(args: Mapping[str, Any]) -> tuple[int, float]:

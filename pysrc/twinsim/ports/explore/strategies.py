@@ -28,7 +28,7 @@ Draw = Callable[[st.SearchStrategy[Any]], Any]
 
 
 @dataclass(frozen=True)
-class Twist:
+class Variation:
     """What is done to some of the columns of one input."""
 
     kinds: tuple[str, ...]
@@ -48,23 +48,23 @@ class ColumnMaker:
         self._is_share = self._measured and min(present) >= 0 and max(present) <= 1
         self._sums_to_one = self._is_share and math.isclose(sum(present), 1)
 
-    def make(self, places: list[int], twist: Twist, length: int) -> Any:
+    def make(self, places: list[int], variation: Variation, length: int) -> Any:
         """If `length` is more than there are places, the given values make up the rest."""
         items = [self._pool[at] for at in self._in_pool(places)]
         items += self._given.tolist()[len(items) : length]
-        if "ties" in twist.kinds:
+        if "ties" in variation.kinds:
             items[: len(places)] = [items[at % min(3, len(items) // 2 or 1)] for at in places]
-        if "constant" in twist.kinds:
+        if "constant" in variation.kinds:
             items = items[:1] * len(items)
         kind = self._given.dtype.kind
-        if "missing" in twist.kinds and kind not in "biu":
+        if "missing" in variation.kinds and kind not in "biu":
             for row in [row for row, at in enumerate(places) if at % 5 == 4] or [len(items) - 1]:
                 items[row] = None
         if is_pandas(self._given, "Categorical"):
             return type(self._given)(items, dtype=self._given.dtype)
         if kind != "f":
             return np.array(items, object if None in items else self._given.dtype)
-        values, (factor, offset) = np.array(items, float), twist.scale
+        values, (factor, offset) = np.array(items, float), variation.scale
         if self._measured and (not self._is_share or factor < 1):
             values = values * factor + offset
         return values / (np.nansum(values) or 1) if self._sums_to_one else values
@@ -161,21 +161,24 @@ class Inputs:
         args = dict(self._given)
         kinds = [x for x in ("ties", "missing", "constant", "scales") if x not in self._without]
         kinds = [x for x in kinds if x != "constant" or "ties" not in self._without]
-        both = [("ties", "missing")] * ({"ties", "missing"} <= set(kinds))
-        twists = [Twist(()), Twist(()), *(Twist((x,)) for x in kinds), *map(Twist, both)]
-        twist = draw(st.sampled_from(twists))
+        choices: list[tuple[str, ...]] = [(), ()]  # Plain inputs are twice as likely.
+        choices += [(kind,) for kind in kinds]
+        if {"ties", "missing"} <= set(kinds):
+            choices.append(("ties", "missing"))
+        variations = [Variation(choice) for choice in choices]
+        variation = draw(st.sampled_from(variations))
         scale = draw(st.sampled_from(_SCALES))
-        twist = Twist((), scale) if "scales" in twist.kinds else twist
+        variation = Variation((), scale) if "scales" in variation.kinds else variation
         for length, group in self._groups.items():
-            args |= self._rows(draw, length, group, twist)
+            args |= self._rows(draw, length, group, variation)
         for name in self._symmetric:
-            args[name] = _symmetric_like(draw, self._given[name]) * twist.scale[0]
-        for name, choices in self._scalars.items():
-            args[name] = self._number(draw, name, choices, twist, args)
+            args[name] = _symmetric_like(draw, self._given[name]) * variation.scale[0]
+        for name, numbers in self._scalars.items():
+            args[name] = self._number(draw, name, numbers, variation, args)
         return args
 
     def _rows(
-        self, draw: Draw, length: int, group: Mapping[str, list[ColumnMaker]], twist: Twist
+        self, draw: Draw, length: int, group: Mapping[str, list[ColumnMaker]], variation: Variation
     ) -> dict[str, Any]:
         width = sum(map(len, group.values()))
         most = max(_MOST_CELLS // width, 2)
@@ -194,13 +197,18 @@ class Inputs:
             parts = []
             for column in columns:
                 spared = several and draw(st.sampled_from([False, False, True]))
-                own = Twist(()) if spared else twist
+                own = Variation(()) if spared else variation
                 parts.append(column.make(list(next(places)), own, length if stays else 0))
             made[name] = with_columns(self._given[name], parts)
         return made
 
     def _number(
-        self, draw: Draw, name: str, choices: list[Any], twist: Twist, args: Mapping[str, Any]
+        self,
+        draw: Draw,
+        name: str,
+        choices: list[Any],
+        variation: Variation,
+        args: Mapping[str, Any],
     ) -> Any:
         given = self._given[name]
         if name in _COUNT_NAMES and given in self._groups:
@@ -209,7 +217,7 @@ class Inputs:
             return draw(st.sampled_from([given] * len(choices) + choices))
         if type(given) is int:
             choices = [x for x in choices if x == given or not self._ruled_out(x)]
-        value, factor = draw(st.sampled_from(choices)), twist.scale[0]
+        value, factor = draw(st.sampled_from(choices)), variation.scale[0]
         scales = type(given) is float and (factor < 1 or not 0 < given < 1)
         return value * factor if scales and draw(st.booleans()) else value
 

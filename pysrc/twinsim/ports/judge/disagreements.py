@@ -7,7 +7,7 @@ import numpy as np
 from twinsim.compare.equality import show_pair, tolerance_advice
 from twinsim.compare.patterns import pattern_in, rearrangement
 from twinsim.ports.judge.trials import Trial, Trials
-from twinsim.ports.pair.piles import Pairing
+from twinsim.ports.pair.pairing import Pairing
 from twinsim.ports.values.pairs import Output
 
 
@@ -150,7 +150,7 @@ def despite_right_pairing(trials: Trials, pairing: Pairing, runs: Sequence[Trial
     values agree by chance. So each call site gets fresh draws in turn. If it moves the output at
     all, that must spoil the agreement by far: in how many values differ, or in by how much.
     """
-    runs = trials.taped(runs)
+    runs = trials.with_draws(runs)
     sites = list(dict.fromkeys(site for run in runs for site in run.usage.sites))
     if not (_draw_alike(runs) and 0 < len(sites) <= 12):
         return None

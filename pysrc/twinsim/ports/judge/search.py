@@ -9,11 +9,11 @@ import numpy as np
 
 from twinsim.ports.judge.disagreements import pooled
 from twinsim.ports.judge.trials import Trial, Trials
-from twinsim.ports.pair.piles import REST, CallSite, FamilyPairing, Pairing, Transpose
-from twinsim.ports.pair.quantiles import BENDABLE
+from twinsim.ports.original.draws import AS_UNIFORM, DrawLog, Draws
+from twinsim.ports.pair.pairing import REST, CallSite, FamilyPairing, Pairing, Transpose
+from twinsim.ports.pair.quantiles import MAPPABLE
 from twinsim.ports.pair.replaying import MULTIVARIATE
 from twinsim.ports.pair.roots import ROOTS
-from twinsim.ports.record.tape import AS_UNIFORM, Draws, Tape
 
 _FINALISTS = 8
 
@@ -21,33 +21,33 @@ _FINALISTS = 8
 def best_pairing(trials: Trials, pilots: Sequence[int]) -> tuple[Pairing, list[Trial]]:
     """The first pairing that agrees on all pilot calls, or else the closest; and its trials."""
     pairing, runs = _search(trials, pilots, frozenset())
-    tape, sites = trials.tape(pilots[0]), runs[0].usage.sites.values()
-    bent = set()
-    for family in {site.law.family for site in sites if site.found < site.asked} & BENDABLE:
+    draw_log, sites = trials.draw_log(pilots[0]), runs[0].usage.sites.values()
+    mapped = set()
+    for family in {site.law.family for site in sites if site.found < site.asked} & MAPPABLE:
         used = sum(site.found for site in sites if site.law.family == family)
-        if used < sum(draws.values.size for draws in tape.family(family)):
-            bent.add(family)  # R has draws to spare, so they must be of other shapes.
-    if not bent or all(run.proves for run in runs):
+        if used < sum(draws.values.size for draws in draw_log.family(family)):
+            mapped.add(family)  # R has draws to spare, so they must be of other shapes.
+    if not mapped or all(run.proves for run in runs):
         return pairing, runs
-    other = _search(trials, pilots, frozenset(bent))
+    other = _search(trials, pilots, frozenset(mapped))
     return other if _closeness(other[1]) > _closeness(runs) - 0.1 else (pairing, runs)
 
 
 def _search(
-    trials: Trials, pilots: Sequence[int], bent: frozenset[str]
+    trials: Trials, pilots: Sequence[int], mapped: frozenset[str]
 ) -> tuple[Pairing, list[Trial]]:
-    tape, *_ = map(trials.tape, pilots)
+    draw_log, *_ = map(trials.draw_log, pilots)
     sites = trials.run(pilots[0], Pairing()).usage.sites
     asked = {site.law.family for site in sites.values()}
     inverted = frozenset(AS_UNIFORM.keys() - asked if "uniform" in asked else ())
-    options = _options(tape, sites, inverted, _lengths(trials))
-    effort = tape.size + 300 * sum(site.requests for site in sites.values())
-    limit = int(np.clip((2e6 if bent else 2e7) / (effort + 1), 16, 150))
+    options = _options(draw_log, sites, inverted, _lengths(trials))
+    effort = draw_log.size + 300 * sum(site.requests for site in sites.values())
+    limit = int(np.clip((2e6 if mapped else 2e7) / (effort + 1), 16, 150))
     scores: dict[tuple[int, ...], float] = {}
 
     def pairing(choice: tuple[int, ...]) -> Pairing:
         chosen = {name: options[name][at][1] for name, at in zip(options, choice, strict=True)}
-        return Pairing(chosen, inverted, bent)
+        return Pairing(chosen, inverted, mapped)
 
     def choices() -> Iterator[tuple[int, ...]]:
         costs = [[cost for cost, _ in found] for found in options.values()]
@@ -90,12 +90,12 @@ def _lengths(trials: Trials) -> set[int]:
 
 
 def _options(
-    tape: Tape, sites: dict[int, CallSite], inverted: frozenset[str], lengths: set[int]
+    draw_log: DrawLog, sites: dict[int, CallSite], inverted: frozenset[str], lengths: set[int]
 ) -> dict[str, list[tuple[int, FamilyPairing]]]:
     """For each family that both sides draw: its pairings, each with a cost for being unusual."""
     options = {}
     for family in dict.fromkeys(site.law.family for site in sites.values()):
-        draws = tape.family(family, inverted)
+        draws = draw_log.family(family, inverted)
         ours = {at: site for at, site in sites.items() if site.law.family == family and site.asked}
         if draws and ours:
             theirs = _r_sites(draws)
@@ -141,15 +141,15 @@ def _groupings(
     costs = {in_order: 0} | {way: x for way, x in costs.items() if x == 1 or len(many) <= 3}
     for way, cost in costs.items():
         each = tuple(range(len(few)))
-        r_piles, python_piles = (each, way) if few is counts[0] else (way, each)
-        piles = dict(zip(theirs, r_piles, strict=True)), dict(zip(ours, python_piles, strict=True))
-        yield cost, FamilyPairing(*piles)
+        r_pools, python_pools = (each, way) if few is counts[0] else (way, each)
+        pools = dict(zip(theirs, r_pools, strict=True)), dict(zip(ours, python_pools, strict=True))
+        yield cost, FamilyPairing(*pools)
 
 
 def _fills(
     base: FamilyPairing, theirs: dict[int, list[int]], ours: dict[int, CallSite], lengths: set[int]
 ) -> Iterator[tuple[int, FamilyPairing]]:
-    """By rows; by columns; and with one or two sites or piles filled in another order."""
+    """By rows; by columns; and with one or two sites or pools filled in another order."""
     yield 0, base
     orders = {at: _axis_orders(site.shape) for at, site in ours.items()}
     by_columns = {at: found[0] for at, found in orders.items() if found}
@@ -160,11 +160,11 @@ def _fills(
         for at, found in orders.items()
         for place, axes in enumerate(found)
     ]
-    for pile in dict.fromkeys(base.python_piles.get(at, REST) for at in ours):
-        sites = [site for at, site in ours.items() if base.python_piles.get(at, REST) == pile]
-        sizes = {x[0] for at, x in theirs.items() if base.r_piles.get(at, REST) == pile}
+    for pool in dict.fromkeys(base.python_pools.get(at, REST) for at in ours):
+        sites = [site for at, site in ours.items() if base.python_pools.get(at, REST) == pool]
+        sizes = {x[0] for at, x in theirs.items() if base.r_pools.get(at, REST) == pool}
         turns = _transposes(sites, sizes, lengths)
-        changes += [(2, FamilyPairing(transposes={pile: turn})) for turn in turns]
+        changes += [(2, FamilyPairing(transposes={pool: turn})) for turn in turns]
     changes = changes[:40]
     for cost, one in changes:
         yield cost, replace(base, axes=one.axes, transposes=one.transposes)

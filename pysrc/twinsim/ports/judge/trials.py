@@ -11,13 +11,13 @@ from twinsim.compare.equality import relative_gaps, unequal_pairs
 from twinsim.compare.noise import NUDGES, Noise
 from twinsim.errors import CodeError
 from twinsim.ports.arguments.data import floats_in, nudged_arguments
-from twinsim.ports.pair.piles import Dealer, Pairing
-from twinsim.ports.record.original import Detail, Original, Reply
-from twinsim.ports.record.tape import Tape
+from twinsim.ports.original.draws import DrawLog
+from twinsim.ports.original.interface import Detail, Original, Reply
+from twinsim.ports.pair.pairing import Pairing, Supplier
 from twinsim.ports.run.port import Port, Usage
 from twinsim.ports.seeds import derived_seed
 from twinsim.ports.values.lining import Lineup, Skip
-from twinsim.ports.values.movement import movement
+from twinsim.ports.values.movement import movement_among
 from twinsim.ports.values.pairs import Output, Selection
 from twinsim.ports.values.trees import Tree
 
@@ -110,21 +110,21 @@ class Trials:
     seed: int
     tolerance: float
     on_call: Callable[[], object] | None = None
-    change_draws: Callable[[Tape], Tape] | None = None  # before the port gets them, in a test
+    change_draws: Callable[[DrawLog], DrawLog] | None = None  # before the port gets them, in a test
     _studied: set[int] = field(default_factory=lambda: {0})
 
     def against(self, original: Original) -> "Trials":
         """The same check on the arguments of another original."""
         return replace(self, original=original, port=self.port.with_args(original.args))
 
-    def taped(self, runs: Iterable[Trial]) -> list[Trial]:
+    def with_draws(self, runs: Iterable[Trial]) -> list[Trial]:
         """Without a recording's later calls, which come without their draws."""
-        return [run for run in runs if run.index <= self.original.most_taped]
+        return [run for run in runs if run.index <= self.original.last_with_draws]
 
-    def tape(self, index: int) -> Tape:
-        """R's draws with their call sites. Later runs of that call use the same tape."""
+    def draw_log(self, index: int) -> DrawLog:
+        """R's draws with their call sites. Later runs of that call use the same log."""
         self._studied.add(index)
-        return self.original.run(index, "sites").tape
+        return self.original.run(index, "sites").draw_log
 
     def run(
         self, index: int, pairing: Pairing | None, withheld: frozenset[int] = frozenset()
@@ -134,15 +134,17 @@ class Trials:
         if index in self._studied or (pairing and pairing.by_site):
             detail = "sites"
         reply = self.original.run(index, detail)
-        tape = Tape() if reply.tape.repeated else reply.tape
-        value, usage = self._python(self.port, index, tape, pairing, withheld)
+        draw_log = DrawLog() if reply.draw_log.repeated else reply.draw_log
+        value, usage = self._python(self.port, index, draw_log, pairing, withheld)
         trial = self._trial(index, reply, value, usage)
-        took_all = usage.found == reply.tape.size and not reply.tape.unrecorded
+        took_all = usage.found == reply.draw_log.size and not reply.draw_log.unrecorded
         trial.whole = usage.all_recorded and took_all
-        trial.lockstep, trial.seeded_in_r = usage.requests == reply.tape.calls, reply.seeded
+        trial.lockstep, trial.seeded_in_r = usage.requests == reply.draw_log.calls, reply.seeded
         if trial.agrees:
             return trial
-        return self._without_noise(trial, reply, value, lambda: self.nudges(index, tape, pairing))
+        return self._without_noise(
+            trial, reply, value, lambda: self.nudges(index, draw_log, pairing)
+        )
 
     def as_seeded(self, turn: int) -> Trial:
         """Both sides with their own seeds, of which any among the arguments move on by `turn`."""
@@ -150,29 +152,29 @@ class Trials:
         return self._trial(turn, reply, *self.port.run_as_seeded(turn))
 
     def port_value(self, index: int, pairing: Pairing | None) -> Tree:
-        return self._python(self.port, index, self.tape(index), pairing)[0]
+        return self._python(self.port, index, self.draw_log(index), pairing)[0]
 
-    def nudges(self, index: int, tape: Tape, pairing: Pairing | None) -> list[Tree]:
+    def nudges(self, index: int, draw_log: DrawLog, pairing: Pairing | None) -> list[Tree]:
         """The port's results when its inputs move in their last bits."""
         results = []
         for turn in range(1, NUDGES + 1):
             port = self.port.with_args(nudged_arguments(self.port.args, turn))
             with suppress(CodeError):
-                results.append(self._python(port, index, tape.nudged(turn), pairing)[0])
+                results.append(self._python(port, index, draw_log.nudged(turn), pairing)[0])
         return results
 
     def _python(
         self,
         port: Port,
         index: int,
-        tape: Tape,
+        draw_log: DrawLog,
         pairing: Pairing | None,
         withheld: frozenset[int] = frozenset(),
     ) -> tuple[Tree, Usage]:
         seed = derived_seed(self.seed, "python", index)
-        tape = self.change_draws(tape) if self.change_draws else tape
-        dealer = Dealer(tape, pairing, withheld, seed) if pairing else None
-        return port.run(seed, dealer, index if self.original.sets_seed else 0)
+        draw_log = self.change_draws(draw_log) if self.change_draws else draw_log
+        supplier = Supplier(draw_log, pairing, withheld, seed) if pairing else None
+        return port.run(seed, supplier, index if self.original.sets_seed else 0)
 
     def _trial(self, index: int, reply: Reply, value: Tree, usage: Usage) -> Trial:
         if self.on_call:
@@ -184,13 +186,13 @@ class Trials:
         self, trial: Trial, reply: Reply, value: Tree, nudges: Callable[[], list[Tree]]
     ) -> Trial:
         def in_r() -> dict[str, np.ndarray | None]:
-            wobble = self.original.wobble(trial.index)
-            outputs = Lineup(wobble, value, self.selection).outputs if wobble else {}
+            movement = self.original.movement(trial.index)
+            outputs = Lineup(movement, value, self.selection).outputs if movement else {}
             return {name: x.r for name, x in outputs.items() if not x.has_text}
 
         def in_python() -> dict[str, np.ndarray | None]:
-            wobble = movement(nudges())
-            outputs = Lineup(reply.value, wobble, self.selection).outputs if wobble else {}
+            movement = movement_among(nudges())
+            outputs = Lineup(reply.value, movement, self.selection).outputs if movement else {}
             return {name: x.python for name, x in outputs.items() if not x.has_text}
 
         numeric = [x for x in trial.outputs.values() if x.r is not None and not x.has_text]

@@ -4,30 +4,18 @@ The port then sees the law that it asked for, and yet its draws stay close to R'
 can tell 30 degrees of freedom from 29, which tests on separate draws cannot.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.random import default_rng  # NumPy's own, which has a stand-in during a port's call
 
-# For each family: SciPy's name, and its parameters from the family's shapes.
-_IN_SCIPY: dict[str, tuple[str, Callable[..., tuple[Any, ...]]]] = {
-    "gamma": ("gamma", lambda shape: (shape,)),
-    "noncentral chi-square": ("ncx2", lambda df, ncp: (df, ncp)),
-    "Weibull": ("weibull_min", lambda shape: (shape,)),
-    "t": ("t", lambda df: (df,)),
-    "F": ("f", lambda above, below: (above, below)),
-    "beta": ("beta", lambda a, b: (a, b)),
-    "Poisson": ("poisson", lambda mean: (mean,)),
-    "binomial": ("binom", lambda size, prob: (size, prob)),
-    "geometric": ("nbinom", lambda prob: (1, prob)),
-    "negative binomial": ("nbinom", lambda size, prob: (size, prob)),
-    "hypergeometric": ("hypergeom", lambda good, bad, taken: (good + bad, good, taken)),
-}
-BENDABLE = frozenset({*_IN_SCIPY, "index"})
+from twinsim.ports.samplers import IN_SCIPY
+
+MAPPABLE = frozenset({*IN_SCIPY, "index"})
 
 
-class Bender:
+class QuantileMap:
     """For one family. It gives NaN where it cannot do the job, and Python then draws afresh."""
 
     def __init__(self, family: str, weights: Mapping[float, np.ndarray], seed: Any) -> None:
@@ -49,12 +37,12 @@ class Bender:
     def _by_scipy(self, values: np.ndarray, have: list[Any], want: list[Any]) -> np.ndarray:
         from scipy import stats
 
-        name, parameters = _IN_SCIPY[self._family]
+        (name, *theirs), (_, *ours) = (IN_SCIPY[self._family](*shapes) for shapes in (have, want))
         law = getattr(stats, name)
-        level = law.cdf(values, *parameters(*have))
+        level = law.cdf(values, *theirs)
         if isinstance(law, stats.rv_discrete):  # A count stands for a whole range of quantiles.
-            level -= self._rng.random(values.size) * law.pmf(values, *parameters(*have))
-        return np.where((level > 0) & (level < 1), law.ppf(level, *parameters(*want)), np.nan)
+            level -= self._rng.random(values.size) * law.pmf(values, *theirs)
+        return np.where((level > 0) & (level < 1), law.ppf(level, *ours), np.nan)
 
     def _indices(self, values: np.ndarray, have: list[Any], want: list[Any]) -> np.ndarray:
         """A negative mark stands for that many equal weights."""

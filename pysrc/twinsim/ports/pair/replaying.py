@@ -1,21 +1,23 @@
 """A NumPy Generator that hands R's draws back, rescaled by Python's own parameters.
 
 Every method first draws as NumPy would. That checks the arguments, fixes the result's shape and
-type, and supplies the values wherever the tape has none to give.
+type, and supplies the values wherever R has none to give.
 """
 
 import math
 import sys
 from collections.abc import Callable
+from functools import partial
 from types import FrameType
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator  # NumPy's own, which has a stand-in during a port's call
 
-from twinsim.ports.pair.piles import Dealer, FamilyPairing
+from twinsim.ports.original.draws import weights_mark
+from twinsim.ports.pair.pairing import FamilyPairing, Supplier
 from twinsim.ports.pair.roots import matrix_root
-from twinsim.ports.record.tape import Law, weights_mark
+from twinsim.ports.samplers import BY_METHOD, Law, law_of_call
 
 
 def _integers(
@@ -35,41 +37,6 @@ def _number(x: Any) -> Any:
     return x if isinstance(x, int | float) else np.asarray(x)
 
 
-def _half(x: Any) -> Any:
-    return _number(x) / 2
-
-
-# Arguments are named as NumPy names them.
-_LAWS: dict[str, Callable[..., Law]] = {
-    "normal": lambda loc=0, scale=1, *_, **__: Law("normal", (), loc, scale),
-    "lognormal": lambda mean=0, sigma=1, *_, **__: Law("normal", (), mean, sigma),
-    "standard_normal": lambda *_, **__: Law("normal"),
-    "random": lambda *_, **__: Law("uniform"),
-    "uniform": lambda low=0, high=1, *_, **__: Law(
-        "uniform", (), low, _number(high) - _number(low)
-    ),
-    "exponential": lambda scale=1, *_, **__: Law("gamma", (1,), scale=scale),
-    "standard_exponential": lambda *_, **__: Law("gamma", (1,)),
-    "gamma": lambda shape, scale=1, *_, **__: Law("gamma", (shape,), scale=scale),
-    "standard_gamma": lambda shape, *_, **__: Law("gamma", (shape,)),
-    "chisquare": lambda df, *_, **__: Law("gamma", (_half(df),), scale=2),
-    "noncentral_chisquare": lambda df, nonc, *_, **__: Law("noncentral chi-square", (df, nonc)),
-    "standard_cauchy": lambda *_, **__: Law("Cauchy"),
-    "logistic": lambda loc=0, scale=1, *_, **__: Law("logistic", (), loc, scale),
-    "weibull": lambda a, *_, **__: Law("Weibull", (a,)),
-    "standard_t": lambda df, *_, **__: Law("t", (df,)),
-    "f": lambda dfnum, dfden, *_, **__: Law("F", (dfnum, dfden)),
-    "beta": lambda a, b, *_, **__: Law("beta", (a, b)),
-    "poisson": lambda lam=1, *_, **__: Law("Poisson", (lam,)),
-    "binomial": lambda n, p, *_, **__: Law("binomial", (np.trunc(n), p)),
-    # R counts the failures, and NumPy the trials.
-    "geometric": lambda p, *_, **__: Law("geometric", (p,), location=1),
-    "negative_binomial": lambda n, p, *_, **__: Law("negative binomial", (n, p)),
-    "hypergeometric": lambda ngood, nbad, nsample, *_, **__: Law(
-        "hypergeometric", (ngood, nbad, nsample)
-    ),
-    "integers": _integers,
-}
 _WITHOUT_COUNTERPART = (
     *("bytes", "gumbel", "laplace", "logseries", "multivariate_hypergeometric", "pareto"),
     *("power", "rayleigh", "spawn", "triangular", "vonmises", "wald", "zipf"),
@@ -85,8 +52,10 @@ class ReplayedCall:
     chain of calls below the frame `top`.
     """
 
-    def __init__(self, dealer: Dealer, sites: dict[Any, int], top: FrameType | None = None) -> None:
-        self.dealer, self._sites, self._top = dealer, sites, top
+    def __init__(
+        self, supplier: Supplier, sites: dict[Any, int], top: FrameType | None = None
+    ) -> None:
+        self.supplier, self._sites, self._top = supplier, sites, top
         self._generators: list[ReplayGenerator] = []
 
     def generator(self, seed: np.random.SeedSequence) -> "ReplayGenerator":
@@ -96,14 +65,14 @@ class ReplayedCall:
     def unpaired(self) -> set[str]:
         return {name for generator in self._generators for name in generator.unpaired()}
 
-    def deal(self, method: str, law: Law, shape: tuple[int, ...]) -> np.ndarray | None:
+    def supply(self, method: str, law: Law, shape: tuple[int, ...]) -> np.ndarray | None:
         chain: list[Any] = [law.family]
         frame: FrameType | None = sys._getframe(1)
         while frame and frame is not self._top:
             chain += id(frame.f_code), frame.f_lasti
             frame = frame.f_back
         site = self._sites.setdefault(tuple(chain), len(self._sites))
-        return self.dealer.deal(site, method, law, shape)
+        return self.supplier.supply(site, method, law, shape)
 
 
 class ReplayGenerator(Generator):
@@ -112,7 +81,7 @@ class ReplayGenerator(Generator):
         super().__init__(own)
         self._untouched = own.state
         self._fresh = Generator(spare)
-        self._dealer, self._deal = replay.dealer, replay.deal
+        self._supplier, self._supply = replay.supplier, replay.supply
         self._unpaired: set[str] = set()
 
     def unpaired(self) -> set[str]:
@@ -132,7 +101,7 @@ class ReplayGenerator(Generator):
     def _replayed(self, method: str, law: Law, fresh: Any) -> Any:
         """`fresh`, with R's draws in place of its values wherever there are any."""
         is_array = isinstance(fresh, np.ndarray)
-        standard = self._deal(method, law, fresh.shape if is_array else ())
+        standard = self._supply(method, law, fresh.shape if is_array else ())
         if standard is None:
             return fresh
         values = standard[()] * _number(law.scale) + _number(law.location)
@@ -143,10 +112,10 @@ class ReplayGenerator(Generator):
         return fresh
 
     def _vectors(self, method: str, law: Law, shape: tuple[int, ...]) -> list[np.ndarray | None]:
-        places = self._deal(method, law, shape)
+        places = self._supply(method, law, shape)
         if places is None:
             return [None] * math.prod(shape)
-        vectors = self._dealer.tape.vectors
+        vectors = self._supplier.draw_log.vectors
         return [vectors[int(at)] if at == at else None for at in places.ravel().tolist()]
 
     def _arrangement(self, method: str, n: int, fresh: np.ndarray, p: Any = None) -> np.ndarray:
@@ -179,8 +148,8 @@ class ReplayGenerator(Generator):
         items = np.asarray(a)
         n = items.shape[axis] if items.ndim else a
         chosen = self._fresh.choice(n, size, replace, p, shuffle=shuffle)
-        if p is not None and self._dealer.pairing.bent:
-            self._dealer.weights[weights_mark(p)] = np.asarray(p, float)
+        if p is not None and self._supplier.pairing.mapped:
+            self._supplier.weights[weights_mark(p)] = np.asarray(p, float)
         if replace or size is None:
             chosen = self._replayed("choice", Law("index", _among(n, p)), chosen)
         elif shuffle or p is not None:
@@ -229,8 +198,8 @@ class ReplayGenerator(Generator):
 
     def multivariate_normal(self, mean: Any, cov: Any, *args: Any, **kwargs: Any) -> Any:
         fresh = self._fresh.multivariate_normal(mean, cov, *args, **kwargs)
-        way = self._dealer.pairing.families.get("normal", FamilyPairing()).root
-        root = matrix_root(np.asarray(cov, float), way, self._dealer.tape.roots)
+        way = self._supplier.pairing.families.get("normal", FamilyPairing()).root
+        root = matrix_root(np.asarray(cov, float), way, self._supplier.draw_log.roots)
         if root is None:
             self._unpaired.add("multivariate_normal with a matrix that is no covariance")
             return fresh
@@ -252,11 +221,13 @@ class ReplayGenerator(Generator):
 
 
 def _method(name: str) -> Callable[..., Any]:
-    draw, law = getattr(Generator, name), _LAWS.get(name)
+    draw = getattr(Generator, name)
+    law = _integers if name == "integers" else partial(law_of_call, name)
+    has_counterpart = name not in _WITHOUT_COUNTERPART
 
     def method(self: ReplayGenerator, *args: Any, **kwargs: Any) -> Any:
         fresh = draw(self._fresh, *args, **kwargs)
-        if law is None:
+        if not has_counterpart:
             self._unpaired.add(name)
             return fresh
         return self._replayed(name, law(*args, **kwargs), fresh)
@@ -264,5 +235,5 @@ def _method(name: str) -> Callable[..., Any]:
     return method
 
 
-for _name in (*_LAWS, *_WITHOUT_COUNTERPART):
+for _name in (*BY_METHOD, "integers", *_WITHOUT_COUNTERPART):
     setattr(ReplayGenerator, _name, _method(_name))

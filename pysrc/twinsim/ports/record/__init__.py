@@ -1,1 +1,1 @@
-"""The R side of a check: live, or read from a recording."""
+"""The R side of a check as a file, so that the check runs where there is no R."""

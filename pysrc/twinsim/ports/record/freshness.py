@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from twinsim.errors import InputError
-from twinsim.ports.record.original import Branch
-from twinsim.r.tokens import code_lines
+from twinsim.ports.original.interface import Branch
+from twinsim.r_tokens import code_lines
 
 _R_SUFFIXES = ".R", ".r", ".S", ".s", ".q"
 

@@ -7,7 +7,6 @@ on how the JSON is spelt, so a formatter may rewrite it.
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,24 +15,15 @@ from typing import Any
 
 from twinsim.errors import InputError
 from twinsim.files import read_text, write_text
+from twinsim.ports.original.interface import Branch, Detail, Profile, Reply
+from twinsim.ports.original.r_sources import MARK
 from twinsim.ports.record import storage, version_1
 from twinsim.ports.record.freshness import Sources, describe_sources
-from twinsim.ports.record.original import Branch, Detail, Profile, Reply
 from twinsim.ports.values.trees import Tree
 
-MARK, VERSION = "twinsim_recording", 2
+VERSION = 2
 MOST_BYTES = 50_000_000
 _MOST_FORMATTED = 10 * MOST_BYTES  # Indentation makes a file several times as large.
-_ENDS = 2000  # bytes at either end of a file, where the mark is
-
-
-def is_recording(path: Path | str | None) -> bool:
-    if not path or not os.path.isfile(path) or Path(path).suffix.lower() == ".r":
-        return False
-    with open(path, "rb") as file:
-        start = file.read(_ENDS)
-        file.seek(max(os.path.getsize(path) - _ENDS, 0))  # Sorting the keys moves it there.
-        return f'"{MARK}"'.encode() in start + file.read()
 
 
 def _checksum(text: str) -> str:
@@ -56,13 +46,13 @@ class RecordedOriginal:
     def __init__(self, profile: Profile, case: Mapping[str, Any]) -> None:
         self.profile, self._case = profile, case
         self.args: Mapping[str, Any] = storage.to_value(case["args"])
-        self.most_calls, self.most_taped = len(case["calls"]) - 1, case["taped"]
+        self.most_calls, self.last_with_draws = len(case["calls"]) - 1, case["taped"]
         self._is_constant = not self.most_calls  # A function that does not draw has one call.
         if self._is_constant:
-            self.most_calls = self.most_taped = 10**9
+            self.most_calls = self.last_with_draws = 10**9
         self._replies = lru_cache(6)(lambda key, index: storage.to_reply(case[key][index]))
         first = self.run(0, "sites")
-        self.is_random, self.sets_seed = first.tape.random, first.seeded
+        self.is_random, self.sets_seed = first.draw_log.random, first.seeded
 
     def run(self, index: int, detail: Detail) -> Reply:
         if detail == "as seeded":
@@ -78,7 +68,7 @@ class RecordedOriginal:
     def typed_args(self) -> Mapping[str, Any]:
         return self.args
 
-    def wobble(self, index: int) -> Tree | None:
+    def movement(self, index: int) -> Tree | None:
         found = self._case["calls"][self._place(index)].get("wobble")
         return storage.to_tree(found) if found else None
 

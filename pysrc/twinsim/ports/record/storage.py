@@ -10,9 +10,10 @@ import numpy as np
 
 from twinsim.errors import InputError
 from twinsim.ports.arguments.data import Formula, is_pandas
+from twinsim.ports.original.draws import DrawLog, Draws
+from twinsim.ports.original.interface import Reply
 from twinsim.ports.record import twister
-from twinsim.ports.record.original import Reply
-from twinsim.ports.record.tape import Draws, Law, Tape
+from twinsim.ports.samplers import Law
 from twinsim.ports.values.trees import CODE, Group, Leaf, Opaque, Tree
 
 _KINDS = {"f": "<f8", "i": "<i8", "u": "<i8", "b": "|b1"}
@@ -147,33 +148,33 @@ def to_tree(data: Any) -> Tree:
     return Group(items, names, rows, attributes=attributes, is_test="test" in data)
 
 
-def from_reply(reply: Reply, taped: bool) -> dict[str, Any]:
-    tape = reply.tape if taped else Tape()
+def from_reply(reply: Reply, with_draws: bool) -> dict[str, Any]:
+    draw_log = reply.draw_log if with_draws else DrawLog()
     return {"value": from_tree(reply.value)} | _set(
         reached=sorted(reply.reached),
         seeded=reply.seeded,
-        **_from_draws(tape),
-        vectors=tape.vectors and from_value(_joined(tape.vectors)),
-        roots=from_value(tape.roots),
-        weights=from_value(list(tape.weights.items())),
-        unrecorded=tape.unrecorded,
-        repeated=tape.repeated,
-        too_long=tape.too_long,
+        **_from_draws(draw_log),
+        vectors=draw_log.vectors and from_value(_joined(draw_log.vectors)),
+        roots=from_value(draw_log.roots),
+        weights=from_value(list(draw_log.weights.items())),
+        unrecorded=draw_log.unrecorded,
+        repeated=draw_log.repeated,
+        too_long=draw_log.too_long,
     )
 
 
-def _from_draws(tape: Tape) -> dict[str, Any]:
+def _from_draws(draw_log: DrawLog) -> dict[str, Any]:
     """The values of a sampler are an array, or the three parts that `twister.as_steps` gives."""
-    long = {x.sampler for x in tape.draws if x.values.size >= 32} & twister.FROM_STREAM
+    long = {x.sampler for x in draw_log.draws if x.values.size >= 32} & twister.FROM_STREAM
     # Few draws take over four uniforms.
-    each = 4 * (tape.size + sum(vector.size for vector in tape.vectors)) + 100
-    stream = twister.uniforms(tape.seeds if long else [], each)
+    each = 4 * (draw_log.size + sum(vector.size for vector in draw_log.vectors)) + 100
+    stream = twister.uniforms(draw_log.seeds if long else [], each)
     draws = []
-    for x in tape.draws:
+    for x in draw_log.draws:
         values = twister.as_steps(x.sampler, x.values, stream) if x.sampler in long else x.values
         law = [x.law.family, _from_numbers(x.law.shapes), *_from_numbers(x.law[2:])]
         draws.append([x.sampler, *law, *from_value([values, x.order, x.sites, x.sizes])])
-    return {"draws": draws, "stream": long and [tape.seeds, each]}
+    return {"draws": draws, "stream": long and [draw_log.seeds, each]}
 
 
 def _joined(vectors: list[np.ndarray]) -> list[np.ndarray]:
@@ -194,7 +195,9 @@ def to_reply(data: Mapping[str, Any]) -> Reply:
             x.values = twister.from_steps(x.sampler, list(x.values), stream)
     vectors = np.split(*to_value(data["vectors"]))[:-1] if "vectors" in data else []
     flags = (name in data for name in ("unrecorded", "repeated", "too_long"))
-    tape = Tape(draws, vectors, *flags)  # type: ignore[arg-type]
-    tape.roots = [tuple(each) for each in to_value(data.get("roots", []))]
-    tape.weights = dict(to_value(data.get("weights", [])))
-    return Reply(to_tree(data["value"]), tape, frozenset(data.get("reached", ())), "seeded" in data)
+    draw_log = DrawLog(draws, vectors, *flags)  # type: ignore[arg-type]
+    draw_log.roots = [tuple(each) for each in to_value(data.get("roots", []))]
+    draw_log.weights = dict(to_value(data.get("weights", [])))
+    return Reply(
+        to_tree(data["value"]), draw_log, frozenset(data.get("reached", ())), "seeded" in data
+    )

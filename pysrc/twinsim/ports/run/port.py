@@ -13,10 +13,10 @@ import numpy as np
 
 from twinsim.ports.arguments.data import Formula, same
 from twinsim.ports.limits import in_python
-from twinsim.ports.pair.piles import CallSite, Dealer
+from twinsim.ports.pair.pairing import CallSite, Supplier
 from twinsim.ports.pair.replaying import STATE, ReplayedCall
 from twinsim.ports.run import inspection
-from twinsim.ports.run.signature import Fit
+from twinsim.ports.run.signature import Binding
 from twinsim.ports.run.stand_ins import watching_generators
 from twinsim.ports.seeds import later_seeds
 from twinsim.ports.values.trees import Tree, tree
@@ -45,7 +45,7 @@ class Usage:
     @property
     def coupled(self) -> int:
         """Draws that are R's, or that follow R's through their quantiles."""
-        return sum(site.found + site.bent for site in self.sites.values())
+        return sum(site.found + site.mapped for site in self.sites.values())
 
     @property
     def requests(self) -> int:
@@ -65,7 +65,7 @@ class Port:
 
     function: Callable[..., Any]
     where: str
-    fit: Fit
+    binding: Binding
     args: Mapping[str, Any]
     time_limit: float | None
     own_args: Mapping[str, Any] = field(default_factory=dict)
@@ -97,13 +97,17 @@ class Port:
 
     def without_generator(self) -> "Port":
         """Return the port with the argument that was taken for a generator left at its default."""
-        positional = tuple(name for name in self.fit.positional if name != self.fit.generator)
-        fit = replace(self.fit, positional=positional, generator=None, generator_is_optional=False)
-        return replace(self, fit=fit)
+        positional = tuple(
+            name for name in self.binding.positional if name != self.binding.generator
+        )
+        binding = replace(
+            self.binding, positional=positional, generator=None, generator_is_optional=False
+        )
+        return replace(self, binding=binding)
 
     def with_default(self, name: str, value: Any) -> "Port":
-        fit = replace(self.fit, names={**self.fit.names, name: name})
-        return replace(self, fit=fit, own_args={**self.own_args, name: value})
+        binding = replace(self.binding, names={**self.binding.names, name: name})
+        return replace(self, binding=binding, own_args={**self.own_args, name: value})
 
     def defaults(self) -> dict[str, Any]:
         """The constant defaults of the arguments that it is not given."""
@@ -111,25 +115,25 @@ class Port:
             parameters = inspect.signature(self.function).parameters.values()
         except (TypeError, ValueError):
             return {}
-        unset = (x for x in parameters if x.name not in self.fit.names.values())
+        unset = (x for x in parameters if x.name not in self.binding.names.values())
         return {x.name: x.default for x in unset if isinstance(x.default, float | int | str)}
 
-    def run(self, seed: int, dealer: Dealer | None = None, turn: int = 0) -> tuple[Tree, Usage]:
-        """Call it on R's draws, or with no dealer on a plain generator.
+    def run(self, seed: int, supplier: Supplier | None = None, turn: int = 0) -> tuple[Tree, Usage]:
+        """Call it on R's draws, or with no supplier on a plain generator.
 
         Arguments that are seeds move on by `turn`, in case it draws in a way that cannot be seen.
         """
         sequence = np.random.SeedSequence(seed)
-        replay = ReplayedCall(dealer, self.sites, sys._getframe()) if dealer else None
+        replay = ReplayedCall(supplier, self.sites, sys._getframe()) if supplier else None
         replaying = replay.generator if replay else None
         rng = (replaying or np.random.default_rng)(sequence)
         with watching_generators(self._spaces, self.words, seed, replaying) as use:
             value, changed = self._call(rng, seed, turn)
-        drew = bool(use.sources or (dealer and dealer.sites))
-        seeded = use.seeded and drew and not self.fit.seed
+        drew = bool(use.sources or (supplier and supplier.sites))
+        seeded = use.seeded and drew and not self.binding.seed
         usage = Usage(sources=use.sources, seeded=seeded, changed=changed)
-        if dealer and replay:
-            usage.sites = dealer.sites
+        if supplier and replay:
+            usage.sites = supplier.sites
             usage.unpaired = replay.unpaired() | ({STATE} if use.repeated else set())
         elif rng.bit_generator.state != np.random.PCG64(seed).state or sequence.n_children_spawned:
             usage.unpaired = {"rng"}
@@ -146,13 +150,13 @@ class Port:
         data = {k: x for k, x in given.items() if not (isinstance(x, _UNCHANGING) or callable(x))}
         copies = copy.deepcopy(data)
         keywords = {
-            self.fit.names[name]: str(value) if isinstance(value, Formula) else value
+            self.binding.names[name]: str(value) if isinstance(value, Formula) else value
             for name, value in (given | copies).items()
-            if name in self.fit.names
+            if name in self.binding.names
         }
-        made = (self.fit.generator, rng), (self.fit.seed, seed)
+        made = (self.binding.generator, rng), (self.binding.seed, seed)
         keywords |= {name: value for name, value in made if name}
-        positional = [keywords.pop(name) for name in self.fit.positional]
+        positional = [keywords.pop(name) for name in self.binding.positional]
         with in_python(self.where, self.time_limit):
             value = self.function(*positional, **keywords)
             value = list(value) if isinstance(value, Iterator) else value

@@ -16,7 +16,7 @@ GENERATOR_NAMES = ("rng", "random_state", "generator")
 
 
 @dataclass(frozen=True)
-class Fit:
+class Binding:
     """How to call a port. `names` gives its name for each argument of the check."""
 
     names: Mapping[str, str]
@@ -34,15 +34,15 @@ def _may_take_generator(parameter: inspect.Parameter) -> bool:
     return is_seed or is_generator or any(default is x for x in (parameter.empty, None, np.random))
 
 
-def fitted(
+def bind_arguments(
     function: Callable[..., Any], given: Iterable[str], rename: Mapping[str, str], where: str
-) -> Fit:
+) -> Binding:
     renamed = {python_name(old): new for old, new in rename.items()}
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):  # Compiled functions need not have a signature.
         names = {name: python_name(name) for name in given}
-        return Fit(names, tuple(names.values()))
+        return Binding(names, tuple(names.values()))
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     kinds = {p.kind for p in parameters}
     takes_any = inspect.Parameter.VAR_KEYWORD in kinds
@@ -83,4 +83,4 @@ def fitted(
     passed = {*names.values(), generator, seed}
     positional = [x for x, p in named.items() if p.kind in by_place and x in passed]
     is_optional = generator is not None and named[generator].default is not inspect.Parameter.empty
-    return Fit(names, (*positional, *(unknown if spills else ())), generator, seed, is_optional)
+    return Binding(names, (*positional, *(unknown if spills else ())), generator, seed, is_optional)

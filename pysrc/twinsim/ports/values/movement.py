@@ -8,7 +8,7 @@ from twinsim.compare.equality import SMALLEST, TOLERANCE, allowed_gaps
 from twinsim.ports.values.trees import Tree, leaves, with_values
 
 
-def movement(results: Sequence[Tree]) -> Tree | None:
+def movement_among(results: Sequence[Tree]) -> Tree | None:
     """The range of each number among results of one shape; None if all are steady."""
     arrays = [[leaf.values for leaf in leaves(result)] for result in results]
     if len(results) < 2 or len({len(each) for each in arrays}) > 1:
@@ -19,7 +19,7 @@ def movement(results: Sequence[Tree]) -> Tree | None:
 
 def is_settled(results: Sequence[Tree]) -> bool:
     """Whether two results suffice: they are steady, and nothing in them is small."""
-    if len(results) != 2 or movement(results):
+    if len(results) != 2 or movement_among(results):
         return False
     numbers = (leaf.values for x in results for leaf in leaves(x) if leaf.values.dtype == float)
     return not any((abs(values) < 1e-9).any() for values in numbers)

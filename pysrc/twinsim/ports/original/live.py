@@ -11,11 +11,11 @@ from twinsim.compare.noise import NUDGES
 from twinsim.errors import CodeError, InputError, nearest
 from twinsim.names import python_name
 from twinsim.ports.arguments.data import Computed, Formula, is_pandas, nudged_arguments
-from twinsim.ports.record.original import Detail, Reply
-from twinsim.ports.record.r_sources import SCRIPT, LoadedSource, in_r
-from twinsim.ports.record.tape import Tape
+from twinsim.ports.original.draws import DrawLog
+from twinsim.ports.original.interface import Detail, Reply
+from twinsim.ports.original.r_sources import SCRIPT, LoadedSource, in_r
 from twinsim.ports.seeds import derived_seed, is_seed_name, later_seeds
-from twinsim.ports.values.movement import is_settled, movement
+from twinsim.ports.values.movement import is_settled, movement_among
 from twinsim.ports.values.trees import Tree, tree
 from twinsim.r.codec import NamedArray
 
@@ -41,15 +41,15 @@ def _with_names(value: Any) -> Any:
 
 def as_reply(answer: dict[str, Any]) -> Reply:
     """From what R's `run_routine` returns."""
-    tape = Tape.of(answer) if "samplers" in answer else Tape()
+    draw_log = DrawLog.of(answer) if "samplers" in answer else DrawLog()
     reached = frozenset(map(int, answer["reached"]))
-    return Reply(tree(answer["value"]), tape, reached, answer["seeded"])
+    return Reply(tree(answer["value"]), draw_log, reached, answer["seeded"])
 
 
 class LiveOriginal:
     """`code` holds the arguments that R alone gets, as R code. Making it makes call 0."""
 
-    most_calls = most_taped = 10**9
+    most_calls = last_with_draws = 10**9
 
     def __init__(
         self,
@@ -67,10 +67,10 @@ class LiveOriginal:
             for name in (*args, *code)
             if not self._is_for_python(name)
         }
-        self.run, self.wobble = lru_cache(6)(self._run), lru_cache(6)(self._wobble)
+        self.run, self.movement = lru_cache(6)(self._run), lru_cache(6)(self._movement)
         self.sets_seed = False
         first = self.run(0, "sites")
-        self.is_random, self.sets_seed = first.tape.random, first.seeded
+        self.is_random, self.sets_seed = first.draw_log.random, first.seeded
 
     def with_args(self, args: Mapping[str, Any], time_limit: float | None = None) -> "LiveOriginal":
         return LiveOriginal(self.loaded, args, self.code, self._seed, time_limit)
@@ -99,7 +99,7 @@ class LiveOriginal:
     def _run(self, index: int, detail: Detail) -> Reply:
         return as_reply(self._call("run_routine", self.args, index, detail))
 
-    def _wobble(self, index: int) -> Tree | None:
+    def _movement(self, index: int) -> Tree | None:
         results = []
         for turn in range(1, NUDGES + 1):
             with suppress(CodeError):  # R may refuse a count that is no longer whole.
@@ -107,7 +107,7 @@ class LiveOriginal:
                 results.append(tree(self._call("run_routine", args, index, "draws", turn)["value"]))
             if is_settled(results):
                 break
-        return movement(results)
+        return movement_among(results)
 
     def tightened(self, index: int) -> Tree | None:
         try:

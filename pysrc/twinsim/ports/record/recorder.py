@@ -9,11 +9,11 @@ from typing import Any
 from twinsim.compare.verdict import FEWEST
 from twinsim.errors import CodeError, InputError
 from twinsim.owners import is_users
-from twinsim.ports.explorer import Domain
+from twinsim.ports.explore.explorer import Domain
 from twinsim.ports.judge.tally import Tally
 from twinsim.ports.judge.trials import Trial
+from twinsim.ports.original.live import LiveOriginal
 from twinsim.ports.record import storage
-from twinsim.ports.record.live import LiveOriginal
 from twinsim.ports.record.recording import MOST_BYTES, write_recording
 from twinsim.ports.request import Request
 from twinsim.ports.run.port import Usage
@@ -24,7 +24,7 @@ from twinsim.ports.values.trees import Opaque
 from twinsim.r.session import RSession
 
 _PILOTS = 5  # The statistical check leaves out the calls on which it chose a pairing.
-_UNTAPED_BYTES, _MOST_CALLS = 60_000, 1000  # for calls that only the statistical check uses
+_BYTES_WITHOUT_DRAWS, _MOST_CALLS = 60_000, 1000  # for calls that only the statistical check uses
 _MANY_DRAWS, _MOST_CALLS_OF_MANY = 5000, 300  # A running R is asked for no more either.
 
 
@@ -48,9 +48,9 @@ def files_read_by_r(session: RSession) -> Iterator[set[Path]]:
 
 def record(original: LiveOriginal, request: Request, path: Path, files: set[Path]) -> str:
     """Returns a remark on it. `files` are those that R has read, and grows while it is called."""
-    cases, explored = [_case(original, request.calls, _UNTAPED_BYTES)], None
+    cases, explored = [_case(original, request.calls, _BYTES_WITHOUT_DRAWS)], None
     if request.explore:
-        domain = Domain(original, request)
+        domain = Domain(original, request.seed, request.fixed, request.without)
 
         def keep(other: LiveOriginal) -> bool:
             try:
@@ -80,7 +80,7 @@ def record(original: LiveOriginal, request: Request, path: Path, files: set[Path
 
 
 def _case(original: LiveOriginal, calls: int | None, spare_bytes: int) -> dict[str, Any]:
-    entries = [_entry(original, 0, taped=True)]
+    entries = [_entry(original, 0, with_draws=True)]
     case = {"args": storage.from_value(original.args), "taped": 0, "calls": entries}
     if original.sets_seed:
         turns = range(FEWEST if seed_names(original.args) else 2)
@@ -88,27 +88,29 @@ def _case(original: LiveOriginal, calls: int | None, spare_bytes: int) -> dict[s
     if not original.is_random:
         return case
     _refuse_large(len(json.dumps(entries)) * (calls or FEWEST))
-    tally, coarse, draws = Tally(), False, original.run(0, "sites").tape.size
+    tally, coarse, draws = Tally(), False, original.run(0, "sites").draw_log.size
     while not (tally.calls >= calls if calls else tally.suffices_for_match(draws, coarse)):
         index = tally.calls + 1
-        entries.append(_entry(original, index, taped=True))
+        entries.append(_entry(original, index, with_draws=True))
         tally.add(_against_itself(original, index))
         coarse = tally.is_coarse() if index == 3 else coarse
     case["taped"] = tally.calls
     is_noisy = any("wobble" in entry for entry in entries)
     most = _MOST_CALLS if draws < _MANY_DRAWS else _MOST_CALLS_OF_MANY + _PILOTS
     while len(entries) <= FEWEST + _PILOTS or (spare_bytes > 0 and len(entries) <= most):
-        entries.append(_entry(original, len(entries), taped=False, with_wobble=is_noisy))
+        entries.append(_entry(original, len(entries), with_draws=False, with_movement=is_noisy))
         spare_bytes -= len(json.dumps(entries[-1]))
     return case
 
 
 def _entry(
-    original: LiveOriginal, index: int, taped: bool, with_wobble: bool = True
+    original: LiveOriginal, index: int, with_draws: bool, with_movement: bool = True
 ) -> dict[str, Any]:
-    entry = storage.from_reply(original.run(index, "sites" if taped else "nothing"), taped)
-    wobble = original.wobble(index) if with_wobble else None
-    return entry | ({"wobble": storage.from_tree(wobble)} if wobble else {})
+    entry = storage.from_reply(
+        original.run(index, "sites" if with_draws else "nothing"), with_draws
+    )
+    movement = original.movement(index) if with_movement else None
+    return entry | ({"wobble": storage.from_tree(movement)} if movement else {})
 
 
 def _against_itself(original: LiveOriginal, index: int) -> Trial:

@@ -1,53 +1,16 @@
-"""R's draws in one call of a routine, standardized and sorted into families of laws.
-
-A draw is `location + scale * standard`, and its standard form has a law that only its family and
-its shape parameters decide. So it can serve any Python request for that law.
-"""
+"""R's draws in one call of a routine, standardized and sorted into families of laws."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from twinsim.compare.noise import nudged
+from twinsim.ports.samplers import SAMPLERS, Law, r_function
 
-
-class Law(NamedTuple):
-    """Each part is a number, or an array with an element per draw."""
-
-    family: str
-    shapes: tuple[Any, ...] = ()
-    location: Any = 0.0
-    scale: Any = 1.0
-
-
-# rsrc/bridge/record.R says which parameters come with each sampler.
-_LAWS: dict[str, Callable[..., Law]] = {
-    "rnorm": lambda mean, sd: Law("normal", (), mean, sd),
-    "rlnorm": lambda meanlog, sdlog: Law("normal", (), meanlog, sdlog),
-    "runif": lambda low, high: Law("uniform", (), low, high - low),
-    "rexp": lambda rate: Law("gamma", (1.0,), scale=1 / rate),
-    "rgamma": lambda shape, scale: Law("gamma", (shape,), scale=scale),
-    "rchisq": lambda df: Law("gamma", (df / 2,), scale=2.0),
-    "rnchisq": lambda df, ncp: Law("noncentral chi-square", (df, ncp)),
-    "rcauchy": lambda location, scale: Law("Cauchy", (), location, scale),
-    "rlogis": lambda location, scale: Law("logistic", (), location, scale),
-    "rweibull": lambda shape, scale: Law("Weibull", (shape,), scale=scale),
-    "rt": lambda df: Law("t", (df,)),
-    "rf": lambda df1, df2: Law("F", (df1, df2)),
-    "rbeta": lambda a, b: Law("beta", (a, b)),
-    "rpois": lambda mean: Law("Poisson", (mean,)),
-    "rbinom": lambda size, prob: Law("binomial", (size, prob)),
-    "rgeom": lambda prob: Law("geometric", (prob,)),
-    "rnbinom": lambda size, prob: Law("negative binomial", (size, prob)),
-    "rhyper": lambda good, bad, taken: Law("hypergeometric", (good, bad, taken)),
-    "sample": lambda n, weights: Law("index", (n, weights), location=1.0),
-    "arrangement": lambda n, weights: Law("arrangement", (n, weights)),
-    "rmultinom": lambda size, weights: Law("multinomial", (size, weights)),
-}
 _WEIGHTED = ("sample", "arrangement", "rmultinom")
-_MOST_WEIGHTS = 20  # distinct vectors of them that a tape keeps
+_MOST_WEIGHTS = 20  # distinct vectors of them that a log keeps
 
 # SciPy draws from these laws by inverting a uniform.
 AS_UNIFORM: dict[str, Callable[..., np.ndarray]] = {
@@ -80,7 +43,7 @@ class Draws:
 
     @property
     def r_name(self) -> str:
-        return {"arrangement": "sample", "rnchisq": "rchisq"}.get(self.sampler, self.sampler)
+        return r_function(self.sampler)
 
     def as_uniform(self) -> "Draws":
         values = AS_UNIFORM[self.law.family](self.values, *self.law.shapes)
@@ -88,7 +51,7 @@ class Draws:
 
 
 @dataclass
-class Tape:
+class DrawLog:
     draws: list[Draws] = field(default_factory=list)
     vectors: list[np.ndarray] = field(default_factory=list)
     unrecorded: bool = False  # R also drew by other means, such as compiled code.
@@ -101,18 +64,20 @@ class Tape:
     seeds: list[int] = field(default_factory=list)  # the first few that R's generator was given
 
     @classmethod
-    def of(cls, reply: dict[str, Any]) -> "Tape":
-        tape = cls([], [], reply["unrecorded"], reply["repeated"], reply["too_long"])
-        tape.seeds = [int(seed) for seed in reply["seeds"]]
-        tape.roots = [tuple(np.array(x, float, ndmin=2) for x in each) for each in reply["roots"]]
+    def of(cls, reply: dict[str, Any]) -> "DrawLog":
+        draw_log = cls([], [], reply["unrecorded"], reply["repeated"], reply["too_long"])
+        draw_log.seeds = [int(seed) for seed in reply["seeds"]]
+        draw_log.roots = [
+            tuple(np.array(x, float, ndmin=2) for x in each) for each in reply["roots"]
+        ]
         with np.errstate(all="ignore"):
             for sampler, calls in (reply["samplers"] or {}).items():
-                draws = _standardized(sampler, calls, tape)
+                draws = _standardized(sampler, calls, draw_log)
                 if draws.values.size:
-                    tape.draws.append(draws)
-        return tape
+                    draw_log.draws.append(draws)
+        return draw_log
 
-    def nudged(self, turn: int) -> "Tape":
+    def nudged(self, turn: int) -> "DrawLog":
         """With the continuous draws moved in their last bits."""
         moved = [
             replace(x, values=nudged(x.values, turn)) if (x.values % 1 > 0).any() else x
@@ -141,7 +106,7 @@ class Tape:
         ]
 
 
-def _standardized(sampler: str, calls: dict[str, Any], tape: Tape) -> Draws:
+def _standardized(sampler: str, calls: dict[str, Any], draw_log: DrawLog) -> Draws:
     values, sizes = map(np.atleast_1d, calls["draws"])
     given = [tuple(map(np.atleast_1d, parameter)) for parameter in calls["parameters"]]
     if sampler == "arrangement":
@@ -158,12 +123,12 @@ def _standardized(sampler: str, calls: dict[str, Any], tape: Tape) -> Draws:
             pairs = zip(_parts(*given[1]), marks, strict=True)
             marks = np.array([weights_mark(p) if p.size else equal for p, equal in pairs], float)
             if sampler == "sample" and len(set(marks.tolist())) <= _MOST_WEIGHTS:
-                tape.weights |= dict(zip(marks.tolist(), _parts(*given[1]), strict=True))
+                draw_log.weights |= dict(zip(marks.tolist(), _parts(*given[1]), strict=True))
         given[1] = marks, np.ones(sizes.size, int)
-    law = _LAWS[sampler](*(_recycled(x[0], x[1], sizes) for x in given))
+    law = SAMPLERS[sampler].law(*(_recycled(x[0], x[1], sizes) for x in given))
     if sampler in ("arrangement", "rmultinom"):
-        values = len(tape.vectors) + np.arange(len(whole), dtype=float)
-        tape.vectors += whole
+        values = len(draw_log.vectors) + np.arange(len(whole), dtype=float)
+        draw_log.vectors += whole
     # A draw with no standard form, as when sd = 0, becomes NaN.
     values = ((np.log(values) if sampler == "rlnorm" else values) - law.location) / law.scale
     values[np.isinf(values)] = np.nan

@@ -12,15 +12,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinsim.ports.pair.quantiles import Bender
+from twinsim.ports.original.draws import DrawLog, Draws
+from twinsim.ports.pair.quantiles import QuantileMap
 from twinsim.ports.pair.roots import ROOTS
-from twinsim.ports.record.tape import Draws, Law, Tape
+from twinsim.ports.samplers import Law
 
-REST = -1  # The pile of every call site that a pairing does not name.
+REST = -1  # The pool of every call site that a pairing does not name.
 
 
 class Transpose(NamedTuple):
-    """Read a pile that R wrote as `rows` x `columns` blocks of `block` draws down its columns."""
+    """Read a pool that R wrote as `rows` x `columns` blocks of `block` draws down its columns."""
 
     rows: int
     columns: int
@@ -37,10 +38,10 @@ class Transpose(NamedTuple):
 class FamilyPairing:
     """How the draws of one family pair. By default: in call order, filled by rows."""
 
-    r_piles: Mapping[int, int] = field(default_factory=dict)  # by R's call site
-    python_piles: Mapping[int, int] = field(default_factory=dict)  # by Python's call site
+    r_pools: Mapping[int, int] = field(default_factory=dict)  # by R's call site
+    python_pools: Mapping[int, int] = field(default_factory=dict)  # by Python's call site
     axes: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # by site; slowest first
-    transposes: Mapping[int, Transpose] = field(default_factory=dict)  # by pile
+    transposes: Mapping[int, Transpose] = field(default_factory=dict)  # by pool
     root: str = ROOTS[0]  # of a covariance matrix, by which normals are made multivariate
 
 
@@ -48,11 +49,11 @@ class FamilyPairing:
 class Pairing:
     families: Mapping[str, FamilyPairing] = field(default_factory=dict)
     inverted: frozenset[str] = frozenset()  # R's families that Python draws by way of uniforms
-    bent: frozenset[str] = frozenset()  # those whose shapes differ, and that pair by quantile
+    mapped: frozenset[str] = frozenset()  # those whose shapes differ, and that pair by quantile
 
     @property
     def by_site(self) -> bool:
-        return any(part.r_piles for part in self.families.values())
+        return any(part.r_pools for part in self.families.values())
 
     def describe(self) -> str:
         order = "by call site" if self.by_site else "in call order"
@@ -60,7 +61,7 @@ class Pairing:
         return f"{order}, filled by {'columns' if turned else 'rows'}"
 
 
-class Pile:
+class Pool:
     """Draws of one family in R's order, in one queue for each value of the shape parameters."""
 
     def __init__(self, values: np.ndarray, shapes: list[Any], turn: Transpose | None) -> None:
@@ -134,14 +135,14 @@ def _occurrence(labels: np.ndarray) -> np.ndarray:
     return counts
 
 
-class BentPile:
+class MappedPool:
     """Draws of one family in R's order, whatever their shapes, each moved to the law asked for."""
 
     def __init__(
-        self, values: np.ndarray, shapes: list[Any], turn: Transpose | None, bend: Bender
+        self, values: np.ndarray, shapes: list[Any], turn: Transpose | None, to_law: QuantileMap
     ) -> None:
-        self._places = Pile(np.arange(values.size, dtype=float), [], turn)
-        self._values, self._bend = values, bend
+        self._places = Pool(np.arange(values.size, dtype=float), [], turn)
+        self._values, self._to_law = values, to_law
         self._shapes = [np.broadcast_to(shape, values.shape) for shape in shapes]
 
     def take(self, count: int, shapes: tuple[Any, ...]) -> tuple[np.ndarray, int]:
@@ -149,18 +150,18 @@ class BentPile:
         known, values = places == places, np.full(count, np.nan)
         at = places[known].astype(int)
         wanted = [np.broadcast_to(shape, count)[known] for shape in shapes]
-        values[known] = self._bend(self._values[at], [x[at] for x in self._shapes], wanted)
+        values[known] = self._to_law(self._values[at], [x[at] for x in self._shapes], wanted)
         return values, found
 
 
-def _pile(
-    draws: list[Draws], pairing: FamilyPairing, name: int, bend: Bender | None
-) -> Pile | BentPile | None:
+def _pool(
+    draws: list[Draws], pairing: FamilyPairing, name: int, to_law: QuantileMap | None
+) -> Pool | MappedPool | None:
     sizes, order, sites = (
         np.concatenate([getattr(part, key) for part in draws] or [np.zeros(0, int)])
         for key in ("sizes", "order", "sites")
     )
-    chosen = np.array([pairing.r_piles.get(site, REST) == name for site in sites.tolist()], bool)
+    chosen = np.array([pairing.r_pools.get(site, REST) == name for site in sites.tolist()], bool)
     if not sizes[chosen].any():
         return None
     places: Any = slice(None)
@@ -178,7 +179,7 @@ def _pile(
 
     shapes = [joined(parts) for parts in zip(*(part.law.shapes for part in draws), strict=True)]
     values, turn = joined([part.values for part in draws]), pairing.transposes.get(name)
-    return BentPile(values, shapes, turn, bend) if bend else Pile(values, shapes, turn)
+    return MappedPool(values, shapes, turn, to_law) if to_law else Pool(values, shapes, turn)
 
 
 @dataclass
@@ -191,31 +192,35 @@ class CallSite:
     requests: int = 0
     asked: int = 0
     found: int = 0
-    bent: int = 0  # made from R's draws of another law
+    mapped: int = 0  # made from R's draws of another law
 
 
-class Dealer:
+class Supplier:
     """Serves one call of the port. The sites in `withheld` use up their draws but get none."""
 
     def __init__(
-        self, tape: Tape, pairing: Pairing, withheld: frozenset[int] = frozenset(), seed: int = 0
+        self,
+        draw_log: DrawLog,
+        pairing: Pairing,
+        withheld: frozenset[int] = frozenset(),
+        seed: int = 0,
     ) -> None:
-        self.tape, self.pairing, self.withheld = tape, pairing, withheld
+        self.draw_log, self.pairing, self.withheld = draw_log, pairing, withheld
         self.sites: dict[int, CallSite] = {}
-        self.weights = dict(tape.weights)  # The port's are added as it gives them.
+        self.weights = dict(draw_log.weights)  # The port's are added as it gives them.
         self._seed = seed
-        self._routes: dict[int, tuple[Pile | BentPile | None, tuple[int, ...]]] = {}
-        self._piles: dict[tuple[str, int], Pile | BentPile | None] = {}
+        self._routes: dict[int, tuple[Pool | MappedPool | None, tuple[int, ...]]] = {}
+        self._pools: dict[tuple[str, int], Pool | MappedPool | None] = {}
 
-    def deal(self, site: int, method: str, law: Law, shape: tuple[int, ...]) -> np.ndarray | None:
+    def supply(self, site: int, method: str, law: Law, shape: tuple[int, ...]) -> np.ndarray | None:
         """Standard draws in the given shape, with NaN where Python must draw afresh."""
         if site not in self.sites:
             self.sites[site] = CallSite(method, law, shape)
             self._routes[site] = self._route(site, law.family)
-        log, (pile, axes), count = self.sites[site], self._routes[site], math.prod(shape)
+        log, (pool, axes), count = self.sites[site], self._routes[site], math.prod(shape)
         log.requests += count > 0
         log.asked += count
-        if pile is None or not count:
+        if pool is None or not count:
             return None
         if len(axes) != len(shape):
             axes = tuple(range(len(shape)))
@@ -225,9 +230,9 @@ class Dealer:
             else np.broadcast_to(np.asarray(x, float), shape).transpose(axes).ravel()
             for x in law.shapes
         )
-        values, found = pile.take(count, shapes)
-        if isinstance(pile, BentPile):
-            log.bent += found
+        values, found = pool.take(count, shapes)
+        if isinstance(pool, MappedPool):
+            log.mapped += found
         else:
             log.found += found
         if site in self.withheld or not found:
@@ -236,12 +241,14 @@ class Dealer:
             return values.reshape(shape)
         return values.reshape([shape[axis] for axis in axes]).transpose(np.argsort(axes))
 
-    def _route(self, site: int, family: str) -> tuple[Pile | BentPile | None, tuple[int, ...]]:
+    def _route(self, site: int, family: str) -> tuple[Pool | MappedPool | None, tuple[int, ...]]:
         pairing = self.pairing.families.get(family, FamilyPairing())
-        name = pairing.python_piles.get(site, REST)
-        if (family, name) not in self._piles:
-            draws = self.tape.family(family, self.pairing.inverted)
-            seed = [self._seed, len(self._piles)]
-            bend = Bender(family, self.weights, seed) if family in self.pairing.bent else None
-            self._piles[family, name] = _pile(draws, pairing, name, bend)
-        return self._piles[family, name], pairing.axes.get(site, ())
+        name = pairing.python_pools.get(site, REST)
+        if (family, name) not in self._pools:
+            draws = self.draw_log.family(family, self.pairing.inverted)
+            seed = [self._seed, len(self._pools)]
+            to_law = (
+                QuantileMap(family, self.weights, seed) if family in self.pairing.mapped else None
+            )
+            self._pools[family, name] = _pool(draws, pairing, name, to_law)
+        return self._pools[family, name], pairing.axes.get(site, ())

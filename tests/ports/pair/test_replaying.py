@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from twinsim.ports.pair.piles import Dealer, FamilyPairing, Pairing, Transpose
+from twinsim.ports.original.draws import DrawLog, Draws
+from twinsim.ports.pair.pairing import FamilyPairing, Pairing, Supplier, Transpose
 from twinsim.ports.pair.replaying import ReplayedCall
-from twinsim.ports.record.tape import Draws, Law, Tape
+from twinsim.ports.samplers import Law
 
 X = np.array([10.0, 20, 30, 40, 50])
 P = [0.1, 0.2, 0.3, 0.15, 0.25]
@@ -158,9 +159,9 @@ def test_recording_does_not_change_r_results(session, tmp_path):
 def test_each_draw_is_used_once_and_then_fresh_ones(turn):
     recorded = 1000.0 + np.arange(20)
     calls = np.array([1]), np.array([0]), np.array([20])
-    tape = Tape([Draws("rnorm", Law("normal"), recorded, *calls)])
+    draw_log = DrawLog([Draws("rnorm", Law("normal"), recorded, *calls)])
     pairing = Pairing({"normal": FamilyPairing(transposes={-1: turn} if turn else {})})
-    rng = ReplayedCall(Dealer(tape, pairing), {}).generator(np.random.SeedSequence(1))
+    rng = ReplayedCall(Supplier(draw_log, pairing), {}).generator(np.random.SeedSequence(1))
     drawn = np.concatenate([rng.normal(size=size).ravel() for size in (3, (4, 2), 1, 30)])
     assert sorted(drawn[drawn > 100]) == list(recorded)
     assert np.unique(drawn).size == 42

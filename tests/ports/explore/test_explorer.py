@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from twinsim.errors import InputError
-from twinsim.ports import check, explorer
+from twinsim.ports import check
+from twinsim.ports.explore import explorer
 from twinsim.ports.explore.searching import smallest
 from twinsim.ports.explore.strategies import Inputs
 

@@ -10,7 +10,8 @@ import pytest
 from scipy import stats
 
 from twinsim.errors import InputError
-from twinsim.ports import assert_port, check, explorer
+from twinsim.ports import assert_port, check
+from twinsim.ports.explore import explorer
 from twinsim.r.session import RSession
 
 CODE = """

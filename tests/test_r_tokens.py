@@ -1,6 +1,6 @@
 import pytest
 
-from twinsim.r.tokens import code_lines
+from twinsim.r_tokens import code_lines
 
 
 @pytest.mark.parametrize(

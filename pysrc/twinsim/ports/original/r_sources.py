@@ -1,5 +1,6 @@
 """The forms that the R side can take, and making each ready to be called."""
 
+import os
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,12 +15,23 @@ from twinsim.errors import CodeError, InputError
 from twinsim.files import read_text
 from twinsim.ports.arguments.data import as_data
 from twinsim.ports.limits import TOO_SLOW
-from twinsim.ports.record.original import Branch, Profile
+from twinsim.ports.original.interface import Branch, Profile
 from twinsim.r.codec import NamedArray
 from twinsim.r.session import RSession, RTimeout
 
 _IN_PACKAGE = re.compile(r"([A-Za-z][A-Za-z0-9.]*):::?([^:]+)")
 EXPRESSION, SCRIPT = ".expression", ".script"  # R's names for the functions made of these
+MARK = "twinsim_recording"  # the key by which a recording is known
+_ENDS = 2000  # bytes at either end of a file, where that key is
+
+
+def is_recording(path: Path | str | None) -> bool:
+    if not path or not os.path.isfile(path) or Path(path).suffix.lower() == ".r":
+        return False
+    with open(path, "rb") as file:
+        start = file.read(_ENDS)
+        file.seek(max(os.path.getsize(path) - _ENDS, 0))  # Sorting the keys moves it there.
+        return f'"{MARK}"'.encode() in start + file.read()
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,9 @@ from twinsim.ports.explore.kinds import KINDS, is_data, size_of
 from twinsim.ports.judge.disagreements import listed
 from twinsim.ports.judge.trials import Trials
 from twinsim.ports.limits import PortFailure
-from twinsim.ports.pair.piles import Pairing
-from twinsim.ports.record.live import LiveOriginal
-from twinsim.ports.record.original import Original
-from twinsim.ports.request import Request
+from twinsim.ports.original.interface import Original
+from twinsim.ports.original.live import LiveOriginal
+from twinsim.ports.pair.pairing import Pairing
 from twinsim.ports.result import PortCheck
 from twinsim.ports.seeds import is_seed_name
 from twinsim.ports.values.trees import leaves
@@ -50,9 +49,11 @@ def varied_names(args: Mapping[str, Any], fixed: Collection[str]) -> list[str]:
 class Domain:
     """R on generated arguments, with a count of those that it rejects."""
 
-    def __init__(self, original: LiveOriginal, request: Request) -> None:
-        self._original, self._seed = original, request.seed
-        self.varied, self.without = varied_names(original.args, request.fixed), request.without
+    def __init__(
+        self, original: LiveOriginal, seed: int, fixed: Collection[str], without: Collection[str]
+    ) -> None:
+        self._original, self._seed = original, seed
+        self.varied, self.without = varied_names(original.args, fixed), without
         self._largest = max(100 * _size(original), 100_000)
         self._count = _RANDOM_INPUTS if original.is_random else _INPUTS
         self.rejected = self._costly = 0
@@ -101,7 +102,7 @@ class Domain:
 
 def _size(original: Original) -> int:
     reply = original.run(0, "sites")
-    return reply.tape.size + sum(leaf.values.size for leaf in leaves(reply.value))
+    return reply.draw_log.size + sum(leaf.values.size for leaf in leaves(reply.value))
 
 
 @dataclass

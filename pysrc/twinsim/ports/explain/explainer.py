@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from twinsim.compare.verdict import Check, Verdict
 from twinsim.ports.explain import notes, remarks
 from twinsim.ports.explain.causes import tested_cause
+from twinsim.ports.explain.draws import difference_in_draws
 from twinsim.ports.explain.experiments import Experiment
-from twinsim.ports.explain.samplers import difference_in_draws
 from twinsim.ports.judge import disagreements
 from twinsim.ports.judge.statistics import Difference, Sample
 from twinsim.ports.judge.tally import Tally
 from twinsim.ports.judge.trials import Trial, Trials
-from twinsim.ports.pair.piles import Pairing
+from twinsim.ports.pair.pairing import Pairing
 from twinsim.ports.result import PortCheck
 
 
@@ -69,8 +69,8 @@ class Explainer:
         reason: str,
     ) -> PortCheck:
         """For a test's finding; value by value too, if the draws seem rightly paired."""
-        runs, found = self.trials.taped(tally.kept), difference.feature.output
-        tape = self.trials.tape(pilots[0].index if pilots else 0)
+        runs, found = self.trials.with_draws(tally.kept), difference.feature.output
+        draw_log = self.trials.draw_log(pilots[0].index if pilots else 0)
         sites = list(pilots[0].usage.sites.values()) if pilots else []
         names = [found, *disagreements.unequal_outputs(runs)] if pairing else []
         name = next((name for name in names if disagreements.move_together(runs, name)), None)
@@ -82,7 +82,7 @@ class Explainer:
         if pilots:  # Without them, the port cannot be given R's draws, so nothing can be tested.
             tested_on = runs if pairing else pilots
             cause = self._cause(pairing or Pairing(), tested_on, found if name is None else name)
-        pattern = pattern or ("" if cause else difference_in_draws(tape, sites))
+        pattern = pattern or ("" if cause else difference_in_draws(draw_log, sites))
         tested = notes.difference(difference, sample, tally.kept)
         note = _sentences(reason, shown, tested, notes.why(pattern, cause), advice)
         result = self.result(tally, "differs", note, "same_draws" if shown else "independent")
@@ -91,7 +91,7 @@ class Explainer:
     def _cause(self, pairing: Pairing | None, runs: list[Trial], name: str) -> str:
         if not self.experiments:
             return ""
-        return tested_cause(Experiment(self.trials, pairing, self.trials.taped(runs), name))
+        return tested_cause(Experiment(self.trials, pairing, self.trials.with_draws(runs), name))
 
 
 def _sentences(*parts: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
-from twinsim.ports.record.tape import Tape
+from twinsim.ports.original.draws import DrawLog
 from twinsim.ports.values.trees import Tree
 
 # What R records: nothing, its draws, or those with their call sites. With "as seeded" it records
@@ -34,7 +34,7 @@ class Profile:
 @dataclass(frozen=True)
 class Reply:
     value: Tree
-    tape: Tape = field(default_factory=Tape)
+    draw_log: DrawLog = field(default_factory=DrawLog)
     reached: frozenset[int] = frozenset()
     seeded: bool = False  # The code called set.seed().
 
@@ -45,7 +45,7 @@ class Original(Protocol):
     profile: Profile
     args: Mapping[str, Any]
     most_calls: int  # the number of the last call that can be asked for
-    most_taped: int  # and of the last whose draws are known
+    last_with_draws: int  # and of the last whose draws are known
     # These two are of call 0. If it sets a seed, arguments that are seeds move on with each call.
     is_random: bool
     sets_seed: bool
@@ -58,7 +58,7 @@ class Original(Protocol):
     def typed_args(self) -> Mapping[str, Any]:
         """The arguments as a user would give them again, with R's own objects as R code."""
 
-    def wobble(self, index: int) -> Tree | None:
+    def movement(self, index: int) -> Tree | None:
         """How far each value moves when the inputs move in their last bits; None if none does."""
 
     def tightened(self, index: int) -> Tree | None:

@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 _TOKEN = re.compile(
     r"""
-    \#[^\n]*
-    | [rR](?P<quote>["'])(?P<dashes>-*)(?:
+    (?P<comment> \#[^\n]* )
+    | (?P<raw> [rR](?P<quote>["'])(?P<dashes>-*)(?:
         \(.*?\)(?P=dashes)(?P=quote) | \[.*?\](?P=dashes)(?P=quote) | \{.*?\}(?P=dashes)(?P=quote)
-      )                                             # a raw string
-    | "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' | `(?:\\.|[^`\\])*`
-    | %[^%\n]*%
-    | (?:\d+\.?\d*|\.\d+)[eE][-+]\d+[Li]?           # a number with a signed exponent
-    | [\w.]+
-    | :::? | := | <<- | <- | ->> | -> | [<>=!]= | && | \|\| | \|> | \*\*
-    | \S
+      ))
+    | (?P<text> "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' )
+    | (?P<number> (?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L? )
+    | (?P<name> [\w.]+ | `(?:\\.|[^`\\])+` )
+    | (?P<sign> %[^%\n]*% | :::? | := | <<- | <- | ->> | -> | [<>=!]=
+        | && | \|\| | \|> | \*\* | \S )
     """,
     re.VERBOSE | re.DOTALL,
 )
 
 
 class Token(NamedTuple):
+    kind: str  # "name", "number", "text", "raw" for a raw string, or "sign"
     text: str
     line: int  # on which it starts, counted from 1
 
@@ -32,8 +32,8 @@ def tokens(code: str) -> Iterator[Token]:
     for found in _TOKEN.finditer(code):
         line += code.count("\n", counted, found.start())
         counted = found.start()
-        if not found[0].startswith("#"):
-            yield Token(found[0], line)
+        if found.lastgroup != "comment":
+            yield Token(found.lastgroup or "", found[0], line)
 
 
 def code_lines(code: str) -> dict[int, str]:

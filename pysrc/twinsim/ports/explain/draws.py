@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.ports.pair.piles import CallSite
-from twinsim.ports.record.tape import Draws, Tape
+from twinsim.ports.original.draws import DrawLog, Draws
+from twinsim.ports.pair.pairing import CallSite
 
 
 def _first(parameter: Any) -> float:
     return float(np.ravel(parameter)[0]) if np.size(parameter) else np.nan
 
 
-def difference_in_draws(recorded: Tape, sites: Sequence[CallSite]) -> str:
+def difference_in_draws(recorded: DrawLog, sites: Sequence[CallSite]) -> str:
     """Return a phrase for the first difference between the two sides' draws, or ""."""
     if found := next(filter(None, (_other_scale(recorded, site) for site in sites)), ""):
         return found
@@ -26,7 +26,7 @@ def difference_in_draws(recorded: Tape, sites: Sequence[CallSite]) -> str:
     return ""
 
 
-def _other_scale(recorded: Tape, site: CallSite) -> str:
+def _other_scale(recorded: DrawLog, site: CallSite) -> str:
     """Only a scale that is the reciprocal, square or root of R's is worth a mention."""
     ours = _first(site.law.scale)
     theirs = [_first(draws.law.scale) for draws in recorded.family(site.law.family)]
@@ -39,7 +39,7 @@ def _other_scale(recorded: Tape, site: CallSite) -> str:
     return ""
 
 
-def _other_law(recorded: Tape, site: CallSite) -> str:
+def _other_law(recorded: DrawLog, site: CallSite) -> str:
     family, drawn = site.law.family, {each.law.family for each in recorded.draws}
     if family == "index" and "arrangement" in drawn and "index" not in drawn:
         return "R samples without replacement and Python with it"

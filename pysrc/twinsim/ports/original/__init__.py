@@ -1,0 +1,1 @@
+"""The R side of a check: what is asked of it, and how a running R answers."""
