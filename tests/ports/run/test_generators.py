@@ -63,7 +63,8 @@ def helper():
 )
 def test_any_numpy_generator_gets_r_draws_and_is_left_as_it_was(checked, port):
     before = np.random.get_state()[1].copy(), OWN.bit_generator.state
-    assert checked("rnorm(30)", port, calls=30).verdict == "matches"
+    result = checked("rnorm(30)", port, calls=30)
+    assert result.verdict == "matches", result.note
     assert checked("rnorm(30) * 1.001", port).verdict == "differs"
     np.testing.assert_equal((np.random.get_state()[1], OWN.bit_generator.state), before)
     assert np.random.default_rng is default_rng
