@@ -83,6 +83,16 @@ def test_the_older_interface_against_r(checked, code, port):
     assert checked(code, port, calls=30).verdict == "matches"
 
 
+def test_a_scipy_distribution_keeps_its_own_generator_after_a_check(checked):
+    before = stats.logistic.random_state
+    for port in (
+        lambda rng: stats.logistic.rvs(size=9, random_state=rng),
+        lambda: stats.logistic.rvs(size=9),
+    ):
+        assert checked("rlogis(9)", port, calls=30).verdict == "matches"
+        assert stats.logistic.random_state is before
+
+
 def test_the_random_module_gets_a_repeatable_statistical_check(checked):
     port = lambda: [random.gauss(0, 1) for _ in range(30)]  # noqa: E731
     first, second = (checked("rnorm(30)", port, calls=30) for _ in range(2))

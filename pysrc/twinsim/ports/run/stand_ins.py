@@ -68,6 +68,9 @@ class GeneratorUse:
             self._twins[id(made)] = make(None)
         return self._twins[id(made)]
 
+    def is_twin(self, value: Any, made: Any) -> bool:
+        return id(made) in self._twins and value is self._twins[id(made)]
+
     def _noted(self, generator: Any) -> Any:
         self._plain.append((generator, _state_of(generator)))
         return generator
@@ -185,7 +188,10 @@ class _SciPysState:
         return use.twin(kept) if use and kept is _global_state else kept
 
     def __set__(self, law: Any, value: Any) -> None:
-        vars(law)["_random_state"] = value
+        # `rvs(random_state=...)` puts back the generator that it found, which was a stand-in.
+        use = current_use()
+        is_stand_in = use is not None and use.is_twin(value, _global_state)
+        vars(law)["_random_state"] = _global_state if is_stand_in else value
 
 
 def _scipy_classes() -> Iterator[type]:
