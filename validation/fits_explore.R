@@ -1,6 +1,6 @@
 # R's side of fits_explore.py. An input is left out where this stops with an error.
 
-source("../../tests/fits/reference.R")
+source("../tests/fits/reference.R")
 
 # The same data in another order, with each column in a unit that differs in its last bits, so that
 # ties and collinearity stay. `nudge` is an offset, for the models on which units have no effect.

@@ -30,7 +30,7 @@ def stopped(case: str, needed: int) -> tuple[float, float, float]:
     draw, measure, true, sd = CASES[case]
     output = "p_value" if measure == "rejection" else "estimate"
     study = twinsim.Study()
-    study.estimand(lambda: 0)
+    study.estimand(lambda i: 0)  # `i` numbers the studies, and some function must ask for it.
     study.method(vectorized=True)(lambda rng, reps: {output: draw(rng, reps)})
     target = {measure: sd / math.sqrt(needed)}
     results = twinsim.run(study, {"i": range(STUDIES)}, 10**6, target_mcse=target, keep=0, cores=1)
