@@ -52,7 +52,7 @@ user_calls <- function(after = 0) {
   plumbing <- c(".handleSimpleError", "tryCatchList", "tryCatchOne", "doTryCatch", "eval")
   called <- vapply(calls[frames], call_name, "")
   # A wrapped sampler is ours, but the call of it is the user's.
-  ours <- vapply(functions, is_ours, NA) & !(from_script & called %in% names(tape$wrappers))
+  ours <- vapply(functions, is_ours, NA) & !(from_script & called %in% names(draw_log$wrappers))
   shown <- begun & !ours & !called %in% plumbing
   lines <- vapply(calls[frames[shown]], function(x) located(x, attr(x, "srcref")), "")
   lines <- c(request_state$statement, lines)

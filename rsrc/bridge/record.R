@@ -1,8 +1,8 @@
 # Recording what R's samplers return, for twinsim.ports. The samplers are wrapped only between
 # hook_samplers() and unhook_samplers(), and a wrapper never changes what its sampler draws.
 
-tape <- new.env()
-tape$running <- FALSE
+draw_log <- new.env()
+draw_log$running <- FALSE
 most_draws <- 2e7
 most_calls <- 1e6
 
@@ -57,19 +57,19 @@ special_wrappers <- function() {
     # The signs of eigenvectors are arbitrary, so a port can follow mvrnorm() only if it is told.
     eigen = function(x, ...) {
       found <- eigen(x, ...)
-      if (tape$running) tape$eigen <- list(x, found)
+      if (draw_log$running) draw_log$eigen <- list(x, found)
       found
     },
     # A fixed seed inside a routine would make all its calls one and the same.
     set.seed = function(seed, ...) {
-      tape$seeded <- isTRUE(tape$seeded) || !is.null(seed)
-      if (is.null(tape$seed)) {
+      draw_log$seeded <- isTRUE(draw_log$seeded) || !is.null(seed)
+      if (is.null(draw_log$seed)) {
         return(set.seed(seed, ...))
       }
       note_unrecorded()
       seed <- mixed_seed(if (is.null(seed)) rng_mark() else seed)
       set.seed(seed, ...)
-      if (length(tape$seeds) < 4) tape$seeds <- union(tape$seeds, seed)
+      if (length(draw_log$seeds) < 4) draw_log$seeds <- union(draw_log$seeds, seed)
       note_jump()
       invisible()
     }
@@ -77,7 +77,7 @@ special_wrappers <- function() {
 }
 
 mixed_seed <- function(seed) {
-  (tape$seed + (trunc(as.numeric(seed[[1]])) %% 2147483647) * 48271 + 1) %% 2147483647
+  (draw_log$seed + (trunc(as.numeric(seed[[1]])) %% 2147483647) * 48271 + 1) %% 2147483647
 }
 
 simple_wrapper <- function(name, original) {
@@ -96,8 +96,8 @@ make_wrappers <- function() {
     parent = bridge
   )
   for (name in simple_samplers) wrappers[[name]] <- simple_wrapper(name, originals[[name]])
-  tape$wrappers <- lapply(wrappers, `environment<-`, originals)
-  tape$originals <- as.list(originals)
+  draw_log$wrappers <- lapply(wrappers, `environment<-`, originals)
+  draw_log$originals <- as.list(originals)
 }
 
 # Packages hold copies of what they import, so every copy is swapped.
@@ -112,51 +112,53 @@ swap_everywhere <- function(old, new) {
 
 # Call this before the user's file is loaded, so that `draw <- rnorm` there gets the wrapper.
 hook_samplers <- function(seed) {
-  if (is.null(tape$wrappers)) make_wrappers()
+  if (is.null(draw_log$wrappers)) make_wrappers()
   set.seed(seed, "default", "default", "default")
-  tape$chains <- utils::hashtab()
-  tape$sites <- utils::hashtab()
-  swap_everywhere(tape$originals, tape$wrappers)
+  draw_log$chains <- utils::hashtab()
+  draw_log$sites <- utils::hashtab()
+  swap_everywhere(draw_log$originals, draw_log$wrappers)
 }
 
 unhook_samplers <- function() {
-  swap_everywhere(tape$wrappers, tape$originals)
+  swap_everywhere(draw_log$wrappers, draw_log$originals)
   grDevices::graphics.off()
   NULL
 }
 
 # `draw` is evaluated here, after `given`, whose values may themselves be drawn.
 record <- function(sampler, given, draw) {
-  if (!tape$running) {
+  if (!draw_log$running) {
     return(draw)
   }
   force(given)
-  if (!identical(.GlobalEnv$.Random.seed, tape$state)) note_unrecorded()
+  if (!identical(.GlobalEnv$.Random.seed, draw_log$state)) note_unrecorded()
   site <- 0
-  if (tape$with_sites) {
-    chain <- sys.calls()[tape$outer_frames]
-    site <- utils::gethash(tape$chains, chain)
+  if (draw_log$with_sites) {
+    chain <- sys.calls()[draw_log$outer_frames]
+    site <- utils::gethash(draw_log$chains, chain)
     if (is.null(site)) site <- new_site(chain)
   }
-  tape$add(list(sampler, site, tape$state[2:3], draw, given))
-  tape$state <- .GlobalEnv$.Random.seed
-  if (!is.null(tape$eigen) && sampler == "rnorm") note_eigen(tape$eigen[[1]], tape$eigen[[2]])
-  if (tape$nudge && is.double(draw)) nudged(draw) else draw
+  draw_log$add(list(sampler, site, draw_log$state[2:3], draw, given))
+  draw_log$state <- .GlobalEnv$.Random.seed
+  if (!is.null(draw_log$eigen) && sampler == "rnorm") {
+    note_eigen(draw_log$eigen[[1]], draw_log$eigen[[2]])
+  }
+  if (draw_log$nudge && is.double(draw)) nudged(draw) else draw
 }
 
 # Draws moved in their last bits, which shows what in a result is rounding noise.
 nudged <- function(draw) {
-  steps <- 1 + floor(4 * ((abs(draw) * 7919.123 * tape$nudge) %% 1))
+  steps <- 1 + floor(4 * ((abs(draw) * 7919.123 * draw_log$nudge) %% 1))
   ifelse(draw == round(draw), draw, draw * (1 + steps * .Machine$double.eps))
 }
 
 note_eigen <- function(x, found) {
-  tape$eigen <- NULL
-  last <- length(tape$roots)
+  draw_log$eigen <- NULL
+  last <- length(draw_log$roots)
   usable <- is.double(found$vectors) && is.matrix(x) && nrow(x) <= 500 && last < 2000
-  if (usable && !(last && identical(tape$roots[[last]][[1]], unname(x)))) {
+  if (usable && !(last && identical(draw_log$roots[[last]][[1]], unname(x)))) {
     scales <- rep(sqrt(pmax(found$values, 0)), each = nrow(x))
-    tape$roots[[last + 1]] <- list(unname(x), found$vectors * scales, found$vectors)
+    draw_log$roots[[last + 1]] <- list(unname(x), found$vectors * scales, found$vectors)
   }
 }
 
@@ -164,46 +166,48 @@ note_eigen <- function(x, found) {
 new_site <- function(chain) {
   built <- which(vapply(chain, call_name, "") %in% c("do.call", "mapply", ".mapply")) + 1
   key <- chain[setdiff(seq_along(chain), built)]
-  site <- utils::gethash(tape$sites, key, utils::numhash(tape$sites))
-  utils::sethash(tape$sites, key, site)
-  if (utils::numhash(tape$chains) < 1000) utils::sethash(tape$chains, chain, site)
+  site <- utils::gethash(draw_log$sites, key, utils::numhash(draw_log$sites))
+  utils::sethash(draw_log$sites, key, site)
+  if (utils::numhash(draw_log$chains) < 1000) utils::sethash(draw_log$chains, chain, site)
   site
 }
 
 rng_mark <- function(state = .GlobalEnv$.Random.seed[2:3]) sum(state * c(1, 1024), na.rm = TRUE)
 
 note_unrecorded <- function() {
-  if (!identical(.GlobalEnv$.Random.seed, tape$state)) {
-    tape$unrecorded <- TRUE
+  if (!identical(.GlobalEnv$.Random.seed, draw_log$state)) {
+    draw_log$unrecorded <- TRUE
     note_jump()
   }
 }
 
 note_jump <- function() {
-  tape$state <- .GlobalEnv$.Random.seed
-  if (tape$running) tape$jumps[[length(tape$jumps) + 1]] <- c(tape$count(), rng_mark())
+  draw_log$state <- .GlobalEnv$.Random.seed
+  if (draw_log$running) {
+    draw_log$jumps[[length(draw_log$jumps) + 1]] <- c(draw_log$count(), rng_mark())
+  }
 }
 
-start_tape <- function() {
+start_log <- function() {
   entries <- list()
   count <- 0
   draws <- 0
-  tape$add <- function(entry) {
+  draw_log$add <- function(entry) {
     count <<- count + 1
     draws <<- draws + length(entry[[4]])
     entries[[count]] <<- entry
     if (draws > most_draws || count > most_calls) {
       entries <<- list()
-      tape$running <- FALSE
+      draw_log$running <- FALSE
     }
   }
-  tape$count <- function() count
-  tape$entries <- function() entries
-  tape$jumps <- tape$roots <- list()
-  tape$eigen <- NULL
-  tape$unrecorded <- FALSE
-  tape$state <- .GlobalEnv$.Random.seed
-  tape$running <- TRUE
+  draw_log$count <- function() count
+  draw_log$entries <- function() entries
+  draw_log$jumps <- draw_log$roots <- list()
+  draw_log$eigen <- NULL
+  draw_log$unrecorded <- FALSE
+  draw_log$state <- .GlobalEnv$.Random.seed
+  draw_log$running <- TRUE
 }
 
 # One call of a user's function on its own seed. `detail` says what to record: "nothing", "draws",
@@ -214,37 +218,37 @@ run_routine <- function(path, name, arguments, seed, detail, code = list(), nudg
                         objects = list()) {
   arguments <- with_objects(arguments, objects)
   on.exit({
-    tape$running <- FALSE
-    tape$seed <- NULL
+    draw_log$running <- FALSE
+    draw_log$seed <- NULL
   })
   set.seed(seed)
   take_reached()
-  tape$seed <- if (detail != "as seeded") seed
-  tape$seeds <- seed
-  tape$seeded <- FALSE
-  tape$nudge <- nudge
-  taped <- detail %in% c("draws", "sites")
-  if (taped) start_tape()
-  tape$with_sites <- detail == "sites"
-  tape$outer_frames <- -seq_len(sys.nframe())
+  draw_log$seed <- if (detail != "as seeded") seed
+  draw_log$seeds <- seed
+  draw_log$seeded <- FALSE
+  draw_log$nudge <- nudge
+  with_draws <- detail %in% c("draws", "sites")
+  if (with_draws) start_log()
+  draw_log$with_sites <- detail == "sites"
+  draw_log$outer_frames <- -seq_len(sys.nframe())
   value <- call_script(path, name, arguments, code)
-  reply <- list(value = annotated(value), reached = take_reached(), seeded = tape$seeded)
-  if (taped && !nudge) c(reply, tape_contents()) else reply
+  reply <- list(value = annotated(value), reached = take_reached(), seeded = draw_log$seeded)
+  if (with_draws && !nudge) c(reply, log_contents()) else reply
 }
 
-tape_contents <- function() {
+log_contents <- function() {
   note_unrecorded()
-  entries <- tape$entries()
+  entries <- draw_log$entries()
   list(
-    samplers = by_sampler(entries), roots = tape$roots, seeds = as.list(tape$seeds),
-    unrecorded = tape$unrecorded, too_long = !tape$running,
-    repeated = tape$running && went_back(entries)
+    samplers = by_sampler(entries), roots = draw_log$roots, seeds = as.list(draw_log$seeds),
+    unrecorded = draw_log$unrecorded, too_long = !draw_log$running,
+    repeated = draw_log$running && went_back(entries)
   )
 }
 
 # Whether the generator returned to a state that it had drawn from, so that draws repeat.
 went_back <- function(entries) {
-  jumps <- do.call(rbind, tape$jumps)
+  jumps <- do.call(rbind, draw_log$jumps)
   if (is.null(jumps)) {
     return(FALSE)
   }

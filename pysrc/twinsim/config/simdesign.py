@@ -5,6 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from twinsim import r_tokens
 from twinsim.config.model import StudyConfig
 from twinsim.files import read_text
 
@@ -13,8 +14,6 @@ _ALLOWED = {
     *("simdesign", "r_packages", "inputs", "time_limit", "exclude", "derived"),
     *("figures", "show", "x", "labels"),
 }
-_STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
-_TOKEN = re.compile(rf"#.*|{_STRING}|`[^`]*`|[\w.]+|:::?|<-|\S")
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9.]*")
 
 
@@ -41,7 +40,7 @@ def is_script(path: Path) -> bool:
 
 
 def _tokens(path: Path) -> list[str]:
-    return [token for token in _TOKEN.findall(read_text(path)) if not token.startswith("#")]
+    return [token.text for token in r_tokens.tokens(read_text(path))]
 
 
 def _packages(path: Path, seen: set[Path]) -> list[str]:

@@ -85,10 +85,8 @@ def test_the_older_interface_against_r(checked, code, port):
 
 def test_a_scipy_distribution_keeps_its_own_generator_after_a_check(checked):
     before = stats.logistic.random_state
-    for port in (
-        lambda rng: stats.logistic.rvs(size=9, random_state=rng),
-        lambda: stats.logistic.rvs(size=9),
-    ):
+    with_rng = lambda rng: stats.logistic.rvs(size=9, random_state=rng)  # noqa: E731
+    for port in with_rng, lambda: stats.logistic.rvs(size=9):
         assert checked("rlogis(9)", port, calls=30).verdict == "matches"
         assert stats.logistic.random_state is before
 
