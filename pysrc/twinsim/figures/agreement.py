@@ -28,7 +28,7 @@ def draw(view: View) -> s.Figure:
     plot = p9.ggplot(rows, p9.aes("value_python", "value", color="variant", **s.AT_ONCE))
     # Both axes of a panel get the same range, so the line of equality is its diagonal.
     ends = rows.melt("panel", ["value", "value_python", "low", "high"], value_name="end").dropna()
-    ends = ends.groupby("panel")["end"].quantile(np.array([0, 1])).reset_index()
+    ends = ends.groupby("panel", observed=True)["end"].quantile(np.array([0, 1])).reset_index()
     plot += p9.geom_blank(p9.aes("end", "end"), ends, inherit_aes=False)
     plot += p9.geom_abline(intercept=0, slope=1, color=s.GREY, size=0.4)
     known = rows[np.isfinite(rows["margin"])]

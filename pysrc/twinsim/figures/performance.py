@@ -150,7 +150,8 @@ def _staggered(view: View, rows: pd.DataFrame) -> pd.DataFrame:
 def _bands(view: View, rows: pd.DataFrame) -> list[Any]:
     # A band is broken where there is no standard error, not drawn across the gap.
     rows = rows.sort_values(["row", "panel", "variant", "x"])
-    gaps = rows["low"].isna().groupby([rows["row"], rows["panel"], rows["variant"]]).cumsum()
+    line = [rows["row"], rows["panel"], rows["variant"]]
+    gaps = rows["low"].isna().groupby(line, observed=True).cumsum()
     known = rows.assign(piece=rows["variant"] + gaps.map(" {}".format)).dropna(subset="low")
     band = p9.aes(ymin="low", ymax="high", fill="variant", group="piece")
     order = s.ordered(rows["variant"], view.variants).codes

@@ -22,14 +22,13 @@ def read_cells(path: Path, content: bytes) -> dict[str, list[str]]:
     """Each column as text, without the guard against formulas."""
     # Format 1 left a lone carriage return unquoted, and the parser would end a row there.
     content = re.sub(rb"\r(?!\n)", _RETURN.encode(), content)
+    # A row must fit in a block, and a message can be of any length.
+    reading = pyarrow.csv.ReadOptions(block_size=min(len(content) + 1, 2**30))
+    parsing = pyarrow.csv.ParseOptions(newlines_in_values=True)
     try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
-            # A row must fit in a block, and a message can be of any length.
-            pyarrow.csv.ReadOptions(block_size=min(len(content) + 1, 2**30)),
-            pyarrow.csv.ParseOptions(newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(default_column_type=pa.string()),
-        )
+        names = pyarrow.csv.open_csv(pa.BufferReader(content), reading, parsing).schema.names
+        as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+        table = pyarrow.csv.read_csv(pa.BufferReader(content), reading, parsing, as_text)
     except pa.ArrowException as error:
         raise InputError(f"{path} is damaged: {error!s:.200}. {MEND}.") from None
     return {_text(name): [*map(_text, cells)] for name, cells in table.to_pydict().items()}
