@@ -10,14 +10,17 @@ from typing import Any
 import cloudpickle
 
 
+@functools.cache
 def global_generators() -> dict[str, Any]:
-    """These are seeded for every block, so a copy of one would give all blocks the same numbers.
+    """Return the generators behind the functions of `np.random` and of `random`.
 
+    These are seeded for every block, so a copy of one would give all blocks the same numbers.
     SciPy's frozen distributions hold NumPy's, and `from random import gauss` holds Python's.
     """
-    from numpy.random import mtrand
+    import numpy as np
 
-    return {"numpy": mtrand._rand, "random": random.random.__self__}  # type: ignore[attr-defined]
+    methods: dict[str, Any] = {"numpy": np.random.rand, "random": random.random}
+    return {name: method.__self__ for name, method in methods.items()}
 
 
 def _global_generator(name: str) -> Any:

@@ -1,12 +1,16 @@
 """A study that is open in this process: its code, its R session and its workers."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
 
+import numpy as np
+
 from twinsim.config import StudyConfig
 from twinsim.engine import Finished, Rule, Run
+from twinsim.importing import ImportScope
 from twinsim.r.session import RSession
 from twinsim.solving.rounds import Solved
 from twinsim.study import workers
@@ -18,7 +22,10 @@ _SURELY_LASTS = 5000  # replicates
 
 
 class OpenStudy:
-    """Leaving it as a context ends its processes. Later work starts new ones."""
+    """Leaving it as a context ends its processes. Later work starts new ones.
+
+    `in_users_process`, leaving it also puts the caller's imports and generators back.
+    """
 
     def __init__(
         self, source: Source, cores: int = 1, borrowed: int = 0, in_users_process: bool = False
@@ -36,13 +43,20 @@ class OpenStudy:
         if borrowed:
             self.pool.patience = 3
         self.solved = Solved([])  # A search's scenarios stand for those of the config.
+        self._imports = ImportScope() if in_users_process else None
+        self._undo = ExitStack()
 
     def __enter__(self) -> Self:
+        if self._imports:
+            self._undo.enter_context(self._imports.active())
+            # `seeded` keeps the bits, but not the normal draw that NumPy holds in reserve.
+            self._undo.callback(np.random.set_state, np.random.get_state(legacy=False))
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.pool.close()
-        self._session.close()
+        with self._undo:
+            self.pool.close()
+            self._session.close()
 
     @property
     def config(self) -> StudyConfig:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from twinsim.errors import InputError
+from twinsim.processes.pickling import global_generators
 
 CONSTANTS = {float, int, bool, str, type(None), np.float64, np.int64, np.bool_}
 
@@ -107,7 +108,8 @@ def private(value: Any) -> Any:
     if kind in CONSTANTS:
         return value
     # A frozen distribution among the data must go on drawing from the global generator.
-    return copy.deepcopy(value, {id(np.random.mtrand._rand): np.random.mtrand._rand})
+    shared = global_generators()["numpy"]
+    return copy.deepcopy(value, {id(shared): shared})
 
 
 def numbers(value: Any, depth: int = 6) -> np.ndarray:

@@ -12,6 +12,7 @@ from twinsim.cache.values import enclosed
 from twinsim.engine.functions.batch import numbers
 from twinsim.engine.random.generators import Site
 from twinsim.owners import is_users_code
+from twinsim.processes.pickling import global_generators
 
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
@@ -20,7 +21,7 @@ def outside_generators(holders: Iterable[Any], depth: int = 4) -> Iterator[Any]:
     """The generators that these functions and values hold on to, but for the global ones."""
     for value in holders:
         if isinstance(value, _GENERATORS):
-            shared = value is np.random.mtrand._rand or value is vars(random)["_inst"]
+            shared = value in global_generators().values()
             if not shared and not isinstance(value, random.SystemRandom):
                 yield value
         elif depth:
@@ -49,7 +50,9 @@ def states(generators: Iterable[Any]) -> str:
     def state(generator: Any) -> Any:
         if isinstance(generator, random.Random):
             return generator.getstate()
-        return generator._bit_generator.state
+        if isinstance(generator, np.random.RandomState):
+            return generator.get_state(legacy=False)
+        return generator.bit_generator.state
 
     return repr(list(map(state, generators)))
 

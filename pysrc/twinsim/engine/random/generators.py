@@ -6,18 +6,19 @@ is any NumPy generator that it makes without a seed. What it does to them is not
 
 import linecache
 import os
+import platform
 import random
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.random import bit_generator
-from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
+from twinsim.engine.random import hooks
 from twinsim.engine.random.streams import Seed
+from twinsim.errors import TwinsimError
 from twinsim.owners import users_frame
 
 
@@ -37,6 +38,10 @@ class Site(NamedTuple):
         return Site(f"{os.path.basename(file)}, line {line}", code)
 
 
+# Where seeds cannot be heard, every function is checked as if it had seeded a generator of its own.
+_ANY_LINE = Site("a line that cannot be found with this NumPy", "a fixed seed, or no draw at all")
+
+
 class Seeding(NamedTuple):
     """A call seeded a global generator, and did not put back the state that it found."""
 
@@ -50,82 +55,64 @@ class Generators:
 
     def __init__(self) -> None:
         self.disturbed = False  # whether the next replicate needs a new start
-        self.private: Site | None = None  # where it seeded any generator at all
+        # This is where it seeded any generator at all.
+        self.private: Site | None = None if hooks.hears_own_seeds() else _ANY_LINE
         self._seeding: tuple[Site, str, tuple[Any, ...]] | None = None
 
     def start(self, seed: Seed) -> None:
         self._seed, self._unseeded = seed, 0
         self.disturbed, self._seeding = False, None
         np.random.seed(seed.generate_state(12)[8:])  # `rng` starts from the words before these
-        _standard_seed(seed.digest[48:])
+        _seed_pythons_global(seed.digest[48:])
 
     def drew(self) -> bool:
-        """Whether the global generators have moved. Asking starts them again."""
+        """Tell whether the global generators have moved. Asking starts them again."""
         now = _state()
         self.start(self._seed)
         return now != _state()
 
     def seeding(self) -> Seeding | None:
+        """Return the latest seeding of a global generator, unless the code has undone it."""
         if not self._seeding:
             return None
-        (site, seed, before), now = self._seeding, _state()
+        site, seed, before = self._seeding
+        now = _state()
         self.disturbed = now != before
         self._seeding = None
         # These words stay the same for hundreds of draws after a seed.
         moved = [words[1] for words, old in zip(now, before, strict=True) if words != old]
         return Seeding(site, seed, sum(moved)) if moved else None
 
-    def entropy(self) -> int:
+    def on_global_seed(self, frame: FrameType, seed: Any, is_numpys: bool) -> Any:
+        if not (users := users_frame(frame)):
+            return seed
+        if seed is None:
+            seed = self._entropy() % 2**32 if is_numpys else self._entropy()
+        self.disturbed, self.private = True, Site.of(users)
+        before = self._seeding[2] if self._seeding else _state()
+        self._seeding = self.private, repr(seed), before
+        return seed
+
+    def on_own_seed(self, frame: FrameType) -> None:
+        if users := users_frame(frame):
+            self.private = Site.of(users)
+
+    def on_entropy(self, frame: FrameType) -> int | None:
+        return self._entropy() if users_frame(frame) else None
+
+    def _entropy(self) -> int:
         self._unseeded += 1
         return int.from_bytes(self._seed.child("entropy", self._unseeded).digest[:16])
 
-    def note_seed(self, frame: FrameType, seed: Any) -> None:
-        self.disturbed, self.private = True, Site.of(frame)
-        before = self._seeding[2] if self._seeding else _state()
-        self._seeding = self.private, repr(seed), before
-
 
 def _state() -> tuple[Any, ...]:
-    numpy = get_bit_generator().state["state"]
+    """Return enough of each global generator's state to tell whether it has moved."""
+    numpy = np.random.get_bit_generator().state["state"]  # type: ignore[attr-defined]
     return (*numpy["key"][:2].tolist(), numpy["pos"]), random.getstate()[1]
 
 
 _active: list[Generators] = []
-
-
-def _caller() -> FrameType | None:
-    """The user's line on whose behalf a generator is being seeded now, if any."""
-    return users_frame(sys._getframe(2)) if _active else None
-
-
-class MT19937(np.random.MT19937):
-    """NumPy's global generator. It keeps the name, which is part of the state that users save."""
-
-    def _legacy_seeding(self, seed: Any) -> None:
-        if frame := _caller():
-            seed = _active[-1].entropy() % 2**32 if seed is None else seed
-            _active[-1].note_seed(frame, seed)
-        super()._legacy_seeding(seed)
-
-
-def _seed_standard(a: Any = None, version: int = 2) -> None:
-    if frame := _caller():
-        a = _active[-1].entropy() if a is None else a
-        _active[-1].note_seed(frame, a)
-    _standard_seed(a, version)
-
-
-def _entropy(bits: int) -> int:
-    return _active[-1].entropy() if _caller() else _system_entropy(bits)
-
-
-def _noting_private(function: Any) -> Any:
-    def noting(*arguments: Any, **more: Any) -> Any:
-        if frame := _caller():
-            _active[-1].private = Site.of(frame)
-        return function(*arguments, **more)
-
-    return noting
+_seed_pythons_global = random.seed  # A port's check replaces the name for a while.
 
 
 def _note_fork() -> None:
@@ -134,29 +121,26 @@ def _note_fork() -> None:
         generators.disturbed = True
 
 
-_global_bits = MT19937(0)
-_standard_seed, _system_entropy = random.seed, vars(bit_generator)["randbits"]
-# Each passes straight through unless a study's code is running.
-random.seed = _seed_standard
-random.Random.seed = _noting_private(random.Random.seed)  # type: ignore[method-assign]
-vars(bit_generator).update(
-    randbits=_entropy,
-    _coerce_to_uint32_array=_noting_private(vars(bit_generator)["_coerce_to_uint32_array"]),
-)
-os.register_at_fork(before=_note_fork)
+@cache
+def _prepare() -> None:
+    if not hooks.hears_global_seeds():
+        raise TwinsimError(
+            f"With NumPy {np.__version__} on Python {platform.python_version()}, twinsim cannot "
+            "notice a call of `np.random.seed` or `random.seed`, which could make all replicates "
+            "the same. Upgrade twinsim, or install an earlier NumPy."
+        )
+    os.register_at_fork(before=_note_fork)
 
 
 @contextmanager
 def seeded(seed: Seed) -> Iterator[Generators]:
-    """Around a user's code. Afterwards, the global generators are as they were before."""
-    bits, standard = get_bit_generator(), random.getstate()
-    # An import inside a study's file is seeded for itself, and must not move the file's numbers.
-    set_bit_generator(MT19937(0) if _active else _global_bits)
-    _active.append(Generators())
-    try:
-        _active[-1].start(seed)
-        yield _active[-1]
-    finally:
-        _active.pop()
-        set_bit_generator(bits)
-        random.setstate(standard)
+    """Run a user's code on this seed, and then put the global generators back."""
+    _prepare()
+    generators = Generators()
+    with hooks.listening(generators):
+        _active.append(generators)
+        try:
+            generators.start(seed)
+            yield generators
+        finally:
+            _active.pop()
