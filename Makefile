@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 # What `make test-lowest` runs: quick tests that between them use each dependency.
 LOWEST_TESTS := tests/cli tests/config tests/crosscheck tests/estimators tests/external \
-	tests/loading tests/measures tests/report tests/studies tests/tables \
+	tests/measures tests/report tests/results tests/studies tests/tables \
 	tests/cache/test_store.py \
 	tests/engine/test_block_problems.py tests/engine/test_designs.py \
 	tests/engine/test_interface.py tests/engine/test_rng.py tests/engine/test_streams.py \

@@ -10,7 +10,7 @@ from twinsim.figures.style import PALETTE
 from twinsim.figures.view import View, spread
 from twinsim.figures.words import counted
 from twinsim.measures.origins import OWN_COVERED
-from twinsim.measures.tallies import interval
+from twinsim.measures.scoring import interval
 
 _COVERING = 200  # intervals drawn in a panel
 _MISSING = 10_000  # as many replicates as are kept by default

@@ -1,32 +1,23 @@
-"""Performance measures with Monte Carlo standard errors, from mergeable summaries.
+"""Performance measures with Monte Carlo standard errors, from summaries that can be merged.
 
 `tally` reduces a method's outputs to moments, `merge` joins two tallies, and `measures` turns a
-tally into values with their errors. docs/measures.md has the formulas.
+tally into values with their errors. So a run never needs all of its replicates in memory.
+Measures without a formula for their error, such as the `robust` ones, are bootstrapped instead.
+docs/measures.md has the formulas.
 """
 
 from twinsim.measures.bootstrap import RESAMPLES, bootstrapped, resamples
 from twinsim.measures.exact import complete_exact
-from twinsim.measures.formulas import (
+from twinsim.measures.from_moments import MEASURES, PAIRED, measures
+from twinsim.measures.measure import (
     LEFT_OUT,
-    MEASURES,
     NULL_HOLDS,
-    PAIRED,
     Measure,
-    defined,
-    measures,
+    join_notes,
     noted,
     noted_if_fewer,
     proportion,
 )
 from twinsim.measures.robust import ROBUST, robust
-from twinsim.measures.tallies import (
-    DECISIONS,
-    OUTPUTS,
-    SCORES,
-    Columns,
-    Tally,
-    interval,
-    merge,
-    scores,
-    tally,
-)
+from twinsim.measures.scoring import DECISIONS, OUTPUTS, SCORES, Columns, interval, scores
+from twinsim.measures.tallies import Tally, defined, merge, tally

@@ -2,17 +2,19 @@
 
 import math
 
+_SQUARE_OF = {"empirical_se": "variance", "rmse": "mse"}
+
 
 def complete_exact(
     given: dict[str, float], truth: float | None, varies: bool = False
 ) -> dict[str, float]:
-    """Fill in by definition: bias from the mean, mse from bias and variance, and so on.
+    """Add the values that follow by definition, such as the MSE from the bias and the variance.
 
     `truth` is None where it is a vector or `varies` between replicates. If it varies, the variance
     is that of estimate - truth, so the MSE still splits into it and the squared bias.
     """
     known = dict(given)
-    for root, square in (("empirical_se", "variance"), ("rmse", "mse")):
+    for root, square in _SQUARE_OF.items():
         if root in known:
             known.setdefault(square, known[root] ** 2)
     if truth is not None:
@@ -27,7 +29,7 @@ def complete_exact(
             known.setdefault("mse", known["bias"] ** 2 + known["variance"])
         elif "mse" in known:
             known["variance"] = max(known["mse"] - known["bias"] ** 2, 0)
-    for root, square in (("empirical_se", "variance"), ("rmse", "mse")):
-        if known.get(square, -1) >= 0:
+    for root, square in _SQUARE_OF.items():
+        if square in known and known[square] >= 0:
             known.setdefault(root, math.sqrt(known[square]))
     return known

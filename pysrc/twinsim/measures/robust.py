@@ -1,29 +1,30 @@
 """Measures made of medians, which a few wild estimates do not move."""
 
-from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
 
 from twinsim.measures.bootstrap import bootstrapped, resamples
-from twinsim.measures.formulas import Measure
-from twinsim.measures.tallies import Columns, interval
+from twinsim.measures.measure import Measure
+from twinsim.measures.scoring import Columns, interval
 
 ROBUST = ("median_bias", "median_absolute_error", "robust_sd", "median_width")
 
 
 @np.errstate(all="ignore")
 def robust(name: str, columns: Columns, alpha: float, rng: np.random.Generator) -> Measure | None:
-    """None if the outputs do not allow the measure."""
+    """Return one of `ROBUST` with its bootstrap error, or None if the outputs do not allow it."""
     values = _values(name, columns, alpha)
-    if values is None or not len(values := values[~np.isnan(values)]):
+    if values is None or np.isnan(values).all():
         return None
-    statistic: Callable[[np.ndarray], np.ndarray] = _robust_sd if name == "robust_sd" else _median
+    values = values[~np.isnan(values)]
+    statistic = _robust_sd if name == "robust_sd" else _median
     resampled = np.concatenate([statistic(values[rows]) for rows in resamples(len(values), rng)])
     return bootstrapped(float(statistic(values)), resampled, len(values))
 
 
 def _values(name: str, columns: Columns, alpha: float) -> np.ndarray | None:
+    """Return the number of each replicate that the measure summarizes."""
     if name == "median_width":
         bounds = interval(columns, alpha)
         return bounds[1] - bounds[0] if bounds else None
@@ -38,11 +39,13 @@ def _values(name: str, columns: Columns, alpha: float) -> np.ndarray | None:
 
 
 def _median(values: np.ndarray) -> np.ndarray:
-    """Along the last axis. Sorting is several times faster here than np.median."""
-    ordered, n = np.sort(values), values.shape[-1]
+    """Return the median along the last axis. Sorting is several times faster than np.median."""
+    ordered = np.sort(values)
+    n = values.shape[-1]
     return np.asarray(ordered[..., (n - 1) // 2] / 2 + ordered[..., n // 2] / 2)
 
 
 def _robust_sd(values: np.ndarray) -> np.ndarray:
-    """The median absolute deviation, scaled to equal the SD of normal values."""
-    return _median(np.abs(values - _median(values)[..., None])) / NormalDist().inv_cdf(0.75)
+    """Return the median absolute deviation, scaled to equal the SD of normal values."""
+    deviations = np.abs(values - _median(values)[..., None])
+    return _median(deviations) / NormalDist().inv_cdf(0.75)

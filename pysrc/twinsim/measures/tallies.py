@@ -1,162 +1,124 @@
-"""From one method's outputs for one target to the moments that every measure needs."""
+"""A tally: one method's outputs for one target, reduced to the moments that the measures need.
 
-from functools import reduce
-from statistics import NormalDist
+A tally has a group of moments under each of these names that the outputs allow. The features of a
+group are numbered from 0, and `dev²` is the squared deviation from a column's mean.
+
+| group            | features                                                       |
+| ---------------- | -------------------------------------------------------------- |
+| each of `SCORES` | the score                                                      |
+| `own:NAME`       | a number of the method's own                                   |
+| `truth`          | the true value                                                 |
+| `estimate`       | the estimate, and its dev²                                     |
+| `error`          | estimate - truth, and its dev²                                 |
+| `relative_error` | (estimate - truth) / truth                                     |
+| `se`             | the estimate, se², and the estimate's dev²                     |
+| `pair`           | the estimate, the reference method's, and the dev² of each     |
+| `loss_pair`      | the squared error less the reference method's                  |
+
+`error` and `relative_error` exist only if each replicate has a truth of its own. Such a truth adds
+its spread to the estimates', which is no fault of the method, so `se` and `pair` then hold errors
+in place of estimates. A replicate counts in each group for which it has every feature.
+"""
 
 import numpy as np
 
 from twinsim.measures.moments import Moments
+from twinsim.measures.scoring import DECISIONS, OUTPUTS, SCORES, Columns, scores
 
-# The outputs by which a method states a yes or no of its own, each with the score that counts it.
-DECISIONS = {"reject": "stated_rejection", "covered": "stated_coverage"}
-OUTPUTS = ("estimate", "se", "df", "lower", "upper", "p_value", *DECISIONS)
-# Each source of a rate has a score of its own, and the choice among them is made on the totals.
-# Otherwise a group of replicates that all lack an output would be counted by another rule.
-SCORES = (
-    *("squared_error", "coverage", "width", "stated_width"),
-    *("rejection", "wald_rejection", "interval_rejection", *DECISIONS.values()),
-)
-_FOR_LOSS = ("estimate", "truth", "squared_error")
-
-# Float arrays with one value per replicate, NaN where undefined. Keys are OUTPUTS, "truth" (which
-# may be one number for all), and the method's own numbers.
-Columns = dict[str, np.ndarray]
 Tally = dict[str, Moments]
-OWN = "own:"  # prefix, in a tally, of the method's own numbers
-
-
-def interval(columns: Columns, alpha: float) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return `lower` and `upper` where given, and else the Wald interval from `se`.
-
-    A method that states `covered` has a confidence set of its own, so it gets no Wald interval.
-    """
-    wald = None if "covered" in columns else _wald_interval(columns, alpha)
-    if "lower" not in columns or "upper" not in columns:
-        return wald
-    lower, upper = columns["lower"], columns["upper"]
-    if wald is None:
-        return lower, upper
-    # Decided per replicate, so that the result cannot depend on how replicates are grouped.
-    absent = np.isnan(lower) & np.isnan(upper)
-    return np.where(absent, wald[0], lower), np.where(absent, wald[1], upper)
-
-
-def _wald_interval(columns: Columns, alpha: float) -> tuple[np.ndarray, np.ndarray] | None:
-    if "estimate" not in columns or "se" not in columns:
-        return None
-    critical = np.array(NormalDist().inv_cdf(1 - alpha / 2))
-    if "df" in columns:
-        from scipy.special import stdtrit
-
-        df, where = np.unique(columns["df"], return_inverse=True)
-        critical = np.where(np.isnan(df), critical, stdtrit(df, 1 - alpha / 2))[where]
-    half = critical * columns["se"]
-    return columns["estimate"] - half, columns["estimate"] + half
-
-
-def _indicator(event: np.ndarray, *sources: np.ndarray) -> np.ndarray:
-    """An event as 0 or 1, and NaN where anything that it was computed from is NaN."""
-    result = event.astype(float)
-    for source in sources:
-        result[np.broadcast_to(np.isnan(source), result.shape)] = np.nan
-    return result
-
-
-def covers(bounds: tuple[np.ndarray, np.ndarray], value: np.ndarray) -> np.ndarray:
-    lower, upper = bounds
-    return _indicator((lower <= value) & (value <= upper), lower, upper, value)
-
-
-@np.errstate(all="ignore")
-def scores(columns: Columns, alpha: float, null: float = 0) -> Columns:
-    """Per replicate: squared error, coverage, width and rejection, as far as the outputs allow.
-
-    Outputs with a second axis are a vector target, whose scores are averaged over components.
-    With no p value and no `reject`, `null` is the value that the interval tests.
-    """
-    found = {name: columns[name] for name in SCORES if name in columns}
-    estimate, truth = columns.get("estimate"), columns.get("truth")
-    if estimate is not None and truth is not None and "squared_error" not in found:
-        error = np.subtract(estimate, truth, order="F" if _has_short_rows(estimate) else "K")
-        found["squared_error"] = np.square(error, error)
-    if bounds := interval(columns, alpha):
-        found["width"] = bounds[1] - bounds[0]
-        if truth is not None:
-            found["coverage"] = covers(bounds, truth)
-        if "lower" in columns and "upper" in columns:
-            is_all_stated = bounds[0] is columns["lower"]
-            stated = found["width"] if is_all_stated else columns["upper"] - columns["lower"]
-            found["stated_width"] = stated
-    if "covered" in columns:
-        found["stated_coverage"] = columns["covered"]
-    found |= _rejections(columns, alpha, null)
-    return {name: _row_means(score) if score.ndim == 2 else score for name, score in found.items()}
-
-
-def _rejections(columns: Columns, alpha: float, null: float) -> Columns:
-    """Return each replicate's decision, from the best source that the outputs have."""
-    if "reject" in columns:
-        return {"stated_rejection": columns["reject"]}
-    if "p_value" in columns:
-        return {"rejection": _indicator(columns["p_value"] <= alpha, columns["p_value"])}
-    if bounds := _wald_interval(columns, alpha):
-        return {"wald_rejection": 1 - covers(bounds, np.full(1, null))}
-    if bounds := interval(columns, alpha):
-        return {"interval_rejection": 1 - covers(bounds, np.full(1, null))}
-    return {}
-
-
-def _has_short_rows(values: np.ndarray) -> bool:
-    """NumPy has a cost for each row, which for such an array is most of a study's time."""
-    return values.ndim == 2 and values.shape[1] <= 10
-
-
-def _row_means(values: np.ndarray) -> np.ndarray:
-    if _has_short_rows(values):
-        return reduce(np.add, values.T) / values.shape[1]
-    if values.shape[1] > 128:
-        return values.mean(axis=1)
-    return np.einsum("ij->i", np.ascontiguousarray(values, float)) / values.shape[1]
+OWN = "own:"
+# The first of these groups that a tally has says how many replicates gave a result.
+_MAIN_GROUPS = ("estimate", "squared_error", *DECISIONS.values(), "rejection", "width")
+_NEEDED_FOR_LOSS = ("estimate", "truth", "squared_error")
 
 
 @np.errstate(all="ignore")
 def tally(
     columns: Columns, alpha: float, reference: Columns | None = None, null: float = 0
 ) -> Tally:
-    """Summarize replicates. `reference` holds the reference method's, in the same order."""
+    """Reduce a method's replicates to the moments that `measures` needs.
+
+    Args:
+        columns: An array for each output, with a value for each replicate and NaN where there is
+            none. `truth` may be one number for all, as an array without an axis.
+        alpha: The level of tests, and of intervals from `se`.
+        reference: The reference method's outputs on the same replicates, for the paired measures.
+        null: The value that an interval or `se` tests, where there is no p value.
+
+    Returns:
+        Groups of moments by name. Their size does not depend on the number of replicates.
+
+    Examples:
+        >>> import numpy as np
+        >>> from twinsim.measures import tally
+        >>> group = tally({"p_value": np.array([0.01, 0.4, np.nan])}, 0.05)["rejection"]
+        >>> group.n, group.mean
+        (2, array([0.5]))
+    """
     scored = scores(columns, alpha, null)
     groups: Tally = {}
     for name, score in scored.items():
-        is_repeat = name == "stated_width" and score is scored["width"]
-        groups[name] = groups["width"] if is_repeat else Moments.of([score])
+        is_same_as_width = name == "stated_width" and score is scored["width"]
+        groups[name] = groups["width"] if is_same_as_width else Moments.of([score])
     for name, column in columns.items():
         if name not in (*OUTPUTS, *SCORES, "truth"):
             groups[OWN + name] = Moments.of([column])
-    estimate, truth = columns.get("estimate"), columns.get("truth")
-    if truth is not None:
-        groups["truth"] = Moments.of([np.atleast_1d(truth)])
-    # A truth that varies adds its own spread to the estimates', which is no fault of the method.
-    varying = truth if truth is not None and np.ndim(truth) else None
-    if estimate is not None:
-        groups["estimate"] = Moments.of([estimate], squares=1)
-        if varying is not None:
-            estimate = estimate - varying
-            groups["error"] = Moments.of([estimate], squares=1)
-            groups["relative_error"] = Moments.of([estimate / varying])
-        if "se" in columns:
-            groups["se"] = Moments.of([estimate, np.square(columns["se"])], squares=1)
-    if reference is not None:
-        if estimate is not None and "estimate" in reference:
-            other = reference["estimate"] if varying is None else reference["estimate"] - varying
-            groups["pair"] = Moments.of([estimate, other], squares=2)
-        theirs = scores({k: reference[k] for k in _FOR_LOSS if k in reference}, alpha)
-        if "squared_error" in scored and theirs:
-            groups["loss_pair"] = Moments.of([scored["squared_error"] - theirs["squared_error"]])
+    if "truth" in columns:
+        groups["truth"] = Moments.of([np.atleast_1d(columns["truth"])])
+    if "estimate" in columns:
+        groups |= _groups_of_estimates(columns, reference or {})
+    if reference is not None and "squared_error" in scored:
+        needed = {name: reference[name] for name in _NEEDED_FOR_LOSS if name in reference}
+        reference_loss = scores(needed, alpha).get("squared_error")
+        if reference_loss is not None:
+            groups["loss_pair"] = Moments.of([scored["squared_error"] - reference_loss])
+    return groups
+
+
+def _groups_of_estimates(columns: Columns, reference: Columns) -> Tally:
+    estimate = columns["estimate"]
+    reference_estimate = reference.get("estimate")
+    groups = {"estimate": Moments.of([estimate], squares=1)}
+    truth = columns.get("truth")
+    if truth is not None and np.ndim(truth):
+        estimate = estimate - truth
+        if reference_estimate is not None:
+            reference_estimate = reference_estimate - truth
+        groups["error"] = Moments.of([estimate], squares=1)
+        groups["relative_error"] = Moments.of([estimate / truth])
+    if "se" in columns:
+        groups["se"] = Moments.of([estimate, np.square(columns["se"])], squares=1)
+    if reference_estimate is not None:
+        groups["pair"] = Moments.of([estimate, reference_estimate], squares=2)
     return groups
 
 
 @np.errstate(all="ignore")
 def merge(earlier: Tally, later: Tally) -> Tally:
-    """The tally of both sets of replicates."""
+    """Join the tallies of two sets of replicates.
+
+    Args:
+        earlier: The tally of the first set.
+        later: The tally of the second. The order of the two changes only the last bits.
+
+    Returns:
+        The tally of all the replicates.
+
+    Examples:
+        >>> import numpy as np
+        >>> from twinsim.measures import measures, merge, tally
+        >>> first = tally({"estimate": np.array([1.0, 2.0])}, 0.05)
+        >>> second = tally({"estimate": np.array([6.0])}, 0.05)
+        >>> measures(merge(first, second), 0.05)["mean"].value
+        3.0
+    """
     both = {name: earlier[name] + later[name] for name in earlier if name in later}
     return earlier | later | both
+
+
+def defined(tally: Tally) -> int:
+    """Count the replicates that gave a result: an estimate, else a test, interval or number."""
+    for name in _MAIN_GROUPS:
+        if name in tally:
+            return tally[name].n
+    return max((group.n for name, group in tally.items() if name != "truth"), default=0)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twinsim.measures import Columns
-from twinsim.measures.tallies import interval
+from twinsim.measures.scoring import interval
 from twinsim.solving.curve import normal_cdf, normal_quantile
 
 FEWEST, _MOST = 100, 1024  # replicates; the store has that many whatever `keep` says
