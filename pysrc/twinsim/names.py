@@ -1,10 +1,12 @@
 """Names: how R's are spelt in Python, and which ones twinsim's tables use."""
 
 import keyword
+import os
 import re
 import unicodedata
 from difflib import get_close_matches
 from functools import cache
+from pathlib import Path
 
 
 @cache
@@ -12,6 +14,12 @@ def python_name(r_name: str) -> str:
     """`n.sim` is `n_sim` and `lambda` is `lambda_`; NFKC applies, as in Python's own parser."""
     name = unicodedata.normalize("NFKC", r_name).replace(".", "_")
     return f"{name}_" if keyword.iskeyword(name) else name
+
+
+def is_package_folder(package: str, start: Path) -> bool:
+    """Return whether an entry of `r_packages` is a path from `start`, and not a package's name."""
+    is_path = package.startswith((".", "~")) or "/" in package or "\\" in package
+    return is_path or os.path.isfile(start / package / "DESCRIPTION")
 
 
 def printable(text: str) -> str:

@@ -12,6 +12,7 @@ from twinsim.bundled import PACKAGE, ROOT
 _OURS = os.path.join(PACKAGE, "")
 _NOT_USERS = (
     *("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", user_cache_dir("matplotlib")),
+    *("/System/Library/", "/Library/Fonts/", "/private/etc/"),  # on macOS
     *(os.path.join(os.path.dirname(os.__file__), ""), _OURS),
 )
 _BUNDLED_STUDIES = (str(ROOT / "pysrc" / "studies"), str(ROOT / "rsrc"))

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from twinsim.config.formulas import marked
+from twinsim.config.label_math import marked
 from twinsim.figures.view import View
 from twinsim.report import latex
 

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
-from twinsim.config import formulas
+from twinsim.config import label_math
 from twinsim.config.model import StudyConfig
 from twinsim.errors import InputError, nearest
 from twinsim.measures import MEASURES
@@ -13,8 +13,8 @@ def check_before_run(study: str, config: StudyConfig, methods: Iterable[str]) ->
     """Targets and own numbers can be named in any way, so unknown names wait for results."""
     _distinct(study, config, methods, [])
     for name, label in config.labels.items():
-        for formula in formulas.pieces(formulas.marked(label))[1::2]:
-            if not formulas.is_drawable(formula):
+        for formula in label_math.pieces(label_math.marked(label))[1::2]:
+            if not label_math.is_drawable(formula):
                 raise _error(
                     study,
                     f"gives `{name}` the formula ${formula}$, which figures cannot draw. "

@@ -23,7 +23,7 @@ from twinsim.config.section import UnknownKey, as_list
 from twinsim.config.simdesign import as_r_study, keys_in_conflict
 from twinsim.errors import InputError, nearest
 from twinsim.files import read_text
-from twinsim.r.places import names_folder
+from twinsim.names import is_package_folder
 
 Location = tuple[str | int, ...]
 Lines = dict[Location, str]  # where each key was written: "config.yaml, line 3"
@@ -228,7 +228,9 @@ def _anchored(given: dict[str, Any], folder: Path) -> dict[str, Any]:
             study[key] = absolute(study[key])
         if study.get("r_packages"):
             study["r_packages"] = [
-                absolute(name) if isinstance(name, str) and names_folder(name, folder) else name
+                absolute(name)
+                if isinstance(name, str) and is_package_folder(name, folder)
+                else name
                 for name in as_list(study["r_packages"])
             ]
         if isinstance(study.get("scenarios"), str):

@@ -15,7 +15,7 @@ from twinsim.crosscheck.causes import tested_cause
 from twinsim.crosscheck.rows import by_name, row
 from twinsim.engine import Drawn, Outputs, Scenario, join
 from twinsim.measures import SCORES, Columns
-from twinsim.processes.pulse import TIMED_OUT
+from twinsim.processes.monitor import TIMED_OUT
 from twinsim.results.summary import Row, replay_of
 from twinsim.study.binding import Twins
 

@@ -18,8 +18,8 @@ from twinsim.engine.outputs import Outputs, join
 from twinsim.engine.random.streams import loop_blocks
 from twinsim.engine.scenario import Drawn, Scenario
 from twinsim.errors import CodeError, InputError
+from twinsim.processes.monitor import never_returned
 from twinsim.processes.pool import Pool
-from twinsim.processes.pulse import never_returned
 from twinsim.spacing import spread
 
 _TRIES = 256  # replicates in which a method may fail before it counts as always failing

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from twinsim.config import formulas
+from twinsim.config import label_math
 from twinsim.figures.words import code, escaped, label
 
 
@@ -24,9 +24,9 @@ class Labels:
     """What it returns may hold marked formulas."""
 
     def __init__(self, given: Mapping[str, str]) -> None:
-        self._given = {name: formulas.marked(text) for name, text in given.items()}
+        self._given = {name: label_math.marked(text) for name, text in given.items()}
         self._prose = set(self._given.values())
-        self.has_formulas = any(map(formulas.MARKED.search, self._prose))
+        self.has_formulas = any(map(label_math.MARKED.search, self._prose))
 
     def __call__(self, name: str, otherwise: str | None = None) -> str:
         return self._given.get(name, name if otherwise is None else otherwise)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
-from twinsim.config.formulas import length
+from twinsim.config.label_math import length
 from twinsim.figures import sketch as s
 from twinsim.figures.overlap import line_widths
 from twinsim.figures.view import View, spread

@@ -10,7 +10,7 @@ import pandas as pd
 import plotnine as p9
 from matplotlib.ticker import MaxNLocator
 
-from twinsim.config import formulas
+from twinsim.config import label_math
 from twinsim.figures import origins
 from twinsim.figures.size import is_liberal
 from twinsim.figures.style import DASHES, PALETTE, theme
@@ -70,7 +70,9 @@ class Sketch:
         lines = wrapped(words, width)
         if not self.view.labels.has_formulas:
             return lines
-        return formulas.converted(lines, lambda text: text.replace("$", r"\$"), formulas.mathtext)
+        return label_math.converted(
+            lines, lambda text: text.replace("$", r"\$"), label_math.mathtext
+        )
 
     def theme(self, width: float = 7, height: float = 4.2) -> p9.theme:
         return theme(width, height, math=self.view.labels.has_formulas)
@@ -304,7 +306,7 @@ def logged(view: View, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _legend_columns(names: Sequence[str]) -> int:
-    longest = min(_LEGEND_WIDTH, max(map(formulas.length, names)))
+    longest = min(_LEGEND_WIDTH, max(map(label_math.length, names)))
     return min(len(names), 80 // (longest + 8))
 
 

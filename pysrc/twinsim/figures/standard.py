@@ -10,7 +10,7 @@ from typing import Any
 import plotnine as p9
 from plotnine.composition import Compose
 
-from twinsim.config.formulas import marked
+from twinsim.config.label_math import marked
 from twinsim.errors import InputError, TwinsimError, blamed_on
 from twinsim.figures.sketch import Figure, UnsuitedError
 from twinsim.figures.style import save

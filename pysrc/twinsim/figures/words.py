@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twinsim.config.formulas import converted
+from twinsim.config.label_math import converted
 
 LANGUAGES = {"python": "Python", "r": "R"}
 MEASURES = {

@@ -3,15 +3,15 @@
 import re
 import textwrap
 
-from twinsim.config import formulas
+from twinsim.config import label_math
 
 
 def wrapped(text: str, width: int) -> str:
     """Wrapped and never cut, so that different labels stay different."""
     # A formula cannot be broken, so a word of its width stands in for it.
-    hidden = (found[0] for found in formulas.MARKED.finditer(text))
-    stand_in = formulas.MARKED.sub(
-        lambda found: "\1".ljust(min(formulas.length(found[0]), width), "\2"),
+    hidden = (found[0] for found in label_math.MARKED.finditer(text))
+    stand_in = label_math.MARKED.sub(
+        lambda found: "\1".ljust(min(label_math.length(found[0]), width), "\2"),
         re.sub("[\0-\2]", " ", text),
     )
     lines = []

@@ -12,9 +12,9 @@ from pydantic import BeforeValidator, ConfigDict, ValidationError, create_model
 from ruamel.yaml.scalarbool import ScalarBoolean
 
 from twinsim.errors import InputError, nearest
+from twinsim.names import is_package_folder
 from twinsim.ports.arguments.text import parse_argument, special
 from twinsim.ports.request import FOR_COMMAND, LISTS, Request
-from twinsim.r.places import names_folder
 from twinsim.yaml_files import parse
 
 _MOST_VALUES = 1_000_000  # Aliases can make a small file expand without bound.
@@ -121,7 +121,7 @@ class _Listing:
         return os.path.normpath(self._file.parent / os.path.expanduser(text.replace("\\", "/")))
 
     def _package(self, text: str) -> str:
-        is_folder = names_folder(text, self._file.parent)
+        is_folder = is_package_folder(text, self._file.parent)
         return os.path.join(os.curdir, self._path(text)) if is_folder else text
 
     def _side(self, text: str) -> str:

@@ -1,115 +1,35 @@
-"""Worker processes, and the watch that is kept on them.
+"""A pool of worker processes, which survives their crashes and hangs.
 
 A study's code runs in workers, so that a crash or a hang in it can be named and survived. The pool
-reads each worker's pulse. If the worker dies in a call, or the call passes the time limit, the call
-is entered as lost, and a new worker does the task again without it.
+reads which call each worker is in. If the worker dies in a call, or the call passes the time limit,
+the call is recorded as lost, and a new worker does the task again without it.
 """
 
 import os
 import signal
-import subprocess
 import sys
-import tempfile
 import time
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from mmap import mmap
-from multiprocessing.connection import Pipe, wait
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from contextlib import contextmanager
+from multiprocessing.connection import wait
+from typing import Any, Generic, Self, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from twinsim.errors import CodeError
-from twinsim.processes import REPEATABLE, is_unused_job
-from twinsim.processes.pickling import dumps
-from twinsim.processes.pulse import CRASHED, SIZE, TIMED_OUT, Call, Pulse
-from twinsim.processes.worker import serve
+from twinsim.processes import CAN_FORK, describe_ending, take_fresh_job
+from twinsim.processes.handle import Interpreter, WorkerHandle
+from twinsim.processes.monitor import CRASHED, TIMED_OUT, Call
 
 T = TypeVar("T")
 Task = Callable[[T], Any]
 
 SILENCE = 10.0  # seconds after which a call that has not returned is reported
-_LOOK_EVERY = 0.05  # seconds
-
-
-class Place(NamedTuple):
-    folder: str
-    variables: dict[str, str]
-    path: list[str]
-    imports: Sequence[str]  # modules that a new interpreter can import before it is asked to load
-
-
-class _Worker:
-    """The pool's end of a worker process."""
-
-    def __init__(self, load: Callable[[], Any] | bytes, place: Place | None) -> None:
-        """With a place, it is a new interpreter there. With none, it is a fork of this process."""
-        self.pipe, theirs = Pipe()
-        with theirs, tempfile.TemporaryFile() as file:
-            file.truncate(SIZE)
-            memory, parent = mmap(file.fileno(), SIZE), os.getpid()
-            if place:
-                numbers = theirs.fileno(), file.fileno()
-                command = [sys.executable, "-P", "-m", serve.__module__, *numbers, parent]
-                self._process = subprocess.Popen(
-                    list(map(str, command)),
-                    stdin=subprocess.DEVNULL,
-                    pass_fds=numbers,
-                    cwd=place.folder,
-                    env=place.variables | REPEATABLE,
-                    start_new_session=True,
-                )
-                self.pid = self._process.pid
-            elif pid := os.fork():
-                self.pid = pid
-            else:
-                os.setsid()
-                serve(theirs, memory, parent, load)
-        self._ended: list[int] = []  # holds its status, once that has been collected
-        self.stop = weakref.finalize(self, _stop, parent, self.pid, self._ended)
-        self._load = place and load
-        if place:
-            with suppress(ConnectionError):  # Its death is noticed when it is given a task.
-                self.pipe.send((place.path, place.imports))
-        self.pulse = Pulse(memory)
-        self.task: Task[Any] | None = None
-        self.seen: tuple[int, Call | None] = (0, None)
-        self.since = time.monotonic()  # when `seen` last changed
-
-    def give(self, task: Task[Any], lost: dict[Call, str], is_timed: bool) -> None:
-        self.task = task
-        with suppress(ConnectionError):  # Its death is noticed while waiting for the reply.
-            if self._load:
-                self.pipe.send(self._load)
-                self._load = None
-            self.pipe.send_bytes(dumps((task, lost, is_timed)))
-
-    def has_died(self) -> bool:
-        """Its pipe may not tell, since a process that it forked can hold that open."""
-        if not self._ended:
-            pid, status = os.waitpid(self.pid, os.WNOHANG)
-            if pid:
-                self._ended.append(status)
-        return bool(self._ended)
-
-
-def _stop(owner: int, pid: int, ended: list[int]) -> int:
-    """End a worker and all that it started, and return its exit status."""
-    if os.getpid() != owner:
-        return 0
-    for kill in [os.killpg] if ended else [os.killpg, os.kill]:
-        with suppress(ProcessLookupError, PermissionError):
-            kill(pid, signal.SIGKILL)
-    return os.waitstatus_to_exitcode(ended[0] if ended else os.waitpid(pid, 0)[1])
+_POLL_INTERVAL = 0.05  # seconds
 
 
 class Pool(Generic[T]):
-    """Does tasks, each of which is given what `load` returns. With no cores, it does them here.
-
-    `load` is a pickle for a new interpreter. A plain function is run in a fork instead, which is
-    quick but safe only for twinsim's own code: users' threads and open files do not survive it.
-    """
+    """Does tasks, each of which is given what `load` returns. With no cores, it does them here."""
 
     def __init__(
         self,
@@ -120,28 +40,40 @@ class Pool(Generic[T]):
         folder: str | None = None,
         imports: Sequence[str] = (),
     ) -> None:
-        """After each task, `on_news` gets what the `news` method of what was loaded returns."""
-        # As they are now, before the user's code can change them.
-        path = list(map(os.path.abspath, sys.path))
-        self._place = Place(folder or os.getcwd(), dict(os.environ), path, imports)
+        """Make a pool, whose workers start when there is work for them.
+
+        Args:
+            load: The pickle of a function, which each worker calls in a new interpreter. A plain
+                function is called in a fork instead. That is quick, but safe only for twinsim's
+                own code, since users' threads and open files do not survive a fork.
+            cores: The most workers.
+            time_limit: The seconds after which a call for some replicates is stopped.
+            on_news: After each task, this gets the result of the loaded object's `news` method.
+            folder: The working folder of new interpreters.
+            imports: The modules that a new interpreter imports while it waits for its first task.
+        """
+        self.cores = cores
+        # Each interpreter must load everything again, so work starts with only `at_once` of them.
+        # The rest are added once it has lasted for `patience` seconds.
+        self.at_once = 1
+        self.patience = 0.3
+        self._load = load
+        self._time_limit = time_limit
         self._on_news = on_news
-        self._load, self.cores, self._time_limit = load, cores, time_limit
-        self.at_once = 1  # workers that even short work may start
-        self.patience = 0.3  # seconds that they are busy before more are added
-        self._warming: Task[T] | None = None
-        self._workers: list[_Worker] = []
+        self._interpreter = None
+        if isinstance(load, bytes):
+            # These are copied now, before the user's code can change them.
+            path = [os.path.abspath(entry) for entry in sys.path]
+            self._interpreter = Interpreter(folder or os.getcwd(), dict(os.environ), path, imports)
+        self._warm_up: Task[T] | None = None
         self._lost: dict[Call, str] = {}
-        self._killed: set[Call | None] = set()
+        self._killed_once: set[Call | None] = set()
         self._silence = SILENCE
-        # A job has run no code of the user's yet, so its forks are as good as new interpreters.
-        forks = cores * (isinstance(load, bytes) and is_unused_job() and sys.platform == "linux")
-        self._spare = [_Worker(load, None) for _ in range(forks)]
-
-    def _new_worker(self) -> _Worker:
-        return self._spare.pop() if self._spare else self._started()
-
-    def _started(self) -> _Worker:
-        return _Worker(self._load, self._place if isinstance(self._load, bytes) else None)
+        self._workers: list[WorkerHandle] = []
+        self._spare: list[WorkerHandle] = []  # workers that have started, but have had no task
+        if self._interpreter and take_fresh_job() and CAN_FORK:
+            # No code of the user's has run here yet, so forks are as good as new interpreters.
+            self._spare = [WorkerHandle(load, None) for _ in range(cores)]
 
     def __enter__(self) -> Self:
         return self
@@ -150,128 +82,174 @@ class Pool(Generic[T]):
         self.close()
 
     def close(self) -> None:
-        """Later tasks get new workers."""
-        while self._workers or self._spare:
-            (self._workers or self._spare).pop().stop()
+        """End all workers. Later tasks get new ones."""
+        for workers in (self._workers, self._spare):
+            while workers:
+                workers.pop().stop()
 
     @contextmanager
-    def booting(self, first: Task[T]) -> Iterator[None]:
-        """Interpreters boot during the block. After it they load, and each does a `first` task."""
-        count = min(self.at_once, self.cores) - len(self._workers)
-        self._spare += [self._started() for _ in range(count - len(self._spare))]
+    def booting(self, warm_up: Task[T]) -> Iterator[None]:
+        """Start the first workers during the block. After it, each loads and does `warm_up`."""
+        wanted = min(self.at_once, self.cores) - len(self._workers)
+        while len(self._spare) < wanted:
+            self._spare.append(WorkerHandle(self._load, self._interpreter))
         yield
-        self._warming = first
-        for _ in range(count):
-            self._workers.append(self._new_worker())
-            self._workers[-1].give(first, {}, False)
+        self._warm_up = warm_up
+        for _ in range(wanted):
+            self._add_worker().give(warm_up, {}, is_timed=False)
 
     def do(self, task: Task[T]) -> Any:
+        """Do one task, and return its result."""
         return self.map([task])[0]
 
     def map(self, tasks: Iterable[Task[T]]) -> list[Any]:
-        waiting, results = list(tasks), dict[int, Any]()
-        queue = iter(waiting)
-        self.run(lambda: next(queue, None), lambda task, result: results.update({id(task): result}))
-        return [results[id(task)] for task in waiting]
+        """Do the tasks, and return their results in the same order."""
+        tasks = list(tasks)
+        waiting = iter(tasks)
+        results: dict[int, Any] = {}
+
+        def receive(task: Task[T], result: Any) -> None:
+            results[id(task)] = result
+
+        self.run(lambda: next(waiting, None), receive)
+        return [results[id(task)] for task in tasks]
 
     def run(
         self, next_task: Callable[[], Task[T] | None], receive: Callable[[Any, Any], None]
     ) -> None:
-        """Until no task is under way and `next_task` has none."""
+        """Do tasks until none is under way and `next_task` has none.
+
+        `receive` is given each task with its result, in the order in which they finish.
+        """
         if not self.cores:
             assert callable(self._load)
             with threadpool_limits(1):
                 while task := next_task():
                     receive(task, task(self._load()))
             return
-        began = time.monotonic()
         try:
-            while True:
-                # Workers are added only to work that lasts, since each must load everything again.
-                quick = time.monotonic() < began + self.patience and isinstance(self._load, bytes)
-                self._hand_out(next_task, min(self.cores, self.at_once) if quick else self.cores)
-                busy = [worker for worker in self._workers if worker.task]
-                if not busy:
-                    return
-                ready = wait([worker.pipe for worker in busy], _LOOK_EVERY)
-                for worker in busy:
-                    if done := self._attend(worker, worker.pipe in ready):
-                        self._hand_out(next_task, 1)  # first, so that it need not wait for us
-                        if done[0] is self._warming:
-                            began = time.monotonic()
-                        else:
-                            receive(*done)
+            self._run_in_workers(next_task, receive)
         except BaseException:
             self.close()
             raise
 
-    def _hand_out(self, next_task: Callable[[], Task[T] | None], workers: int) -> None:
-        if any(worker.task and worker.task is self._warming for worker in self._workers):
+    def _run_in_workers(
+        self, next_task: Callable[[], Task[T] | None], receive: Callable[[Any, Any], None]
+    ) -> None:
+        began = time.monotonic()
+        while True:
+            self._hand_out(next_task, self._workers_allowed(time.monotonic() - began))
+            busy = [worker for worker in self._workers if worker.task]
+            if not busy:
+                return
+            readable = wait([worker.pipe for worker in busy], _POLL_INTERVAL)
+            for worker in busy:
+                finished = self._collect(worker, worker.pipe in readable)
+                if not finished:
+                    continue
+                task, result = finished
+                # The worker gets its next task first, so that it need not wait for `receive`.
+                self._hand_out(next_task, most_workers=1)
+                if task is self._warm_up:
+                    began = time.monotonic()
+                else:
+                    receive(task, result)
+
+    def _workers_allowed(self, seconds_of_work: float) -> int:
+        if self._interpreter and seconds_of_work < self.patience:
+            return min(self.cores, self.at_once)
+        return self.cores
+
+    def _hand_out(self, next_task: Callable[[], Task[T] | None], most_workers: int) -> None:
+        """Give a task to each idle worker, and then to new ones until there are `most_workers`."""
+        if any(worker.task and worker.task is self._warm_up for worker in self._workers):
             return
         idle = [worker for worker in self._workers if not worker.task]
-        while (idle or len(self._workers) < workers) and (task := next_task()):
-            if not idle:
-                idle.append(self._new_worker())
-                self._workers += idle
-            idle.pop().give(task, self._lost, bool(self._time_limit))
+        while idle or len(self._workers) < most_workers:
+            task = next_task()
+            if not task:
+                return
+            self._give(idle.pop() if idle else self._add_worker(), task)
 
-    def _attend(self, worker: _Worker, ready: bool) -> tuple[Task[T], Any] | None:
-        """The worker's task and its result, if it has finished."""
-        assert worker.task
-        try:
-            if not ready and not worker.has_died():
-                self._take_pulse(worker)
-                return None
-            if not worker.pipe.poll():
-                raise EOFError
-            result, error, news = worker.pipe.recv()
-        except (EOFError, ConnectionError):
-            self._bury(worker)
+    def _add_worker(self) -> WorkerHandle:
+        worker = self._spare.pop() if self._spare else WorkerHandle(self._load, self._interpreter)
+        self._workers.append(worker)
+        return worker
+
+    def _give(self, worker: WorkerHandle, task: Task[T]) -> None:
+        worker.give(task, self._lost, is_timed=bool(self._time_limit))
+
+    def _collect(self, worker: WorkerHandle, is_readable: bool) -> tuple[Task[T], Any] | None:
+        """Return a busy worker's task and its result, or None if it has not finished."""
+        task = worker.task
+        assert task
+        if not is_readable and not worker.has_died():
+            self._check_running_time(worker)
             return None
-        self._on_news(news)  # First, since it may tell why the task failed.
+        try:
+            reply = worker.pipe.recv() if worker.pipe.poll() else None
+        except (EOFError, ConnectionError):
+            reply = None
+        if reply is None:
+            self._handle_death(worker)
+            return None
+        result, error, news = reply
+        self._on_news(news)  # This comes first, since the news may tell why the task failed.
         if error:
             raise error
-        task, worker.task = worker.task, None
+        worker.task = None
         return task, result
 
-    def _take_pulse(self, worker: _Worker) -> None:
-        seen, now = worker.pulse.read(), time.monotonic()
-        if seen != worker.seen:
-            if worker.seen[1]:  # Where slow calls are usual, only a far slower one is news.
-                self._silence = max(self._silence, 3 * (now - worker.since))
-            worker.seen, worker.since = seen, now
-        call, lasted = seen[1], now - worker.since
-        if call and call.replicate >= 0 and self._time_limit and lasted > self._time_limit:
+    def _check_running_time(self, worker: WorkerHandle) -> None:
+        """Stop a call that has passed the time limit, and report one that is unusually slow."""
+        reading = worker.monitor.read()
+        now = time.monotonic()
+        if reading != worker.last_reading:
+            _, previous_call = worker.last_reading
+            if previous_call:  # Where slow calls are usual, only a far slower one is worth a word.
+                self._silence = max(self._silence, 3 * (now - worker.last_change))
+            worker.last_reading = reading
+            worker.last_change = now
+        _, call = reading
+        if not call:
+            return
+        seconds = now - worker.last_change
+        if call.is_for_replicates and self._time_limit and seconds > self._time_limit:
             self._lost[call] = f"{TIMED_OUT} of {self._time_limit:g} s."
             self._replace(worker)
-        elif call and lasted > self._silence:
+        elif seconds > self._silence:
             self._silence *= 2
-            advice = "" if call.replicate < 0 or self._time_limit else " `time_limit` can end it."
-            print(f"twinsim: {call}, has run for {lasted:.0f} s.{advice}", file=sys.stderr)
+            could_be_limited = call.is_for_replicates and not self._time_limit
+            advice = " `time_limit` can end it." if could_be_limited else ""
+            print(f"twinsim: {call}, has run for {seconds:.0f} s.{advice}", file=sys.stderr)
 
-    def _bury(self, worker: _Worker) -> None:
-        call, status = worker.pulse.read()[1], worker.stop() or 0
-        how = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"quit (status {status})"
-        if status == -signal.SIGKILL and call not in self._killed:
+    def _handle_death(self, worker: WorkerHandle) -> None:
+        """Record the call in which a worker died as lost, and have its task done again."""
+        _, call = worker.monitor.read()
+        status = worker.stop() or 0
+        how = describe_ending(status)
+        if status == -signal.SIGKILL and call not in self._killed_once:
             # The system kills for lack of memory, which need not be this call's doing.
-            self._killed.add(call)
-        elif call and call.replicate >= 0:
-            self._lost[call] = f"{CRASHED} {call.what.partition(' in ')[0]}: it {how}."
+            self._killed_once.add(call)
+        elif call and call.is_for_replicates:
+            function = call.what.partition(" in ")[0]
+            self._lost[call] = f"{CRASHED} {function}: it {how}."
             print(f"twinsim: Python {how} in {call}, which counts as failed.", file=sys.stderr)
         else:
             raise CodeError(f"Python {how} in {call or 'a worker, outside any replicate'}.")
         self._replace(worker)
 
-    def _replace(self, worker: _Worker) -> None:
+    def _replace(self, worker: WorkerHandle) -> None:
         assert worker.task
         worker.stop()
         self._workers.remove(worker)
-        self._workers.append(self._new_worker())
-        self._workers[-1].give(worker.task, self._lost, bool(self._time_limit))
+        self._give(self._add_worker(), worker.task)
 
 
 def forked_map(function: Callable[[Any], Any], items: Sequence[Any], cores: int) -> list[Any]:
-    """`map` on several cores, for work that is too short to import its libraries again."""
-    forks = cores if min(cores, len(items)) > 1 and sys.platform == "linux" else 0
-    with Pool[Any](lambda: function, forks) as pool:
-        return pool.map(lambda function, item=item: function(item) for item in items)
+    """Map on several cores, for work that is too short to import its libraries again."""
+    is_worth_forking = CAN_FORK and cores > 1 and len(items) > 1
+    # Workers inherit the function as what they load, so it need not be one that can be pickled.
+    tasks = [lambda inherited, item=item: inherited(item) for item in items]
+    with Pool[Any](lambda: function, cores if is_worth_forking else 0) as pool:
+        return pool.map(tasks)

@@ -12,8 +12,9 @@ from itertools import combinations
 from pathlib import Path
 
 from twinsim.errors import InputError, TwinsimError
+from twinsim.names import is_package_folder
 from twinsim.r.local import LocalPackage, install_local
-from twinsim.r.places import PINS, cache_folder, names_folder, ready_marker
+from twinsim.r.places import PINS, cache_folder, ready_marker
 
 BASE_PACKAGES = frozenset(
     {"base", "compiler", "datasets", "graphics", "grDevices", "grid", "methods"}
@@ -34,7 +35,7 @@ class RSpec:
 
     def __post_init__(self) -> None:
         given = set(map(os.fspath, self.packages))
-        names = {name for name in given if not names_folder(name, Path())}
+        names = {name for name in given if not is_package_folder(name, Path())}
         folders = sorted({os.path.abspath(os.path.expanduser(path)) for path in given - names})
         object.__setattr__(self, "packages", (*folders, *sorted(names)))
         object.__setattr__(self, "local", tuple(LocalPackage.read(Path(f)) for f in folders))

@@ -16,12 +16,6 @@ def cache_folder() -> Path:
     return user_cache_path("twinsim").resolve()
 
 
-def names_folder(package: str, start: Path) -> bool:
-    """Whether an entry of `r_packages` is a path from `start`, and not a name as in library()."""
-    is_path = package.startswith((".", "~")) or "/" in package or "\\" in package
-    return is_path or os.path.isfile(start / package / "DESCRIPTION")
-
-
 def ready_marker(folder: Path) -> Path:
     """The file that is written last, so that a half-made environment is never used."""
     return folder / "twinsim-ready"

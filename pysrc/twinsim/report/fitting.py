@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import takewhile
 
-from twinsim.config import formulas
+from twinsim.config import label_math
 from twinsim.figures.wrapping import wrapped
 from twinsim.report.tables import Cell, Table
 
@@ -20,7 +20,7 @@ _WIDEST_KEYS = 70  # wider keys are set in shorter lines
 
 def _folded(words: str, width: int) -> str:
     """In lines of about `width` characters. A word is broken only at an underscore, or if vast."""
-    pieces = re.findall(r"[^\s_]+_?", formulas.MARKED.sub("", words))
+    pieces = re.findall(r"[^\s_]+_?", label_math.MARKED.sub("", words))
     return wrapped(" ".join(words.split()), min(max([width, *map(len, pieces)]), _PARAGRAPH))
 
 
@@ -43,7 +43,7 @@ def _width(cells: Iterable[Cell]) -> int:
     lines = (
         line + f" ({c.error})" * bool(c.error) for c in set(cells) for line in c.text.split("\n")
     )
-    return max(map(formulas.length, lines), default=0)
+    return max(map(label_math.length, lines), default=0)
 
 
 def _widths(table: Table) -> list[int]:

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
-from twinsim.config import formulas
+from twinsim.config import label_math
 from twinsim.figures.view import View
 from twinsim.report import evidence, fitting, solutions
 from twinsim.report import tables as source
@@ -65,7 +65,7 @@ def file(view: View, name: str, table: Table) -> str:
 def text(words: str) -> str:
     """Any text, as LaTeX that prints it."""
     words = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", words).split())
-    return formulas.converted(words, _literal, _formula)
+    return label_math.converted(words, _literal, _formula)
 
 
 def _formula(latex: str) -> str:

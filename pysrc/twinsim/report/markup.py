@@ -18,7 +18,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer, SLexer, TextLexer
 
-from twinsim.config import formulas
+from twinsim.config import label_math
 
 _LONG_NAME = re.compile(r"\w{15,}")
 _LEXERS = {"py": PythonLexer, "r": SLexer}
@@ -84,7 +84,9 @@ def inline(text: str) -> Markup:
 def name(text: str) -> Markup:
     """Plain text, which may hold the formulas of labels."""
     return Markup(
-        formulas.converted(text, _breakable, lambda latex: _mathml(latex, {"display_mode": False}))
+        label_math.converted(
+            text, _breakable, lambda latex: _mathml(latex, {"display_mode": False})
+        )
     )
 
 
@@ -105,7 +107,7 @@ def quoting(text: str) -> Markup:
 
 def typed(text: str) -> str:
     """Plain text, with the formulas of labels as one would type them: σ_2."""
-    return formulas.converted(text, str, _typed)
+    return label_math.converted(text, str, _typed)
 
 
 def _typed(latex: str) -> str:

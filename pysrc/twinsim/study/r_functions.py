@@ -32,7 +32,7 @@ from twinsim.engine.functions import (
     Values,
 )
 from twinsim.errors import CodeError
-from twinsim.processes.pulse import R_CRASHED, REPLICATE, pulse
+from twinsim.processes.monitor import R_CRASHED, REPLICATE, monitor
 from twinsim.r.process import RProcess
 from twinsim.r.session import RCrash, RSession, RTimeout
 from twinsim.study.r_data import Shapes
@@ -68,7 +68,7 @@ class RScript:
     def _keep_up(self, r: RProcess) -> None:
         print(r.newly_printed(), end="", flush=True)
         if self.under_way and (turn := self.turn()) is not None:
-            pulse.numbers[REPLICATE] = self.under_way[turn]
+            monitor.numbers[REPLICATE] = self.under_way[turn]
 
     def turn(self) -> int | None:
         written = os.pread(self.marker.fileno(), 4, 0)
@@ -147,7 +147,7 @@ class RFunction(Function):
     def once(self, values: Values, seed: Seed, where: str) -> Any:
         call = self.script.path, self.name, self.select(values), seed.integer()
         try:
-            with pulse.during(f"{self.place}, in {where}"):
+            with monitor.during(f"{self.place}, in {where}"):
                 return self.script.session.call("call_once", *call)
         except CodeError as error:
             raise CodeError(f"{self.place} failed:\n{error}") from None
@@ -197,13 +197,13 @@ class RFunction(Function):
     def _run(self, job: dict[str, Any], seeds: Seeds, data: Batch | None) -> Calls:
         """Skip the replicates that R dies in, or that passed the time limit."""
         what, script = f"{self.place}, in {seeds.where}", self.script
-        replicates, late = seeds.replicates, pulse.lost_in(what)
+        replicates, late = seeds.replicates, monitor.lost_in(what)
         lost = {i: late[number] for i, number in enumerate(replicates) if number in late}
-        job["marker"] = script.marker.name if self._pace > _QUICK or pulse.is_timed else None
+        job["marker"] = script.marker.name if self._pace > _QUICK or monitor.is_timed else None
         while True:
             job["skip"], script.under_way = np.array(list(lost)), replicates
             try:
-                with pulse.during(what):
+                with monitor.during(what):
                     outcome = self._send(job, data)
                 break
             except RCrash as crash:

@@ -9,7 +9,7 @@ from twinsim.engine.execution.merge import Sums
 from twinsim.engine.keys import Key
 from twinsim.engine.outputs import Outputs, join
 from twinsim.measures import SCORES
-from twinsim.processes.pulse import TIMED_OUT
+from twinsim.processes.monitor import TIMED_OUT
 
 
 @dataclass

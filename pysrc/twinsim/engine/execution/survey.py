@@ -10,7 +10,7 @@ from twinsim.engine.execution.ledger import Ledger
 from twinsim.engine.execution.tasks import SAMPLE
 from twinsim.engine.keys import Key
 from twinsim.engine.outputs import Outputs
-from twinsim.processes.pulse import never_returned
+from twinsim.processes.monitor import never_returned
 
 _SPOT_CHECKS = 8  # replicates of a method in all, unless it has more scenarios than that
 _OF_A_BLOCK = 256  # A vectorized method computes as many in any case.

@@ -21,7 +21,7 @@ from twinsim.engine.random.generators import Generators, Site, seeded
 from twinsim.engine.random.streams import Seed, Seeds
 from twinsim.errors import blamed_on, their_traceback
 from twinsim.names import printable
-from twinsim.processes.pulse import REPLICATE, pulse
+from twinsim.processes.monitor import REPLICATE, monitor
 
 _LONGEST_MESSAGE = 2000
 
@@ -90,7 +90,7 @@ class PythonFunction(Function):
             arguments["rng"] = np.random.Generator(bits_of(seed))
 
         def call() -> Any:
-            with pulse.during(f"{self.place}, in {where}"), self.running(seed, print):
+            with monitor.during(f"{self.place}, in {where}"), self.running(seed, print):
                 return self.function(**arguments)
 
         with blamed_on(self.place):
@@ -156,9 +156,9 @@ class Looped(PythonFunction):
         with_data, with_rng = data is not None and self.asks_for("data"), self.asks_for("rng")
         items = iter(data.items()) if data and with_data else repeat(None)
         what = f"{self.place}, in {seeds.where}"
-        lost, heart = pulse.lost_in(what), pulse.numbers
+        lost, shared_numbers = monitor.lost_in(what), monitor.numbers
         running = self.running(seeds.blocks[0][1], lambda x: warned.setdefault(len(results), x))
-        with pulse.during(what), running as generators:
+        with monitor.during(what), running as generators:
             for block, seed in seeds.blocks:
                 generators.start(seed)
                 bits = bits_of(seed)
@@ -169,7 +169,7 @@ class Looped(PythonFunction):
                 state: Any = bits.state
                 starts = bits.random_raw((len(block), 4)).tolist() if with_rng else repeat(None)
                 for replicate, start, item in zip(block, starts, items, strict=False):
-                    heart[REPLICATE] = replicate
+                    shared_numbers[REPLICATE] = replicate
                     if with_rng:
                         state["state"]["state"] = start
                         bits.state = state

@@ -23,7 +23,7 @@ from twinsim.engine.functions.returns import Malformed, Tree, stack_vectorized
 from twinsim.engine.random.rng import BlockGenerator
 from twinsim.engine.random.streams import Seed, Seeds
 from twinsim.errors import FailureWarning, InputError, their_traceback
-from twinsim.processes.pulse import Call, pulse
+from twinsim.processes.monitor import Call, monitor
 
 WHOLE_BLOCK = (
     "(this failed a whole block: `failed` counts sound replicates too, so it and `undefined` are "
@@ -118,11 +118,11 @@ class _Block:
         if not isinstance(rows, range):  # If such a call is lost, those for results are not.
             what += ", called again for its warnings"
         call = Call(what, int(self.replicates[rows[0]]), len(rows))
-        if lost := pulse.lost.get(call):
+        if lost := monitor.lost.get(call):
             return _Attempt(failure=lost, traceback=lost)
         said: list[Said] = []
         arguments = self.arguments(rows, rng)
-        with pulse.during(*call), function.running(seed, print) as generators:
+        with monitor.during(*call), function.running(seed, print) as generators:
             # `running` puts the old filters and the old hook back.
             warnings.showwarning = lambda warning, *_, **__: said.append(Said.read(warning))
             _let_failures_through()

@@ -19,7 +19,7 @@ from functools import cache
 from importlib import import_module
 from select import select
 
-from twinsim.processes import REPEATABLE, collect_rarely, die_with_parent
+from twinsim.processes import CAN_FORK, REPEATABLE, collect_rarely, die_with_parent
 
 _FOLDER = "TWINSIM_FORKSERVER"
 # The second server is a fork of the first, so that jobs which simulate import what a script would.
@@ -36,7 +36,7 @@ def start() -> str | None:
     import subprocess
     import tempfile
 
-    if sys.platform != "linux":
+    if not CAN_FORK:
         return None
     with suppress(OSError), ExitStack() as stack:
         # Not under TMPDIR, since a socket's path must be short. Only this user can enter it.
