@@ -10,7 +10,7 @@ from twinsim.crosscheck.same_draws import same_draws
 from twinsim.crosscheck.theory import theory
 from twinsim.engine import Finished
 from twinsim.processes.pool import Pool
-from twinsim.results.summary import Row
+from twinsim.results.rows import Row
 from twinsim.study.binding import Twins
 
 

@@ -12,7 +12,8 @@ from twinsim.crosscheck.rows import row
 from twinsim.engine import Scenario, Variant
 from twinsim.engine.functions import Batch, Function, PythonFunction, Values
 from twinsim.errors import CodeError
-from twinsim.results.summary import Row, replay_of
+from twinsim.results.messages import replay_of
+from twinsim.results.rows import Row
 from twinsim.study.binding import Twins
 from twinsim.study.r_functions import RFunction
 

@@ -16,7 +16,8 @@ from twinsim.config import Point, identity
 from twinsim.crosscheck.rounding import NOISE
 from twinsim.crosscheck.rows import by_name, point_of, row
 from twinsim.engine import Finished, Outputs, Variant
-from twinsim.results.summary import Row, replay_command
+from twinsim.results.messages import replay_command
+from twinsim.results.rows import Row
 from twinsim.study.binding import Twins
 
 

@@ -7,7 +7,8 @@ from twinsim.config import Point
 from twinsim.engine import Design, Outputs, Scenario, Totals, join, total_up
 from twinsim.errors import CodeError
 from twinsim.measures import Measure
-from twinsim.results.measuring import Further, Measuring
+from twinsim.results.further import FurtherMeasureSet
+from twinsim.results.measuring import ScenarioMeasures
 from twinsim.study.measures import FurtherMeasure
 
 _TIMES = 64  # the replicates of the run itself, if a function takes one at a time
@@ -38,5 +39,5 @@ def longer_runs(
         if totals.reps >= min(2 * reps, most):
             reps = totals.reps
             kept = {name: join([each[name] for each in blocks]) for name in outputs if further}
-            measuring = Measuring(scenario, totals, kept, Further(further))
+            measuring = ScenarioMeasures(scenario, totals, kept, FurtherMeasureSet(further))
             yield {t: measuring.of(variant, t) for t in totals.methods[label].tallies}

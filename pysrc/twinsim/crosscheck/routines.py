@@ -11,7 +11,7 @@ from twinsim.config import Routine, describe
 from twinsim.crosscheck.rows import BUDGET, row, share_of
 from twinsim.engine.functions import BlockGenerator, Stream, from_python
 from twinsim.files import digest
-from twinsim.results.summary import Row
+from twinsim.results.rows import Row
 from twinsim.study.code import Code
 
 if TYPE_CHECKING:

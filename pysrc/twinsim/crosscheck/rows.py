@@ -7,7 +7,7 @@ from twinsim.compare.verdict import Finding
 from twinsim.config import Point
 from twinsim.engine import Outputs
 from twinsim.measures import Columns
-from twinsim.results.summary import Row
+from twinsim.results.rows import Row
 from twinsim.study.binding import Twins
 
 

@@ -16,7 +16,8 @@ from twinsim.crosscheck.rows import by_name, row
 from twinsim.engine import Drawn, Outputs, Scenario, join
 from twinsim.measures import SCORES, Columns
 from twinsim.processes.monitor import TIMED_OUT
-from twinsim.results.summary import Row, replay_of
+from twinsim.results.messages import replay_of
+from twinsim.results.rows import Row
 from twinsim.study.binding import Twins
 
 _MOST_BLOCKS = 32  # Where the data are huge, fewer replicates are compared.

@@ -11,7 +11,7 @@ from twinsim.crosscheck.rows import BUDGET, share_of
 from twinsim.crosscheck.same_data import SameData
 from twinsim.crosscheck.true_values import true_values
 from twinsim.engine import Finished, Outputs, Scenario, Variant
-from twinsim.results.summary import Row
+from twinsim.results.rows import Row
 from twinsim.spacing import spread
 from twinsim.study.binding import Twins
 

@@ -13,15 +13,15 @@ from twinsim.crosscheck.memory import Errand, Memory
 from twinsim.crosscheck.rows import of_target, point_of, row
 from twinsim.measures import LEFT_OUT, MEASURES, Measure
 from twinsim.measures.origins import made_by_twinsim
-from twinsim.results.summary import (
-    ESTIMATE,
-    GIVEN,
+from twinsim.results.messages import replay_command
+from twinsim.results.rows import (
     INFINITE_VARIANCE,
+    IS_EXACT_GIVEN,
     LABEL,
+    MEASURED,
     RECORD,
-    TRUTH,
+    TRUTH_SIZE,
     Row,
-    replay_command,
 )
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
@@ -40,13 +40,13 @@ class Test(NamedTuple):
 
 def theory(twins: Twins, memory: Memory, summary: list[Row], alpha: float) -> list[Row]:
     """A row per scenario, method and language, over the measures that `exact` gives."""
-    tested = [each for each in summary if each[GIVEN]]
+    tested = [each for each in summary if each[IS_EXACT_GIVEN]]
     level = alpha / max(len(tested), 1)
     grid, rows = list(twins.config.columns), []
     faulty = set[str]()  # once a longer run has confirmed a method's fault, it needs no more
     for _, each in groupby(tested, lambda r: (r["language"], r[LABEL], [r[g] for g in grid])):
         group = list(each)
-        tests = [_test(measure, measure[ESTIMATE], level) for measure in group]
+        tests = [_test(measure, measure[MEASURED], level) for measure in group]
         if group[0][LABEL] not in faulty:
             tests = _confirmed(twins, memory, group, tests, level)
         rows.append(_verdict(twins, group, tests))
@@ -66,10 +66,10 @@ def _confirmed(
     runs of 1,000. Only running on tells that from a fault. A proportion's test needs no such help.
     """
     accused = {i for i, test in enumerate(tests) if test.verdict == "differs"}
-    if not accused or any(rows[i][ESTIMATE].proportion for i in accused):
+    if not accused or any(rows[i][MEASURED].proportion for i in accused):
         return tests
     name = "longer", *(repr(rows[0][key]) for key in ("language", LABEL, *twins.config.columns))
-    key = rows[0][RECORD], [(each[ESTIMATE], each["exact"]) for each in rows], level
+    key = rows[0][RECORD], [(each[MEASURED], each["exact"]) for each in rows], level
     task = partial(_with_longer_run, rows, tests, accused, level)
     return memory.outcomes([Errand(name, key, task)])[name]
 
@@ -123,7 +123,7 @@ def _verdict(twins: Twins, measures: list[Row], results: list[Test]) -> Row:
             note += f"No difference found; would have found {sizes}."
     subject = f"{first[LABEL]} ({first['language']})"
     largest = max(filter(math.isfinite, gaps), default=math.nan)
-    compared = max(m[ESTIMATE].n for m in measures)
+    compared = max(m[MEASURED].n for m in measures)
     return row(point, subject, Finding(verdict, "theory", note.strip(), compared, largest))
 
 
@@ -149,7 +149,7 @@ def _test(each: Row, measure: Measure, level: float) -> Test:
     within_rounding = gap <= max(allowed, FLOOR * measure.mcse)
     if exact == 0 and not measure.proportion:
         # Zero gives no scale. A bias is rounded as the truth is, and all else as numbers near 1.
-        scale = each[TRUTH] if each["measure"] == "bias" else 0
+        scale = each[TRUTH_SIZE] if each["measure"] == "bias" else 0
         within_rounding |= gap <= _LAST_BITS * scale if scale else gap + reach <= 10 * _LAST_BITS
     # Where nothing varied, an event too rare to have been seen is taken to be of the same scale.
     step = measure.step or max(1, abs(exact), abs(measure.value)) / measure.n

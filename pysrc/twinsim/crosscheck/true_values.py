@@ -19,7 +19,8 @@ from twinsim.crosscheck.rows import of_target, row
 from twinsim.engine import Drawn, Scenario
 from twinsim.engine.functions import Function
 from twinsim.errors import CodeError
-from twinsim.results.summary import Row, given_exact
+from twinsim.results.exact import given_exact
+from twinsim.results.rows import Row
 from twinsim.spacing import spread
 from twinsim.study.binding import Twins
 

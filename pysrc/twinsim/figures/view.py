@@ -24,6 +24,7 @@ from twinsim.figures.words import (
 )
 from twinsim.measures import LEFT_OUT, OUTPUTS
 from twinsim.measures.origins import NO_P_VALUE, WALD_TEST
+from twinsim.results.complete import complete_rows
 from twinsim.results.schema import Results
 
 _MOST_IN_HEADLINE = 6
@@ -95,7 +96,7 @@ class View:
         taken = {*self.about.grid, *self.about.tuning} & set(OUTPUTS)
         kept = kept.rename(columns={f"{name}_output": name for name in taken})
         used = kept["status"] == "ok"
-        return kept[used & _is_complete(kept) if self.about.complete_only else used]
+        return kept[used & complete_rows(kept) if self.about.complete_only else used]
 
     @cached_property
     def solutions(self) -> pd.DataFrame:
@@ -279,17 +280,6 @@ def _count_in(notes: pd.Series, pattern: str) -> pd.Series:
     where, texts = pd.factorize(notes)
     counts = pd.Series(texts, dtype=str).str.extract(pattern)[0].str.replace(",", "")
     return counts.astype(float).iloc[where].set_axis(notes.index)
-
-
-def _is_complete(kept: pd.DataFrame) -> pd.Series:
-    """Whether every method gave a value. A target counts only for those that estimate it."""
-    rows = kept.assign(ok=kept["status"] == "ok")
-    estimates_it = rows.groupby(["scenario", "variant", "target"])["ok"].transform("any")
-    gave_any = rows.groupby(["scenario", "variant", "replicate"])["ok"].transform("any")
-    rows = rows.assign(gave_any=gave_any, gave_it=rows["ok"] | ~estimates_it)
-    all_gave_any = rows.groupby(["scenario", "replicate"])["gave_any"].transform("all")
-    all_gave_it = rows.groupby(["scenario", "replicate", "target"])["gave_it"].transform("all")
-    return all_gave_any & all_gave_it
 
 
 def _key(row: dict[str, Any]) -> str:

@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,11 +15,15 @@ from twinsim.config.labels import check_against_results
 from twinsim.engine import FAILED_SOMEWHERE, SOMEWHERE, WHOLE_BLOCK, Finished, Scenario
 from twinsim.errors import CodeError, InputError, TwinsimError
 from twinsim.files import read_text
+from twinsim.measures import join_notes
 from twinsim.results.bounds import LOWER_BOUND
-from twinsim.results.measuring import Case, Further
+from twinsim.results.further import FurtherMeasureSet, Use
+from twinsim.results.measure_names import check_measure_names
+from twinsim.results.ordering import in_returned_order
+from twinsim.results.rows import LABEL, Row
 from twinsim.results.schema import About, from_config
 from twinsim.results.simdesign import SimDesignSummary
-from twinsim.results.summary import LABEL, Row, ScenarioSummary, check_measure_names
+from twinsim.results.summary import ScenarioSummary
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
 from twinsim.study.simdesign import Captured
@@ -33,10 +37,13 @@ _NOTES_ON_COUNTS = {
     WHOLE_BLOCK: "`failed` includes whole blocks",
     SOMEWHERE: LOWER_BOUND["warned"],
 }
+_LARGEST_KEPT_VALUE = 1000  # elements of a param or setup value in the table of scenarios
 
 
 @dataclass
 class Summarized:
+    """The rows of a study's tables, but for the replicates and the cross-check."""
+
     about: About
     summary: list[Row] = field(default_factory=list)
     messages: list[Row] = field(default_factory=list)
@@ -48,94 +55,126 @@ class Summarized:
 def collect(
     twins: Twins, scenarios: Iterable[list[Finished]], solved: list[Row], is_stored: bool = True
 ) -> Summarized:
-    """Make the tables. A slip that only the finished run shows must not lose the replicates.
+    """Make the tables, from each scenario's results in each language.
 
-    So it is an error if they are stored, and otherwise a warning, with a gap in the summary.
+    A mistake that only the finished run shows must not lose the replicates. So it is an error if
+    they are stored, and otherwise a warning, with a gap in the summary.
     """
-    slips: list[TwinsimError] = []
-    done, exact_names = Summarized(_about(twins), solved=solved), set[str]()
-    failures: dict[Case, TwinsimError] = {}
-    further = Further(further_measures(twins), failures=failures)
+    collector = _Collector(twins, solved)
     for languages in scenarios:
+        collector.add_scenario(languages)
+    tables = collector.finish()
+    if collector.errors:
+        _raise_or_warn(collector.errors, is_stored)
+    return tables
+
+
+class _Collector:
+    """Gathers the rows, and sets aside the errors in the user's measures, `exact` and config."""
+
+    def __init__(self, twins: Twins, solved: list[Row]) -> None:
+        self.errors: list[TwinsimError] = []
+        self._twins = twins
+        self._tables = Summarized(_about(twins), solved=solved)
+        self._failures: dict[Use, TwinsimError] = {}
+        self._further = FurtherMeasureSet(further_measures(twins), self._failures)
+        self._exact_names: set[str] = set()
+
+    def add_scenario(self, languages: list[Finished]) -> None:
         values = languages[0].scenario.values
-        done.scenarios.append({name: v for name, v in values.items() if _is_plain(v)})
+        plain = {name: value for name, value in values.items() if _is_plain(value)}
+        self._tables.scenarios.append(plain)
         for finished in languages:
-            summary = summary_of(finished, further)
+            summary = summary_of(finished, self._further)
             try:
                 rows = list(summary.rows())
-            except (CodeError, InputError) as slip:
-                slips.append(slip)
-                rows = _rows_without_exact(finished, further)
-            done.summary += _with_notes_on_counts(rows, finished)
-            done.messages += summary.messages()
-            exact_names |= summary.exact_names
-            for variant in finished.scenario.variants if summary.kept else ():
-                targets = summary.kept[variant.label].targets.values()
-                if new := sorted(set[str]().union(*targets) - done.outputs.keys()):
-                    done.outputs |= dict.fromkeys(summary.in_order(variant, new))
-    slips += failures.values()
-    if twins.languages:
-        with _noting(slips):
-            further.check_all_given()
-        with _noting(slips):
-            measures = {row["measure"] for row in done.summary}
-            check_measure_names(twins.design(twins.languages[0]), measures, exact_names)
-    with _noting(slips):
-        check_against_results(done.about.name, twins.config, twins.method_names, done.summary)
-    if slips:
-        _tell_of(slips, is_stored)
-    names = (name for row in done.scenarios for name in row if name not in done.about.grid)
-    done.about.values = list(dict.fromkeys(names))
-    given = dict.fromkeys(row["measure"] for row in done.summary)
-    done.about.further = [name for name in given if done.about.simdesign or name in further.names]
-    return done
+            except (CodeError, InputError) as error:
+                self.errors.append(error)
+                rows = _rows_without_exact(finished, self._further)
+            _add_notes_on_counts(rows, finished)
+            self._tables.summary += rows
+            self._tables.messages += summary.messages()
+            self._exact_names |= summary.exact.names
+            if summary.kept:
+                self._add_outputs(summary)
+
+    def _add_outputs(self, summary: ScenarioSummary) -> None:
+        known = self._tables.outputs
+        for variant in summary.scenario.variants:
+            targets = summary.kept[variant.label].targets.values()
+            new = sorted({key for columns in targets for key in columns if key not in known})
+            known |= dict.fromkeys(in_returned_order(new, summary.totals, variant))
+
+    def finish(self) -> Summarized:
+        """Check the names that the config uses, and complete the description of the study."""
+        about = self._tables.about
+        measures = dict.fromkeys(row["measure"] for row in self._tables.summary)
+        self.errors += self._failures.values()
+        self._check_names(set(measures))
+        values = dict.fromkeys(chain.from_iterable(self._tables.scenarios))
+        about.values = [name for name in values if name not in about.grid]
+        about.further = [
+            name for name in measures if about.simdesign or name in self._further.names
+        ]
+        return self._tables
+
+    def _check_names(self, measures: set[str]) -> None:
+        twins = self._twins
+        if twins.languages:
+            with self._setting_errors_aside():
+                self._further.check_each_suits_a_method()
+            with self._setting_errors_aside():
+                check_measure_names(twins.design(twins.languages[0]), measures, self._exact_names)
+        with self._setting_errors_aside():
+            summary = self._tables.summary
+            check_against_results(twins.source.name, twins.config, twins.method_names, summary)
+
+    @contextmanager
+    def _setting_errors_aside(self) -> Iterator[None]:
+        try:
+            yield
+        except (CodeError, InputError) as error:
+            self.errors.append(error)
 
 
-def _with_notes_on_counts(rows: list[Row], finished: Finished) -> list[Row]:
-    notes = {}
+def _add_notes_on_counts(rows: list[Row], finished: Finished) -> None:
+    notes: dict[str | None, list[str]] = {}
     for label, total in finished.totals.methods.items():
-        said = "".join(message for _, message in total.messages)
-        notes[label] = [note for mark, note in _NOTES_ON_COUNTS.items() if mark in said]
+        text = "".join(message for _, message in total.messages)
+        notes[label] = [note for mark, note in _NOTES_ON_COUNTS.items() if mark in text]
     for row in rows:
-        if own := notes.get(row.get(LABEL, "")):
-            row["note"] = "; ".join(filter(None, (row["note"], *own)))
-    return rows
+        if own := notes.get(row.get(LABEL)):
+            row["note"] = join_notes(row["note"], *own)
 
 
-def _tell_of(slips: list[TwinsimError], is_stored: bool) -> None:
-    first = slips[0]
+def _raise_or_warn(errors: list[TwinsimError], is_stored: bool) -> None:
+    first, *others = errors
     if is_stored:
         stored = "The replicates are stored, so mending this does not compute them again."
         raise type(first)(f"{first}\n{stored}") from None
-    more = f", as did {len(slips) - 1:,} more" * (len(slips) > 1)
+    more = f", as did {len(others):,} more" if others else ""
     late = f"This slip showed only after the run{more}. The results lack only what that concerns."
     # No filter of the script's may hide the gap, or turn this into an error that loses the run.
     with warnings.catch_warnings(action="always"):
         warnings.warn(f"{first}\n{late}", stacklevel=2)
 
 
-@contextmanager
-def _noting(slips: list[TwinsimError]) -> Iterator[None]:
-    try:
-        yield
-    except (CodeError, InputError) as slip:
-        slips.append(slip)
-
-
-def _rows_without_exact(finished: Finished, further: Further) -> list[Row]:
-    """Return what can be had of a scenario whose summary has failed."""
-    design, point = finished.scenario.design, finished.scenario.point
+def _rows_without_exact(finished: Finished, further: FurtherMeasureSet) -> list[Row]:
+    """Try again to summarize a scenario, in case it was the study's `exact` that failed."""
+    design = finished.scenario.design
     if "exact" not in design.roles:
         return []
     roles = {role: function for role, function in design.roles.items() if role != "exact"}
     labels = tuple(variant.label for variant in finished.scenario.variants)
-    scenario = Scenario(replace(design, roles=roles), point, labels)
-    with suppress(CodeError, InputError):
+    scenario = Scenario(replace(design, roles=roles), finished.scenario.point, labels)
+    try:
         return list(summary_of(replace(finished, scenario=scenario), further).rows())
-    return []
+    except (CodeError, InputError):
+        return []
 
 
-def summary_of(finished: Finished, further: Further | None = None) -> ScenarioSummary:
+def summary_of(finished: Finished, further: FurtherMeasureSet | None = None) -> ScenarioSummary:
+    """Return the kind of summary that suits the study: a SimDesign script has its own."""
     function = finished.scenario.design.variants[0].function
     if isinstance(function, Captured):
         return SimDesignSummary(finished, function.script)
@@ -145,32 +184,38 @@ def summary_of(finished: Finished, further: Further | None = None) -> ScenarioSu
 def kept_replicates(
     config: StudyConfig, summarized: Summarized, scenarios: Iterable[list[Finished]]
 ) -> tuple["ReplicateTable", Iterator["Block"]]:
+    """Return the layout of the table of replicates, and its blocks of rows one by one."""
     from twinsim.results.replicates import ReplicateTable
 
-    def blocks() -> Iterator["Block"]:
-        for summary in (summary_of(each) for languages in scenarios for each in languages):
-            for variant in summary.scenario.variants if summary.kept else ():
-                for target in summary.targets(variant):
-                    yield summary.who(variant) | {"target": target}, summary.kept[variant.label]
+    return ReplicateTable(config.column_values(), summarized.outputs), _blocks(scenarios)
 
-    return ReplicateTable(config.column_values(), summarized.outputs), blocks()
+
+def _blocks(scenarios: Iterable[list[Finished]]) -> Iterator["Block"]:
+    for finished in chain.from_iterable(scenarios):
+        summary = summary_of(finished)
+        if not summary.kept:
+            continue
+        for variant in summary.scenario.variants:
+            for target in summary.targets(variant):
+                labels = summary.label_cells(variant) | {"target": target}
+                yield labels, summary.kept[variant.label]
 
 
 def _about(twins: Twins) -> About:
-    study, methods = twins.code.study, {}
+    methods = {}
     for name in twins.method_names:
-        functions = [f for f in (twins.in_python(name), twins.in_r(name)) if f]
+        functions = list(filter(None, (twins.in_python(name), twins.in_r(name))))
         methods[name] = {
             "languages": [function.language for function in functions],
             "doc": functions[0].doc,
             "unchecked": twins.options(name).unchecked,
         }
+    study = twins.code.study
+    has_python = twins.source.study or twins.config.python
     return About(
         name=twins.source.name,
         title=study.title or twins.source.name,
-        aim=study.aim
-        if twins.source.study or twins.config.python
-        else _leading_comment(twins.config),
+        aim=study.aim if has_python else _leading_comment(Path(str(twins.config.r))),
         methods=methods,
         reference=twins.reference,
         **from_config(twins.config),
@@ -178,16 +223,17 @@ def _about(twins: Twins) -> About:
 
 
 def _is_plain(value: Any) -> bool:
-    """Small enough, and of a common enough type, to keep for every scenario."""
+    """Tell whether a value is small enough, and of a common enough type, to keep in a table."""
     if isinstance(value, np.ndarray):
-        return value.size <= 1000 and value.dtype != object
+        return value.size <= _LARGEST_KEPT_VALUE and value.dtype != object
     if isinstance(value, list | dict):
         parts = value.values() if isinstance(value, dict) else value
-        return len(value) <= 1000 and all(map(_is_plain, parts))
+        return len(value) <= _LARGEST_KEPT_VALUE and all(map(_is_plain, parts))
     return isinstance(value, int | float | str | np.generic)
 
 
-def _leading_comment(config: StudyConfig) -> str:
-    """An R file's docstring."""
-    lines = takewhile(lambda line: line[:1] == "#", read_text(Path(str(config.r))).splitlines())
-    return "\n".join(line.lstrip("#'").removeprefix(" ") for line in lines if line[:2] != "#!")
+def _leading_comment(r_file: Path) -> str:
+    """Return the comment at the top of an R file, which serves as its docstring."""
+    comment = takewhile(lambda line: line.startswith("#"), read_text(r_file).splitlines())
+    lines = [line for line in comment if not line.startswith("#!")]
+    return "\n".join(line.lstrip("#'").removeprefix(" ") for line in lines)

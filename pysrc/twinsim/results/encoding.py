@@ -16,7 +16,7 @@ from twinsim.names import printable
 
 
 def as_json(fields: dict[str, Any]) -> str:
-    """A line for each field."""
+    """Write an object with a line for each field."""
     lines = (f"{_dumps(name)}: {_dumps(_encoded(value))}" for name, value in fields.items())
     return printable("{\n" + ",\n".join(lines) + "\n}\n")
 
@@ -49,13 +49,15 @@ def _encoded_array(value: Any) -> Any:
         return {"$scalar": _encoded_array(np.asarray(value))}
     if isinstance(value, np.ma.MaskedArray):
         return {"$masked": [_encoded_array(value.data), _encoded_array(np.ma.getmaskarray(value))]}
-    if value.dtype.kind in "biuU" or value.dtype == float or value.dtype.hasobject:
-        kind = "object" if value.dtype.hasobject else value.dtype.str
+    is_readable = value.dtype.kind in "biuU" or value.dtype == float or value.dtype.hasobject
+    if is_readable:
+        dtype = "object" if value.dtype.hasobject else value.dtype.str
         items = value.ravel().tolist()
         if value.dtype == float:  # NumPy reads "nan" and "inf" back.
-            items = [x if math.isfinite(x) else repr(x) for x in items]
-        return {"$array": [kind, value.shape, _encoded(items)]}
-    np.save(file := io.BytesIO(), value, allow_pickle=False)
+            items = [item if math.isfinite(item) else repr(item) for item in items]
+        return {"$array": [dtype, value.shape, _encoded(items)]}
+    file = io.BytesIO()
+    np.save(file, value, allow_pickle=False)
     return {"$npy": base64.b64encode(file.getvalue()).decode()}
 
 
@@ -73,8 +75,8 @@ def _decoded(value: Any) -> Any:
             return _decoded(array)[()]
         case {"$masked": parts}:
             return np.ma.MaskedArray(*_decoded(parts))
-        case {"$array": [kind, shape, items]}:
-            return np.fromiter(_decoded(items), kind, len(items)).reshape(shape)
+        case {"$array": [dtype, shape, items]}:
+            return np.fromiter(_decoded(items), dtype, len(items)).reshape(shape)
         case {"$npy": text}:
             return np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False)
         case dict():

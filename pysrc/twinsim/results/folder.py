@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from twinsim.errors import InputError
-from twinsim.results.read import MEND
+from twinsim.results.read import HOW_TO_REPAIR, Levels
 from twinsim.results.saving import REPLICATES
 from twinsim.results.schema import About
 
@@ -18,13 +18,13 @@ class Description:
     """What the tables do not say themselves."""
 
     about: About
-    levels: dict[str, list[Any]]  # the values of each grid and tuning column
+    levels: Levels
     scenarios: list[dict[str, Any]]
     is_solved: bool = False
 
 
 class Folder:
-    """Its files are read at once, so that a later run cannot mix its tables with these."""
+    """The content of a study's files, all read at once so that a later run cannot get between."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -43,21 +43,23 @@ class Folder:
         return self.files[name]
 
     def changed(self, hashes: Mapping[str, str]) -> list[str]:
-        """The files that no longer have these hashes. Git's Windows line ends are no change."""
+        """Return the files that are there, but do not have these hashes."""
+        present = [name for name in hashes if name in self.files]
+        return [name for name in present if not _has_hash(self.files[name], hashes[name])]
 
-        def holds(content: bytes, wanted: str) -> bool:
-            forms = (content, content.replace(b"\r\n", b"\n"))
-            return any(hashlib.sha256(form).hexdigest() == wanted for form in forms)
 
-        return [k for k, v in hashes.items() if k in self.files and not holds(self.files[k], v)]
+def _has_hash(content: bytes, wanted: str) -> bool:
+    # The line ends that Git gives a file on Windows are no change.
+    forms = (content, content.replace(b"\r\n", b"\n"))
+    return any(hashlib.sha256(form).hexdigest() == wanted for form in forms)
 
 
 @contextmanager
 def damage_in(path: Path) -> Iterator[None]:
-    """Around the reading of a file that only twinsim should have written."""
+    """Report any error in reading a file that twinsim wrote as damage to that file."""
     try:
         yield
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, OSError) as error:
-        raise InputError(f"{path} is damaged: {error!r:.200}. {MEND}.") from None
+        raise InputError(f"{path} is damaged: {error!r:.200}. {HOW_TO_REPAIR}.") from None

@@ -5,34 +5,43 @@ The manifest beside the folder has its config, and the report has its title, aim
 
 import json
 import warnings
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from bs4 import BeautifulSoup
 
 from twinsim.results.folder import Description, Folder, damage_in
-from twinsim.results.read import number, read_cells, read_rows
+from twinsim.results.read import Cells, Levels, number, read_cells, read_rows
 from twinsim.results.saving import REPLICATES
 from twinsim.results.schema import About
 
+_PARSERS: dict[pa.DataType, Callable[[str], Any]] = {
+    pa.int64(): int,
+    pa.float64(): number,
+    pa.bool_(): lambda text: text == "True",
+}
+
+
+class _ManifestEntry(NamedTuple):
+    config: dict[str, Any]
+    chapter: int  # the study's number in the report
+
 
 def describe(folder: Folder) -> Description:
+    """Piece together what a later format keeps in study.json."""
     path, content = folder.path / "summary.csv", folder["summary.csv"]
-    cells, name = read_cells(path, content), folder.path.resolve().name
+    cells = read_cells(path, content)
     with damage_in(path):
-        labels = list(cells)[: list(cells).index("language")]
-        runs = list(dict.fromkeys(zip(cells["method"], cells["language"], strict=True)))
-    about = About(name, title=name)
-    for method, language in runs:
-        entry = about.methods.setdefault(method, {"languages": [], "doc": "", "unchecked": ""})
-        entry["languages"].append(language)
-    about.reference = next(iter(about.methods), "")
+        about = _about_from_summary(folder.path.resolve().name, cells)
+        label_columns = list(cells)[: list(cells).index("language")]
     with damage_in(folder.path.resolve().parent / "manifest.json"):
-        found = _in_manifest(folder, name)
-        levels, params = _take_config(about, found[0]) if found else ({}, {})
-    if found:
-        _take_report(about, folder, found[1])
+        if entry := _find_in_manifest(folder, about.name):
+            levels = _levels_from_config(entry.config)
+            _fill_from_config(about, entry.config, levels)
+    if entry:
+        _fill_from_report(about, folder, entry.chapter)
     else:
         warnings.warn(
             f"{folder.path} is in format 1, and no manifest.json beside it describes these tables. "
@@ -40,78 +49,102 @@ def describe(folder: Folder) -> Description:
             "to be 0.05. Keep the folder beside its manifest, or set `about.alpha`.",
             stacklevel=4,
         )
-        levels = _levels_from_replicates(folder, {label: cells[label] for label in labels})
-        about.grid = _grid(folder, labels, cells)
-        about.tuning = labels[len(about.grid) :]
-    rows = read_rows(path, content, about.grid, levels)
-    points = list({repr(row): row for row in rows}.values()) or [{}]
+        levels = _levels_from_replicates(folder, {name: cells[name] for name in label_columns})
+        about.grid = _grid_columns(folder, label_columns, cells)
+        about.tuning = label_columns[len(about.grid) :]
+    distinct = {repr(point): point for point in read_rows(path, content, about.grid, levels)}
+    points = list(distinct.values()) or [{}]
+    params = entry.config["params"] if entry else {}
     return Description(about, levels, [point | params for point in points])
 
 
-def _in_manifest(folder: Folder, name: str) -> tuple[dict[str, Any], int] | None:
-    """The study's config and its number. A run of this study alone leaves the manifest behind."""
-    if not (path := folder.path.resolve().parent / "manifest.json").is_file():
+def _about_from_summary(name: str, cells: Cells) -> About:
+    about = About(name, title=name)
+    for method, language in dict.fromkeys(zip(cells["method"], cells["language"], strict=True)):
+        entry = about.methods.setdefault(method, {"languages": [], "doc": "", "unchecked": ""})
+        entry["languages"].append(language)
+    about.reference = next(iter(about.methods), "")
+    return about
+
+
+def _find_in_manifest(folder: Folder, name: str) -> _ManifestEntry | None:
+    """Return None unless the manifest describes these very tables.
+
+    A run of this study alone did not update the manifest, which may then be an earlier run's.
+    """
+    path = folder.path.resolve().parent / "manifest.json"
+    if not path.is_file():
         return None
     manifest = json.loads(path.read_bytes())
     studies, hashes = manifest["config"]["studies"], manifest["results"]
     if name not in studies or folder.changed({"summary.csv": hashes[f"{name}/summary.csv"]}):
         return None
-    return studies[name], list(studies).index(name) + 1
+    return _ManifestEntry(studies[name], list(studies).index(name) + 1)
 
 
-def _take_config(
-    about: About, config: dict[str, Any]
-) -> tuple[dict[str, list[Any]], dict[str, Any]]:
-    """Return the values of the grid and tuning columns, and the params."""
+def _levels_from_config(config: dict[str, Any]) -> Levels:
     levels = dict(config["grid"])
-    for name, method in config["methods"].items():
-        about.methods.get(name, {})["unchecked"] = method["unchecked"]
+    for method in config["methods"].values():
         for column, values in method["vary"].items():
             levels[column] = levels.get(column, []) + values
+    return levels
+
+
+def _fill_from_config(about: About, config: dict[str, Any], levels: Levels) -> None:
+    for name, method in config["methods"].items():
+        if name in about.methods:
+            about.methods[name]["unchecked"] = method["unchecked"]
     about.grid = list(config["grid"])
     about.tuning = list(levels)[len(about.grid) :]
-    about.alpha, about.values = config["alpha"], list(config["params"])
+    about.alpha = config["alpha"]
+    about.values = list(config["params"])
     about.reference = config["reference"] or about.reference
     about.derived = {name: derived["measure"] for name, derived in config["derived"].items()}
     about.routines = [routine["function"] for routine in config["routines"]]
-    return levels, config["params"]
 
 
-def _take_report(about: About, folder: Folder, number: int) -> None:
-    """The page has the words, though no longer their Markdown."""
-    if not (path := folder.path.resolve().parent / "report.html").is_file():
+def _fill_from_report(about: About, folder: Folder, chapter: int) -> None:
+    """Take the title, the aim and the docstrings from the page, which lacks only their Markdown."""
+    path = folder.path.resolve().parent / "report.html"
+    if not path.is_file():
         return
     page: Any = BeautifulSoup(path.read_bytes(), "html.parser")
-    if not (section := page.find(id=f"study-{number}")):
+    section = page.find(id=f"study-{chapter}")
+    if not section:
         return
-    about.title = (section.h2 if "chapter" in section["class"] else page.h1).get_text()
-    before_design = section.h3.find_previous_siblings()[::-1]
-    about.aim = _words(part for part in before_design[1:] if part.get("class") != ["alarm"])
-    for term in (
-        section.find("h3", string="Methods").find_next("dl").find_all("dt", recursive=False)
-    ):
-        parts = term.find_next_sibling("dd").find_all(recursive=False)[:-1]
-        about.methods.get(term.get_text(), {})["doc"] = _words(parts)
+    # A report of one study has no chapters, and takes that study's title as its own.
+    heading = section.h2 if "chapter" in section["class"] else page.h1
+    about.title = heading.get_text()
+    introduction = section.h3.find_previous_siblings()[::-1]
+    about.aim = _paragraphs(part for part in introduction[1:] if part.get("class") != ["alarm"])
+    methods = section.find("h3", string="Methods").find_next("dl")
+    for term in methods.find_all("dt", recursive=False):
+        if term.get_text() in about.methods:
+            parts = term.find_next_sibling("dd").find_all(recursive=False)
+            about.methods[term.get_text()]["doc"] = _paragraphs(parts[:-1])
 
 
-def _words(parts: Any) -> str:
-    return "\n\n".join(part.get_text().strip() for part in parts)
+def _paragraphs(elements: Iterable[Any]) -> str:
+    return "\n\n".join(element.get_text().strip() for element in elements)
 
 
-def _levels_from_replicates(folder: Folder, cells: dict[str, list[str]]) -> dict[str, list[Any]]:
-    """Parquet keeps the types that CSV loses."""
-    parsers = {pa.int64(): int, pa.float64(): number, pa.bool_(): "True".__eq__}
+def _levels_from_replicates(folder: Folder, cells: Cells) -> Levels:
+    """Parse the cells by the types in the Parquet file, which CSV has lost."""
+    levels = {}
     with damage_in(folder.path / REPLICATES):
-        schema, levels = pq.read_schema(pa.BufferReader(folder[REPLICATES])), {}
+        schema = pq.read_schema(pa.BufferReader(folder[REPLICATES]))
         for name, texts in cells.items():
-            parse: Any = parsers.get(schema.field(name).type, str)
+            parse = _PARSERS.get(schema.field(name).type, str)
             levels[name] = [parse(text) for text in dict.fromkeys(texts) if text]
     return levels
 
 
-def _grid(folder: Folder, labels: list[str], cells: dict[str, list[str]]) -> list[str]:
-    """The cross-check has no tuning columns. Without it, they start where a cell is empty."""
-    if "crosscheck.csv" in folder.files:
+def _grid_columns(folder: Folder, label_columns: list[str], cells: Cells) -> list[str]:
+    """Tell the grid's columns from the tuning columns that follow them."""
+    if "crosscheck.csv" in folder.files:  # It has no tuning columns.
         columns = read_cells(folder.path / "crosscheck.csv", folder["crosscheck.csv"])
-        return [label for label in labels if label in columns]
-    return labels[: next((at for at, label in enumerate(labels) if "" in cells[label]), None)]
+        return [name for name in label_columns if name in columns]
+    for position, name in enumerate(label_columns):
+        if "" in cells[name]:  # A tuning column is empty for the methods that do not vary it.
+            return label_columns[:position]
+    return label_columns

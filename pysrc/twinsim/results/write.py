@@ -14,8 +14,9 @@ _FORMULA = re.compile(r"'*[-=+@\t\r]")
 
 
 def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
-    """Missing keys, None and NaN are empty cells."""
-    # The writer quotes a carriage return in a cell only if its own lines end with one.
+    """Write a header and the rows. Missing keys, None and NaN are empty cells."""
+    # The writer quotes a carriage return in a cell only if its own lines end with one. So they do,
+    # and each line loses it on its way to the file.
     lines = SimpleNamespace(write=lambda line: file.write(f"{line[:-2]}\n"))
     writer = csv.writer(lines, lineterminator="\r\n")
     writer.writerow(map(_cell, columns))
@@ -26,9 +27,11 @@ def _cell(value: Any) -> Any:
     if isinstance(value, float):
         return "" if math.isnan(value) else float(value)
     if isinstance(value, str):
-        return "'" * bool(_FORMULA.match(value)) + printable(value)
+        guard = "'" if _FORMULA.match(value) else ""
+        return guard + printable(value)
     return value
 
 
 def unguarded(cell: str) -> str:
+    """Return the text of a cell as it was before writing."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -18,9 +18,10 @@ from twinsim.errors import InputError, nearest
 from twinsim.measures import MEASURES, PAIRED, Measure, proportion
 from twinsim.measures.origins import made_by_twinsim
 from twinsim.processes.pool import Pool
-from twinsim.results.measuring import Further
-from twinsim.results.rehearsal import rehearse
-from twinsim.results.summary import ESTIMATE, LABEL, Row, ScenarioSummary
+from twinsim.results.further import FurtherMeasureSet
+from twinsim.results.pilot import run_pilot
+from twinsim.results.rows import LABEL, MEASURED, Row
+from twinsim.results.summary import ScenarioSummary
 from twinsim.solving.search import Answer, Search
 from twinsim.solving.teeth import Tooth, tooth_of
 from twinsim.study.binding import Twins
@@ -92,7 +93,9 @@ class Solver:
         self.design = twins.design(twins.languages[0])
         self.name, self._quiet = self._run([]).name, quiet
         # Bootstraps are slow, so a search for a standard measure goes without them.
-        self._further = Further([] if self.goal.measure in MEASURES else further_measures(twins))
+        self._further = FurtherMeasureSet(
+            [] if self.goal.measure in MEASURES else further_measures(twins)
+        )
         self._has_computed, self._has_restarted = False, False
         self._checked: set[tuple[str, str]] = set()  # scenarios and methods
         self._due = time.monotonic() + _QUIET_FOR
@@ -168,7 +171,7 @@ class Solver:
         """Unless only some settings were seen, whose methods may not be all that the study has."""
         if {m.variant.label for m in methods} != {v.label for v in self.design.variants}:
             return
-        self._further.check_all_given()
+        self._further.check_each_suits_a_method()
         seen = [measures for method in methods for measures in method.seen.values()]
         targets = dict.fromkeys(target for measures in seen for target in measures)
         names = dict.fromkeys(name for each in seen for found in each.values() for name in found)
@@ -222,8 +225,8 @@ class Solver:
         run = self._run([visit._replace(checked=own <= self._checked) for visit, own in pairs])
         self._checked.update(*records)
         if visits:
-            rehearsal = partial(rehearse, self.twins, self.pool, self.design.language)
-            survey = run.simulate(quiet=True, tried=self._has_computed, rehearse=rehearsal)
+            pilot = partial(run_pilot, self.twins, self.pool, self.design.language)
+            survey = run.simulate(quiet=True, tried=self._has_computed, pilot=pilot)
             if survey.mismatch and not self._has_restarted:
                 self._say(next(survey.lines()))
                 raise _StaleError
@@ -245,7 +248,7 @@ class Solver:
             # The summary shows no share of undefined replicates where there are none.
             none = {"undefined": proportion(0, row["reps"])}
             own = found.setdefault(row[LABEL], {}).setdefault(row["target"], none)
-            own[row["measure"]] = row[ESTIMATE]
+            own[row["measure"]] = row[MEASURED]
         return found
 
     def _outcome(self, methods: list[_Method]) -> tuple[list[Row], list[Visit]]:

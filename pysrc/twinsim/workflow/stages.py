@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from twinsim.engine import Finished, Shard
 from twinsim.results.collecting import Summarized, collect
-from twinsim.results.rehearsal import rehearse
+from twinsim.results.pilot import run_pilot
+from twinsim.results.rows import Row
 from twinsim.results.schema import Results
-from twinsim.results.summary import Row
 from twinsim.solving.rounds import Solved, Solver, check_is_used
 from twinsim.study.unused import unused_names
 from twinsim.study.validation import validate
@@ -57,8 +57,8 @@ def simulate(study: OpenStudy, language: str, shard: Shard, quiet: bool = False)
         study.solved = Solver(study.twins, study.pool, quiet).solve(shard)
         return study.solved
     if language in study.twins.languages:
-        rehearsal = partial(rehearse, study.twins, study.pool, language)
-        study.run(language).simulate(shard, quiet, rehearse=rehearsal)
+        pilot = partial(run_pilot, study.twins, study.pool, language)
+        study.run(language).simulate(shard, quiet, pilot=pilot)
     return Solved([])
 
 

@@ -99,11 +99,11 @@ class Run:
         shard: Shard = _WHOLE,
         quiet: bool = False,
         tried: bool = False,
-        rehearse: Callable[[set[str]], None] | None = None,
+        pilot: Callable[[set[str]], None] | None = None,
     ) -> Survey:
         """Compute whatever the store lacks of a shard. If `tried`, the methods need no trial.
 
-        After the trial, `rehearse` gets the labels of the methods that are about to be computed.
+        After the trial, `pilot` gets the labels of the methods that are about to be computed.
         """
         archive, shares = Archive(self.design, self.rule), self.shares(shard.of)
         shares = shares[shard.number :: shard.of]
@@ -118,8 +118,8 @@ class Run:
                 before, survey = survey, Survey.of(archive, shares, keys)
                 if survey.reasons != before.reasons and not quiet:
                     self._announce(survey)
-        if rehearse and survey.reasons and not tried:
-            rehearse({label for label, _ in survey.reasons})
+        if pilot and survey.reasons and not tried:
+            pilot({label for label, _ in survey.reasons})
         self._compute(archive, survey)
         return survey
 

@@ -18,9 +18,9 @@ from twinsim.processes import all_cores
 from twinsim.processes.pickling import dumps
 from twinsim.r.session import RSession
 from twinsim.results.collecting import Summarized, kept_replicates
+from twinsim.results.rows import Row
 from twinsim.results.saving import save_checked, save_study
 from twinsim.results.schema import About, Results
-from twinsim.results.summary import Row
 from twinsim.results.write import write_csv
 from twinsim.solving.rounds import Solved
 from twinsim.study.unused import unused_names

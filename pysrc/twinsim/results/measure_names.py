@@ -1,0 +1,30 @@
+"""Refusing a misspelt measure, which would otherwise go unchecked or never stop a run."""
+
+from twinsim.engine import Design
+from twinsim.errors import InputError, nearest
+from twinsim.measures import MEASURES
+
+_MEASURE_MEANT = {
+    "size": "rejection",
+    "power": "rejection",
+    "reject": "rejection",
+    "covered": "coverage",
+}
+
+
+def check_measure_names(design: Design, given: set[str], exact_names: set[str]) -> None:
+    """Check the names in the config, and those that `exact` used, against the `given` measures."""
+    for key, name in design.config.wanted_measures().items():
+        if name not in given:
+            meant = _MEASURE_MEANT.get(name, name)
+            raise InputError(
+                f"In the config of `{design.name}`, `{key}` needs the measure `{name}`, which no "
+                f"method gives. {nearest(meant, sorted(given))}"
+            )
+    known = {*given, *MEASURES, *design.config.measures}
+    if unknown := exact_names - known:
+        name = min(unknown)
+        raise InputError(
+            f"{design.roles['exact'].place} gives `{name}`, which is no measure. "
+            f"{nearest(name, sorted(known))}"
+        )
