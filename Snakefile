@@ -1,8 +1,6 @@
 # twinsim: simulate in Python and R, summarize, cross-check, draw and report.
 
-import json
 import re
-import sys
 from pathlib import Path
 
 from twinsim.workflow.snakemake.plan import Plan
@@ -33,4 +31,4 @@ include: "workflow/rules/studies.smk"
 
 
 onstart:
-    plan.start()
+    plan.session.before_first_job()

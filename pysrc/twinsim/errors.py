@@ -66,4 +66,8 @@ def as_exit_status() -> Iterator[None]:
         raise
     except (TwinsimError, OSError) as error:
         print(f"twinsim: {error}", file=sys.stderr)
-        sys.exit(getattr(error, "exit_status", 1))
+        sys.exit(exit_status_of(error))
+
+
+def exit_status_of(error: TwinsimError | OSError) -> int:
+    return error.exit_status if isinstance(error, TwinsimError) else 1

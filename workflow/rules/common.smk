@@ -1,4 +1,4 @@
-# What each stage hands on. Beside each, the job notes what it turned out to read.
+# What each job hands on to later ones. Beside each, the job notes what it turned out to read.
 R_ENVIRONMENT = "results/.work/.r/{r}"
 SIMULATED_PYTHON = "results/.work/{study}/simulated-python-{shard}-of-{shards}"
 SIMULATED_R = "results/.work/{study}/simulated-r-{shard}-of-{shards}"
@@ -9,13 +9,6 @@ DRAWN = "results/.work/{study}/drawn"
 REPORTED = "results/.work/.reported"
 REPLICATES = "results/{study}/replicates/replicates.parquet"
 
-# Every stage is the same command. `exec` makes Snakemake the job's parent, so the job ends when
-# Snakemake does.
-STAGE = (
-    "PYTHONHASHSEED=0 exec {params.python:q} -P -m twinsim.workflow.snakemake"
-    " {params.job:q} {params.files:q} {threads} > {log:q}"
-)
-
 
 wildcard_constraints:
     study="|".join(map(re.escape, plan.studies)),
@@ -24,15 +17,22 @@ wildcard_constraints:
     shards=r"\d+",
 
 
-def files(wildcards, input, output):
-    named = dict(input.items())
-    return json.dumps(
-        {"listed": named.pop("read", []), "input": named, "output": dict(output.items())}
+def python_job(words):
+    """Return the command that runs a job, whose first word names a module of twinsim.workflow.jobs.
+
+    The params come from `plan.params`. With `exec`, Snakemake is the job's parent, so the job ends
+    when Snakemake does.
+    """
+    return (
+        "PYTHONHASHSEED=0 exec {params.python:q} -P -m twinsim.workflow.jobs "
+        + words
+        + " --threads {threads} --files {params.files:q} --build {params.build:q}"
+        + " --state {params.state:q} --settings {params.settings:q} > {log:q}"
     )
 
 
 def r_environments(studies):
-    return expand(R_ENVIRONMENT, r=sorted({r for study in studies for r in plan.r_of(study)}))
+    return expand(R_ENVIRONMENT, r=plan.r_environments(studies))
 
 
 def r_environment(wildcards):
@@ -65,3 +65,13 @@ def routines_of(studies):
 
 def routines_if_any(wildcards):
     return routines_of([wildcards.study])
+
+
+# Only comparisons with R use more than one core.
+def crosscheck_threads(wildcards):
+    return plan.threads(wildcards) if plan[wildcards.study].r else 1
+
+
+# Only the full set of standard figures is worth drawing on more than one core.
+def figure_threads(wildcards):
+    return plan.threads(wildcards) if plan[wildcards.study].figures is None else 1

@@ -1,4 +1,5 @@
 rule crosscheck:
+    """Check a study's results against R and against theory."""
     input:
         summarized=SUMMARIZED,
         searched=searched,
@@ -16,12 +17,10 @@ rule crosscheck:
         checked=update("results/{study}/checked.json"),
     log:
         "logs/crosscheck/{study}.log",
-    threads: lambda wildcards: plan.threads(wildcards) if plan[wildcards.study].r else 1
+    threads: crosscheck_threads
     resources:
         **plan.resources(),
     params:
-        python=sys.executable,
-        job=plan.job("crosscheck", CHECKED),
-        files=files,
+        **plan.params(CHECKED),
     shell:
-        STAGE
+        python_job("crosscheck --study {wildcards.study:q}")

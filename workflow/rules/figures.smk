@@ -1,4 +1,5 @@
 rule figures:
+    """Draw a study's figures, and word its findings."""
     input:
         summarized=SUMMARIZED,
         replicates=REPLICATES,
@@ -16,15 +17,13 @@ rule figures:
         ),
     log:
         "logs/figures/{study}.log",
-    threads: lambda wildcards: plan.threads(wildcards) if plan[wildcards.study].figures is None else 1
+    threads: figure_threads
     resources:
         **plan.resources(),
     params:
-        python=sys.executable,
-        job=plan.job("figures", DRAWN),
-        files=files,
+        **plan.params(DRAWN),
     shell:
-        STAGE
+        python_job("figures --study {wildcards.study:q}")
 
 
 # Lets one figure be named as a target. The rule above has already put it in its place.

@@ -1,4 +1,5 @@
 rule r_environment:
+    """Install R with one set of packages, and record their versions."""
     input:
         read=plan.reads(R_ENVIRONMENT),
     output:
@@ -8,8 +9,6 @@ rule r_environment:
     # Compute nodes often have no network.
     localrule: True
     params:
-        python=sys.executable,
-        job=plan.job("r_environment", R_ENVIRONMENT),
-        files=files,
+        **plan.params(R_ENVIRONMENT),
     shell:
-        STAGE
+        python_job("r_environment --environment {wildcards.r}")

@@ -1,4 +1,5 @@
 rule report:
+    """Write the report and the manifest of all studies."""
     input:
         summarized=expand(SUMMARIZED, study=plan.studies),
         replicates=expand(REPLICATES, study=plan.studies),
@@ -20,11 +21,9 @@ rule report:
     resources:
         **plan.resources(),
     params:
-        python=sys.executable,
-        job=plan.job("report", REPORTED),
-        files=files,
+        **plan.params(REPORTED),
     shell:
-        STAGE
+        python_job("report")
 
 
 # Fails the build, once the evidence is safe, and again on every run until the checks pass.

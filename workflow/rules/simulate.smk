@@ -1,4 +1,5 @@
 rule simulate_python:
+    """Compute one shard of a study's replicates in Python, into the store."""
     input:
         r=r_environment,
         read=plan.reads(SIMULATED_PYTHON),
@@ -11,14 +12,17 @@ rule simulate_python:
     resources:
         **plan.resources(runtime=240),
     params:
-        python=sys.executable,
-        job=plan.job("simulate", SIMULATED_PYTHON, language="python"),
-        files=files,
+        **plan.params(SIMULATED_PYTHON),
+        language="python",
     shell:
-        STAGE
+        python_job(
+            "simulate --study {wildcards.study:q} --language {params.language}"
+            " --shard {wildcards.shard} --shards {wildcards.shards}"
+        )
 
 
 rule simulate_r:
+    """Compute one shard of a study's replicates in R, into the store."""
     input:
         r=r_environment,
         searched=searched_in_python,
@@ -32,14 +36,17 @@ rule simulate_r:
     resources:
         **plan.resources(runtime=240),
     params:
-        python=sys.executable,
-        job=plan.job("simulate", SIMULATED_R, language="r"),
-        files=files,
+        **plan.params(SIMULATED_R),
+        language="r",
     shell:
-        STAGE
+        python_job(
+            "simulate --study {wildcards.study:q} --language {params.language}"
+            " --shard {wildcards.shard} --shards {wildcards.shards}"
+        )
 
 
 rule routines:
+    """Run a study's whole routines in both languages, and compare them."""
     input:
         r=r_environment,
         read=plan.reads(ROUTINES),
@@ -52,8 +59,6 @@ rule routines:
     resources:
         **plan.resources(),
     params:
-        python=sys.executable,
-        job=plan.job("routines", ROUTINES),
-        files=files,
+        **plan.params(ROUTINES),
     shell:
-        STAGE
+        python_job("routines --study {wildcards.study:q}")

@@ -1,6 +1,6 @@
 # Lets one study be named as a target, unless a rule has its name.
 for study in plan.studies:
-    if not workflow.is_rule(study):
+    if not plan.workflow.has_rule(study):
 
         rule:
             name:

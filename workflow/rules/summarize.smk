@@ -1,5 +1,6 @@
 # Results are marked `update`, so that Snakemake does not delete one that the user has edited.
 rule summarize:
+    """Turn a study's stored results into its tables."""
     input:
         simulated=simulated,
         searched=searched,
@@ -21,11 +22,9 @@ rule summarize:
     resources:
         **plan.resources(),
     params:
-        python=sys.executable,
-        job=plan.job("summarize", SUMMARIZED),
-        files=files,
+        **plan.params(SUMMARIZED),
     shell:
-        STAGE
+        python_job("summarize --study {wildcards.study:q}")
 
 
 # Lets the solutions be named as a target. The rule above has already put them in their place.

@@ -3,12 +3,13 @@
 import logging
 import re
 import sys
-from functools import partial
+import threading
 from pathlib import Path
 
 import typer
 
 from twinsim.bundled import ROOT
+from twinsim.errors import InputError
 
 _SETS_CORES = re.compile(r"--(cores|jobs|profile|executor)\b")
 _ASKS_FOR_DETAIL = re.compile(r"--(dry|print|verbose|quiet|report|lint|profile|exec)")
@@ -37,57 +38,91 @@ def run(context: typer.Context) -> None:
 
 
 def build(arguments: list[str]) -> int:
+    """Run Snakemake in this process, and return the exit status."""
     from twinsim.workflow.snakemake import forkserver
 
-    forkserver.prepare_for("simulate")  # while Snakemake is imported
+    forkserver.prepare_for("simulate")  # It boots while Snakemake is imported.
 
-    from twinsim.cli.forwarding import merged, readable
-    from twinsim.config.reading import parse
+    from snakemake.cli import main
+
+    from twinsim.cli.forwarding import merged
 
     if "--assume-unchanged" in arguments:
         others = [argument for argument in arguments if argument != "--assume-unchanged"]
         arguments = ["--config=assume_unchanged=true", *others]
     configs, arguments = merged(arguments)
-    ours = ["--snakefile", str(ROOT / "Snakefile")]
-    if configs := configs or list(filter(None, [config_here()])):
-        ours += ["--configfile", *map(readable, configs)]
-    if not any(map(_SETS_CORES.match, arguments)):
-        ours += ["--cores", "all"]
-    statuses: list[int] = []
-    briefly = not any(map(_ASKS_FOR_DETAIL.match, arguments))
-    logging.getLogger("snakemake.logging").addFilter(partial(_worth_saying, briefly, statuses))
-    if briefly:
-        ours += ["--quiet", "rules", "progress", "host"]
-    # Given as options, since Snakemake announces a profile on every run. Last, since those above
-    # would take a target for one more value.
-    profile = parse(ROOT / "profiles" / "default" / "config.yaml")
-    ours += [f"--{key}" if value is True else f"--{key}={value}" for key, value in profile.items()]
-    ours += ["--workflow-profile", "none"]
-    for i, argument in enumerate(arguments):
-        if argument == "slurm" and arguments[i - 1] == "--profile" and not Path(argument).exists():
-            arguments[i] = str(ROOT / "workflow" / "profiles" / "slurm")
-
-    from snakemake.cli import main
-
+    is_brief = not any(map(_ASKS_FOR_DETAIL.match, arguments))
+    log_filter = _LogFilter(is_brief)
+    logging.getLogger("snakemake.logging").addFilter(log_filter)
+    words = [*_own_options(configs, arguments, is_brief), *_with_bundled_profile(arguments)]
     try:
-        main([*ours, *arguments])
+        main(words)
     except SystemExit as end:
-        return max([int(end.code or 0), *statuses])
+        # Snakemake exits with 1 whatever failed, but bad input has a status of its own.
+        return InputError.exit_status if log_filter.saw_bad_input else int(end.code or 0)
+    finally:
+        _cancel_timers()
     return 0
 
 
-def _worth_saying(briefly: bool, statuses: list[int], record: logging.LogRecord) -> bool:
-    """Jobs say what they have done, and why they failed, more briefly than Snakemake does."""
-    message = record.getMessage()
-    # Snakemake exits with 1 whatever failed, but bad input has a status of its own.
-    statuses += [2] * ("returned non-zero exit status 2." in message)
-    if not briefly:
-        return True
-    if record.levelno <= logging.INFO:
-        return message.startswith("Nothing to be done")
-    return not _ABOUT_A_FAILED_JOB.search(message)
+def _own_options(configs: list[Path], arguments: list[str], is_brief: bool) -> list[str]:
+    """Return the options that go before the user's."""
+    from twinsim.cli.forwarding import readable
+    from twinsim.yaml_files import parse
+
+    options = ["--snakefile", str(ROOT / "Snakefile")]
+    if not configs and (found := config_here()):
+        configs = [found]
+    if configs:
+        options += ["--configfile", *map(readable, configs)]
+    if not any(map(_SETS_CORES.match, arguments)):
+        options += ["--cores", "all"]
+    if is_brief:
+        options += ["--quiet", "rules", "progress", "host"]
+    # The default profile goes as options, since Snakemake announces a profile on every run. They
+    # come last, since those above would take a target for one more value.
+    for key, value in parse(ROOT / "profiles" / "default" / "config.yaml").items():
+        options.append(f"--{key}" if value is True else f"--{key}={value}")
+    return [*options, "--workflow-profile", "none"]
+
+
+def _with_bundled_profile(arguments: list[str]) -> list[str]:
+    """Let `--profile slurm` name twinsim's profile, unless this folder has one of that name."""
+    words = list(arguments)
+    for position in range(1, len(words)):
+        is_named = words[position - 1 : position + 1] == ["--profile", "slurm"]
+        if is_named and not Path("slurm").exists():
+            words[position] = str(ROOT / "workflow" / "profiles" / "slurm")
+    return words
+
+
+class _LogFilter(logging.Filter):
+    """Drops what Snakemake says of jobs, which say themselves what they did and why they failed."""
+
+    def __init__(self, is_brief: bool) -> None:
+        super().__init__()
+        self._is_brief = is_brief
+        self.saw_bad_input = False
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        message = record.getMessage()
+        if f"returned non-zero exit status {InputError.exit_status}." in message:
+            self.saw_bad_input = True
+        if not self._is_brief:
+            return True
+        if record.levelno <= logging.INFO:
+            return message.startswith("Nothing to be done")
+        return not _ABOUT_A_FAILED_JOB.search(message)
+
+
+def _cancel_timers() -> None:
+    """Let the command end at once. Snakemake leaves a timer of a second, which Python awaits."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
 
 
 def config_here() -> Path | None:
-    found = (p for p in Path().iterdir() if p.name.lower() in ("config.yaml", "config.yml"))
-    return min(found, default=None)
+    """Find this folder's config, in any letter case."""
+    names = ("config.yaml", "config.yml")
+    return min((path for path in Path().iterdir() if path.name.lower() in names), default=None)

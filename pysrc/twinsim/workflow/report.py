@@ -23,7 +23,7 @@ _TABLES = ("summary.csv", "messages.csv", "crosscheck.csv", REPLICATES, STUDY, C
 
 
 @dataclass
-class Studied:
+class FinishedStudy:
     results: Results
     drawings: "Drawings"
     sources: list[str]  # the user's files that were read
@@ -32,7 +32,7 @@ class Studied:
 
 
 def publish(
-    config: Config, folder: Path, studies: list[Studied], check_unchanged: Callable[[], None]
+    config: Config, folder: Path, studies: list[FinishedStudy], check_unchanged: Callable[[], None]
 ) -> tuple[str, str]:
     """Return the lines that end a run, and its verdict in one word.
 

@@ -18,7 +18,7 @@ from twinsim.workflow.opened import OpenStudy
 if TYPE_CHECKING:
     import pandas as pd
 
-Scenarios = Callable[[], Iterable[list[Finished]]]  # each in turn, in each language
+Scenarios = Callable[[], Iterable[list[Finished]]]  # yields each scenario's results, by language
 
 
 @dataclass
@@ -38,22 +38,28 @@ def check(study: OpenStudy) -> None:
     check_is_used(study.twins)
 
 
+def is_first_language(study: OpenStudy, language: str) -> bool:
+    """Return whether this language's run leads. A study of routines alone has no run at all."""
+    return language in study.twins.languages[:1]
+
+
 def forecast(study: OpenStudy, language: str, shards: int) -> Iterator[str]:
+    """Yield the lines that say what `simulate` would compute, and why."""
     if language not in study.twins.languages:
         return
-    if language == study.twins.languages[0]:
+    if is_first_language(study, language):
         yield from (f"twinsim: warning: {remark}" for remark in unused_names(study.twins))
     if not study.config.solve:
         yield from study.run(language).forecast(shards)
-    elif language == study.twins.languages[0]:
+    elif is_first_language(study, language):
         yield from Solver(study.twins, study.pool).forecast()
     else:
         yield f"{study.run(language).name}: computes what it lacks of the values that are tried."
 
 
 def simulate(study: OpenStudy, language: str, shard: Shard, quiet: bool = False) -> Solved:
-    """With `solve`, the first language searches, and the other follows it."""
-    if language in study.twins.languages[:1] and study.config.solve:
+    """Compute what the store lacks. With `solve`, the first language searches for both."""
+    if study.config.solve and is_first_language(study, language):
         study.solved = Solver(study.twins, study.pool, quiet).solve(shard)
         return study.solved
     if language in study.twins.languages:
@@ -88,7 +94,7 @@ def as_results(
     routines: Callable[[], Routines | None],
     checked: Callable[[], Checked],
 ) -> Results:
-    """Each of the later tables is asked for only if it is used."""
+    """Gather the stages' values as `Results`, which calls each function only on need."""
 
     def table(name: str) -> "pd.DataFrame":
         from twinsim.results.frames import from_rows
@@ -96,7 +102,8 @@ def as_results(
         if name == "replicates":
             return replicates()
         if name == "routines":
-            return found.table if (found := routines()) else from_rows(name, summarized.about, [])
+            found = routines()
+            return found.table if found else from_rows(name, summarized.about, [])
         rows = checked().rows if name == "crosscheck" else getattr(summarized, name)
         return from_rows(name, summarized.about, rows)
 

@@ -1,1 +1,1 @@
-"""What joins the stages to Snakemake. `plan` is kept light, since every build imports it."""
+"""What the Snakefile uses to plan and start a build. It imports little, since every build pays."""

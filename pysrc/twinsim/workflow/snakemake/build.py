@@ -30,8 +30,11 @@ class Build(BaseModel):
     def read(text: str) -> "Build":
         return Build.model_validate(json.loads(text))
 
+    def as_json(self) -> str:
+        return json.dumps(self.model_dump())
+
     def source(self, study: str, outputs: Iterable[str] = ()) -> "Source":
-        """For the job that makes these `outputs`."""
+        """Return a study as it is for the job that makes these `outputs`."""
         from twinsim.cache.store import Store
         from twinsim.study.source import Source
 
@@ -42,8 +45,10 @@ class Build(BaseModel):
 
 
 def run_file(prefix: Path = Path()) -> Path:
+    """Return where the plan saves the build. Each use of the workflow as a module has its own."""
     return Path(".snakemake", "twinsim", digest(str(prefix)), "run.json")
 
 
 def r_name(config: Config, study: str) -> str:
+    """Name a study's R environment. Studies with the same packages share one."""
     return digest(sorted(set(config.studies[study].r_packages)), config.r_python)

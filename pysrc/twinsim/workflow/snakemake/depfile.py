@@ -22,6 +22,7 @@ class Depfile:
 
     @staticmethod
     def beside(output: Path) -> "Depfile":
+        """Read the depfile of an output. One that is lost or damaged reads as empty."""
         try:
             return Depfile(**json.loads(_path(output).read_bytes()))
         except (OSError, ValueError, TypeError):
@@ -31,7 +32,10 @@ class Depfile:
         write_text(_path(output), json.dumps(asdict(self)))
 
     def state_now(self, settings: str, surroundings: Surroundings) -> str:
-        """A new state follows from the old one, so it stays the same until the job has run."""
+        """Return the saved state if nothing has changed, and otherwise a new one.
+
+        The new one follows from the old, so it stays the same until the job has run.
+        """
         now = {name: surroundings.state(name) for name in self.inputs}
         same = now == self.inputs and settings == self.settings
         return self.state if same else digest(self.state, settings, now)

@@ -1,9 +1,12 @@
-"""Spares each job of a local run the import of the same libraries, which is most of a short one.
+"""A server that spares each job of a local run the import of libraries, most of a short job's time.
 
 Snakemake starts and watches every job as usual. But the job's command hands its arguments, folder,
 variables and streams to a server that has done the importing. A fork of that does the work, and the
-command ends with its status. Without a server, as on a cluster, the command does the work itself.
-No code of the user's ever runs in a server.
+command ends with its status. Without a server, as on a cluster or on macOS, the command does the
+work itself. No code of the user's ever runs in a server.
+
+There are two servers, each with its own socket. Only the one for jobs that draw imports the
+plotting libraries, so that jobs which simulate have imported no more than a script would.
 """
 
 import atexit
@@ -21,98 +24,114 @@ from select import select
 
 from twinsim.processes import CAN_FORK, REPEATABLE, collect_rarely, die_with_parent
 
-_FOLDER = "TWINSIM_FORKSERVER"
-# The second server is a fork of the first, so that jobs which simulate import what a script would.
+JOB_COMMAND = (sys.executable, "-P", "-m", "twinsim.workflow.jobs")
+DRAWING_JOBS = ("figures", "report")
+
+_FOLDER_VARIABLE = "TWINSIM_FORKSERVER"
 _IMPORTS = {
-    "computing": ["twinsim.workflow.snakemake.jobs"],
+    "computing": ["twinsim.workflow.jobs.job", "twinsim.workflow.jobs.summarize"],
     "drawing": ["twinsim.figures.standard", "twinsim.report.page", "twinsim.workflow.report"],
 }
-_LATER = ["scipy.special", "twinsim.crosscheck"]
+_IMPORTS_FOR_LATER_JOBS = ["scipy.special", "twinsim.crosscheck"]
+_STDIN = 0
+_STREAMS = [0, 1, 2]
+
+
+def take_jobs() -> None:
+    """Have the servers do the jobs that this process starts from now on."""
+    if folder := _start():
+        os.environ[_FOLDER_VARIABLE] = folder
+
+
+def prepare_for(job: str) -> None:
+    """Have a server import what a job needs, while this process does something else."""
+    if folder := _start():
+        with socket.socket(socket.AF_UNIX) as connection, suppress(OSError):
+            connection.connect(_address(folder, job))
 
 
 @cache
-def start() -> str | None:
-    """Return the folder of the servers' sockets, or None if there can be none."""
+def _start() -> str | None:
+    """Start the servers, and return the folder of their sockets, or None if there can be none."""
     import subprocess
     import tempfile
 
     if not CAN_FORK:
         return None
     with suppress(OSError), ExitStack() as stack:
-        # Not under TMPDIR, since a socket's path must be short. Only this user can enter it.
+        # It is not under TMPDIR, since a socket's path must be short. Only this user can enter it.
         folder = tempfile.mkdtemp(prefix="twinsim-jobs-", dir="/tmp")
-        paths = (os.path.join(folder, kind) for kind in _IMPORTS)
-        doors = (socket.create_server(path, family=socket.AF_UNIX) for path in paths)
-        numbers = [stack.enter_context(door).fileno() for door in doors]
+        descriptors = []
+        for kind in _IMPORTS:
+            listener = socket.create_server(os.path.join(folder, kind), family=socket.AF_UNIX)
+            descriptors.append(stack.enter_context(listener).fileno())
         server = subprocess.Popen(
-            [sys.executable, "-P", "-m", __package__, "serve", *map(str, numbers)],
+            [*JOB_COMMAND, "serve", *map(str, descriptors)],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,  # If it cannot import, each job finds and says why.
             start_new_session=True,  # Ctrl-C reaches a job once, through its command.
-            pass_fds=numbers,
+            pass_fds=descriptors,
             env=os.environ | REPEATABLE,
         )
-        atexit.register(server.communicate)
+        atexit.register(server.communicate)  # This closes its stdin, which ends it.
         return folder
     return None
 
 
-def take_jobs() -> None:
-    """Those that this process starts from now on."""
-    if folder := start():
-        os.environ[_FOLDER] = folder
+def _address(folder: str, job: str) -> str:
+    return os.path.join(folder, "drawing" if job in DRAWING_JOBS else "computing")
 
 
-def prepare_for(stage: str) -> None:
-    """Have all that a stage needs imported, while this process does something else."""
-    if folder := start():
-        with socket.socket(socket.AF_UNIX) as line, suppress(OSError):
-            line.connect(_address(folder, stage))
+def hand_over(job: str, arguments: list[str]) -> int | None:
+    """Have a server do a job, and return its exit status, or minus the signal that ended it.
 
-
-def _address(folder: str, stage: str) -> str:
-    return os.path.join(folder, "drawing" if stage in ("figures", "report") else "computing")
-
-
-def hand_over(arguments: list[str], stage: str) -> int | None:
-    """The job's exit status, or minus the signal that ended it. None if no server has taken it."""
-    if not (folder := os.environ.pop(_FOLDER, None)):
+    Return None if no server has taken the job.
+    """
+    folder = os.environ.pop(_FOLDER_VARIABLE, None)
+    if not folder:
         return None
-    with socket.socket(socket.AF_UNIX) as line:
+    with socket.socket(socket.AF_UNIX) as connection:
         try:
-            line.connect(_address(folder, stage))
-            socket.send_fds(line, [b"."], [0, 1, 2])
-            told = [arguments, os.getcwd(), dict(os.environ), sys.path]
-            line.sendall(json.dumps(told).encode() + b"\n")
+            connection.connect(_address(folder, job))
+            socket.send_fds(connection, [b"."], _STREAMS)
+            request = [arguments, os.getcwd(), dict(os.environ), sys.path]
+            connection.sendall(json.dumps(request).encode() + b"\n")
             die_with_parent(os.getppid())
-            if not line.recv(1):
-                return None
+            is_accepted = connection.recv(1)
         except OSError:
             return None
-        signal.signal(signal.SIGINT, lambda *_: line.send(b"!"))
-        return int(line.recv(8) or -signal.SIGKILL)
+        if not is_accepted:
+            return None
+        signal.signal(signal.SIGINT, lambda *_: connection.send(b"!"))
+        return int(connection.recv(8) or -signal.SIGKILL)
 
 
 def serve(computing: int, drawing: int) -> list[str]:
-    """Until stdin is closed. It returns only in a job's own process, with the job's arguments."""
+    """Serve on these two sockets, and end this process once stdin is closed.
+
+    It returns only in a job's own process, with the job's arguments.
+    """
     collect_rarely()
-    doors = {"computing": socket.socket(fileno=computing), "drawing": socket.socket(fileno=drawing)}
     _import_all(_IMPORTS["computing"])
-    kind = "computing" if os.fork() else "drawing"
-    door = doors.pop(kind)
-    doors.popitem()[1].close()
-    while 0 not in select([door.fileno(), 0], [], [])[0]:
-        with door.accept()[0] as line:
+    if os.fork():
+        kind, own, other = "computing", computing, drawing
+    else:
+        kind, own, other = "drawing", drawing, computing
+    os.close(other)
+    listener = socket.socket(fileno=own)
+    while _STDIN not in select([own, _STDIN], [], [])[0]:
+        connection, _ = listener.accept()
+        with connection:
             _import_all(_IMPORTS[kind])
-            if not os.fork():
-                door.close()
-                return _attend(line)
-        _import_all(_LATER)  # while a first job runs, if there is one
-    shutil.rmtree(os.path.dirname(door.getsockname()), ignore_errors=True)
+            if os.fork() == 0:
+                listener.close()
+                return _supervise(connection)
+        _import_all(_IMPORTS_FOR_LATER_JOBS)
+    shutil.rmtree(os.path.dirname(listener.getsockname()), ignore_errors=True)
     with suppress(ChildProcessError):
         while True:
-            os.wait()  # so that the jobs' time and memory count as the run's
+            os.wait()  # The jobs' time and memory then count as the run's.
     os._exit(0)
 
 
@@ -121,14 +140,16 @@ def _import_all(modules: list[str]) -> None:
         import_module(name)
 
 
-def _attend(line: socket.socket) -> list[str]:
-    """Fork the job, and stay behind to tie its life to its command's."""
-    if not (streams := socket.recv_fds(line, 1, 3)[1]):
+def _supervise(connection: socket.socket) -> list[str]:
+    """Fork the job, in which this returns, and stay behind to tie its life to its command's."""
+    _, streams, _, _ = socket.recv_fds(connection, 1, len(_STREAMS))
+    if not streams:  # It was only `prepare_for`.
         os._exit(0)
-    with line.makefile("rb") as file:
+    with connection.makefile("rb") as file:
         arguments, folder, variables, sys.path[:] = json.loads(file.readline())
-    line.send(b".")
-    if not (job := os.fork()):
+    connection.send(b".")
+    job = os.fork()
+    if job == 0:
         for number, stream in enumerate(streams):
             os.dup2(stream, number)
             os.close(stream)
@@ -138,12 +159,12 @@ def _attend(line: socket.socket) -> list[str]:
         return arguments
 
     def pass_on_signals() -> None:
-        while line.recv(1):
+        while connection.recv(1):
             os.kill(job, signal.SIGINT)
-        os.kill(job, signal.SIGKILL)
+        os.kill(job, signal.SIGKILL)  # The command has ended.
 
     threading.Thread(target=pass_on_signals, daemon=True).start()
-    status = os.waitstatus_to_exitcode(os.waitpid(job, 0)[1])
+    _, wait_status = os.waitpid(job, 0)
     with suppress(OSError):
-        line.send(b"%d" % status)
+        connection.send(b"%d" % os.waitstatus_to_exitcode(wait_status))
     os._exit(0)

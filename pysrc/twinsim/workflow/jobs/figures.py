@@ -1,0 +1,23 @@
+"""The job that draws a study's figures."""
+
+import shutil
+
+from twinsim.files import replacing, sha256
+from twinsim.workflow.figures import Drawings, draw
+from twinsim.workflow.jobs.job import Job
+
+
+def run(job: Job) -> Drawings:
+    # Snakemake empties a folder that a rule declares, and users may save files beside their
+    # figures. So the figures are drawn into a folder of the rule's, and copied from there.
+    rules_folder = job.outputs["folder"]
+    users_folder = job.results_folder / job.options.study / "figures"
+    rules_folder.mkdir(parents=True, exist_ok=True)
+    tables = [path for name in job.options.files["input"] for path in job.input_paths(name)]
+    table_hashes = [sha256(path) for path in tables]
+    drawings = draw(job.study, job.results(), rules_folder, table_hashes)
+    for file in sorted(rules_folder.glob("[!.]*")):
+        with replacing(users_folder / file.name) as scratch:
+            shutil.copyfile(file, scratch)
+    job.publisher.remove_others([users_folder])
+    return drawings
