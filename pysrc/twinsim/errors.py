@@ -31,16 +31,23 @@ class FailureWarning(UserWarning):
     """Stands for an error in some replicates of a block, which must not stop the others."""
 
 
-def nearest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the closest valid name, or else all of them."""
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the closest valid name, or "" if none is close."""
     names = {choice.lower(): choice for choice in choices}
-    if close := get_close_matches(word.lower(), names, n=1):
-        return f"Did you mean `{names[close[0]]}`?"
-    return f"Choose from: {', '.join(names.values())}." if names else ""
+    close = get_close_matches(word.lower(), names, n=1)
+    return f"Did you mean `{names[close[0]]}`?" if close else ""
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the closest valid name, or else all of them."""
+    names = list({choice.lower(): choice for choice in choices}.values())
+    if not names:
+        return ""
+    return did_you_mean(word, names) or f"Choose from: {', '.join(names)}."
 
 
 def their_traceback(error: BaseException) -> str:
-    """The traceback of an error in a user's code, without twinsim's own frames."""
+    """Format the traceback of an error in a user's code, without twinsim's own frames."""
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [frame for frame in report.stack if not is_twinsims(frame.filename)]
     return "".join(report.format()).rstrip()
@@ -59,7 +66,7 @@ def blamed_on(what: str) -> Iterator[None]:
 
 @contextmanager
 def as_exit_status() -> Iterator[None]:
-    """Around a command: print a foreseen error as one message, and exit with its status."""
+    """Print a foreseen error in the block as one message, and exit with its status."""
     try:
         yield
     except BrokenPipeError:

@@ -14,11 +14,12 @@ from twinsim.errors import InputError
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-before_replacing: list[Callable[[Path, Path], None]] = []  # each is told the file and its successor
+# `replacing` calls each of these with a file and the scratch file that is about to replace it.
+before_replacing: list[Callable[[Path, Path], None]] = []
 
 
 def read_text(path: Path) -> str:
-    """A user's UTF-8 file, with or without a BOM, with any line ends."""
+    """Read a user's UTF-8 file, with or without a BOM, and with any line ends."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -45,8 +46,8 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.name}.{os.getpid()}.twinsim-part")
     try:
         yield scratch
-        for tell in before_replacing:
-            tell(path, scratch)
+        for listener in before_replacing:
+            listener(path, scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
@@ -68,8 +69,9 @@ def locked(path: Path, waiting_for: str) -> Iterator[None]:
         lock.release()
 
 
-@cache  # which also keeps the lock until the process ends
+@cache  # The cache keeps the lock alive, and lets a process ask for it twice.
 def hold_lock(path: Path, waiting_for: str) -> object:
+    """Take a lock, and hold it until this process ends."""
     return _acquired(path, waiting_for)
 
 
@@ -87,5 +89,6 @@ def _acquired(path: Path, waiting_for: str) -> "BaseFileLock":
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file atomically."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")

@@ -11,7 +11,8 @@ from pathlib import Path
 
 @cache
 def python_name(r_name: str) -> str:
-    """`n.sim` is `n_sim` and `lambda` is `lambda_`; NFKC applies, as in Python's own parser."""
+    """Spell an R name in Python: `n.sim` is `n_sim`, and `lambda` is `lambda_`."""
+    # Python's own parser normalizes names in this way.
     name = unicodedata.normalize("NFKC", r_name).replace(".", "_")
     return f"{name}_" if keyword.iskeyword(name) else name
 
@@ -23,7 +24,7 @@ def is_package_folder(package: str, start: Path) -> bool:
 
 
 def printable(text: str) -> str:
-    """With each lone surrogate, which no UTF-8 file can hold, spelt as its escape."""
+    """Spell each lone surrogate, which no UTF-8 file can hold, as its escape."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
@@ -44,13 +45,24 @@ _MEANT = {word: output for output, words in _NEAR_MISSES.items() for word in wor
 
 @cache
 def output_meant(name: str) -> str:
-    """The output that a name such as `est`, `P.val` or `se.(Intercept)` just misses, or ""."""
+    """Return the output that a name such as `est`, `P.val` or `se.(Intercept)` just misses.
+
+    Return "" if there is none.
+    """
+    # R's c() pastes a value's own name onto the one given, after a dot, so each start is tried.
     parts = name.lower().split(".")
-    # R's c() pastes a value's own name onto the one given, after a dot.
-    starts = [re.sub(r"[\W_]", "", "".join(parts[:end])) for end in range(len(parts), 0, -1)]
-    known = [start for start in starts if start in _MEANT and (len(start) > 1 or len(parts) == 1)]
-    close = known or get_close_matches(starts[0], [w for w in _MEANT if len(w) > 4], 1, 0.87)
-    return _MEANT[close[0]] if close else ""
+    for end in range(len(parts), 0, -1):
+        start = _only_letters_and_digits("".join(parts[:end]))
+        # A single letter counts only as the whole name: `p` is a p value, but `p.hat` is not.
+        if start in _MEANT and (len(start) > 1 or len(parts) == 1):
+            return _MEANT[start]
+    long_words = [word for word in _MEANT if len(word) > 4]
+    misspelt = get_close_matches(_only_letters_and_digits(name.lower()), long_words, 1, 0.87)
+    return _MEANT[misspelt[0]] if misspelt else ""
+
+
+def _only_letters_and_digits(text: str) -> str:
+    return re.sub(r"[\W_]", "", text)
 
 
 STANDARD_FIGURES = (
@@ -80,10 +92,10 @@ RESERVED = {
 }
 
 
-# Not the digits in a name, such as x1.
+# This does not match the digits in a name, such as x1.
 NUMBER = re.compile(r"((?<![\w.])-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)")
 
 
 def pattern(message: str) -> str:
-    """The same for all messages that differ only in their numbers."""
+    """Return a text that is the same for all messages that differ only in their numbers."""
     return NUMBER.sub("#", message)

@@ -1,13 +1,15 @@
 import itertools
 import json
+import subprocess
+import sys
 
 import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
 from twinsim.config import Config, read_config
-from twinsim.config.reading import as_yaml
 from twinsim.errors import InputError
+from twinsim.yaml_files import as_yaml
 
 HEAD = "studies:\n  s:\n    python: s.py\n"
 
@@ -154,6 +156,19 @@ def test_a_slip_gets_a_message_that_names_it(read, body, message):
 def test_a_study_cannot_be_named_out_of_its_folder(read, name):
     with pytest.raises(InputError, match="cannot be its folder"):
         read("", head=HEAD.replace("  s:", f"  {name}:"))
+
+
+def test_reading_a_config_imports_neither_r_nor_the_cache(project):
+    project.write("s.R", "")
+    project.write("rows.csv", "n\n1\n2\n")
+    project.write("c.yaml", "studies: {s: {r: s.R, r_packages: MASS, scenarios: rows.csv}}")
+    script = (
+        "import pathlib, sys; from twinsim.config import read_config;"
+        "read_config([pathlib.Path('c.yaml')]); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", script], cwd=project.folder, text=True)
+    assert "twinsim.tables.design" in modules.split()
+    assert not {"twinsim.r", "twinsim.cache"} & set(modules.split())
 
 
 def test_written_yaml_reads_back():

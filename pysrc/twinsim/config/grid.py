@@ -16,19 +16,23 @@ MOST_SCENARIOS = 100_000
 
 
 def is_number(value: Any) -> bool:
-    """Finite, and not a boolean."""
+    """Return whether a value is a finite number, which a boolean is not."""
     return type(value) in (int, float) and abs(value) < math.inf
 
 
+def is_nan(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)
+
+
 def as_values(given: Any) -> list[Value]:
-    """The values of one grid name, from a list, a single value or {from, to, by}."""
+    """Return the values of one grid name, from a list, a single value or {from, to, by}."""
     if isinstance(given, Mapping):
         return _range(given)
     values = given if isinstance(given, list) else [given]
     if given is None or not values:
         raise ValueError("has no values. Give at least one, as [10, 20], or remove it")
     for value in values:
-        if value is None or not isinstance(value, Value) or value != value:
+        if value is None or not isinstance(value, Value) or is_nan(value):
             raise ValueError(
                 f"has the value {value!r}, but values must be numbers, text, true or false. "
                 "Put lists and tables under `params`, and pick from them in `setup`"
@@ -38,52 +42,63 @@ def as_values(given: Any) -> list[Value]:
 
 
 def _check_distinct(values: list[Any]) -> None:
-    """Each value labels rows of the results, so no two may be equal or look the same there."""
-    as_floats = float in map(type, values)
-    seen: dict[Value, Value] = {}
+    """Refuse two values that are equal, or that would look the same as labels of rows."""
+    has_floats = any(type(value) is float for value in values)
+    seen: dict[Value, Value] = {}  # each value, by its form in the results
+    # Text comes last, so that it meets any number that it spells.
     for value in sorted(values, key=lambda value: isinstance(value, str)):
         if isinstance(value, int) and not -(2**63) <= value < 2**63:
             raise ValueError(f"has a whole number over 64 bits. Write it as {Decimal(value):.3e}")
-        key = _looks(value) if isinstance(value, str) else float(value) if as_floats else value
-        twin, spelt = seen.get(key), _spelt(key)
-        if twin is None and isinstance(seen.get(spelt), bool) == isinstance(spelt, bool):
-            twin = seen.get(spelt)
-        if repr(twin) == repr(value):
+        shown: Value
+        if isinstance(value, str):
+            shown = _visible_text(value)
+        else:
+            shown = float(value) if has_floats else value
+        earlier = seen.get(shown)
+        if earlier is None and isinstance(shown, str):
+            earlier = _value_spelt_by(shown, seen)
+        if repr(earlier) == repr(value):
             raise ValueError(f"has the value {value!r} twice. Remove one")
-        if twin is not None:
+        if earlier is not None:
             raise ValueError(
-                f"has one value twice, as {twin!a} and {value!a}: the results could not tell "
+                f"has one value twice, as {earlier!a} and {value!a}: the results could not tell "
                 "them apart. Remove or rename one"
             )
-        seen[key] = value
+        seen[shown] = value
 
 
-def _looks(text: str) -> str:
-    shown = "".join(c for c in text if unicodedata.category(c) != "Cf")
-    return unicodedata.normalize("NFC", " ".join(shown.split()))
+def _visible_text(text: str) -> str:
+    """Drop the invisible characters of a text, and the differences in its spaces and accents."""
+    visible = "".join(char for char in text if unicodedata.category(char) != "Cf")
+    return unicodedata.normalize("NFC", " ".join(visible.split()))
 
 
-def _spelt(value: Value) -> Value:
-    """The number or boolean that a text spells, or else the value itself."""
-    for kind in (int, float, lambda text: bool(["false", "true"].index(text.lower()))):
+def _value_spelt_by(text: str, seen: Mapping[Value, Value]) -> Value:
+    """Return the number or boolean in `seen` that a text spells, or None."""
+    # To Python, True equals 1. But "1" does not look like true, nor "true" like 1.
+    if text.lower() in ("true", "false"):
+        found = seen.get(text.lower() == "true")
+        return found if isinstance(found, bool) else None
+    for kind in (int, float):
         with suppress(ValueError):
-            return kind(value) if isinstance(value, str) else value
-    return value
+            found = seen.get(kind(text))
+            return None if isinstance(found, bool) else found
+    return None
 
 
 def _range(given: Mapping[str, Any]) -> list[Value]:
-    ends: list[Any] = [given.get("from"), given.get("to"), given.get("by", 1)]
-    if not all(map(is_number, ends)) or set(given) - {"from", "to", "by"}:
+    numbers = {"from": None, "to": None, "by": 1, **given}
+    if len(numbers) > 3 or not all(map(is_number, numbers.values())):
         raise ValueError("must be a list, or a range of numbers such as {from: 0, to: 1, by: 0.1}")
     # In decimal: 0.1 + 2 * 0.1 is not 0.3 in floats, and scenario values seed the streams.
-    start, stop, step = (Decimal(repr(end)) for end in ends)
+    start, stop, step = (Decimal(repr(number)) for number in numbers.values())
     if step == 0 or (stop - start) / step < 0:
         raise ValueError(f"never gets from {start} to {stop} in steps of {step}. Change `by`")
     count = int((stop - start) / step) + 1
     if count > MOST_SCENARIOS:
         raise ValueError(f"has {count:,} values; the limit is {MOST_SCENARIOS:,} scenarios")
-    kind = int if isinstance(ends[0], int) and isinstance(ends[2], int) else float
-    return as_values([kind(start + i * step) for i in range(count)])
+    kind = int if isinstance(numbers["from"], int) and isinstance(numbers["by"], int) else float
+    return as_values([kind(start + position * step) for position in range(count)])
 
 
 def combinations(grid: Mapping[str, Sequence[Value]]) -> list[Point]:
@@ -95,9 +110,12 @@ def matches(point: Point, condition: Mapping[str, Sequence[Value]]) -> bool:
 
 
 def identity(point: Point) -> str:
-    """What makes a scenario the same one: its values, in any order, with 1.0 equal to 1."""
-    whole = {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in point.items()}
-    return json.dumps(whole, sort_keys=True)
+    """Return what makes a scenario the same one: its values, in any order, with 1.0 equal to 1."""
+    return json.dumps({name: int_if_whole(value) for name, value in point.items()}, sort_keys=True)
+
+
+def int_if_whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def describe(point: Mapping[str, Any]) -> str:

@@ -10,8 +10,11 @@ from twinsim.measures import MEASURES
 
 
 def check_before_run(study: str, config: StudyConfig, methods: Iterable[str]) -> None:
-    """Targets and own numbers can be named in any way, so unknown names wait for results."""
-    _distinct(study, config, methods, [])
+    """Refuse labels that clash or cannot be drawn.
+
+    A label for an unknown name must wait for results, since targets and own numbers can have any.
+    """
+    _check_distinct(study, config, _names_by_kind(study, config, methods, []))
     for name, label in config.labels.items():
         for formula in label_math.pieces(label_math.marked(label))[1::2]:
             if not label_math.is_drawable(formula):
@@ -29,39 +32,44 @@ def check_against_results(
     summary: Sequence[Mapping[Any, Any]],
     excused: Container[str] = (),
 ) -> None:
-    """`excused` are names that the summary of a trial may lack, though that of the run has them."""
+    """Refuse labels that clash or name nothing.
+
+    The summary of a trial may lack the `excused` names, though that of the run will have them.
+    """
     if not config.labels:
         return
-    known = _distinct(study, config, dict.fromkeys([*config.methods, *methods]), summary)
+    names_by_kind = _names_by_kind(study, config, [*config.methods, *methods], summary)
+    _check_distinct(study, config, names_by_kind)
+    known = [name for names in names_by_kind for name in names]
     for name in config.labels:
         if name not in known and name not in excused:
             kinds = "grid column, text value, parameter, method, target or measure"
             raise _error(study, f"has `{name}`, which is no {kinds}. {nearest(name, known)}")
 
 
-def _distinct(
+def _names_by_kind(
     study: str, config: StudyConfig, methods: Iterable[str], summary: Sequence[Mapping[Any, Any]]
-) -> list[str]:
-    """All that can be labelled. Things of one kind must not come to share a name."""
+) -> list[list[str]]:
+    """Return all names that can have a label, in lists of those that appear side by side."""
     columns = config.column_values()
-    kinds: list[Iterable[str]] = [
-        [study],
-        [*columns, *config.params],
-        *([value for value in values if isinstance(value, str)] for values in columns.values()),
-        [*methods, *(row["method"] for row in summary)],
-        [row["target"] for row in summary],
-        [*(row["measure"] for row in summary), *config.derived, *MEASURES],
-    ]
-    known = []
-    for names in kinds:
-        first: dict[str, str] = {}
-        for name in filter(None, dict.fromkeys(names)):
-            known.append(name)
+    kinds = [[study], [*columns, *config.params]]
+    for values in columns.values():
+        kinds.append([value for value in values if isinstance(value, str)])
+    kinds.append([*methods, *(row["method"] for row in summary)])
+    kinds.append([row["target"] for row in summary])
+    kinds.append([*(row["measure"] for row in summary), *config.derived, *MEASURES])
+    return [[name for name in dict.fromkeys(names) if name] for names in kinds]
+
+
+def _check_distinct(study: str, config: StudyConfig, names_by_kind: list[list[str]]) -> None:
+    for names in names_by_kind:
+        first_shown_as: dict[str, str] = {}
+        for name in names:
             shown = " ".join(config.labels[name].split()) if name in config.labels else name
-            if (other := first.setdefault(shown, name)) != name:
+            other = first_shown_as.setdefault(shown, name)
+            if other != name:
                 problem = f'would show both `{other}` and `{name}` as "{shown}"'
                 raise _error(study, f"{problem}. Give them different labels.")
-    return known
 
 
 def _error(study: str, problem: str) -> InputError:

@@ -25,6 +25,13 @@ from twinsim.config.solving import Solve
 from twinsim.errors import nearest
 from twinsim.names import RESERVED, STANDARD_FIGURES, python_name
 
+_MOST_TUNINGS = 1000
+
+
+def _methods_as_mapping(given: Any) -> Any:
+    """Let a list of names stand for methods that have no options."""
+    return dict.fromkeys(map(str, given)) if isinstance(given, list) else given
+
 
 class MethodConfig(Section):
     vary: dict[str, Values] = {}
@@ -77,7 +84,7 @@ class StudyConfig(Section):
     methods: Annotated[
         dict[str, MethodConfig],
         BeforeValidator(
-            lambda m: dict.fromkeys(map(str, m)) if isinstance(m, list) else m,
+            _methods_as_mapping,
             json_schema_input_type=dict[str, MethodConfig | None] | list[str],
         ),
     ] = {}
@@ -130,8 +137,13 @@ class StudyConfig(Section):
 
     @cached_property
     def scenarios(self) -> list[Point]:
-        points = (row | rest for row in self.rows or [{}] for rest in combinations(self._crossed))
-        return [p for p in points if not any(matches(p, rule) for rule in self.exclude)]
+        """Every row crossed with the grid, but for those that are excluded."""
+        crossed = combinations(self._crossed)
+        points = (row | rest for row in self.rows or [{}] for rest in crossed)
+        return [point for point in points if not self._is_excluded(point)]
+
+    def _is_excluded(self, point: Point) -> bool:
+        return any(matches(point, rule) for rule in self.exclude)
 
     @cached_property
     def columns(self) -> dict[str, list[Value]]:
@@ -140,8 +152,10 @@ class StudyConfig(Section):
 
     @property
     def _crossed(self) -> dict[str, list[Value]]:
-        """Until a search has picked values, the ends stand for them in checks and trials."""
-        return self.grid | ({self.solve.name: list(self.solve.ends)} if self.solve else {})
+        """The grid, in which the ends of a search stand for the values that it will pick."""
+        if not self.solve:
+            return self.grid
+        return self.grid | {self.solve.name: list(self.solve.ends)}
 
     @property
     def files(self) -> list[str]:
@@ -149,21 +163,33 @@ class StudyConfig(Section):
 
     @cached_property
     def tuning(self) -> list[str]:
-        return list(dict.fromkeys(name for m in self.methods.values() for name in m.vary))
+        """The names that any method varies."""
+        names = (name for method in self.methods.values() for name in method.vary)
+        return list(dict.fromkeys(names))
+
+    def names_by_section(self) -> dict[str, list[str]]:
+        """Return the names that functions can ask for, by the key that defines them."""
+        return {
+            "scenarios": list(self.rows[0]) if self.rows else [],
+            "grid": list(self.grid),
+            "params": list(self.params),
+            "vary": self.tuning,
+        }
 
     @property
     def tested_value(self) -> float:
         return self.null_value or 0.0
 
     def wanted_measures(self) -> dict[str, str]:
-        """The measures that the config refers to, by the key that does so."""
+        """Return the measures that the config refers to, by the key that does so."""
         wanted = {f"derived.{name}": derived.measure for name, derived in self.derived.items()}
         wanted |= {f"show.{name}": name for name in self.show}
-        wanted |= {"solve": self.solve.measure} if self.solve else {}
+        if self.solve:
+            wanted["solve"] = self.solve.measure
         return wanted | {f"target_mcse.{name}": name for name in self.target_mcse}
 
     def column_values(self) -> dict[str, list[Value]]:
-        """The values of each grid and tuning column."""
+        """Return the values of each grid and tuning column."""
         columns = dict(self.columns)
         for method in self.methods.values():
             for name, values in method.vary.items():
@@ -177,10 +203,15 @@ class StudyConfig(Section):
         size = math.prod(map(len, self.grid.values())) * max(len(self.rows), 1)
         if size > MOST_SCENARIOS:
             raise ValueError(f"has {size:,} scenarios; the limit is {MOST_SCENARIOS:,}")
-        named = {"scenarios": columns_of(self.rows), "grid": self.grid, "params": self.params}
-        _check_names(named | {"vary": dict.fromkeys(self.tuning)})
+        _check_names(self.names_by_section())
         if self.solve:
             self.solve.check(self)
+        self._check_scenarios()
+        self._check_methods()
+        self._check_display()
+        return self
+
+    def _check_scenarios(self) -> None:
         for rule in self.exclude:
             self._check_condition("exclude", rule)
         if self.exclude and not self.scenarios:
@@ -189,19 +220,22 @@ class StudyConfig(Section):
             self._check_condition("null_when", rule)
             if not any(matches(point, rule) for point in self.scenarios):
                 raise ValueError("excludes every scenario that `null_when` names")
+
+    def _check_methods(self) -> None:
         for name, method in self.methods.items():
             self._check_condition(f"methods.{name}.only", method.only)
-            if method.only and not any(matches(p, method.only) for p in self.scenarios):
+            if method.only and not any(matches(point, method.only) for point in self.scenarios):
                 raise ValueError(f"excludes every scenario that `methods.{name}.only` names")
-            if math.prod(map(len, method.vary.values())) > 1000:
-                raise ValueError(f"gives `{name}` over 1,000 tunings, which is the limit")
-        for name in self.figures or ():
-            if name not in STANDARD_FIGURES + ("solved",) * bool(self.solve):
-                raise ValueError(f"names the figure `{name}`. {nearest(name, STANDARD_FIGURES)}")
-        self._check_display()
-        return self
+            if math.prod(map(len, method.vary.values())) > _MOST_TUNINGS:
+                raise ValueError(
+                    f"gives `{name}` over {_MOST_TUNINGS:,} tunings, which is the limit"
+                )
 
     def _check_display(self) -> None:
+        possible = (*STANDARD_FIGURES, "solved") if self.solve else STANDARD_FIGURES
+        for name in self.figures or ():
+            if name not in possible:
+                raise ValueError(f"names the figure `{name}`. {nearest(name, STANDARD_FIGURES)}")
         varying = [name for name, values in self.columns.items() if len(values) > 1]
         if self.x is not None and self.x not in varying:
             mend = nearest(self.x, varying) or "Remove `x`"
@@ -229,8 +263,10 @@ class StudyConfig(Section):
 
 
 def _check_names(sections: Mapping[str, Iterable[str]]) -> None:
+    """Refuse a name that twinsim uses itself, or that a function could take for another."""
     seen: dict[str, str] = {}
     for section, names in sections.items():
+        # A param gets no column in the results, so fewer names are barred to it.
         taken = {"data", "rng", "reps", "method", "target"} if section == "params" else RESERVED
         for name in names:
             if name in taken:
@@ -261,12 +297,12 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _usable_names(self) -> Self:
-        folders = {"report.html", "manifest.json", "readme.md"}
+        taken = {"report.html", "manifest.json", "readme.md"}
         for name in self.studies:
-            if not re.fullmatch(r"\w[\w.-]{0,99}", name) or name.lower() in folders:
+            if not re.fullmatch(r"\w[\w.-]{0,99}", name) or name.lower() in taken:
                 raise ValueError(
                     f"names a study `{name}`, which cannot be its folder in results/. "
                     "Use letters, digits, `_` and `-`, and names that differ in more than case"
                 )
-            folders.add(name.lower())
+            taken.add(name.lower())
         return self

@@ -1,45 +1,56 @@
-"""A design that is given row by row."""
+"""Scenarios that are given row by row."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, WithJsonSchema
 
-from twinsim.config.grid import Point, Value, as_values, identity
+from twinsim.config.grid import Point, Value, as_values, identity, is_nan
 
 
-def _checked(rows: Any) -> Any:
-    if not isinstance(rows, list) or not all(isinstance(row, Mapping) for row in rows):
+def _checked(given: Any) -> Any:
+    """Return the rows with their columns in one order, or raise a ValueError."""
+    if not isinstance(given, list) or not all(isinstance(row, Mapping) for row in given):
         raise ValueError("must be a CSV file, or a list of rows such as [{n: 10, p: 0.5}]")
-    names, seen = list(dict.fromkeys(name for row in rows for name in row)), dict[str, int]()
-    if rows and not names:
+    names = list(dict.fromkeys(name for row in given for name in row))
+    if given and not names:
         raise ValueError("has no columns. Give each row its values, as in [{n: 10, p: 0.5}]")
-    # A data frame has NaN where no value applies.
-    rows = [{name: None if value != value else value for name, value in r.items()} for r in rows]
-    for number, row in enumerate(rows, 1):
-        for name in names:
-            if name not in row or not isinstance(row[name], Value):
-                raise ValueError(
-                    f"has no number or text for `{name}` in row {number}. Give it one, or null if "
-                    "none applies"
-                )
-        if (first := seen.setdefault(identity(row), number)) != number:
+    rows = []
+    number_of: dict[str, int] = {}
+    for number, given_row in enumerate(given, 1):
+        row = _complete_row(given_row, names, number)
+        first = number_of.setdefault(identity(row), number)
+        if first != number:
             raise ValueError(f"has the same scenario in rows {first} and {number}. Remove one")
-    columns_of(rows)
-    return [{name: row[name] for name in names} for row in rows]
+        rows.append(row)
+    columns_of(rows)  # It checks each column's values.
+    return rows
+
+
+def _complete_row(given: Mapping[str, Any], names: list[str], number: int) -> Point:
+    row = {}
+    for name in names:
+        if name not in given or not isinstance(given[name], Value):
+            raise ValueError(
+                f"has no number or text for `{name}` in row {number}. Give it one, or null if "
+                "none applies"
+            )
+        # A data frame has NaN where no value applies.
+        row[name] = None if is_nan(given[name]) else given[name]
+    return row
 
 
 def columns_of(rows: list[Point]) -> dict[str, list[Value]]:
-    """Each column's values, which must pass the checks that a grid's do."""
+    """Return each column's distinct values, which must pass the checks that a grid's do."""
     columns = {}
     for name in rows[0] if rows else ():
         distinct = {identity({name: row[name]}): row[name] for row in rows}
-        given = [value for value in distinct.values() if value is not None]
+        present = [value for value in distinct.values() if value is not None]
         try:
-            columns[name] = as_values(given)
+            columns[name] = as_values(present)
         except ValueError as error:
             raise ValueError(f"in its column `{name}` {error}") from None
-        if len(given) < len(distinct):
+        if None in distinct.values():
             columns[name].append(None)
     return columns
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
-from twinsim.config.grid import Value, as_values
+from twinsim.config.grid import Value, as_values, int_if_whole
 from twinsim.errors import nearest
 
 
@@ -24,9 +24,7 @@ Values = Annotated[
     BeforeValidator(as_values),
     WithJsonSchema({"anyOf": [_VALUE, {"type": "array", "items": _VALUE, "minItems": 1}, _RANGE]}),
 ]
-Whole = Annotated[
-    int, BeforeValidator(lambda n: int(n) if isinstance(n, float) and n.is_integer() else n)
-]
+Whole = Annotated[int, BeforeValidator(int_if_whole)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Tolerance = Annotated[float, Field(ge=0, lt=1)]
 Names = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]
@@ -46,6 +44,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
+        """Refuse an unknown key, and let one without a value have its default."""
         if given is None:
             return {}
         if not isinstance(given, dict):
@@ -53,11 +52,13 @@ class Section(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given:
             if key not in known:
-                raise UnknownKey(str(key), f"is not a key. {nearest(str(key), known)}")
+                raise KeyProblem(str(key), f"is not a key. {nearest(str(key), known)}")
         return {key: value for key, value in given.items() if value is not None}
 
 
-class UnknownKey(ValueError):
+class KeyProblem(ValueError):
+    """A section's validator raises this to blame one of its keys, and so that key's line."""
+
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
         self.key = key

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
 from twinsim.config.grid import is_number
-from twinsim.config.rows import columns_of
-from twinsim.config.section import Names, Section, UnknownKey
-from twinsim.errors import nearest
+from twinsim.config.section import KeyProblem, Names, Section
+from twinsim.errors import did_you_mean
 from twinsim.names import RESERVED, python_name
 
 if TYPE_CHECKING:
@@ -37,6 +36,16 @@ def _as_step(given: Any) -> Any:
     if not (is_number(given) and 0 < given < math.inf):
         raise ValueError(f"must be a number above 0, such as 10, but is {given!r:.80}")
     return given
+
+
+def _check_goal(key: str, value: Any) -> None:
+    if key == "power":
+        raise KeyProblem(key, "is not a measure. Write `rejection`, which is the power.")
+    if measure := {"reject": "rejection", "covered": "coverage"}.get(key):
+        raise KeyProblem(key, f"is an output. Write `{measure}`, which is its share.")
+    if not is_number(value):
+        mend = did_you_mean(key, _KEYS) or f"Write it as in {_EXAMPLE}."
+        raise KeyProblem(key, f"is neither a key nor a measure with a number. {mend}")
 
 
 class Solve(Section):
@@ -77,14 +86,7 @@ class Solve(Section):
         given = {key: value for key, value in given.items() if value is not None}
         goals = [key for key in given if key not in _KEYS]
         for key in goals:
-            if key == "power":
-                raise UnknownKey(key, "is not a measure. Write `rejection`, which is the power.")
-            if measure := {"reject": "rejection", "covered": "coverage"}.get(key):
-                raise UnknownKey(key, f"is an output. Write `{measure}`, which is its share.")
-            if not is_number(given[key]):
-                hint = nearest(str(key), _KEYS)
-                mend = hint if hint.startswith("Did") else f"Write it as in {_EXAMPLE}."
-                raise UnknownKey(str(key), f"is neither a key nor a measure with a number. {mend}")
+            _check_goal(str(key), given[key])
         if not goals:
             raise ValueError("has no goal. Add a measure and its value, such as `rejection: 0.8`")
         if len(goals) > 1:
@@ -94,15 +96,15 @@ class Solve(Section):
     @model_validator(mode="after")
     def _possible(self) -> Self:
         if self.measure in _SHARES and not 0 < self.goal < 1:
-            raise UnknownKey(self.measure, "is a share. Give a goal between 0 and 1, such as 0.8.")
+            raise KeyProblem(self.measure, "is a share. Give a goal between 0 and 1, such as 0.8.")
         if self.measure in _POSITIVE and self.goal <= 0:
-            raise UnknownKey(self.measure, "is never negative. Give a goal above 0.")
+            raise KeyProblem(self.measure, "is never negative. Give a goal above 0.")
         if self.whole and any(end % 1 for end in self.between):
             raise ValueError("has `whole: true`. Give `between` whole numbers, or remove `whole`")
         if self.step and self.whole and self.step % 1:
             raise ValueError("has `whole: true`. Give `step` a whole number, or remove `whole`")
         if self.step and self.step < 1e-12 * max(map(abs, self.between)):
-            raise UnknownKey("step", "is too small beside `between`. Raise it, or remove it.")
+            raise KeyProblem("step", "is too small beside `between`. Raise it, or remove it.")
         if self.step and self.ends[0] >= self.ends[1]:
             raise ValueError(
                 f"has fewer than two multiples of `step`, {self.step:g}, in `between`. Widen "
@@ -120,11 +122,12 @@ class Solve(Section):
 
     @property
     def is_whole(self) -> bool:
-        """[20, 200] and [2, 6] are counts, but [0, 1], [-2, 2] and [1, 2] are rather effects."""
+        """Whether only whole numbers are tried."""
         if self.whole is not None:
             return self.whole
         if self.step:
             return self.step % 1 == 0
+        # [20, 200] and [2, 6] are counts, but [0, 1], [-2, 2] and [1, 2] are rather effects.
         low, high = self.between
         written_whole = isinstance(low, int) and isinstance(high, int)
         return written_whole and high - low > 1 and (low > 0 or high > 10)
@@ -156,42 +159,25 @@ class Solve(Section):
         return self._multiple(math.ceil(value / self.unit - _ROUNDING))
 
     def _multiple(self, count: int) -> float:
-        """In decimal, so that three steps of 0.1 are 0.3."""
+        """Multiply the unit in decimal, so that three steps of 0.1 are 0.3."""
         exact = count * Decimal(str(self.unit))
         return int(exact) if self.is_whole else float(exact)
 
     def described(self) -> dict[str, Any]:
-        goal = {"measure": self.measure, "goal": self.goal}
+        """Return what saved results say of the search."""
         step = {"step": self.step} if self.step else {}
-        return {"name": self.name, "whole": self.is_whole} | goal | step
+        return {
+            "name": self.name,
+            "whole": self.is_whole,
+            "measure": self.measure,
+            "goal": self.goal,
+            **step,
+        }
 
     def check(self, study: "StudyConfig") -> None:
         """Raise a ValueError if it does not fit the rest of the study's config."""
-        named = {"grid": study.grid, "scenarios": columns_of(study.rows), "params": study.params}
-        for key, names in (named | {"vary": dict.fromkeys(study.tuning)}).items():
-            if python_name(self.name) in map(python_name, names):
-                raise ValueError(
-                    f"has `{self.name}` in both `{key}` and `solve.for`. Remove it from `{key}`, "
-                    "since the solver picks its values"
-                )
-            if taken := {"solution", "lower", "upper"} & set(names) - set(study.params):
-                raise ValueError(
-                    f"uses the name `{min(taken)}` in `{key}`, but `solve` has a column of that "
-                    "name. Rename it"
-                )
-        if self.name in RESERVED:
-            raise ValueError(
-                f"solves for `{self.name}`, but twinsim has its own use for that name. "
-                f"Rename it, for example to `{self.name}_value`"
-            )
-        conditions = {"exclude": study.exclude, "null_when": study.null_when}
-        conditions |= {f"methods.{name}.only": [m.only] for name, m in study.methods.items()}
-        for key, rules in conditions.items():
-            if any(self.name in rule for rule in rules):
-                raise ValueError(
-                    f"has `{self.name}` in `{key}`, but the solver picks its values. Remove it "
-                    "there, and set its range with `solve.between`"
-                )
+        self._check_names(study)
+        self._check_conditions(study)
         if study.target_mcse:
             raise ValueError(
                 "has both `solve` and `target_mcse`. Remove `target_mcse`: `reps` sets the "
@@ -202,3 +188,33 @@ class Solve(Section):
                 f"has `reps: {study.reps}`, which with `solve` is the budget for a whole search. "
                 f"Give at least {_FEWEST_REPS}; 10000 is usual"
             )
+
+    def _check_names(self, study: "StudyConfig") -> None:
+        for key, names in study.names_by_section().items():
+            if python_name(self.name) in map(python_name, names):
+                raise ValueError(
+                    f"has `{self.name}` in both `{key}` and `solve.for`. Remove it from `{key}`, "
+                    "since the solver picks its values"
+                )
+            taken = {"solution", "lower", "upper"}.intersection(names)
+            if taken and key != "params":  # A param gets no column.
+                raise ValueError(
+                    f"uses the name `{min(taken)}` in `{key}`, but `solve` has a column of that "
+                    "name. Rename it"
+                )
+        if self.name in RESERVED:
+            raise ValueError(
+                f"solves for `{self.name}`, but twinsim has its own use for that name. "
+                f"Rename it, for example to `{self.name}_value`"
+            )
+
+    def _check_conditions(self, study: "StudyConfig") -> None:
+        conditions = {"exclude": study.exclude, "null_when": study.null_when}
+        for name, method in study.methods.items():
+            conditions[f"methods.{name}.only"] = [method.only]
+        for key, rules in conditions.items():
+            if any(self.name in rule for rule in rules):
+                raise ValueError(
+                    f"has `{self.name}` in `{key}`, but the solver picks its values. Remove it "
+                    "there, and set its range with `solve.between`"
+                )

@@ -13,10 +13,10 @@ from typing import Any
 
 from twinsim.bundled import ROOT
 from twinsim.config import Config
-from twinsim.config.reading import as_yaml
 from twinsim.errors import InputError, TwinsimError
 from twinsim.files import read_text, sha256, write_text
 from twinsim.results.saving import FORMAT
+from twinsim.yaml_files import as_yaml
 
 
 def verify(results: Path, base: Path | None, r_python: str | None) -> tuple[bool, list[str]]:
