@@ -10,6 +10,7 @@ from pathlib import Path
 
 STUDY = str(Path(__file__).resolve().parent / "work" / "poisson_blocks.py")
 SIZES = [(1, 10**8), (1, 10**9), (1000, 1000), (10_000, 1000)]
+RSS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10  # macOS counts bytes, and Linux kB.
 
 print("| scenarios | replicates each | seconds | cores busy | largest process, MB |")
 print("| --- | --- | --- | --- | --- |")
@@ -25,5 +26,5 @@ for scenarios, reps in SIZES:
         wall = time.perf_counter() - began
     if status:
         sys.exit(f"The run of {scenarios} scenarios failed.")
-    busy, peak = (usage.ru_utime + usage.ru_stime) / wall, usage.ru_maxrss / 1024
+    busy, peak = (usage.ru_utime + usage.ru_stime) / wall, usage.ru_maxrss / RSS_PER_MB
     print(f"| {scenarios:,} | {reps:,} | {wall:.1f} | {busy:.1f} | {peak:.0f} |", flush=True)

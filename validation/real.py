@@ -23,6 +23,7 @@ from twinsim.r.environment import RSpec, ensure
 
 CONFIG = Path(__file__).resolve().parent / "real" / "config.yaml"
 SHARE = 0.25  # of the replicates, for the plain loop
+RSS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10  # macOS counts bytes, and Linux kB.
 R_LOOP = """
 given <- commandArgs(TRUE)
 source(given[1])
@@ -109,7 +110,7 @@ def main() -> int:
                 )
                 worst = max(worst, gap)
                 print(
-                    f"| {name} | {took:.0f} | {usage.ru_maxrss / 1024:.0f} | {gap:.1f} |",
+                    f"| {name} | {took:.0f} | {usage.ru_maxrss / RSS_PER_MB:.0f} | {gap:.1f} |",
                     flush=True,
                 )
     return worst > 4

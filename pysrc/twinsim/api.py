@@ -54,46 +54,101 @@ def run(
     assume_unchanged: bool = False,
     **config: Any,
 ) -> Results:
-    """Run a study and return its tables as data frames: `.summary`, `.replicates` and so on.
+    """Run a study, and return its tables as data frames.
 
-    `study` is a `Study`, or the path of a Python file, an R file or a SimDesign script.
-    `reps` is 1,000 by default. Further keywords are the keys of a
-    study in the config, such as `r="study.R"` or `params={...}`. With the same `name` (by default
-    the file's) and `seed`, the tables are those of the workflow. `store` is a folder in which to
-    keep results, so that later calls compute only what has changed. With `assume_unchanged`, they
-    are kept despite any edit to the code or its files since the last run, if a spot check agrees.
+    With the same `name` and `seed`, the tables are those that `twinsim run` writes.
+
+    Args:
+        study: A `Study`, or the path of a Python file, an R file or a SimDesign script.
+        grid: The values of each name, such as `{"n": [10, 20]}`. Every combination is a scenario.
+        reps: The replicates per scenario, by default 1,000.
+        name: The study's name, on which its random numbers depend. By default it is the file's
+            name without its ending, or "study" for a `Study`.
+        seed: The number from which every stream of random numbers derives.
+        cores: The most cores to use, by default all. The results do not depend on it.
+        store: A folder in which to keep results, so that later calls compute only what has changed.
+        r_python: A Python with rpy2, to use your own R in place of the one that twinsim installs.
+        assume_unchanged: Whether to keep the `store`'s results despite any edit to the code or its
+            files since the last run. A spot check must still agree with them.
+        **config: Any other keys of a study in the config, such as `r="study.R"` or `params={...}`.
+
+    Returns:
+        `Results`, with the tables `summary`, `replicates`, `messages`, `crosscheck`, `routines` and
+        `solved`. The checks against R and theory are run when `crosscheck` is first used.
+
+    Raises:
+        InputError: If an argument or a key is wrong, or a function asks for an unknown name.
+        CodeError: If the study's code fails to load, or a method fails in every replicate tried.
+
+    Examples:
+        The mean of `n` standard normal values has a mean squared error of 1 / n.
+
+        >>> import twinsim
+        >>> study = twinsim.Study("The sample mean")
+        >>> @study.data
+        ... def draw(rng, n):
+        ...     return rng.normal(size=n)
+        >>> @study.estimand
+        ... def truth():
+        ...     return 0
+        >>> @study.method
+        ... def mean(data):
+        ...     return data.mean()
+        >>> results = twinsim.run(study, {"n": [2, 10]}, reps=4000, cores=1)
+        >>> mse = results.summary.query("measure == 'mse'")
+        >>> mse[["n", "value"]].round(1).to_dict("list")
+        {'n': [2, 10], 'value': [0.5, 0.1]}
     """
-    given_keys = {"grid": grid, "reps": reps}
-    config |= {key: value for key, value in given_keys.items() if value is not None}
-    if isinstance(study, str | Path) and not grid and is_script(Path(study)):
-        study, config["simdesign"] = None, study
+    if grid is not None:
+        config["grid"] = grid
+    if reps is not None:
+        config["reps"] = reps
     if isinstance(study, Study):
+        study_object = study
         name = name or "study"
-    elif study is None and config.get("simdesign"):
-        name = name or Path(config["simdesign"]).stem
-    elif isinstance(study, str | Path) and Path(study).suffix.lower() in (".py", ".r"):
-        config["r" if Path(study).suffix.lower() == ".r" else "python"] = study
-        name = name or Path(study).stem
     else:
-        raise InputError(f"`study` must be a Study or a .py or .R file, not {study!r}.")
+        study_object = None
+        key, file = _file_of(study, config)
+        config[key] = file
+        name = name or Path(file).stem
     settings = from_values({"seed": seed, "r_python": r_python}, name, config)
-    if assume_unchanged and not store:
+    opened_store = _open_store(store, name, assume_unchanged)
+    source = Source.of(settings, name, opened_store, os.getcwd(), study_object)
+    return _run_source(source, cores or all_cores())
+
+
+def _file_of(study: Any, config: Mapping[str, Any]) -> tuple[str, str | Path]:
+    """Return the key of the config that is to name the study's file, and that file."""
+    if study is None and config.get("simdesign"):
+        return "simdesign", config["simdesign"]
+    if isinstance(study, str | Path):
+        if not config.get("grid") and is_script(Path(study)):
+            return "simdesign", study
+        if language := {".py": "python", ".r": "r"}.get(Path(study).suffix.lower()):
+            return language, study
+    raise InputError(f"`study` must be a Study or a .py or .R file, not {study!r}.")
+
+
+def _open_store(folder: str | Path | None, study: str, assume_unchanged: bool) -> Store:
+    if folder:
+        studys_folder = Path(folder).expanduser().absolute() / study
+        return Store(studys_folder, assume_unchanged=assume_unchanged)
+    if assume_unchanged:
         raise InputError("`assume_unchanged` keeps stored results, so it needs a `store`.")
-    folder = Path(store or "").expanduser().absolute() / name
-    kept = Store(folder, assume_unchanged=assume_unchanged) if store else _scratch_store()
-    given = study if isinstance(study, Study) else None
-    source = Source.of(settings, name, kept, os.getcwd(), given)
-    cores = cores or all_cores()
-    further: list[Name] = []
+    return _scratch_store()
+
+
+def _run_source(source: Source, cores: int) -> Results:
+    """Run a study. Start again whenever it asks a worker for a global that was not sent there."""
+    further_globals: list[Name] = []
     while True:
         try:
-            return _results(
-                OpenStudy(_packed(source, cores, further), cores, in_users_process=True)
-            )
+            packed = _packed(source, cores, further_globals)
+            return _results(OpenStudy(packed, cores, in_users_process=True))
         except UnsentError as error:
-            if error.name in further:
+            if error.name in further_globals:
                 raise
-            further.append(error.name)
+            further_globals.append(error.name)
 
 
 def _scratch_store() -> Store:
@@ -109,7 +164,8 @@ def _packed(source: Source, cores: int, further: list[Name]) -> Source:
     With a store it does even on one core: in this process, a cache that is already filled or a
     setting of some library could reach the results, and no key would show it.
     """
-    if not source.study or not (cores > 1 or source.config.time_limit or source.store.lasts):
+    needs_workers = cores > 1 or source.config.time_limit or source.store.lasts
+    if not source.study or not needs_workers:
         return source
     try:
         script = Script.of(source.study, source.config, further, source.surroundings().portable)
@@ -126,10 +182,11 @@ def _packed(source: Source, cores: int, further: list[Name]) -> Source:
 
 
 def _simulate(study: OpenStudy) -> tuple[list[list[Finished]], Summarized]:
+    """Return each scenario's results in each language, and their summary."""
     study.start_workers()
     stages.check(study)
     for remark in unused_names(study.twins):
-        warnings.warn(remark, stacklevel=5)
+        warnings.warn(remark, stacklevel=6)  # This names the line that called `run`.
     for language in study.twins.languages:
         stages.simulate(study, language, Shard(), quiet=not study.source.store.lasts)
     # Held here, since a later call may overwrite the store before every table has been used.
@@ -138,11 +195,13 @@ def _simulate(study: OpenStudy) -> tuple[list[list[Finished]], Summarized]:
 
 
 def _results(study: OpenStudy) -> Results:
+    """Simulate at once, and leave the routines and the cross-check until they are asked for."""
     # A top level's `np.seterr` then holds for all of the study's work, and not for the caller's.
     context = copy_context()
 
     def in_study(work: Callable[..., T], *arguments: Any) -> T:
-        mark_as_store(folder := study.source.store.folder)
+        folder = study.source.store.folder
+        mark_as_store(folder)
         with locked(folder / "lock", "another run on this store to end."), study:
             with threadpool_limits(1):
                 done = context.run(work, study, *arguments)

@@ -13,7 +13,7 @@ rule simulate_python:
         **plan.resources(runtime=240),
     params:
         **plan.params(SIMULATED_PYTHON),
-        language="python",
+        language="Python",
     shell:
         python_job(
             "simulate --study {wildcards.study:q} --language {params.language}"
@@ -37,7 +37,7 @@ rule simulate_r:
         **plan.resources(runtime=240),
     params:
         **plan.params(SIMULATED_R),
-        language="r",
+        language="R",
     shell:
         python_job(
             "simulate --study {wildcards.study:q} --language {params.language}"

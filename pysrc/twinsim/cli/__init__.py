@@ -27,8 +27,12 @@ app.command(
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
     options_metavar="[CONFIG] [TARGETS] [SNAKEMAKE OPTIONS]",
 )(run)
-for command in (new, check, summarize, replay, verify, schema):
-    app.command(cls=CheckCommand if command is check else Command)(command)
+app.command(cls=Command)(new)
+app.command(cls=CheckCommand)(check)
+app.command(cls=Command)(summarize)
+app.command(cls=Command)(replay)
+app.command(cls=Command)(verify)
+app.command(cls=Command)(schema)
 
 
 def _show_version(wanted: bool) -> None:

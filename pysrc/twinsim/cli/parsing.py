@@ -10,50 +10,63 @@ from twinsim.errors import InputError
 
 
 class Command(TyperCommand):
-    """Left to itself, the parser keeps only the last value of a repeated option."""
+    """Refuses a repeated option, of which Typer's parser would keep only the last value."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if self.context_settings.get("ignore_unknown_options"):
             super().parse_args(ctx, list(args))
             ctx.args = args  # These are passed on whole, and the parser would drop a `--`.
             return args
-        args = self._spread(args)
-        values, _, given = self.make_parser(ctx).parse_args(list(args))
-        for option in self._options().values():
-            if given.count(option) > 1 and not option.multiple:
+        args = self.repeat_options(args)
+        values, _, in_order = self.make_parser(ctx).parse_args(list(args))
+        for option in self.options_with_values().values():
+            if in_order.count(option) > 1 and not option.multiple:
                 raise InputError(f"`{option.opts[0]}` is given more than once. Keep one.")
             if option.multiple and option.metavar == "NAME=VALUE":
                 refuse_repeats(option.opts[0], values.get(option.name) or [])
         return super().parse_args(ctx, args)
 
-    def _options(self) -> dict[str, Any]:
-        """Those that take a value, under each of their names."""
-        options = [p for p in self.params if not getattr(p, "is_flag", True)]
+    def options_with_values(self) -> dict[str, Any]:
+        """Return the options that take a value, under each of their names."""
+        options = [param for param in self.params if not getattr(param, "is_flag", True)]
         return {name: option for option in options for name in option.opts}
 
-    def _spread(self, args: list[str]) -> list[str]:
-        """`--by n rho` as `--by n --by=rho`, for each option whose help ends in `...`."""
+    def repeat_options(self, args: list[str]) -> list[str]:
+        """Rewrite `--by n rho` as `--by n --by=rho`, since the parser takes one value per use."""
         if any(param.nargs < 0 for param in self.params):
             return args  # The command takes further words as arguments of its own.
-        options, owners = self._options(), {}
-        needed, owner = sum(p.required for p in self.params if p.opts[0] not in options), ""
+        options = self.options_with_values()
+        option_at: dict[int, str] = {}  # for the position of each further value
+        open_option = ""  # the latest option, if it can take further values
+        missing_arguments = sum(
+            param.required for param in self.params if param.opts[0] not in options
+        )
         words = enumerate(args)
-        for at, word in words:
+        for position, word in words:
             name = word.partition("=")[0]
             if name in options:
-                owner = name if (options[name].metavar or "").endswith("...") else ""
+                open_option = name if takes_several(options[name]) else ""
                 if word == name:
-                    next(words, None)
-            elif re.match(r"-[^\d.]", word):
-                owner = ""
-            elif owner:
-                owners[at] = owner
+                    next(words, None)  # This is its first value.
+            elif re.match(r"-[^\d.]", word):  # It is a flag, and not a negative number.
+                open_option = ""
+            elif open_option:
+                option_at[position] = open_option
             else:
-                needed -= 1
+                missing_arguments -= 1
         # In `--by n rho runs.csv`, the table is not one more column.
-        for at in sorted(owners, key=lambda at: not os.path.isfile(args[at]))[: max(needed, 0)]:
-            del owners[at]
-        return [f"{owners[at]}={word}" if at in owners else word for at, word in enumerate(args)]
+        files_first = sorted(option_at, key=lambda position: not os.path.isfile(args[position]))
+        for position in files_first[: max(missing_arguments, 0)]:
+            del option_at[position]
+        return [
+            f"{option_at[position]}={word}" if position in option_at else word
+            for position, word in enumerate(args)
+        ]
+
+
+def takes_several(option: Any) -> bool:
+    """Return whether an option's help shows that several values may follow it."""
+    return (option.metavar or "").endswith("...")
 
 
 def refuse_repeats(option: str, settings: list[str]) -> None:

@@ -1,5 +1,7 @@
 """`twinsim replay`."""
 
+import contextlib
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -33,30 +35,29 @@ def replay(
     twinsim replay logistic --replicate 3 --at n=20 --save data.csv
     twinsim replay logistic --replicate 3 --at n=20 --method firth --debug
     """
-    import contextlib
-    import os
-
     from twinsim.cli.run import config_here
     from twinsim.processes import ONE_THREAD
 
-    os.environ.update(ONE_THREAD)
+    os.environ.update(ONE_THREAD)  # This must come before NumPy is imported.
     from twinsim.cli.save import save_data
     from twinsim.study.r_data import Shapes
     from twinsim.workflow.opened import OpenStudy
-    from twinsim.workflow.reproduce import Replay, find_study
+    from twinsim.workflow.reproduce import Replay
+    from twinsim.workflow.selection import find_scenario, find_study
 
     source = find_study(study, config, config_here())
     save = save and save.absolute()
     with contextlib.chdir(source.base), OpenStudy(source) as opened:
         twins = opened.twins
-        again = Replay(twins, at or [], replicate, method, language and language.lower())
+        scenario, variants = find_scenario(twins, at or [], method, language and language.lower())
+        again = Replay(twins, scenario, variants, replicate)
         for line in again.lines():
             print(line, flush=True)
         if save:
             data = again.data()
             if save.suffix.lower() == ".rds":
-                draw, values = twins.code.in_r("draw"), again.scenario.values
-                data = Shapes(draw, twins.code.session).of_one(data, values)
+                shapes = Shapes(twins.code.in_r("draw"), twins.code.session)
+                data = shapes.of_one(data, scenario.values)
             save_data(data, save, lambda: twins.code.session)
             print(f"Saved the data in {save}.")
         if debug:

@@ -19,26 +19,28 @@ def save_data(data: Any, path: Path, session: Callable[[], RSession]) -> None:
         raise InputError(f"{path.name}: name a .csv, .rds, .npz or .pkl file.")
     if path.exists():
         raise InputError(f"{path} exists. Delete it, or choose another name.")
-    keyed = isinstance(data, dict) or hasattr(data, "columns")
-    parts = {str(key): data[key] for key in data} if keyed else {"data": data}
+    has_names = isinstance(data, dict) or hasattr(data, "columns")
+    parts = {str(key): data[key] for key in data} if has_names else {"data": data}
     with replacing(path) as scratch:
         if kind == ".rds":
             session().call("saveRDS", data, scratch)
         elif kind == ".pkl":
             scratch.write_bytes(pickle.dumps(data))
         elif kind == ".npz":
-            with scratch.open("wb") as binary:
-                np.savez(binary, **parts)
+            with scratch.open("wb") as file:
+                np.savez(file, **parts)
         else:
-            columns = _columns(parts)
-            rows = (
-                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-            )
-            with scratch.open("w", encoding="utf-8", newline="") as text:
-                write_csv(text, list(columns), rows)
+            _save_csv(_as_columns(parts), scratch)
 
 
-def _columns(parts: dict[str, Any]) -> dict[str, list[Any]]:
+def _save_csv(columns: dict[str, list[Any]], path: Path) -> None:
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, list(columns), rows)
+
+
+def _as_columns(parts: dict[str, Any]) -> dict[str, list[Any]]:
+    """Lay the parts of the data side by side. A matrix `x` gives `x_1`, `x_2` and so on."""
     columns: dict[str, list[Any]] = {}
     for name, part in parts.items():
         array = np.atleast_1d(part)

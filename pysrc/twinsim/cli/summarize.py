@@ -60,9 +60,17 @@ def summarize(
     from twinsim.external.summary import External
     from twinsim.results.write import write_csv
 
-    outputs = {"estimate": estimate, "truth": true, "se": se, "df": df}
-    outputs |= {"lower": lower, "upper": upper, "p_value": p_value}
-    outputs |= {"reject": reject, "covered": covered}
+    outputs = {
+        "estimate": estimate,
+        "truth": true,
+        "se": se,
+        "df": df,
+        "lower": lower,
+        "upper": upper,
+        "p_value": p_value,
+        "reject": reject,
+        "covered": covered,
+    }
     study = External(
         table, outputs, method, reference, by, replicate, alpha, null_value, sheet, object
     )

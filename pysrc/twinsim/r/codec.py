@@ -19,6 +19,7 @@ arrive in object arrays, with None for NA. A Path becomes its absolute path, and
 values. Other R classes lose their attributes; functions, environments and formulas arrive as text.
 """
 
+import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -79,13 +80,14 @@ def _to_node(value: Any) -> Node:
     if isinstance(value, bytes):
         return Node(wire.RAW, np.frombuffer(value, "u1"), {})
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return Node(wire.DOUBLE, [float(value) if value == value else _NA_REAL], {})
+        return Node(wire.DOUBLE, [_NA_REAL if math.isnan(value) else float(value)], {})
     if isinstance(value, bool | complex | range | np.generic | np.ndarray):
         return _array_node(np.asanyarray(value))
     if isinstance(value, list | tuple):
         return Node(wire.LIST, [_to_node(item) for item in value], {})
     if isinstance(value, Frame):
-        return _frame_node(value.keys(), value.values(), _numbered(len(next(iter(value.values())))))
+        first_column = next(iter(value.values()))
+        return _frame_node(value.keys(), value.values(), _numbered(len(first_column)))
     if isinstance(value, Mapping):
         return Node(wire.LIST, list(map(_to_node, value.values())), {"names": _strings(value)})
     if "pandas" in sys.modules and (node := _pandas_node(value)):
@@ -104,11 +106,12 @@ def _array_node(array: np.ndarray) -> Node:
         attributes["dim"] = Node(wire.INTEGER, array.shape, {})
     if isinstance(array, NamedArray) and (array.names or array.row_names):
         if array.ndim > 1:
-            axes = [array.row_names, *[()] * (array.ndim - 2), array.names]
-            attributes["dimnames"] = _to_node([np.array(x) if x else None for x in axes])
+            unnamed_axes = [()] * (array.ndim - 2)
+            axes = [array.row_names, *unnamed_axes, array.names]
+            attributes["dimnames"] = _to_node([np.array(axis) if axis else None for axis in axes])
         else:
             attributes["names"] = _strings(array.names)
-    if hasattr(array, "mask"):
+    if hasattr(array, "mask"):  # `tolist` gives None for each masked value.
         array = np.array(array.tolist(), object)
     flat = np.asarray(array).ravel(order="F")
     match flat.dtype.kind:
@@ -126,7 +129,8 @@ def _array_node(array: np.ndarray) -> Node:
 
 
 def _object_node(items: list[Any]) -> Node:
-    items = [None if isinstance(item, float) and item != item else item for item in items]
+    """Make a vector of items that have one type apart from missing ones, and otherwise a list."""
+    items = [None if isinstance(item, float) and math.isnan(item) else item for item in items]
     present = [item for item in items if item is not None]
     if all(isinstance(item, str) for item in present):
         return Node(wire.STRINGS, items, {})
@@ -138,7 +142,7 @@ def _object_node(items: list[Any]) -> Node:
 
 
 def _numbered(count: int) -> Node:
-    """R's short form of the row names 1 to `count`."""
+    """Return R's short form of the row names 1 to `count`."""
     return Node(wire.INTEGER, [wire.NA_INTEGER, -count], {})
 
 
@@ -169,6 +173,7 @@ def _pandas_node(value: Any) -> Node | None:
 
 
 def _from_node(node: Node, scalar: bool = True) -> Any:
+    """Convert an R value. With `scalar`, a plain vector of length 1 becomes its one item."""
     kind, data, attributes = node
     if kind == wire.NULL:
         return None
@@ -182,15 +187,25 @@ def _from_node(node: Node, scalar: bool = True) -> Any:
         return dict(zip(_keys(node), items, strict=True)) if "names" in attributes else items
     if "factor" in classes:
         return _factor(node, "ordered" in classes)
+    return _array(node, scalar)
+
+
+def _array(node: Node, scalar: bool) -> Any:
+    attributes = node.attributes
     values = _vector(node)
     axes = [attributes["names"]] if "names" in attributes else []
     if "dim" in attributes:
         values = values.reshape(attributes["dim"].data, order="F")
         axes = attributes["dimnames"].data if "dimnames" in attributes else []
-    names = [["NA" if x is None else x for x in axis.data or ()] for axis in axes]
+    names = [_as_names(axis) for axis in axes]
     if any(names):
         return NamedArray.of(values, names[-1], names[0] if len(names) == 2 else ())
-    return values.item() if scalar and len(data) == 1 and "dim" not in attributes else values
+    is_scalar = scalar and values.shape == (1,) and "dim" not in attributes
+    return values.item() if is_scalar else values
+
+
+def _as_names(node: Node) -> list[str]:
+    return ["NA" if name is None else name for name in node.data or ()]
 
 
 def _vector(node: Node) -> np.ndarray:
@@ -208,6 +223,7 @@ def _vector(node: Node) -> np.ndarray:
 
 
 def _keys(node: Node) -> list[str]:
+    """Return a list's names, with its position in place of an empty or a repeated one."""
     keys: dict[str, None] = {}
     for position, name in enumerate(node.attributes["names"].data, 1):
         keys[name if name and name not in keys else f"[[{position}]]"] = None
@@ -217,12 +233,13 @@ def _keys(node: Node) -> list[str]:
 def _factor(node: Node, ordered: bool) -> Any:
     import pandas as pd
 
-    levels = ["NA" if level is None else level for level in node.attributes["levels"].data]
+    levels = _as_names(node.attributes["levels"])
     codes = np.where(node.data == wire.NA_INTEGER, 0, node.data) - 1
     return pd.Categorical.from_codes(codes, levels, ordered=ordered)
 
 
 def _frame(node: Node) -> Any:
+    """Convert a data frame. A column `m` that has columns of its own gives `m.a` and `m.b`."""
     import pandas as pd
 
     columns: dict[str, Any] = {}

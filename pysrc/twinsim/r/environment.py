@@ -39,6 +39,9 @@ class RSpec:
         folders = sorted({os.path.abspath(os.path.expanduser(path)) for path in given - names})
         object.__setattr__(self, "packages", (*folders, *sorted(names)))
         object.__setattr__(self, "local", tuple(LocalPackage.read(Path(f)) for f in folders))
+        self._check_names()
+
+    def _check_names(self) -> None:
         for one, other in combinations(self.local, 2):
             if one.name == other.name:
                 raise InputError(
@@ -54,12 +57,13 @@ class RSpec:
 
     @property
     def names(self) -> list[str]:
-        """Of the packages, as in library()."""
-        return sorted({*self.packages[len(self.local) :], *(each.name for each in self.local)})
+        """The packages' names, as in library()."""
+        given_by_name = self.packages[len(self.local) :]  # The folders come first.
+        return sorted({*given_by_name, *(package.name for package in self.local)})
 
 
 def ensure(spec: RSpec) -> Path:
-    """The Python that runs the R worker. R is installed first, unless that is already done."""
+    """Return the Python that runs the R worker, after installing R if need be."""
     if spec.python is not None:
         return _own_python(spec.python)
     extra, folder = _environment(spec)
@@ -72,11 +76,12 @@ def ensure(spec: RSpec) -> Path:
 
 
 def with_local_packages(spec: RSpec, variables: Mapping[str, str]) -> dict[str, str]:
-    """R's `variables`, with a library that has the spec's folders as their sources are now."""
+    """Add a library to R's `variables`, and install the spec's folders in it if need be."""
     if not spec.local:
         return dict(variables)
     home = variables.get("R_HOME")
-    if not (r := shutil.which("R", path=os.path.join(home, "bin") if home else variables["PATH"])):
+    r = shutil.which("R", path=os.path.join(home, "bin") if home else variables["PATH"])
+    if not r:
         raise InputError(f"{spec.python} finds no R. Put R on the PATH, or set R_HOME.")
     # An update of the user's own R replaces its program, and calls for a new install.
     parts = [r, str(os.path.getmtime(r)), *(package.state for package in spec.local)]
@@ -91,10 +96,14 @@ def with_local_packages(spec: RSpec, variables: Mapping[str, str]) -> dict[str, 
 
 
 def is_installed(spec: RSpec) -> bool:
-    return spec.python is not None or ready_marker(_environment(spec)[1]).exists()
+    if spec.python is not None:
+        return True
+    _, folder = _environment(spec)
+    return ready_marker(folder).exists()
 
 
 def _environment(spec: RSpec) -> tuple[list[str], Path]:
+    """Return the packages to fetch besides R, and the folder of the environment that has them."""
     needed = set(spec.names).union(*(package.needs for package in spec.local))
     fetched = needed - BASE_PACKAGES - {package.name for package in spec.local}
     extra = sorted({name.lower() for name in fetched})
@@ -103,6 +112,7 @@ def _environment(spec: RSpec) -> tuple[list[str], Path]:
 
 
 def _own_python(name: str) -> Path:
+    """Find the Python that the user has named, and check its version."""
     mend = "Name a Python, 3.10 or later, that has rpy2 installed"
     if not (found := shutil.which(os.path.expanduser(name))):
         raise InputError(f"{name}: no such program. {mend}.")
@@ -122,7 +132,7 @@ def _digest(*parts: bytes) -> str:
 
 
 def _plain_path_to(folder: Path) -> Path:
-    """`folder`, or a link to it where R's unquoted start-up scripts would trip on its name."""
+    """Return `folder`, or a link to it if R's start-up scripts would trip on its name."""
     if re.fullmatch(r"[\w./+@-]{1,200}", str(folder), re.ASCII):
         return folder
     # The link's path is written into the environment, so it cannot follow TMPDIR.

@@ -38,6 +38,7 @@ class LocalPackage:
                 "library(), or the folder that holds its DESCRIPTION and its unpacked sources."
             )
         text = (folder / "DESCRIPTION").read_text(encoding="utf-8-sig", errors="replace")
+        # Without its comments and blank lines, the file has the form of an email's header.
         fields = HeaderParser().parsestr(re.sub(r"(?m)^(#.*|\s*)\n", "", text))
         if not (name := fields.get("Package", "").strip()):
             raise InputError(f"{folder / 'DESCRIPTION'} has no line `Package: NAME`. Add one.")
@@ -48,22 +49,31 @@ class LocalPackage:
         return LocalPackage(folder, name, tuple(sorted(needs)), files, state)
 
     def inputs(self) -> Iterator[tuple[str, Path]]:
-        """What to watch for a change: each file, and the list of each folder for a new one."""
-        yield from (("file", file) for file in self.files)
+        """Yield what to watch for a change: each file, and each folder's list for a new file."""
+        for file in self.files:
+            yield "file", file
         folders = {parent for file in self.files for parent in file.parents}
         folders |= {self.folder / part for part in _PARTS}
-        yield from (("list", f) for f in sorted(folders) if self.folder in f.parents)
+        for folder in sorted(folders):
+            if self.folder in folder.parents:
+                yield "list", folder
 
 
 def _sources(top: Path) -> Iterator[Path]:
-    for folder, folders, files in os.walk(top, followlinks=True):
-        built = {"results", "logs"} if ".snakemake" in folders else set()
-        for names in (folders, files):
-            wanted = _PARTS if folder == str(top) else set(names) - built
-            names[:] = [name for name in names if name in wanted and name[0] != "."]
-        compiles = Path(folder).is_relative_to(top / "src")
-        paths = (Path(folder, f) for f in files if not (compiles and f.endswith(_COMPILED)))
-        yield from filter(Path.is_file, paths)
+    """Yield the files that are installed, without what a compiler or twinsim left among them."""
+    for folder, subfolders, files in os.walk(top, followlinks=True):
+        if folder == str(top):
+            wanted = _PARTS
+        else:
+            wanted = {name for name in (*subfolders, *files) if not name.startswith(".")}
+            if ".snakemake" in subfolders:
+                wanted -= {"results", "logs"}
+        subfolders[:] = [name for name in subfolders if name in wanted]
+        is_in_src = Path(folder).is_relative_to(top / "src")
+        for name in wanted.intersection(files):
+            is_compiled = is_in_src and name.endswith(_COMPILED)
+            if not is_compiled and Path(folder, name).is_file():
+                yield Path(folder, name)
 
 
 def install_local(
@@ -84,9 +94,11 @@ def install_local(
 
 
 def _in_order(packages: Sequence[LocalPackage]) -> list[LocalPackage]:
+    """Put each package after those that it needs."""
     named = {package.name: package for package in packages}
+    needs = {package.name: package.needs for package in packages}
     try:
-        order = TopologicalSorter({p.name: p.needs for p in packages}).static_order()
+        order = TopologicalSorter(needs).static_order()
         return [named[name] for name in order if name in named]
     except CycleError as error:
         circle = " and ".join(dict.fromkeys(error.args[1]))
@@ -97,7 +109,8 @@ def _install(
     package: LocalPackage, stamp: str, r: str, library: Path, variables: Mapping[str, str]
 ) -> None:
     print(f"twinsim: installing {package.name} from {package.folder}", file=sys.stderr, flush=True)
-    # From a copy, since R compiles in place, and would reuse what an older header gave.
+    # It is installed from a copy, since R compiles in place, and would reuse what an older header
+    # gave.
     with tempfile.TemporaryDirectory(dir=library, prefix=".sources") as scratch:
         for file in package.files:
             copy = Path(scratch, package.name, file.relative_to(package.folder))
@@ -105,7 +118,7 @@ def _install(
             shutil.copy(file, copy)
         if LocalPackage.read(Path(scratch, package.name)).state != package.state:
             raise InputError(f"{package.folder} changed while it was installed. Run this again.")
-        # Fingerprints take a package's `Built` field, so it holds the sources' hash and no time.
+        # The cache's keys take a package's `Built` field, so that holds a hash and no time.
         options = ["--no-docs", "--no-lock", f"--built-timestamp={stamp}", f"--library={library}"]
         done = subprocess.run(
             [r, "--vanilla", "CMD", "INSTALL", *options, package.name],

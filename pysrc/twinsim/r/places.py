@@ -17,5 +17,5 @@ def cache_folder() -> Path:
 
 
 def ready_marker(folder: Path) -> Path:
-    """The file that is written last, so that a half-made environment is never used."""
+    """Return the file that is written last, so that a half-made environment is never used."""
     return folder / "twinsim-ready"

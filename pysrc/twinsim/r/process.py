@@ -17,10 +17,13 @@ from pathlib import Path
 from typing import IO
 
 from twinsim.bundled import ROOT
-from twinsim.processes import ONE_THREAD
+from twinsim.processes import ONE_THREAD, describe_ending
 from twinsim.r.environment import RSpec, ensure, with_local_packages
 
-# These would lead the pinned R to another's files. One like R_SQUARED is the study's.
+_WORKER = Path(__file__).with_name("worker.py")
+_BRIDGE = ROOT / "rsrc" / "bridge"
+_POLL_INTERVAL = 0.05  # seconds
+# These variables would lead the pinned R to another R's files. One like R_SQUARED is the study's.
 _OF_ANOTHER_R = re.compile(
     r"R_(HOME|ARCH|DEFAULT_PACKAGES|\w*LIBRARY_PATH|(LIBS|PROFILE|ENVIRON|MAKEVARS)\w*)|RPY2_\w+"
 )
@@ -30,22 +33,26 @@ class RProcess:
     """One R process. An exchange raises EOFError if R has ended, TimeoutError if it is late."""
 
     def __init__(self, spec: RSpec) -> None:
-        python, pinned = ensure(spec), spec.python is None
+        python = ensure(spec)
+        pinned = spec.python is None
         variables = with_local_packages(spec, _variables(python, pinned))
         # R refuses a temporary folder with a space in its path.
         scratch = tempfile.mkdtemp(
             prefix="twinsim-r-", dir="/tmp" if " " in tempfile.gettempdir() else None
         )
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-        self._passed_on = 0  # bytes of the log
+        self._passed_on = 0  # the bytes of the log that `newly_printed` has returned
         self._socket, theirs = socket.socketpair()
         with theirs:
+            arguments = [
+                theirs.fileno(),
+                os.getpid(),
+                scratch,
+                _BRIDGE,
+                "pinned" if pinned else "own",
+            ]
             self._process = subprocess.Popen(
-                [
-                    *(python, "-I", Path(__file__).with_name("worker.py")),
-                    *(str(theirs.fileno()), str(os.getpid()), scratch, ROOT / "rsrc" / "bridge"),
-                    "pinned" if pinned else "own",
-                ],
+                [python, "-I", _WORKER, *map(str, arguments)],
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=self._log,
@@ -63,6 +70,7 @@ class RProcess:
         timeout: float | None,
         on_wait: Callable[["RProcess"], object] | None = None,
     ) -> bytearray:
+        """Send a request, and return the reply. `on_wait` is called often in the meantime."""
         self._on_wait = on_wait
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         payload = b"".join(request)
@@ -70,7 +78,7 @@ class RProcess:
         try:
             self._socket.sendall(len(payload).to_bytes(8, "little"))
             self._socket.sendall(payload)
-            self._socket.settimeout(0.05)
+            self._socket.settimeout(_POLL_INTERVAL)
             size = int.from_bytes(self._receive(8, deadline), "little")
             return self._receive(size, math.inf)
         except ConnectionError:
@@ -100,17 +108,16 @@ class RProcess:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(2)
         status = self._process.returncode
-        if status is not None and status < 0:
-            return f"crashed ({signal.strsignal(-status)})"
-        return f"quit (status {status})"
+        return "stopped answering" if status is None else describe_ending(status)
 
     def printed(self) -> str:
-        """The last lines that R printed during the latest exchange."""
+        """Return the last lines that R printed during the latest exchange."""
         size = os.fstat(self._log.fileno()).st_size
         tail = os.pread(self._log.fileno(), 4000, max(size - 4000, 0))
         return "\n".join(tail.decode(errors="replace").strip().splitlines()[-20:])
 
     def newly_printed(self) -> str:
+        """Return what R has printed since this was last called."""
         size = os.fstat(self._log.fileno()).st_size
         text = os.pread(self._log.fileno(), size - self._passed_on, self._passed_on)
         self._passed_on += len(text)
@@ -136,15 +143,17 @@ def _stop(
 
 
 def _variables(python: Path, pinned: bool) -> dict[str, str]:
-    """The worker's environment: UTF-8, one thread, and for the pinned R none of the user's R."""
+    """Return the worker's environment, which keeps the pinned R apart from the user's."""
     variables = dict(os.environ)
     if pinned:
         home = python.parents[1] / "lib" / "R"
-        variables = {k: v for k, v in variables.items() if not _OF_ANOTHER_R.fullmatch(k)}
+        variables = {
+            name: value for name, value in variables.items() if not _OF_ANOTHER_R.fullmatch(name)
+        }
         for part in ("share", "include", "doc"):
             variables[f"R_{part.upper()}_DIR"] = str(home / part)
         variables |= {"R_HOME": str(home), "R_LIBS_USER": "NULL", "R_LIBS_SITE": "NULL"}
-        # A larger first heap: with R's own, a loop spends a sixth of its time collecting garbage.
+        # With R's own size of the first heap, a loop spends a sixth of its time collecting garbage.
         variables |= {"R_NSIZE": "1500000", "R_VSIZE": "128M"}
     locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
     path = f"{python.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"

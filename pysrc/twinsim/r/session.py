@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from twinsim.errors import CodeError, InputError, TwinsimError
 from twinsim.files import read_text
@@ -18,6 +18,15 @@ class RCrash(CodeError):
 
 class RTimeout(RCrash):
     """R ran out of time."""
+
+
+class _LoadedFile(NamedTuple):
+    """All that a new worker needs to load a file again."""
+
+    text: str
+    seed: int | None
+    timeout: float | None
+    loader: str  # the function of `rsrc/bridge` that loads it
 
 
 class RSession:
@@ -35,7 +44,7 @@ class RSession:
         self.guarded: list[str] = []  # the globals whose look-ups R is to report
         self._worker: RProcess | None = None
         self._versions: dict[str, str] = {}  # Empty until the current worker has answered.
-        self._loaded: dict[Path, tuple[str, int | None, float | None, str]] = {}
+        self._loaded: dict[Path, _LoadedFile] = {}
         self._lock = threading.RLock()
 
     def __enter__(self) -> Self:
@@ -57,7 +66,8 @@ class RSession:
     def close(self) -> None:
         if self._worker:
             self._worker.stop()
-        self._worker, self._versions = None, {}
+        self._worker = None
+        self._versions = {}
 
     def load(
         self,
@@ -71,19 +81,21 @@ class RSession:
         Returns the functions that it defines: for each, whether each argument has a default.
         A `seed` is for what its top level draws, and holds for later loads of the file too.
         """
-        text, path = read_text(Path(path)), Path(path).resolve()
+        text = read_text(Path(path))
+        path = Path(path).resolve()
         with self._lock:
-            earlier = self._loaded.pop(path, ("", None, None, ""))[1]
-            seed = earlier if seed is None else seed
+            earlier = self._loaded.pop(path, None)
+            if earlier and seed is None:
+                seed = earlier.seed
             functions = self.call(loader, path, text, seed, timeout=timeout)
-            self._loaded[path] = text, seed, timeout, loader
+            self._loaded[path] = _LoadedFile(text, seed, timeout, loader)
         return functions
 
     @contextmanager
     def loaded(
         self, path: Path, timeout: float | None = None
     ) -> Iterator[dict[str, dict[str, bool]]]:
-        """As `load`, but a new worker need not load the file again once the block has ended."""
+        """Load a file for the length of the block, after which a new worker need not load it."""
         key = path.resolve()
         wanted_later = key in self._loaded
         try:
@@ -99,25 +111,27 @@ class RSession:
             return self._ask(name, args, kwargs, timeout)
 
     def versions(self) -> dict[str, str]:
-        """The versions of R, rpy2 and the packages that the spec names."""
+        """Return the versions of R, rpy2 and the packages that the spec names."""
         with self._lock:
             self._get_ready()
             return dict(self._versions)
 
     def _get_ready(self) -> None:
+        """Make sure that a worker is running, and has loaded all that the last one had."""
         if self._versions:
             return
         self.start()
         try:
-            versions = self._greet()
-            for path, (text, seed, timeout, loader) in self._loaded.items():
-                self._ask(loader, (path, text, seed), {}, timeout)
+            versions = self._ask_versions()
+            for path, file in self._loaded.items():
+                self._ask(file.loader, (path, file.text, file.seed), {}, file.timeout)
         except BaseException:
             self.close()
             raise
         self._versions = versions
 
-    def _greet(self) -> dict[str, str]:
+    def _ask_versions(self) -> dict[str, str]:
+        """Make the first request of a new worker, which shows whether R and its packages work."""
         own = self.spec.python
         try:
             versions = self._ask("versions", tuple(self.spec.names), {}, timeout=300)
@@ -136,7 +150,9 @@ class RSession:
                 else "Letter case matters: write the name as in library()."
             )
             raise InputError(f"R has no package `{missing[0]}`. {mend}")
-        return versions | {p.name: f"{versions[p.name]}+{p.state[:12]}" for p in self.spec.local}
+        for package in self.spec.local:  # Its sources can change while its version does not.
+            versions[package.name] = f"{versions[package.name]}+{package.state[:12]}"
+        return versions
 
     def _ask(
         self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], timeout: float | None
@@ -149,7 +165,7 @@ class RSession:
         try:
             answer = worker.exchange(request, timeout, self.on_wait)
         except BaseException as error:
-            # After Ctrl-C too: R is still busy, and its reply would answer the wrong request.
+            # R is ended after Ctrl-C too, since its reply would answer the next request.
             try:
                 raise _explained(error, worker, timeout) from None
             finally:

@@ -10,14 +10,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+# These are R's own numbers for its types.
 SYMBOL, PAIRLIST, CHARS, LOGICAL, INTEGER, DOUBLE, COMPLEX = 1, 2, 9, 10, 13, 14, 15
 STRINGS, LIST, RAW, NULL, _REFERENCE = 16, 19, 24, 254, 255
 NA_INTEGER = -(2**31)
 DTYPES = {LOGICAL: "=i4", INTEGER: "=i4", DOUBLE: "=f8", COMPLEX: "=c16", RAW: "u1"}
 
-_IS_OBJECT, _HAS_ATTRIBUTES, _HAS_TAG, _LATIN1, _UTF8 = 1 << 8, 1 << 9, 1 << 10, 4 << 12, 8 << 12
+# Each value starts with an integer that has its type in the lowest byte, and these flags above it.
+_TYPE_BITS = 0xFF
+_IS_OBJECT = 1 << 8
+_HAS_ATTRIBUTES = 1 << 9
+_HAS_TAG = 1 << 10
+_LATIN1 = 4 << 12
+_UTF8 = 8 << 12
+# The header says: binary, version 2, written by R 4.0.0, and readable from R 2.3.0.
 _HEADER = b"B\n" + struct.pack("=3i", 2, 0x40000, 0x20300)
-_ONE, _TWO = struct.Struct("=i"), struct.Struct("=2i")
+_ONE_INTEGER = struct.Struct("=i")
+_TWO_INTEGERS = struct.Struct("=2i")
 
 
 class Node(NamedTuple):
@@ -36,10 +45,14 @@ def write(node: Node) -> Iterator[bytes | memoryview]:
 def _write(node: Node) -> Iterator[bytes | memoryview]:
     kind, data, attributes = node
     if kind == NULL:
-        yield _ONE.pack(NULL)
+        yield _ONE_INTEGER.pack(NULL)
         return
-    flags = kind | _HAS_ATTRIBUTES * bool(attributes) | _IS_OBJECT * ("class" in attributes)
-    yield _TWO.pack(flags, len(data))
+    flags = kind
+    if attributes:
+        flags |= _HAS_ATTRIBUTES
+    if "class" in attributes:
+        flags |= _IS_OBJECT
+    yield _TWO_INTEGERS.pack(flags, len(data))
     if kind == LIST:
         for item in data:
             yield from _write(item)
@@ -48,17 +61,17 @@ def _write(node: Node) -> Iterator[bytes | memoryview]:
     else:
         yield np.ascontiguousarray(data, DTYPES[kind]).data
     for name, value in attributes.items():
-        yield _TWO.pack(PAIRLIST | _HAS_TAG, SYMBOL) + _chars(name)
+        yield _TWO_INTEGERS.pack(PAIRLIST | _HAS_TAG, SYMBOL) + _chars(name)
         yield from _write(value)
     if attributes:
-        yield _ONE.pack(NULL)
+        yield _ONE_INTEGER.pack(NULL)
 
 
 def _chars(text: str | None) -> bytes:
     if text is None:
-        return _TWO.pack(CHARS, -1)
+        return _TWO_INTEGERS.pack(CHARS, -1)
     encoded = text.encode(errors="surrogateescape")
-    return _TWO.pack(CHARS | _UTF8, len(encoded)) + encoded
+    return _TWO_INTEGERS.pack(CHARS | _UTF8, len(encoded)) + encoded
 
 
 def read(buffer: bytearray) -> Node:
@@ -73,10 +86,10 @@ class _Reader:
 
     def integer(self) -> int:
         self.at += 4
-        return _ONE.unpack_from(self.buffer, self.at - 4)[0]
+        return _ONE_INTEGER.unpack_from(self.buffer, self.at - 4)[0]
 
     def chars(self) -> Any:
-        flags, size = _TWO.unpack_from(self.buffer, self.at)
+        flags, size = _TWO_INTEGERS.unpack_from(self.buffer, self.at)
         self.at += 8
         if size < 0:
             return None
@@ -85,15 +98,16 @@ class _Reader:
         return self.buffer[self.at - size : self.at].decode(encoding, "replace")
 
     def symbol(self) -> str:
+        """Read a symbol. R spells each out once, and afterwards refers to it by its number."""
         flags = self.integer()
-        if flags & 255 == _REFERENCE:
+        if flags & _TYPE_BITS == _REFERENCE:
             return self.symbols[(flags >> 8) - 1]
         self.symbols.append(self.chars())
         return self.symbols[-1]
 
     def node(self) -> Node:
         flags = self.integer()
-        kind = flags & 255
+        kind = flags & _TYPE_BITS
         if kind == NULL:
             return Node(NULL, None, {})
         size = self.integer()

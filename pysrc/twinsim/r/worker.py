@@ -2,6 +2,9 @@
 
 Requests and replies are bytes that only R reads and writes (see codec.py and serve.R). They cross
 a socket of their own, so R may do what it likes with its standard input and output.
+
+This is the only module that imports rpy2. It replaces two of rpy2's functions, to start sooner.
+If rpy2 drops any other name that is used here, the worker ends with an error that names it.
 """
 
 import glob
@@ -26,20 +29,20 @@ BOOT = """function(folder, rpy2_version) {
 }"""
 
 
-def leave(scratch: str) -> None:
+def end_group(scratch: str) -> None:
     """End this process, and any that R started."""
     shutil.rmtree(scratch, ignore_errors=True)
     os.killpg(os.getpid(), signal.SIGKILL)
 
 
-def leave_with(parent: int, scratch: str) -> None:
+def end_with_parent(parent: int, scratch: str) -> None:
     while os.getppid() == parent:
         time.sleep(0.2)
-    leave(scratch)
+    end_group(scratch)
 
 
 def rpy2_version() -> str:
-    """Read off the name of its metadata folder: importlib.metadata would take 30 ms."""
+    """Read the version off the name of its metadata folder, since importlib takes 30 ms."""
     import rpy2
 
     site = os.path.dirname(next(iter(rpy2.__path__)))
@@ -48,24 +51,26 @@ def rpy2_version() -> str:
 
 
 def start_r(bridge: str, pinned: bool) -> Callable[[bytes], Any]:
+    """Start R with the functions of the `bridge` folder, and return its server of requests."""
     import rpy2.situation
 
     # rpy2 starts a whole Rscript twice to learn R's variables. It never uses the first answer,
     # and for the pinned R the client has set those of the second.
     rpy2.situation.r_ld_library_path_from_subprocess = lambda _: ""
-    import rpy2.rinterface as r
+    from rpy2 import rinterface
 
     if pinned:
-        r._setrenvvars = lambda _: None
-    r.embedded.set_initoptions(("twinsim", "--quiet", "--vanilla", "--no-readline"))
+        rinterface._setrenvvars = lambda _: None
+    rinterface.embedded.set_initoptions(("twinsim", "--quiet", "--vanilla", "--no-readline"))
     # A limit of 0 keeps R's own stack check, so endless recursion is an error and not a crash.
-    r.initr(interactive=False, _want_setcallbacks=False, _c_stack_limit=0)
-    serve = r.baseenv["eval"](r.parse(BOOT), r.baseenv)(bridge, rpy2_version())
-    return lambda request: serve(r.ByteSexpVector.from_memoryview(memoryview(request)))
+    rinterface.initr(interactive=False, _want_setcallbacks=False, _c_stack_limit=0)
+    boot = rinterface.baseenv["eval"](rinterface.parse(BOOT), rinterface.baseenv)
+    serve = boot(bridge, rpy2_version())
+    return lambda request: serve(rinterface.ByteSexpVector.from_memoryview(memoryview(request)))
 
 
 def main(descriptor: str, parent: str, scratch: str, bridge: str, kind: str) -> None:
-    threading.Thread(target=leave_with, args=(int(parent), scratch), daemon=True).start()
+    threading.Thread(target=end_with_parent, args=(int(parent), scratch), daemon=True).start()
     os.set_inheritable(int(descriptor), False)
     serve = start_r(bridge, kind == "pinned")
     from rpy2.rinterface_lib.openrlib import ffi, rlib
@@ -79,7 +84,7 @@ def main(descriptor: str, parent: str, scratch: str, bridge: str, kind: str) -> 
                 replies.flush()
         except ConnectionError:
             pass  # The parent has gone.
-        leave(scratch)
+        end_group(scratch)
 
 
 if __name__ == "__main__":

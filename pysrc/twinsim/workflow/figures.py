@@ -32,9 +32,11 @@ class _Stored:
     files: dict[str, bytes]
 
 
-def draw(study: OpenStudy, results: Results, folder: Path, tables: list[str]) -> Drawings:
-    """`tables` are hashes of the results. Nothing is drawn again while they and the code hold."""
-    watch, store, key = study.watch, study.source.store, digest(tables, study.config, source_hash())
+def draw(study: OpenStudy, results: Results, folder: Path, table_hashes: list[str]) -> Drawings:
+    """Draw into `folder`, or copy from the store if neither the tables nor the code has changed."""
+    watch = study.watch
+    store = study.source.store
+    key = digest(table_hashes, study.config, source_hash())
     stored = store.load("figures")
     if stored and stored.key == key and not watch.surroundings.changed(stored.inputs):
         watch.adopt(stored.inputs)
@@ -51,32 +53,53 @@ def draw(study: OpenStudy, results: Results, folder: Path, tables: list[str]) ->
 
 
 def _draw(study: OpenStudy, results: Results, folder: Path) -> Drawings:
-    from twinsim.figures.labels import OwnLabels
     from twinsim.figures.standard import write_figures
 
-    def call(registered: Registered, then: Callable[[Any], Any] = lambda x: x) -> Any:
-        function = from_python(*registered)
-        given = {name: getattr(results, name).copy() for name in FRAMES if function.asks_for(name)}
-        if function.asks_for("labels"):
-            given["labels"] = OwnLabels(results.about.labels)
-        with blamed_on(function.place), study.watch.over():
-            return then(registered.function(**given))
-
-    defined, faults, findings = study.code.study, list[str](), list[str]()
-    own = {name: (partial(call, f), from_python(*f).doc) for name, f in defined.figures.items()}
-    figures = write_figures(results, folder, own, study.config.figures, study.cores, faults)
-    for finding in defined.findings.values():
+    definition = study.code.study
+    faults: list[str] = []
+    own_figures = {
+        name: (partial(_call, study, results, figure), from_python(*figure).doc)
+        for name, figure in definition.figures.items()
+    }
+    figures = write_figures(results, folder, own_figures, study.config.figures, study.cores, faults)
+    findings = []
+    for finding in definition.findings.values():
         try:
-            findings += call(finding, _sentences)
+            findings += _call(study, results, finding, _as_sentences)
         except TwinsimError as error:
             faults.append(str(error))
     for fault in map(printable, faults):
-        print(fault)
+        print(fault)  # This goes to the job's log.
         print(f"twinsim: {fault}", file=sys.stderr)
-    # The report holds no path, so it gets what failed and the error, without the traceback.
-    briefs = [" ".join(dict.fromkeys([f.splitlines()[0], f.splitlines()[-1]])) for f in faults]
-    return Drawings(figures, findings, briefs)
+    return Drawings(figures, findings, [_without_traceback(fault) for fault in faults])
 
 
-def _sentences(said: Any) -> list[str]:
-    return [str(each) for each in ([said] if isinstance(said, str) else said or [])]
+def _call(
+    study: OpenStudy,
+    results: Results,
+    registered: Registered,
+    then: Callable[[Any], Any] = lambda value: value,
+) -> Any:
+    """Call a user's figure or finding with the tables that it asks for.
+
+    `then` is applied to its value. An error in that is the user's too, as when a plot is rendered.
+    """
+    from twinsim.figures.labels import OwnLabels
+
+    function = from_python(*registered)
+    arguments = {name: getattr(results, name).copy() for name in FRAMES if function.asks_for(name)}
+    if function.asks_for("labels"):
+        arguments["labels"] = OwnLabels(results.about.labels)
+    with blamed_on(function.place), study.watch.over():
+        return then(registered.function(**arguments))
+
+
+def _as_sentences(finding: Any) -> list[str]:
+    sentences = [finding] if isinstance(finding, str) else finding or []
+    return [str(sentence) for sentence in sentences]
+
+
+def _without_traceback(fault: str) -> str:
+    """Keep what failed and its error. The lines between them hold paths, and a report has none."""
+    lines = fault.splitlines()
+    return lines[0] if lines[0] == lines[-1] else f"{lines[0]} {lines[-1]}"

@@ -19,11 +19,12 @@ LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "plotnine", "mizani", "matpl
 
 
 def relative(path: str, config: Config) -> str:
+    """Return a path as it would be written in the config."""
     return Path(os.path.relpath(path, config.base)).as_posix()
 
 
 def portable(config: Config) -> dict[str, Any]:
-    """The config with relative paths, and without what only says where and how to compute."""
+    """Return the config with relative paths, and without what only says where to compute."""
     values = config.model_dump(include={"seed", "studies"})
     for study in values["studies"].values():
         for key in ("python", "r", "simdesign"):
@@ -39,6 +40,7 @@ def portable(config: Config) -> dict[str, Any]:
 def describe_build(
     config: Config, sources: Iterable[str], r_versions: Mapping[str, str]
 ) -> dict[str, Any]:
+    """Return the manifest, but for the hashes of the results."""
     files = [Path(source) for source in sources if os.path.isfile(source)]
     libraries = sorted({*LIBRARIES, *_imported(files)}, key=str.lower)
     return {
@@ -58,9 +60,13 @@ def describe_build(
 
 
 def _imported(files: list[Path]) -> list[str]:
-    """The distributions that the studies' own Python imports."""
-    texts = [read_text(file) for file in files if file.suffix == ".py"]
-    names = {name for text in texts for name in re.findall(r"(?m)^\s*(?:import|from) +(\w+)", text)}
-    names -= {"twinsim", *LIBRARIES, *sys.stdlib_module_names, *(file.stem for file in files)}
-    providers = metadata.packages_distributions() if names else {}
-    return [distribution for name in names for distribution in providers.get(name, ())]
+    """Name the further distributions that the studies' own Python imports."""
+    modules: set[str] = set()
+    for file in files:
+        if file.suffix == ".py":
+            modules.update(re.findall(r"(?m)^\s*(?:import|from) +(\w+)", read_text(file)))
+    modules -= {"twinsim", *LIBRARIES, *sys.stdlib_module_names, *(file.stem for file in files)}
+    if not modules:
+        return []  # The next line is slow.
+    providers = metadata.packages_distributions()
+    return [distribution for module in modules for distribution in providers.get(module, ())]

@@ -1,89 +1,69 @@
-"""One replicate again, exactly as its run computed it."""
+"""Running one replicate again, exactly as its run computed it."""
 
-import json
-import os
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from twinsim.bundled import ROOT
-from twinsim.cache.store import Store
-from twinsim.config import Point, Value, describe, matches, read_config
-from twinsim.config.solving import Solve
 from twinsim.crosscheck.drawing import compare_drawing
-from twinsim.engine import Design, Drawn, Outputs, Scenario, Variant
-from twinsim.errors import InputError, nearest
+from twinsim.engine import Drawn, Outputs, Scenario, Variant
+from twinsim.errors import InputError
 from twinsim.study.binding import Twins
-from twinsim.study.source import Source
-from twinsim.workflow.snakemake.build import Build, run_file
+
+_ALPHA = 1e-3  # the chance of a false `differs`, for a method that draws
 
 
 class Replay:
     def __init__(
-        self, twins: Twins, at: list[str], replicate: int, method: str | None, language: str | None
+        self, twins: Twins, scenario: Scenario, variants: list[Variant], replicate: int
     ) -> None:
-        self.twins, self.replicate = twins, replicate
-        languages = twins.languages
-        if not languages or (language and language not in languages):
-            raise InputError(f"The study has no run in `{language}`. {nearest('', languages)}")
-        design = twins.design(language or languages[0])
-        tried, at = _tried(twins.config.solve, at)
-        chosen = _parse(at, twins.config.column_values())
-        point = _scenario(design, chosen, tried)
-        self.scenario = Scenario(design, point)
-        self.variants = [
-            variant
-            for variant in self.scenario.variants
-            if method in (None, variant.method)
-            and all(chosen.get(name, value) == value for name, value in variant.tuning.items())
-        ]
-        if not self.variants:
-            known = dict.fromkeys(variant.method for variant in self.scenario.variants)
-            raise InputError(
-                f"{self.scenario} has no method `{method}`. {nearest(str(method), known)}"
-            )
-        if not 0 <= replicate < design.reps:
-            raise InputError(f"--replicate must be from 0 to {design.reps - 1:,}, not {replicate}.")
-        # From the start of its block, since a stream runs on from one replicate to the next.
-        start = self.scenario.blocks.around(replicate).start
-        self.drawn = self.scenario.data_for(range(start, replicate + 1))
-        self.own = self.drawn.cut(range(replicate, replicate + 1))
-        self._any_seed = self.scenario.trial_seeds(0, 1)
+        reps = scenario.design.reps
+        if not 0 <= replicate < reps:
+            raise InputError(f"--replicate must be from 0 to {reps - 1:,}, not {replicate}.")
+        self.twins = twins
+        self.scenario = scenario
+        self.variants = variants
+        self.replicate = replicate
+        # Its block is drawn from the start, since a stream runs on from one replicate to the next.
+        start = scenario.blocks.around(replicate).start
+        self._block_so_far = scenario.data_for(range(start, replicate + 1))
+        self._own = self._block_so_far.cut(range(replicate, replicate + 1))
+        self._any_seed = scenario.trial_seeds(0, 1)  # for a call that draws nothing
 
     def lines(self) -> Iterator[str]:
+        """Yield the truth, and each method's outputs or traceback in each language."""
         yield f"{self.scenario}, replicate {self.replicate}"
-        if self.own.problems.failed:
-            yield self.own.problems.failed[self.replicate]
-            yield self.drawn.traceback
+        if self._own.problems.failed:
+            yield self._own.problems.failed[self.replicate]
+            yield self._block_so_far.traceback
             return
-        for target, truth in self.own.truths.items():
-            yield f"truth{f' of {target}' if target else ''}: {_shown(truth)}"
+        for target, truth in self._own.truths.items():
+            yield _value_line("truth", target, truth)
         for variant in self.variants:
             yield from self._method_lines(variant)
             if variant.function.language == "python" and self.twins.in_r(variant.method):
-                if variant.function.asks_for("rng"):
-                    alone = Scenario(self.scenario.design, self.scenario.point, (variant.label,))
-                    found = compare_drawing(self.twins, alone, 1e-3)
-                    yield f"{variant.label} on R's draws: {found['verdict']}. {found['note']}"
-                else:
-                    yield from self._method_lines(self.twins.twin_of(variant))
+                yield from self._twin_lines(variant)
 
-    def _input(self, variant: Variant) -> Drawn:
-        vectorized = variant.function.vectorized
-        return (
-            self.scenario.draw(self.scenario.batches.around(self.replicate))
-            if vectorized
-            else self.drawn
-        )
+    def _twin_lines(self, variant: Variant) -> Iterator[str]:
+        if not variant.function.asks_for("rng"):
+            yield from self._method_lines(self.twins.twin_of(variant))
+            return
+        # R's twin would draw other numbers, so its values would say nothing.
+        alone = Scenario(self.scenario.design, self.scenario.point, (variant.label,))
+        found = compare_drawing(self.twins, alone, _ALPHA)
+        yield f"{variant.label} on R's draws: {found['verdict']}. {found['note']}"
+
+    def _data_as_in_run(self, variant: Variant) -> Drawn:
+        if variant.function.vectorized:
+            return self.scenario.draw(self.scenario.batches.around(self.replicate))
+        return self._block_so_far
 
     def _method_lines(self, variant: Variant) -> Iterator[str]:
-        outputs, calls = self.scenario.apply(variant, self._input(variant))
-        if max(outputs.problems.failed, default=0) > self.replicate and not calls.drew:
-            calls = self.scenario.apply(variant, self.own, self._any_seed)[1]  # for its traceback
+        outputs, calls = self.scenario.apply(variant, self._data_as_in_run(variant))
+        later_one_failed = max(outputs.problems.failed, default=0) > self.replicate
+        if later_one_failed and not calls.drew:
+            # Only the latest traceback is kept, so this replicate is run again by itself.
+            _, calls = self.scenario.apply(variant, self._own, self._any_seed)
         outputs = outputs.cut(self.replicate, self.replicate + 1)
         outputs.possible()
         yield f"{variant.label} in {'R' if variant.function.language == 'r' else 'Python'}:"
@@ -97,106 +77,51 @@ class Replay:
             yield from _output_lines(outputs)
 
     def data(self) -> Any:
-        if not self.own.batch:
+        if not self._own.batch:
             raise InputError("This replicate has no data to save.")
-        return self.own.batch.items()[0]
+        return self._own.batch.items()[0]
 
     def debug(self) -> None:
-        """Open the debugger on `draw` if that fails, else on the one method chosen."""
-        scenario = self.scenario
-        if self.own.problems.failed:
-            draw = scenario.design.roles["draw"]
-            start = scenario.blocks_of(draw).around(self.replicate)
-            span = start if draw.vectorized else range(start.start, self.replicate + 1)
-            draw.debug(scenario.values, scenario.seeds(draw, span), None)
-            return
-        if len(self.variants) > 1:
+        """Open the debugger on `draw` if that fails, and otherwise on the one method chosen."""
+        if self._own.problems.failed:
+            self._debug_draw()
+        elif len(self.variants) == 1:
+            self._debug_method(self.variants[0])
+        else:
             labels = ", ".join(variant.label for variant in self.variants)
             raise InputError(f"--debug needs one method. Pick it with --method or --at: {labels}.")
-        [variant] = self.variants
+
+    def _debug_draw(self) -> None:
+        scenario = self.scenario
+        draw = scenario.design.roles["draw"]
+        block = scenario.blocks_of(draw).around(self.replicate)
+        replicates = block if draw.vectorized else range(block.start, self.replicate + 1)
+        draw.debug(scenario.values, scenario.seeds(draw, replicates), None)
+
+    def _debug_method(self, variant: Variant) -> None:
         function = variant.function
-        alone = function.vectorized and not function.asks_for("rng")
-        drawn = self.own if alone else self._input(variant)
-        seeds = scenario.seeds_of(variant, drawn)
-        function.debug(
-            scenario.values | variant.tuning, self._any_seed if alone else seeds, drawn.batch
-        )
+        values = self.scenario.values | variant.tuning
+        if function.vectorized and not function.asks_for("rng"):
+            function.debug(values, self._any_seed, self._own.batch)  # It needs no other replicate.
+        else:
+            drawn = self._data_as_in_run(variant)
+            function.debug(values, self.scenario.seeds_of(variant, drawn), drawn.batch)
 
 
-def find_study(name: str, config: Path | None, here: Path | None) -> Source:
-    """A study as this folder's latest run had it, or else as a config has it."""
-    if not config and run_file().is_file():
-        build = Build.read(run_file().read_text(encoding="utf-8"))
-        source = build.source(name) if name in build.config.studies else None
-        if source and all(map(os.path.isfile, source.config.files)):
-            return replace(source, store=source.store.read_only())
-    settings = read_config([config or here or ROOT / "config" / "config.yaml"])
-    if name not in settings.studies:
-        raise InputError(f"There is no study `{name}`. {nearest(name, settings.studies)}")
-    store = Store(Path("results", ".work", name, "store").absolute(), writable=False)
-    return Source.of(settings, name, store, os.getcwd())
-
-
-def _tried(solve: Solve | None, at: list[str]) -> tuple[Point, list[str]]:
-    """The value that is solved for, which may be any in its range, and the rest of `at`."""
-    if not solve:
-        return {}, at
-    (low, high), start = solve.ends, f"{solve.name}="
-    given = [item.removeprefix(start) for item in at if item.startswith(start)]
-    if not given:
-        raise InputError(f"Say which scenario, as in --at {start}{low}.")
-    with suppress(ValueError):
-        value = float(given[-1])
-        if low <= value <= high and (value.is_integer() or not solve.is_whole):
-            return {solve.name: type(low)(value)}, [i for i in at if not i.startswith(start)]
-    kind = "whole number" if solve.is_whole else "number"
-    raise InputError(f"--at {start}{given[-1]}: give a {kind} from {low} to {high}.")
-
-
-def _parse(at: list[str], known: dict[str, list[Value]]) -> Point:
-    chosen = {}
-    for item in at:
-        name, _, text = item.partition("=")
-        if name not in known:
-            raise InputError(f"--at {item}: `{name}` is not in the grid. {nearest(name, known)}")
-        found = [value for value in known[name] if str(value) == text]
-        found += [value for value in known[name] if _same_value(value, text)]
-        if not found:
-            values = ", ".join(map(str, known[name][:20]))
-            raise InputError(f"--at {item}: write NAME=VALUE, with one of {values}.")
-        chosen[name] = found[0]
-    return chosen
-
-
-def _same_value(value: Value, text: str) -> bool:
-    try:
-        return value == json.loads(text.lower())
-    except ValueError:
-        return False
-
-
-def _scenario(design: Design, chosen: Point, tried: Point) -> Point:
-    wanted = {name: [value] for name, value in chosen.items() if name in design.config.columns}
-    points = [point | tried for point in design.config.scenarios if matches(point, wanted)]
-    if not points:
-        raise InputError(f"The config excludes the scenario {describe(chosen)}.")
-    for name, value in points[0].items():
-        if value != points[-1][name] or any(value != point[name] for point in points):
-            raise InputError(f"Say which scenario, as in --at {name}={value}.")
-    return points[0]
-
-
-def _shown(values: np.ndarray) -> str:
-    if values.ndim < 2:
-        return "undefined" if np.isnan(values.item()) else repr(values.item())
-    return np.array2string(values[0], precision=17, threshold=20, separator=", ")
-
-
-def _output_lines(outputs: Outputs) -> Iterator[str]:
+def _output_lines(outputs: Outputs) -> list[str]:
     lines = [
-        f"  {key}{f' of {target}' if target else ''}: {_shown(column)}"
+        f"  {_value_line(name, target, column)}"
         for target, columns in outputs.targets.items()
-        for key, column in columns.items()
-        if key != "truth"
+        for name, column in columns.items()
+        if name != "truth"
     ]
-    yield from lines or ["  undefined"]
+    return lines or ["  undefined"]
+
+
+def _value_line(name: str, target: str, column: np.ndarray) -> str:
+    """Show the one replicate in a column, which is a number or a vector, with all its digits."""
+    if column.ndim < 2:
+        shown = "undefined" if np.isnan(column.item()) else repr(column.item())
+    else:
+        shown = np.array2string(column[0], precision=17, threshold=20, separator=", ")
+    return f"{name} of {target}: {shown}" if target else f"{name}: {shown}"

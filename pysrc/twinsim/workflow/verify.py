@@ -20,54 +20,70 @@ from twinsim.yaml_files import as_yaml
 
 
 def verify(results: Path, base: Path | None, r_python: str | None) -> tuple[bool, list[str]]:
-    """Whether the stored results are intact and rebuild to the same bytes, and why not."""
+    """Return whether stored results are intact and rebuild to the same bytes, and lines to print.
+
+    `base` is the config's folder, if it cannot be found from the results.
+    """
     manifest = _read_manifest(results / "manifest.json")
-    lines = [
-        f"{name} has been {'edited' if (results / name).is_file() else 'deleted'} since the build."
-        for name, digest in manifest["results"].items()
-        if _hash(results / name) != digest
+    problems = [
+        f"{name} has been {'edited' if exists else 'deleted'} since the build."
+        for name, exists in _changed_files(results, manifest["results"]).items()
     ]
     if manifest["format"] < FORMAT:
-        return False, _too_old(manifest, lines)
+        return False, _too_old(manifest, problems)
     base = base or _find_base(results, manifest)
     causes = [
-        f"{name} {'has changed' if (base / name).is_file() else 'is missing'}."
-        for name, digest in manifest["code"].items()
-        if _hash(base / name) != digest
+        f"{name} {'has changed' if exists else 'is missing'}."
+        for name, exists in _changed_files(base, manifest["code"]).items()
     ]
     if r_python and "/" in r_python:  # The rebuild would look for it from the config's folder.
         r_python = os.path.abspath(os.path.expanduser(r_python))
+    config = manifest["config"] | {"base": str(base.absolute()), "r_python": r_python}
     with tempfile.TemporaryDirectory() as scratch:
-        config = manifest["config"] | {"base": str(base.absolute()), "r_python": r_python}
-        if failure := _rebuild(Path(scratch), config):
-            raise TwinsimError("\n".join(["The rebuild failed.", *causes, failure]))
-        rebuilt = Path(scratch, "results")
-        new = _read_manifest(rebuilt / "manifest.json")
-        for name, was, now in _changes(manifest["results"], new["results"]):
+        rebuilt = _rebuild(Path(scratch), config, causes)
+        new_manifest = _read_manifest(rebuilt / "manifest.json")
+        for name, was, now in _changes(manifest["results"], new_manifest["results"]):
             if was and now:
-                lines.append(f"{name} differs{_first_difference(results / name, rebuilt / name)}.")
+                where = _first_difference(results / name, rebuilt / name)
+                problems.append(f"{name} differs{where}.")
             else:
-                lines.append(f"{name} is {'no longer made' if was else 'new'}.")
-    causes += [
-        f"{name} was {was or 'not used'}, and is {now or 'not used'}."
-        for name, was, now in _changes(manifest["versions"], new["versions"])
-    ]
-    if manifest["assumed_unchanged"]:
-        causes.append("The stored results were kept across an edit, with --assume-unchanged.")
-    if not lines:
+                problems.append(f"{name} is {'no longer made' if was else 'new'}.")
+    if not problems:
         return True, [f"All {len(manifest['results'])} results were rebuilt to the same bytes."]
+    return False, problems + _explanation(manifest, new_manifest, causes)
+
+
+def _changed_files(folder: Path, hashes: Mapping[str, str]) -> dict[str, bool]:
+    """Return each file that has lost its hash, with whether it still exists."""
+    changed = {}
+    for name, expected in hashes.items():
+        exists = (folder / name).is_file()
+        if not exists or sha256(folder / name) != expected:
+            changed[name] = exists
+    return changed
+
+
+def _explanation(
+    old: Mapping[str, Any], new: Mapping[str, Any], changed_code: list[str]
+) -> list[str]:
+    """Say what may have made the results of two manifests differ."""
+    causes = list(changed_code)
+    for name, was, now in _changes(old["versions"], new["versions"]):
+        causes.append(f"{name} was {was or 'not used'}, and is {now or 'not used'}.")
+    if old["assumed_unchanged"]:
+        causes.append("The stored results were kept across an edit, with --assume-unchanged.")
     if causes:
-        lines += ["What changed:", *(f"  {cause}" for cause in causes)]
-    elif new["results"] != manifest["results"]:
-        lines.append(
-            "No version and no code file has changed. Another processor, or a study that reads "
-            "the clock or its own generator, can do this."
-        )
-    return False, lines
+        return ["What changed:", *(f"  {cause}" for cause in causes)]
+    if new["results"] == old["results"]:
+        return []
+    return [
+        "No version and no code file has changed. Another processor, or a study that reads "
+        "the clock or its own generator, can do this."
+    ]
 
 
 def _too_old(manifest: Mapping[str, Any], damage: list[str]) -> list[str]:
-    """A rebuild would take as long as the study, only to list nearly every result."""
+    """Say why there is no rebuild, which would take long only to list nearly every result."""
     source = manifest["versions"].get("twinsim source")
     return [
         *(damage or [f"All {len(manifest['results'])} stored results match the manifest."]),
@@ -102,7 +118,7 @@ def _read_manifest(path: Path) -> dict[str, Any]:
 
 
 def _find_base(results: Path, manifest: Mapping[str, Any]) -> Path:
-    """The folder where the config's paths start."""
+    """Find the folder where the config's paths start."""
     noted = results / ".work" / "base"
     folders = [results / read_text(noted)] if noted.is_file() else []
     folders += [results / "..", results / ".." / "config", ROOT / "config"]
@@ -114,33 +130,40 @@ def _find_base(results: Path, manifest: Mapping[str, Any]) -> Path:
     raise InputError(f"Cannot find {', '.join(files)}. Name the config's folder with --code.")
 
 
-def _rebuild(scratch: Path, config: dict[str, Any]) -> str:
-    """What went wrong, if no manifest came of it. A `differs` is a result like any other."""
+def _rebuild(scratch: Path, config: dict[str, Any], changed_code: list[str]) -> Path:
+    """Build a config in a scratch folder, and return the folder of its results."""
     write_text(scratch / "config.yaml", as_yaml(config))
     command = [sys.executable, "-P", "-m", "twinsim", "run"]
     print("Rebuilding in a scratch folder.", file=sys.stderr)
     done = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
-    return "" if (scratch / "results" / "manifest.json").exists() else done.stderr.strip() or "?"
-
-
-def _hash(path: Path) -> str | None:
-    return sha256(path) if path.is_file() else None
+    # The exit status does not tell, since a `differs` is a result like any other.
+    if not (scratch / "results" / "manifest.json").exists():
+        raise TwinsimError("\n".join(["The rebuild failed.", *changed_code, done.stderr.strip()]))
+    return scratch / "results"
 
 
 def _changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[tuple[str, Any, Any]]:
+    """List each name whose value differs, with both values. One that is absent is None."""
     names = [name for name in {**old, **new} if old.get(name) != new.get(name)]
     return [(name, old.get(name), new.get(name)) for name in names]
 
 
 def _first_difference(old: Path, new: Path) -> str:
+    """Say where two CSV files differ, as the end of a sentence. For other files, return ""."""
     if old.suffix != ".csv" or not old.is_file():
         return ""
-    tables = [list(csv.reader(read_text(path).splitlines(keepends=True))) for path in (old, new)]
-    pairs = list(enumerate(zip_longest(*tables, fillvalue=[]), 1))
-    changed = [(number, a, b) for number, (a, b) in pairs if a != b]
-    for number, a, b in changed[:1]:
-        for column, was, now in zip_longest(tables[1][0], a, b, fillvalue=""):
-            if was != now:
-                first = f"in row {number}, `{column}` was {was!r} and is {now!r}"
-                return f" in {len(changed):,} rows; {first}"
+    new_rows = _read_rows(new)
+    pairs = zip_longest(_read_rows(old), new_rows, fillvalue=list[str]())
+    changed = [(number, was, now) for number, (was, now) in enumerate(pairs, 1) if was != now]
+    if not changed:
+        return ""
+    number, old_row, new_row = changed[0]
+    for column, was, now in zip_longest(new_rows[0], old_row, new_row, fillvalue=""):
+        if was != now:
+            first = f"in row {number}, `{column}` was {was!r} and is {now!r}"
+            return f" in {len(changed):,} rows; {first}"
     return ""
+
+
+def _read_rows(path: Path) -> list[list[str]]:
+    return list(csv.reader(read_text(path).splitlines(keepends=True)))

@@ -1,6 +1,6 @@
 """`twinsim check`: compare an R function with its Python port."""
 
 from twinsim.cli.check.command import check
-from twinsim.cli.check.spreading import CheckCommand
+from twinsim.cli.check.parsing import CheckCommand
 
 __all__ = ["CheckCommand", "check"]

@@ -106,14 +106,23 @@ def check(
     with _failure_as_status():
         from twinsim.ports.arguments.text import parse_arguments, settings
 
+        from_files = {}  # the arguments that name a file, as they were typed
+        for word in args or ():
+            name, _, value = word.partition("=")
+            if value.startswith("@"):
+                from_files[name] = value
         given |= {
             "r_args": settings("--r-arg", r_args or (), "NAME=CODE, such as FUN=median"),
             "py_args": settings("--py-arg", py_args or (), "NAME=CODE, such as axis=0"),
             "rename": settings("--rename", rename or (), "R_NAME=PYTHON_NAME, such as Sigma=cov"),
             "args": parse_arguments(args or ()),
-            "typed": dict(x.split("=", 1) for x in args or () if x.partition("=")[2][:1] == "@"),
+            "typed": from_files,
         }
-        options = {k: x for k, x in given.items() if k not in _NOT_OPTIONS and _was_given(x)}
+        options = {
+            name: value
+            for name, value in given.items()
+            if name not in _NOT_OPTIONS and _was_given(value)
+        }
         checks = _checks(sides or [], list(dict.fromkeys(function or ())), options)
         if isinstance(checks, list):
             if plot:
@@ -125,13 +134,14 @@ def check(
 
 
 def _was_given(value: Any) -> bool:
-    """A seed or a tolerance may be 0."""
+    """Tell a value from an option's default. A seed or a tolerance may be 0."""
     return bool(value) or type(value) in (int, float)
 
 
 def _checks(
     sides: list[str], functions: list[str], options: dict[str, Any]
 ) -> "Request | list[tuple[str, Request]]":
+    """Return the one check that the command asks for, or several with their names."""
     from twinsim.ports.request import Request
 
     if sides and sides[0].lower().endswith((".yaml", ".yml")):
@@ -143,10 +153,11 @@ def _checks(
         return read_checks(Path(sides[0]), options)
     if len(sides) > 2:
         raise InputError(f"`{sides[2]}` is one word too many. Arguments go as --args NAME=JSON.")
-    named: list[str | None] = [*sides, None, None]
+    r_side = sides[0] if sides else None
+    python_side = sides[1] if len(sides) == 2 else None
     if len(sides) == 1 and "r_expr" in options and not _is_in_r(sides[0]):
-        named.insert(0, None)
-    request = Request(named[0], named[1], functions[0] if functions else None, **options)
+        r_side, python_side = None, sides[0]
+    request = Request(r_side, python_side, functions[0] if functions else None, **options)
     if len(functions) < 2:
         return request
     if request.record:

@@ -11,27 +11,34 @@ from twinsim.compare.equality import unequal_pairs
 from twinsim.figures import style
 from twinsim.ports.result import PortCheck
 
+_MOST_QUANTILES = 200
+
 
 def plot_data(result: PortCheck, tolerance: float) -> pd.DataFrame:
-    """Pairs of values on the same draws; otherwise pairs of quantiles."""
+    """Return pairs of values if both sides had the same draws, and otherwise of quantiles."""
     tables = []
     for name, (python, r) in result.values.items():
         if result.check == "same_draws" and python.shape == r.shape:
             kind = np.where(unequal_pairs(python, r, tolerance), "unequal", "equal")
         else:
-            python, r = (side[np.isfinite(side)] for side in (python, r))
-            count = min(python.size, r.size, 200)
-            if not count:
+            python, r = _matching_quantiles(python[np.isfinite(python)], r[np.isfinite(r)])
+            if not python.size:
                 continue
-            levels = (np.arange(count) + 0.5) / count
-            python, r = (np.quantile(x, levels, method="nearest") for x in (python, r))
-            kind = np.full(count, "quantile")
+            kind = np.full(python.size, "quantile")
         tables.append(
             pd.DataFrame({"output": name or "result", "python": python, "r": r, "kind": kind})
         )
     table = pd.concat(tables) if tables else pd.DataFrame(columns=["output", "python", "r", "kind"])
     table["output"] = pd.Categorical(table["output"], table["output"].unique())
     return table.sort_values("kind", kind="stable")  # The unequal are drawn last.
+
+
+def _matching_quantiles(python: np.ndarray, r: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count = min(python.size, r.size, _MOST_QUANTILES)
+    if not count:
+        return np.empty(0), np.empty(0)
+    levels = (np.arange(count) + 0.5) / count
+    return np.quantile(python, levels, method="nearest"), np.quantile(r, levels, method="nearest")
 
 
 def save_plot(result: PortCheck, path: Path) -> None:
@@ -43,7 +50,7 @@ def save_plot(result: PortCheck, path: Path) -> None:
         plot = p9.ggplot() + p9.labs(title=f"{title}; no pair of numbers to draw") + style.theme()
         return style.save(plot, path)
     panels = shown["output"].nunique()
-    columns = panels if panels <= 3 else 2 if panels == 4 else 3
+    columns = 2 if panels == 4 else min(panels, 3)
     # The same range on both axes makes agreement the diagonal.
     mirrored = shown.assign(python=shown["r"], r=shown["python"])
     colours = {"equal": style.PALETTE[0], "quantile": style.PALETTE[0], "unequal": style.PALETTE[1]}

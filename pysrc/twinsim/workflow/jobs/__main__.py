@@ -16,7 +16,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m twinsim.workflow.jobs")
     parser.add_argument("name", help="a module of this package")
     parser.add_argument("--study")
-    parser.add_argument("--language", help="for simulate")
+    parser.add_argument("--language", type=str.lower, help="for simulate")
     parser.add_argument("--shard", type=int, help="for simulate")
     parser.add_argument("--shards", type=int, help="for simulate")
     parser.add_argument("--environment", help="for r_environment")

@@ -71,7 +71,7 @@ class Session:
         jobs = [
             {
                 "study": job["wildcards"]["study"],
-                "language": job["params"].get("language"),
+                "language": job["params"].get("language", "").lower(),
                 "outputs": job["outputs"],
             }
             for job in self._pending_jobs()
