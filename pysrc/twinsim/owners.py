@@ -1,8 +1,9 @@
 """Whose a file or a running line is: the user's, or a library's."""
 
 import os
+import sys
 from functools import cache
-from types import FrameType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 from platformdirs import user_cache_dir
@@ -19,16 +20,16 @@ _BUNDLED_STUDIES = (str(ROOT / "pysrc" / "studies"), str(ROOT / "rsrc"))
 
 
 def is_users(path: str) -> bool:
-    """Whether a file is the user's own, as opposed to a library's or the system's."""
+    """Tell whether a file is the user's own, as opposed to a library's or the system's."""
     installed = "/site-packages/" in path or "/dist-packages/" in path
-    return os.path.dirname(path) in _BUNDLED_STUDIES or not (
-        installed or path.startswith(_NOT_USERS)
-    )
+    if os.path.dirname(path) in _BUNDLED_STUDIES:
+        return True
+    return not installed and not path.startswith(_NOT_USERS)
 
 
 @cache
 def is_users_code(filename: str) -> bool:
-    """For the file name of a code object, which may be such as `<frozen os>` or `<stdin>`."""
+    """Tell the same of a code object's file name, which may be `<frozen os>` or `<stdin>`."""
     return not filename.startswith("<frozen") and is_users(filename)
 
 
@@ -38,13 +39,22 @@ def is_users_module(module: Any) -> bool:
     return is_users(place) if place else space.get("__name__") == "__main__"
 
 
+def is_users_definition(value: FunctionType | type | ModuleType) -> bool:
+    """Tell whether a function, a class or a module was written by the user."""
+    if isinstance(value, FunctionType):
+        return is_users_code(value.__code__.co_filename)
+    if isinstance(value, type):
+        return is_users_module(sys.modules.get(value.__module__))
+    return is_users_module(value)
+
+
 def is_twinsims(filename: str) -> bool:
-    """Whether a line of a traceback is twinsim's own, or part of an import that it made."""
+    """Tell whether a line of a traceback is twinsim's own, or part of an import that it made."""
     return filename.startswith((_OURS, "<frozen importlib")) and not is_users_code(filename)
 
 
 def users_frame(frame: FrameType | None) -> FrameType | None:
-    """The user's line that a frame runs for. None if it runs for twinsim or a library's import."""
+    """Return the user's line that a frame runs for, or None if it is for twinsim or an import."""
     while frame and not is_users_code(frame.f_code.co_filename):
         code = frame.f_code
         if code.co_name in ("<module>", "_find_and_load") or code.co_filename.startswith(_OURS):

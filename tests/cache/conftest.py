@@ -1,12 +1,12 @@
 import pytest
 
-from twinsim.engine.execution.survey import Survey
+from twinsim.engine.execution import spot_check
 
 
 @pytest.fixture
 def no_spot_check(monkeypatch):
     """The rules of reuse must hold by themselves, without the last net."""
-    monkeypatch.setattr(Survey, "_samples", lambda survey, ledger: iter(()))
+    monkeypatch.setattr(spot_check, "samples_of", lambda state, scenarios: {})
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ def run(**options):
     summary = twinsim.run(study, reps=400, **{"store": "store"} | options).summary
     row = summary.query("measure == 'mean' and method == 'm'").iloc[0]
     print(json.dumps([row.value, int(row.failed)]))
-from twinsim.engine.execution.survey import Survey
-Survey._samples = lambda *_: iter(())
+from twinsim.engine.execution import spot_check
+spot_check.samples_of = lambda *_: {}
 """
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from twinsim.engine import Rule, Scenario
 from twinsim.engine.execution import merge, tasks
-from twinsim.engine.execution.ledger import Ledger
 from twinsim.engine.execution.record import Record
-from twinsim.engine.execution.schedule import Schedule
+from twinsim.engine.execution.scenario_state import ScenarioState
+from twinsim.engine.execution.scheduler import Scheduler
 
 
 class Bracketed(str):
@@ -81,25 +81,27 @@ def b(data): return data / 3
 
 
 def play(design, rule, random):
-    """Workers take claims, do any part of them, and report in any order."""
+    """Workers take tasks, do any part of them, and report in any order."""
     scenarios = [Scenario(design, point) for point in design.config.scenarios]
     whole = range(rule.most)
-    ledgers = [Ledger(s, rule, whole, {k: Record({}) for k in "ab"}, "all") for s in scenarios]
-    schedule, under_way, done = Schedule(iter(ledgers)), [], {i: [] for i in range(len(ledgers))}
+    states = [
+        ScenarioState(s, rule, whole, {k: Record({}) for k in "ab"}, "all") for s in scenarios
+    ]
+    schedule, under_way, done = Scheduler(iter(states)), [], {i: [] for i in range(len(states))}
     while True:
-        while len(under_way) < 3 and (claims := schedule.claim()):
-            under_way.append(claims)
+        while len(under_way) < 3 and (batch := schedule.next_tasks()):
+            under_way.append(batch)
         if not under_way:
-            return ledgers, done
+            return states, done
         first, *rest = under_way.pop(random.randrange(len(under_way)))
         cut = random.choice([first.span.stop, random.choice(first.span) + 1])
         report = tasks.compute(
             design, [first._replace(span=range(first.span.start, cut))], rule.chunks
         )
         rest += [first._replace(span=range(cut, first.span.stop))] * (cut < first.span.stop)
-        done[first.ledger] += [delivery.claim.span for delivery in report.deliveries]
-        pace = tasks.SLICE / random.choice([50, 5000, 100_000])
-        schedule.receive(tasks.Report(report.deliveries, report.unfinished + rest, pace))
+        done[first.scenario] += [result.task.span for result in report.results]
+        pace = tasks.TIME_SLICE / random.choice([50, 5000, 100_000])
+        schedule.receive(tasks.Reply(report.results, report.unfinished + rest, pace))
 
 
 @settings(max_examples=15)

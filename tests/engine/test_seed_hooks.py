@@ -8,7 +8,8 @@ import pytest
 
 import twinsim
 from twinsim import Study
-from twinsim.engine.random import generators, hooks
+from twinsim import global_generators as hooks
+from twinsim.engine.random import generators
 from twinsim.errors import InputError, TwinsimError
 
 

@@ -17,22 +17,15 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.global_generators import is_global
 from twinsim.owners import is_users_code, is_users_module
-from twinsim.processes.pickling import dumps, global_generators, is_cached_function
+from twinsim.processes.pickling import dumps, is_cached_function
+from twinsim.reachable import enclosed
 
 _SCALARS = {type(None), bool, int, float, complex, bytes, range, type(...)}
 # Python fills in these members of a class, and they have no bearing on what it does.
 _BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
 _BOOKKEEPING |= {"__annotations__", "__annotate_func__", "__slotnames__"}
-
-
-def enclosed(function: FunctionType) -> list[Any]:
-    """Return the values in a function's closure."""
-    values = []
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # The cell has not been filled yet.
-            values.append(cell.cell_contents)
-    return values
 
 
 def instructions(code: CodeType) -> Iterator[tuple[str, Any]]:
@@ -146,7 +139,7 @@ class ValueHash:
         return kind.__name__, kind.__bases__, type(kind), members
 
     def _object_parts(self, value: Any) -> Iterable[Any]:
-        if any(value is generator for generator in global_generators().values()):
+        if is_global(value):
             return ["a global generator, which is seeded for every block"]
         if isinstance(value, property):
             return value.fget, value.fset

@@ -54,7 +54,7 @@ def draws(scenario: Scenario, truth: Function, data: Batch | None) -> bool:
     data = data if truth.asks_for("data") else None
     one, two = (truth.apply(scenario.values, scenario.trial_seeds(i, 1), data) for i in (0, 1))
     with np.printoptions(floatmode="unique"):
-        return one.drew or bool(one.private) or repr(one.parts) != repr(two.parts)
+        return one.drew or bool(one.seeded_at) or repr(one.parts) != repr(two.parts)
 
 
 def is_simulated_by_setup(scenario: Scenario, python: Function, r: Function) -> bool:

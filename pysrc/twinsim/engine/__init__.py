@@ -4,12 +4,14 @@ Other packages import from here, and what a function is from `twinsim.engine.fun
 """
 
 from twinsim.engine.design import Design, Variant
-from twinsim.engine.execution.archive import Visit
-from twinsim.engine.execution.run import Finished, Run, Shard
-from twinsim.engine.functions.blame import FAILED_SOMEWHERE, SOMEWHERE
+from twinsim.engine.drawn import Drawn
+from twinsim.engine.execution.request import Request, Shard
+from twinsim.engine.execution.request import Request as Visit
+from twinsim.engine.execution.run import Finished, Run
+from twinsim.engine.functions.locating import FAILED_SOMEWHERE, SOMEWHERE
 from twinsim.engine.functions.vectorized import WHOLE_BLOCK
 from twinsim.engine.outputs import Outputs, join, rows_of
-from twinsim.engine.scenario import Drawn, Scenario
+from twinsim.engine.scenario import Scenario
 from twinsim.engine.stopping import Rule
 from twinsim.engine.totals import Totals, measures_of, rescalings, total_up, with_derived
 from twinsim.engine.trial import SPARE_TIME, first_outputs, representative

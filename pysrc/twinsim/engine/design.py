@@ -27,7 +27,7 @@ class Variant:
 
     @property
     def stream(self) -> str:
-        """Tunings share their random numbers, as they share their data."""
+        """The name of its random numbers, which all tunings share as they share their data."""
         return f"method {self.home or self.method}"
 
     @cached_property
@@ -55,6 +55,8 @@ class Dependencies(Protocol):
 
 @dataclass(frozen=True)
 class Design:
+    """All that the engine knows of a study, for the run in one language."""
+
     name: str
     seed: int
     config: StudyConfig
@@ -74,8 +76,11 @@ class Design:
     @cached_property
     def binding(self) -> tuple[str, bool]:
         """All that a worker needs to make this design: the language, and whether R is needed."""
-        functions = [*self.roles.values(), *(variant.function for variant in self.variants)]
-        return self.language, any(function.language == "r" for function in functions)
+        return self.language, any(function.language == "r" for function in self.functions)
+
+    @property
+    def functions(self) -> list[Function]:
+        return [*self.roles.values(), *(variant.function for variant in self.variants)]
 
     def variants_in(self, point: Point) -> list[Variant]:
         return [variant for variant in self.variants if matches(point, variant.only)]
@@ -86,7 +91,7 @@ class Design:
 
 
 def as_argument(value: Any) -> Any:
-    """Lists of numbers become arrays, as they are vectors in R. Arrays become read-only."""
+    """Turn lists of numbers into arrays, as they are vectors in R, and make arrays read-only."""
     if isinstance(value, dict):
         return {key: as_argument(part) for key, part in value.items()}
     if isinstance(value, list):

@@ -20,10 +20,10 @@ class Key:
 
     def change_of_values(self, stored: "Key") -> str:
         """Say which value differs from that of a stored result, or return "" if none does."""
-        changed = [
-            k for k in self.values | stored.values if self.values.get(k) != stored.values.get(k)
-        ]
-        return f"{changed[0]} changed" if changed else ""
+        for name in self.values | stored.values:
+            if self.values.get(name) != stored.values.get(name):
+                return f"{name} changed"
+        return ""
 
     def change_of_code(self, stored: "Key") -> str:
         """Say which code differs from that of a stored result, or return "" if none does."""
@@ -51,18 +51,24 @@ def of_calls(design: Design, calls: Iterable[tuple[Function, Mapping[str, Any]]]
         for name, value in function.select(given).items():
             words = f"the value of `{name}`"
             values[words] = values.get(words, "") + _hash(design, value)
-    code, whole_code = dict[str, str](), ""
+    code: Hashes = {}
+    whole_code = ""
     for language, own in names.items():
         program = design.dependencies.program(language)
         hashes = program.hashes(own)
-        # Python and R may each have a function of one name.
-        code = {k: code.get(k, "") + hashes.get(k, "") for k in code | hashes} if code else hashes
+        # With one language, all scenarios share one dict, so that keys take little memory.
+        code = _joined(code, hashes) if code else hashes
         whole_code += program.whole
     return Key(code, values, whole_code)
 
 
+def _joined(first: Hashes, second: Hashes) -> Hashes:
+    """Join the hashes of two languages, which may each have a function of one name."""
+    return {label: first.get(label, "") + second.get(label, "") for label in first | second}
+
+
 def of_method(design: Design, variant: Variant, values: Mapping[str, Any], given: Any) -> Key:
-    """`values` are all the scenario's, and `given` are those that `setup` can ask for."""
+    """Return a method's key. `values` are all the scenario's, and `given` those before `setup`."""
     calls = [(variant.function, {**values, **variant.tuning})]
     roles = {}
     for role, own in {"setup": given, "draw": values, "truth": values}.items():

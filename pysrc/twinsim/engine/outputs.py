@@ -24,6 +24,7 @@ _LONGEST_KEPT_VECTOR = 100
 _ROUNDING = 1e-12  # by this much a p value may leave its range, or two bounds cross
 # The first of these that a method gives decides whether a replicate has a result.
 _MAIN = ("estimate", "squared_error", *DECISIONS, *DECISIONS.values(), "p_value", "lower")
+_REPEATABLE = ("estimate", "se", "lower", "upper", "p_value", "reject", "covered")
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Outputs:
     returned: list[bytes | None] = field(default_factory=list)
 
     def cut(self, start: int, stop: int) -> "Outputs":
+        """Return the outputs of those replicates from `start` up to `stop` that are here."""
         span = range(max(start, self.span.start), min(stop, self.span.stop))
         if span == self.span:
             return self
@@ -47,21 +49,31 @@ class Outputs:
         return Outputs(span, targets, problems, self.layout, self.returned[rows])
 
     def without(self, key: str) -> "Outputs":
-        targets = {t: {k: c for k, c in own.items() if k != key} for t, own in self.targets.items()}
+        """Return a copy that lacks one column."""
+        targets = {target: dict(columns) for target, columns in self.targets.items()}
+        for columns in targets.values():
+            columns.pop(key, None)
         return replace(self, targets=targets)
 
+    def standard_columns(self) -> dict[str, list[np.ndarray]]:
+        """Return each target's outputs without the method's own numbers, which may be timings."""
+        return {
+            target: [columns[name] for name in _REPEATABLE if name in columns]
+            for target, columns in self.targets.items()
+        }
+
     def undefined(self, target: str) -> np.ndarray:
-        """Which replicates gave no result for a target, though they did not fail."""
+        """Mark the replicates that gave no result for a target, though they did not fail."""
         columns = {k: c for k, c in self.targets.get(target, {}).items() if k != "truth"}
         main = [key for key in _MAIN if key in columns]
         undefined = np.ones(len(self.span), bool)
-        for key in main[:1] or columns:
+        for key in main[:1] or columns:  # With none of those, any number is a result.
             undefined &= np.isnan(columns[key])
         undefined[[replicate - self.span.start for replicate in self.problems.failed]] = False
         return undefined
 
     def reduced(self, config: StudyConfig, kept: bool, whole_block: bool) -> "Outputs":
-        """The outputs as measures take them.
+        """Return the outputs as measures take them.
 
         A replicate with an impossible output has failed. Each vector target is replaced by its
         scores, and short estimates are kept if they are wanted.
@@ -84,12 +96,16 @@ class Outputs:
         lost: list[int] = []
         for target, columns in targets.items():
             for reason, wrong in _impossible(columns):
-                rows = np.unique(wrong.nonzero()[0]).tolist() if wrong.any() else []
-                message = f"returned {reason}" + f" for {target}" * bool(target)
+                if not wrong.any():
+                    continue
+                rows = np.unique(wrong.nonzero()[0]).tolist()
+                message = f"returned {reason} for {target}" if target else f"returned {reason}"
                 for row in rows:
                     self.problems.failed.setdefault(self.span[row], message)
                 lost += rows
-        for columns in targets.values() if lost else ():
+        if not lost:
+            return targets
+        for columns in targets.values():
             for key in columns.keys() - {"truth"}:
                 columns[key] = columns[key].copy("K")
                 columns[key][lost] = np.nan
@@ -97,7 +113,7 @@ class Outputs:
 
 
 def _impossible(columns: Columns) -> Iterator[tuple[str, np.ndarray]]:
-    """Each rule that outputs may break, and where they do. What rounding explains is mended."""
+    """Yield each rule that outputs may break, and where they do. Mend what rounding explains."""
     if "se" in columns:
         yield "a negative se", columns["se"] < 0
         if "df" in columns:
@@ -117,19 +133,19 @@ def _impossible(columns: Columns) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def rows_of(columns: Columns, rows: slice | np.ndarray) -> Columns:
-    """A column with no axis is one number for all rows."""
+    """Return some rows of each column. A column with no axis is one number for all rows."""
     return {key: column[rows] if column.ndim else column for key, column in columns.items()}
 
 
 def read_outputs(
     calls: Calls, span: range, numbers: range | np.ndarray, truths: Truths, per_component: bool
 ) -> Outputs:
-    """What calls on the replicates `numbers` returned. A result that makes no sense has failed."""
+    """Read what calls on the replicates `numbers` returned. A senseless result has failed."""
     parts: list[tuple[slice, dict[str, Columns]]] = []
-    at = 0
+    rows = slice(0, 0)
     layout: Layout = {target: {} for target in [*truths, ""]}
     for count, tree in calls.parts:
-        rows, at = slice(at, at + count), at + count
+        rows = slice(rows.stop, rows.stop + count)
         try:
             if isinstance(tree, Malformed):
                 raise tree
@@ -169,15 +185,18 @@ def assemble(
 
 
 def join(parts: Sequence[Outputs]) -> Outputs:
-    """One from consecutive ones."""
+    """Join the outputs of consecutive spans."""
     if len(parts) == 1:
         return parts[0]
-    span, problems = range(parts[0].span.start, parts[-1].span.stop), Problems()
+    span = range(parts[0].span.start, parts[-1].span.stop)
+    problems = Problems()
     for part in parts:
         problems.update(part.problems)
     rows = [slice(part.span.start - span.start, part.span.stop - span.start) for part in parts]
     targets = assemble(span, [(at, part.targets) for at, part in zip(rows, parts, strict=True)])
-    layout, returned = reduce(merged, (part.layout for part in parts)), []
+    layout = reduce(merged, (part.layout for part in parts))
+    returned: list[bytes | None] = []
     if any(part.returned for part in parts):
-        returned = [each for part in parts for each in part.returned or [None] * len(part.span)]
+        for part in parts:
+            returned += part.returned or [None] * len(part.span)
     return Outputs(span, targets, problems, layout, returned)

@@ -5,19 +5,19 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from copy import deepcopy
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import pairwise
-from typing import Any
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from twinsim.config import Point, describe, identity
 from twinsim.engine import keys
 from twinsim.engine.design import Design, Variant, as_argument
+from twinsim.engine.drawn import Drawn
 from twinsim.engine.functions.base import Calls, Function
 from twinsim.engine.functions.batch import Batch, Problems, same
-from twinsim.engine.functions.blame import SOMEWHERE
+from twinsim.engine.functions.locating import SOMEWHERE
 from twinsim.engine.functions.returns import (
     Malformed,
     Truths,
@@ -27,7 +27,7 @@ from twinsim.engine.functions.returns import (
     stack,
 )
 from twinsim.engine.functions.seeding import SeedGuard, not_repeatable
-from twinsim.engine.outputs import Outputs, join, read_outputs, rows_of
+from twinsim.engine.outputs import Outputs, join, read_outputs
 from twinsim.engine.random.streams import (
     Blocks,
     Seeds,
@@ -44,51 +44,52 @@ _WORTH_REMEMBERING = 0.05  # seconds
 _UNKNOWN_BYTES = 512  # per replicate, where methods draw for themselves or the first draws fail
 
 
-@dataclass
-class Drawn:
-    """The data of a span of replicates."""
+class _SharedCall(NamedTuple):
+    """The latest call of a function that returns the results of several methods."""
 
-    span: range
-    numbers: range | np.ndarray  # the replicates that have data
-    batch: Batch | None
-    truths: Truths  # for `numbers`
-    problems: Problems
-    traceback: str = ""
+    given: tuple[Any, ...]
+    calls: Calls
+    served: set[str]  # the labels of the methods that have had their part of it
 
-    def cut(self, span: range) -> "Drawn":
-        if span == self.span:
-            return self
-        rows = slice(bisect_left(self.numbers, span.start), bisect_left(self.numbers, span.stop))
-        batch = self.batch and self.batch.take(rows)
-        problems = self.problems.within(span.start, span.stop)
-        return Drawn(span, self.numbers[rows], batch, rows_of(self.truths, rows), problems)
+
+class _Block(NamedTuple):
+    """The data of the block in hand, and the vectorized methods' outputs on them so far."""
+
+    drawn: Drawn
+    outputs: dict[tuple[str, bool], Outputs]  # by label, and whether they are reduced
 
 
 class Scenario:
-    """With `labels`, only those methods run. That changes no result of theirs."""
+    """Computes replicates. With `labels`, only those methods run, which changes no result."""
 
     _latest: "Scenario | None" = None
 
     @classmethod
     def latest(cls, design: Design, point: Point, labels: tuple[str, ...] = ()) -> "Scenario":
-        """The same one as last time, if it fits, with all that it has worked out."""
+        """Return the same one as last time if it fits, with all that it has worked out."""
         last = cls._latest
         if not (last and last.design is design and last._asked == repr((point, labels))):
-            cls._latest = last = None  # free the old data first
-            cls._latest = last = cls(design, point, labels)
-        return last
+            cls._latest = cls(design, point, labels)
+        assert cls._latest
+        return cls._latest
 
     def __init__(self, design: Design, point: Point, labels: tuple[str, ...] = ()) -> None:
-        self.design, self.point, self._asked = design, point, repr((point, labels))
+        self.design = design
+        self.point = point
+        self._asked = repr((point, labels))
         self.variants = [v for v in design.variants_in(point) if v.label in labels or not labels]
         self._identity = identity(point)
         self._name = design.name + (f" at {describe(point)}" if point else "")
         self._streams: dict[str, Stream] = {}
-        self._latest_calls: dict[str, tuple[tuple[Any, ...], Calls, set[str]]] = {}
+        self._shared_calls: dict[str, _SharedCall] = {}
         self._guards: dict[str, SeedGuard] = {}
-        self._whole: tuple[Drawn, dict[tuple[str, bool], Outputs]] | None = None
+        self._whole: _Block | None = None
+
+    def __str__(self) -> str:
+        return self._name
 
     def stream(self, owner: str) -> Stream:
+        """Return a function's random numbers. Both languages' runs share one set of true values."""
         if owner not in self._streams:
             design = self.design
             language = "" if owner in ("setup", "truth", "exact") else design.language
@@ -98,6 +99,8 @@ class Scenario:
     def _watched(self, function: Function) -> AbstractContextManager[None]:
         return self.design.dependencies.running(function)
 
+    # What is the same in every replicate
+
     def call_once(self, role: str, values: Mapping[str, Any], function: Function) -> Any:
         try:
             with self._watched(function):
@@ -106,7 +109,7 @@ class Scenario:
             raise CodeError(f"In {self}, {error}") from None
 
     def _remembered(self, role: str, values: Mapping[str, Any], function: Function) -> Any:
-        """Keep a slow value: a true one may take a simulation of its own, in every stage."""
+        """Call a function once, and store its value if that is slow, as a simulated truth is."""
         design = self.design
 
         def compute() -> tuple[Any, bool]:
@@ -128,9 +131,6 @@ class Scenario:
         """Return the key of all the code and values behind a method's results here."""
         return keys.of_method(self.design, variant, self.values, self.design.params | self.point)
 
-    def __str__(self) -> str:
-        return self._name
-
     @cached_property
     def values(self) -> dict[str, Any]:
         """All that functions can ask for by name: params, grid values and those from `setup`."""
@@ -138,7 +138,8 @@ class Scenario:
         if not (setup := self.design.roles.get("setup")):
             return values
         more = self._remembered("setup", values, setup)
-        more = {} if isinstance(more, list) and not more else more  # R's list()
+        if isinstance(more, list) and not more:  # R's list()
+            more = {}
         if not isinstance(more, Mapping):
             raise InputError(f"{setup.place} must return a dict (in R, a named list) of values.")
         taken = {*map(python_name, [*values, *self.design.config.tuning]), "data", "rng", "reps"}
@@ -169,10 +170,13 @@ class Scenario:
         except Malformed as fault:
             raise InputError(f"In {self}, {truth.place} returned {fault}.") from None
 
+    # Trial replicates, which are no part of the results
+
     @cached_property
     def largest(self) -> int:
-        """The largest block, from the size of a trial draw."""
-        draw, batch = self.design.roles.get("draw"), self.trial_data(0)[0]
+        """The size of the largest block, which follows from that of a trial draw."""
+        draw = self.design.roles.get("draw")
+        batch, _ = self.trial_data(0)
         if not (draw and batch):
             return largest_block(_UNKNOWN_BYTES)
         size = batch.bytes_each()
@@ -181,38 +185,45 @@ class Scenario:
         return largest_block(size)
 
     def trial_seeds(self, trial: int, count: int, variant: Variant | None = None) -> Seeds:
-        """For replicates that are no part of the results."""
+        """Return the seeds of a numbered trial of a method, or else of `draw`."""
         where = f"trial {trial} of {self._where(variant)}"
         seed = self.stream(f"trial {variant.stream if variant else 'draw'}").seed(trial)
         return Seeds(where, [(range(count), seed)])
 
     def trial_data(self, trial: int, count: int = 0) -> tuple[Any, Calls]:
-        """By default, as few replicates as show the shape of the data."""
+        """Draw the data of a numbered trial: by default, just enough to show their shape."""
         if not (draw := self.design.roles.get("draw")):
             return None, Calls()
-        values, seeds = self.values, self.trial_seeds(trial, count or 1 + 2 * draw.vectorized)
+        values = self.values
+        seeds = self.trial_seeds(trial, count or _fewest_replicates(draw))
         with self._watched(draw):
             return draw.draw(values, seeds)
 
     def _guard(self, variant: Variant | None, calls: Calls) -> None:
         """Look into the seeds that calls of a method, or else of `draw`, have set."""
-        if not (calls.seedings or calls.private):
+        if not (calls.seedings or calls.seeded_at):
             return
         function = variant.function if variant else self.design.roles["draw"]
 
-        def attempt(data: int, stream: int) -> tuple[Any, Calls]:
-            batch, drawn = self.trial_data(data if variant else stream)
-            if not variant or drawn.problems.failed:
-                return batch.items(), Calls() if variant else drawn
-            count = len(batch) if batch else 1 + 2 * function.vectorized
-            seeds = self.trial_seeds(stream, count, variant)
-            made = self._call(variant, seeds, batch)
-            return [tree for _, tree in made.parts], made
-
         name = f"{function.place} {variant and variant.label}"
         if name not in self._guards:
+            attempt = partial(self._attempt, variant)
             self._guards[name] = SeedGuard(function, str(self), attempt)
         self._guards[name].check(calls)
+
+    def _attempt(self, variant: Variant | None, data: int, stream: int) -> tuple[Any, Calls]:
+        """Return the results of a method, or else of `draw`, on numbered trial data and seeds."""
+        if not variant:
+            batch, calls = self.trial_data(stream)
+            return batch.items(), calls
+        batch, of_draw = self.trial_data(data)
+        if of_draw.problems.failed:
+            return batch.items(), Calls()
+        count = len(batch) if batch else _fewest_replicates(variant.function)
+        calls = self._call(variant, self.trial_seeds(stream, count, variant), batch)
+        return [tree for _, tree in calls.parts], calls
+
+    # Blocks and their seeds
 
     def blocks_of(self, function: Function) -> Blocks:
         return (vector_blocks if function.vectorized else loop_blocks)(self.largest)
@@ -224,6 +235,7 @@ class Scenario:
 
     @cached_property
     def has_loop(self) -> bool:
+        """Whether `draw` or any method is called once for each replicate."""
         return len(self._vectorized) < len(self.variants) + ("draw" in self.design.roles)
 
     @cached_property
@@ -240,26 +252,30 @@ class Scenario:
 
     def _where(self, variant: Variant | None) -> str:
         tuning = f" with {describe(variant.tuning)}" if variant and variant.tuning else ""
-        return f"{self}{tuning}" + " (R's run)" * (self.design.language == "r")
+        run = " (R's run)" if self.design.language == "r" else ""
+        return f"{self}{tuning}{run}"
 
     def seeds(
         self, function: Function, span: range, numbers: Any = None, owner: str = "draw"
     ) -> Seeds:
-        """For the replicates `numbers` of a span; by default, all."""
-        stream, numbers = self.stream(owner), span if numbers is None else numbers
-        # The span of a vectorized function is one block.
+        """Return the seeds for the replicates `numbers` of a span, which by default are all."""
+        stream = self.stream(owner)
+        numbers = span if numbers is None else numbers
         cuts = self.blocks_of(function).covering(span.start, span.stop)
-        starts = [span.start] if function.vectorized else [block.start for block in cuts]
-        edges = pairwise([*(bisect_left(numbers, start) for start in starts), len(numbers)])
-        blocks = [(numbers[a:b], stream.seed(s)) for s, (a, b) in zip(starts, edges, strict=True)]
+        blocks = []
+        for block in [span] if function.vectorized else cuts:
+            own = numbers[bisect_left(numbers, block.start) : bisect_left(numbers, block.stop)]
+            blocks.append((own, stream.seed(block.start)))
         return Seeds(self._where(None), blocks)
 
     def seeds_of(self, variant: Variant, drawn: Drawn) -> Seeds:
         seeds = self.seeds(variant.function, drawn.span, drawn.numbers, variant.stream)
         return seeds._replace(where=self._where(variant))
 
+    # The replicates themselves
+
     def draw(self, span: range) -> Drawn:
-        """`span` must start where a block does and, for a vectorized `draw`, be that block."""
+        """Draw a span that starts where a block does. For a vectorized `draw`, it is that block."""
         drawn = Drawn(span, span, None, {}, Problems())
         if draw := self.design.roles.get("draw"):
             seeds = self.seeds(draw, span)
@@ -274,10 +290,10 @@ class Scenario:
         if truth and truth.asks_for("data") and drawn.batch:
             drawn.truths = self._truths_from_data(truth, drawn)
         else:
-            count = len(drawn.numbers)
             for target, value in self._truths.items():
-                shape = (count, value.shape[1]) if value.ndim else ()
-                drawn.truths[target] = np.broadcast_to(value, shape) if shape else value
+                if value.ndim:  # A vector gets a row for each replicate.
+                    value = np.broadcast_to(value, (len(drawn.numbers), value.shape[1]))
+                drawn.truths[target] = value
         return drawn
 
     def _truths_from_data(self, truth: Function, drawn: Drawn) -> Truths:
@@ -296,18 +312,22 @@ class Scenario:
             return variant.function.apply(values, seeds, data)
 
     def _shared_call(self, variant: Variant, seeds: Seeds, data: Batch | None) -> Calls:
-        """A function that returns several methods' results is called once for all of them."""
-        blocks = [(len(block), seed.digest) for block, seed in seeds.blocks]
-        name, call = f"{variant.stream} {variant.tuning}", (variant.function, data, blocks)
-        known, calls, served = self._latest_calls.get(name, ((), Calls(), set()))
-        if known != call or variant.label in served:
-            calls, served = self._call(variant, seeds, data), set()
-            self._guard(variant, calls)
-        if not variant.home:
-            return calls
-        self._latest_calls[name] = call, calls, served | {variant.label}
-        parts = [(count, part_of(tree, variant.method)) for count, tree in calls.parts]
-        return replace(calls, parts=parts, problems=deepcopy(calls.problems))
+        """Return one method's part of a call that is made once for several methods."""
+        name = f"{variant.stream} {variant.tuning}"
+        given = variant.function, data, [(len(block), seed.digest) for block, seed in seeds.blocks]
+        shared = self._shared_calls.get(name)
+        # A method that asks again wants a new call, to see whether the results repeat.
+        if not shared or shared.given != given or variant.label in shared.served:
+            shared = _SharedCall(given, self._guarded_call(variant, seeds, data), set())
+            self._shared_calls[name] = shared
+        shared.served.add(variant.label)
+        parts = [(count, part_of(tree, variant.method)) for count, tree in shared.calls.parts]
+        return replace(shared.calls, parts=parts, problems=deepcopy(shared.calls.problems))
+
+    def _guarded_call(self, variant: Variant, seeds: Seeds, data: Batch | None) -> Calls:
+        calls = self._call(variant, seeds, data)
+        self._guard(variant, calls)
+        return calls
 
     def apply(
         self, variant: Variant, drawn: Drawn, seeds: Seeds | None = None
@@ -317,7 +337,8 @@ class Scenario:
         calls = Calls()
         if len(numbers):
             seeds = seeds or self.seeds_of(variant, drawn)
-            calls = self._shared_call(variant, seeds, drawn.batch)
+            call = self._shared_call if variant.home else self._guarded_call
+            calls = call(variant, seeds, drawn.batch)
         outputs = read_outputs(calls, span, numbers, drawn.truths, self.design.config.per_component)
         # A warning of `draw` must not replace one that marks the count as a lower bound.
         marked = {i: text for i, text in outputs.problems.warned.items() if SOMEWHERE in text}
@@ -326,12 +347,15 @@ class Scenario:
         return outputs, calls
 
     def data_for(self, span: range) -> Drawn:
-        """The data of a span within one of `batches`, as the functions of one replicate see it."""
-        return self._whole_block(span.start)[0].cut(span) if self._vectorized else self.draw(span)
+        """Return the data of a span that lies within one of `batches`."""
+        if self._vectorized:
+            return self._whole_block(span.start).drawn.cut(span)
+        return self.draw(span)
 
     def outputs(self, variant: Variant, drawn: Drawn, reduce: bool = False) -> Outputs:
-        """With `reduce`, vector targets are replaced by their scores."""
-        config, vectorized = self.design.config, variant.function.vectorized
+        """Return a method's outputs. With `reduce`, vector targets are replaced by their scores."""
+        config = self.design.config
+        vectorized = variant.function.vectorized
         whole, done = self._whole_block(drawn.span.start) if vectorized else (drawn, {})
         if (variant.label, reduce) not in done:
             outputs = self.apply(variant, whole)[0]
@@ -341,17 +365,23 @@ class Scenario:
             done[variant.label, reduce] = outputs
         return done[variant.label, reduce].cut(drawn.span.start, drawn.span.stop)
 
-    def _whole_block(self, replicate: int) -> tuple[Drawn, dict[tuple[str, bool], Outputs]]:
-        """Remembered, since a slow method may take one block in many small steps."""
-        if not self._whole or replicate not in self._whole[0].span:
-            self._whole = None  # free the old data first
-            self._whole = self.draw(self.batches.around(replicate)), {}
+    def _whole_block(self, replicate: int) -> _Block:
+        """Return a replicate's block, which is kept since a slow method takes it in many steps."""
+        if not self._whole or replicate not in self._whole.drawn.span:
+            self._whole = None  # This frees the old data before the new are drawn.
+            self._whole = _Block(self.draw(self.batches.around(replicate)), {})
         return self._whole
 
     def run(self, start: int, stop: int) -> dict[str, Outputs]:
-        """Each method's outputs, by label."""
-        first, steps = self.blocks.around(start).start, []
+        """Compute the replicates from `start` up to `stop`, and return the outputs by label."""
+        first = self.blocks.around(start).start
+        steps = []
         for batch in self.batches.covering(first, stop):
             drawn = self.data_for(range(max(first, batch.start), min(stop, batch.stop)))
             steps.append({v.label: self.outputs(v, drawn, reduce=True) for v in self.variants})
         return {label: join([each[label] for each in steps]).cut(start, stop) for label in steps[0]}
+
+
+def _fewest_replicates(function: Function) -> int:
+    """Return the size of a trial. With three, a vectorized function shows its replicates' axis."""
+    return 3 if function.vectorized else 1

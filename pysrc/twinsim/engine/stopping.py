@@ -22,7 +22,7 @@ _FEWEST = 256  # below this, skewed values too often look normal
 
 
 def is_trusted(measure: Measure) -> bool:
-    """Whether a measure's error is known well enough to stop on."""
+    """Tell whether a measure's error is known well enough to stop on."""
     if not 0 < measure.step <= math.sqrt(_LARGEST_SHARE) * measure.mcse:
         return False
     if measure.proportion:  # it has no tail that could have been missed
@@ -34,14 +34,17 @@ def is_trusted(measure: Measure) -> bool:
 
 
 def is_precise(scenario: Scenario, totals: Totals) -> bool:
-    """Whether every method that has a measure of `target_mcse` has reached its precision."""
-    design, reached = scenario.design, []
+    """Tell whether every method with a measure of `target_mcse` has reached its precision."""
+    design = scenario.design
+    reached = []
     values = scenario.values if design.config.derived else {}
     for variant in design.variants:
         total = totals.methods.get(variant.label)
-        if total and not total.tallies:
-            return False
-        for target in total.tallies if total else ():
+        if not total:
+            continue  # It does not run in this scenario.
+        if not total.tallies:
+            return False  # It has given no result so far.
+        for target in total.tallies:
             found = measures_of(design, {**values, **variant.tuning}, totals, variant.label, target)
             for name in design.target_mcse.keys() & found.keys():
                 measure = found[name]
@@ -62,9 +65,10 @@ class Rule:
 
     @property
     def looks(self) -> Blocks:
-        """Each ends at a look, at most a quarter further on than the last."""
+        """The stretches between looks. Each ends at most a quarter further on than the last."""
         return Blocks(128 if self.is_enough else _CHUNK, 1 << 62, halvings=2)
 
     @property
     def chunks(self) -> Blocks:
+        """The replicates that are tallied together. No chunk crosses a look."""
         return Blocks(self.looks.smallest, _CHUNK, halvings=2)

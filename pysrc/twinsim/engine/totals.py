@@ -24,7 +24,7 @@ _NOT_COUNTED = (
 
 @dataclass
 class Total:
-    """Of one method."""
+    """All that the measures need of one method's replicates. Two totals can be added."""
 
     tallies: dict[str, Tally] = field(default_factory=dict)  # by target
     # (kind of problem, message) -> (count, first replicate)
@@ -47,16 +47,23 @@ class Total:
         return total
 
     def note(self, kind: str, message: str, count: int, first: int) -> None:
-        for coarser, most in ((pattern(message), _MOST_MESSAGES), (_OTHERS, 2 * _MOST_MESSAGES)):
-            is_new = (kind, message) not in self.messages
-            if is_new and sum(k == kind for k, _ in self.messages) >= most:
-                message = coarser
+        """Count a message. Once there are many, new ones are grouped, so that memory stays flat."""
+        if self._has_no_room(kind, message, _MOST_MESSAGES):
+            message = pattern(message)
+        if self._has_no_room(kind, message, 2 * _MOST_MESSAGES):
+            message = _OTHERS
         before, first = self.messages.get((kind, message), (0, first))
         self.messages[kind, message] = before + count, first
+
+    def _has_no_room(self, kind: str, message: str, most: int) -> bool:
+        is_new = (kind, message) not in self.messages
+        return is_new and sum(known == kind for known, _ in self.messages) >= most
 
 
 @dataclass
 class Totals:
+    """Each method's total for the same replicates, by its label."""
+
     reps: int = 0
     methods: dict[str, Total] = field(default_factory=dict)
 
@@ -72,7 +79,7 @@ class Totals:
 
 
 def total_up(design: Design, outputs: dict[str, Outputs]) -> Totals:
-    """For the outputs of some methods on the same replicates."""
+    """Tally the outputs of some methods on the same replicates."""
     reference = outputs.get(design.reference)
     methods = {
         label: total_of(each, None if each is reference else reference, design.config)
@@ -82,6 +89,7 @@ def total_up(design: Design, outputs: dict[str, Outputs]) -> Totals:
 
 
 def total_of(outputs: Outputs, reference: Outputs | None, config: StudyConfig) -> Total:
+    """Tally one method's outputs, paired with those of the reference method if it is another."""
     total = Total(layout=outputs.layout)
     for target, columns in outputs.targets.items():
         numbers = {key: column for key, column in columns.items() if key != "components"}
@@ -106,8 +114,9 @@ def measures_of(
     target: str,
     kept: Columns | None = None,
 ) -> dict[str, Measure]:
-    """A method's measures for a target, with the derived ones and the share undefined."""
-    config, tallied = design.config, totals.methods[label].tallies.get(target, {})
+    """Return a method's measures for a target, with the derived ones and the share undefined."""
+    config = design.config
+    tallied = totals.methods[label].tallies.get(target, {})
     found = with_derived(measures(tallied, config.alpha, kept, config.tested_value), config, values)
     return found | {"undefined": proportion(totals.undefined(label, target), totals.reps)}
 
@@ -123,13 +132,13 @@ def with_derived(
 
 
 def rescalings(config: StudyConfig, values: Mapping[str, Any]) -> Iterator[tuple[str, str, float]]:
-    """Each derived measure, its base and its factor, unless that is a tuning value not at hand."""
+    """Yield each derived measure, its base and its factor, if that is among the values."""
     for name, derived in config.derived.items():
         times = derived.times
-        if not isinstance(times, str) or times in values:
-            try:
-                factor = float(values[times] if isinstance(times, str) else times)
-            except (TypeError, ValueError):
-                problem = f"`times: {times}` under `derived` must name one number."
-                raise InputError(problem) from None
-            yield name, derived.measure, factor
+        if isinstance(times, str) and times not in values:
+            continue  # It is a tuning value of another method.
+        try:
+            factor = float(values[times] if isinstance(times, str) else times)
+        except (TypeError, ValueError):
+            raise InputError(f"`times: {times}` under `derived` must name one number.") from None
+        yield name, derived.measure, factor

@@ -1,25 +1,21 @@
 """Faults that would spoil a long run, found in a few replicates before it starts."""
 
-import linecache
-import os
-import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from twinsim.cache.program import plain
 from twinsim.config import Point, matches
 from twinsim.engine.design import Design, Variant
+from twinsim.engine.drawn import Drawn
 from twinsim.engine.functions.batch import same
 from twinsim.engine.functions.seeding import not_repeatable
 from twinsim.engine.mixing import check_draws_apart, check_replicates_apart
 from twinsim.engine.outputs import Outputs, join
 from twinsim.engine.random.streams import loop_blocks
-from twinsim.engine.scenario import Drawn, Scenario
-from twinsim.errors import CodeError, InputError
+from twinsim.engine.scenario import Scenario
+from twinsim.errors import CodeError
 from twinsim.processes.monitor import never_returned
-from twinsim.processes.pool import Pool
 from twinsim.spacing import spread
 
 _TRIES = 256  # replicates in which a method may fail before it counts as always failing
@@ -31,7 +27,8 @@ SPARE_TIME = 0.1  # seconds that a trial may spend on further scenarios while no
 
 def representative(points: Sequence[Point]) -> list[Point]:
     """Pick up to 50 scenarios: the first, the last, and more until each value has occurred."""
-    picked, seen = list[Point](), set[tuple[str, str]]()
+    picked: list[Point] = []
+    seen: set[tuple[str, str]] = set()
     for point in (*spread(points, 2), *spread(points, _SCENARIOS_IF_FAILING), *points):
         values = {(name, repr(value)) for name, value in point.items()}
         if not picked or not values <= seen:
@@ -43,6 +40,7 @@ def representative(points: Sequence[Point]) -> list[Point]:
 
 
 def trial(design: Design, labels: set[str]) -> None:
+    """Try the data and these methods in a few scenarios, and raise an error for any fault."""
     scenarios: dict[str, Scenario] = {}
     began = time.monotonic()
 
@@ -90,18 +88,19 @@ def first_outputs(scenario: Scenario, span: range) -> dict[str, Outputs]:
 
     The span starts at 0 or at a power of two, where a looped function's block does.
     """
-    config, steps = scenario.design.config, []
+    config = scenario.design.config
+    steps = []
     for batch in scenario.batches.covering(span.start, span.stop):
         drawn = _first(scenario, max(batch.start, span.start), min(batch.stop, span.stop))
         steps.append({v.label: scenario.apply(v, drawn)[0] for v in scenario.variants})
     return {
-        label: join([each[label].reduced(config, False, False) for each in steps])
+        label: join([each[label].reduced(config, kept=False, whole_block=False) for each in steps])
         for label in steps[0]
     }
 
 
 def _first(scenario: Scenario, start: int, stop: int) -> Drawn:
-    """The data of some replicates of one block, from a fresh call."""
+    """Draw the data of some replicates of one block afresh."""
     draw = scenario.design.roles.get("draw")
     span = range(start, stop)
     whole = scenario.blocks_of(draw).around(start) if draw and draw.vectorized else span
@@ -109,13 +108,15 @@ def _first(scenario: Scenario, start: int, stop: int) -> Drawn:
 
 
 def _check_data(scenario: Scenario) -> None:
-    design = scenario.design
-    setup, draw = map(design.roles.get, ("setup", "draw"))
+    """Refuse a `setup` that is not repeatable, and a vectorized `draw` that mixes replicates."""
+    roles = scenario.design.roles
+    setup, draw = roles.get("setup"), roles.get("draw")
+    given = scenario.design.params | scenario.point
 
     def set_up() -> Any:
-        return setup and scenario.call_once("setup", design.params | scenario.point, setup)
+        return setup and scenario.call_once("setup", given, setup)
 
-    made = [v for k, v in scenario.values.items() if k not in design.params | scenario.point]
+    made = [value for name, value in scenario.values.items() if name not in given]
     if setup and not same(made, set_up()):
         raise not_repeatable(setup, setup.culprit(set_up, {}))
     if draw and draw.vectorized and scenario.largest >= 32:
@@ -124,71 +125,32 @@ def _check_data(scenario: Scenario) -> None:
 
 
 def _always_fails(variant: Variant, scenarios: list[Scenario], tries: int) -> str:
-    """Why, if every replicate tried fails. One that does not must be repeatable."""
-    function, failures, why = variant.function, 0, ""
-    cuts = [loop_blocks(s.largest).covering(0, s.design.reps) for s in scenarios]
+    """Say why a method fails in every replicate tried, or return "" at its first success."""
+    failures = 0
+    first_failure = ""
+    cuts = [loop_blocks(each.largest).covering(0, each.design.reps) for each in scenarios]
     for blocks in zip(*cuts, strict=False):
         for scenario, block in zip(scenarios, blocks, strict=True):
             drawn = _first(scenario, block.start, block.stop)
             outputs, calls = scenario.apply(variant, drawn)
             if len(outputs.problems.failed) < len(block):
-                again = scenario.apply(variant, drawn)[0]
-                comparable = again.problems.failed.keys() == outputs.problems.failed.keys()
-                if comparable and not same(_results(outputs), _results(again)):
-                    call = partial(scenario.apply, variant, drawn)
-                    raise not_repeatable(function, function.culprit(call, scenario.values))
+                _check_repeatable(scenario, variant, drawn, outputs)
                 return ""
-            culprit = scenario.design.roles["draw"] if drawn.traceback else function
+            culprit = scenario.design.roles["draw"] if drawn.traceback else variant.function
             traceback = drawn.traceback or calls.traceback
-            why = why or f"In {scenario}, {culprit.place} failed:\n{traceback}"
-            messages = outputs.problems.failed.values()
-            failures += sum(_CRASH_WEIGHT if never_returned(message) else 1 for message in messages)
+            first_failure = first_failure or f"In {scenario}, {culprit.place} failed:\n{traceback}"
+            for message in outputs.problems.failed.values():
+                failures += _CRASH_WEIGHT if never_returned(message) else 1
         if failures >= tries:
             break
     verdict = f"`{variant.label}` failed in every replicate tried, so the run stops."
-    return f"{why}\n{verdict}{function.advice}"
+    return f"{first_failure}\n{verdict}{variant.function.advice}"
 
 
-def _results(outputs: Outputs) -> dict[str, Any]:
-    """Without the method's own numbers, which may be timings."""
-    keys = ("estimate", "se", "lower", "upper", "p_value", "reject", "covered")
-    return {t: [c[key] for key in keys if key in c] for t, c in outputs.targets.items()}
-
-
-def check_loads_agree(
-    design: Design, labels: set[str], task: Callable[..., Any], pool: Pool[Any]
-) -> None:
-    """Each worker loads the study for itself, so its top level must come out the same each time."""
-    ours, theirs = _top_level(design), pool.do(task(_top_level))
-    if not (unequal := [name for name in ours if ours[name] != theirs.get(name)]):
-        return
-    first = pool.do(task(_first_results, labels))
-    pool.close()
-    if not same(first, pool.do(task(_first_results, labels))):
-        name = plain(unequal[0])
-        where = _where_assigned(name, design.watch.sources())
-        raise InputError(
-            f"`{name}` comes out otherwise each time that the study `{design.name}` is loaded"
-            f"{where}, and so do the results. Give it a fixed seed, "
-            "or compute it in `setup`."
-        )
-
-
-def _top_level(design: Design) -> dict[str, str]:
-    functions = [*design.roles.values(), *(variant.function for variant in design.variants)]
-    programs = map(design.dependencies.program, {function.language for function in functions})
-    return dict(sorted(value for program in programs for value in program.values.items()))
-
-
-def _where_assigned(name: str, paths: list[str]) -> str:
-    """Return words that end a sentence with the line that gives a global its value."""
-    for path in (path for path in paths if path.lower().endswith((".py", ".r"))):
-        for number, line in enumerate(linecache.getlines(path), 1):
-            if re.match(rf"[^#=]*\b{re.escape(name)}\b[^#=]*(=|<-)", line):
-                return f", at {os.path.basename(path)}, line {number}"
-    return ""
-
-
-def _first_results(design: Design, labels: set[str]) -> list[Any]:
-    scenarios = (Scenario(design, p, tuple(labels)) for p in spread(design.config.scenarios, 2))
-    return [[*map(_results, scenario.run(0, 4).values())] for scenario in scenarios]
+def _check_repeatable(scenario: Scenario, variant: Variant, drawn: Drawn, first: Outputs) -> None:
+    call = partial(scenario.apply, variant, drawn)
+    again, _ = call()
+    # A replicate near the time limit may pass it only once, which says nothing about seeds.
+    is_comparable = again.problems.failed.keys() == first.problems.failed.keys()
+    if is_comparable and not same(first.standard_columns(), again.standard_columns()):
+        raise not_repeatable(variant.function, variant.function.culprit(call, scenario.values))

@@ -13,6 +13,7 @@ from twinsim.fits import shortcuts
 from twinsim.fits.algebra import diagonal
 from twinsim.fits.frame import Frame, Part
 from twinsim.fits.problems import FitWarning
+from twinsim.heap import keep_heap
 
 _FLAGS = ("converged", "singular")  # the statistics that are true or false
 
@@ -92,7 +93,7 @@ def fit_each(
     """
     shortcuts.use_small_buffer()
     if not frame.single:
-        shortcuts.keep_heap()
+        keep_heap()
     parts = [_Fitted(part.problems.rows, part.names, fit_part(part)) for part in frame.parts()]
     frame.problems.announce(frame.single)
 

@@ -1,21 +1,11 @@
-"""Four shortcuts that lean on how NumPy, pandas or the C library work inside.
+"""Three shortcuts that lean on how NumPy or pandas work inside.
 
 Each saves over a tenth of some fit's time. If one stops working, only that time is lost.
 """
 
-from functools import cache
 from typing import Any
 
 import numpy as np
-
-
-@cache
-def keep_heap() -> None:
-    """Stop glibc from returning working arrays to the system, which doubles a block's time.
-
-    Once a large block has been freed, glibc keeps that much in hand for the rest of the process.
-    """
-    np.empty(30 << 20, np.uint8)
 
 
 def use_small_buffer() -> None:

@@ -1,30 +1,18 @@
 """Pickles of users' functions and values, for another process."""
 
 import functools
+import importlib
 import io
 import pickle
-import random
 import sys
 from typing import Any
 
 import cloudpickle
 
 
-@functools.cache
-def global_generators() -> dict[str, Any]:
-    """Return the generators behind the functions of `np.random` and of `random`.
-
-    These are seeded for every block, so a copy of one would give all blocks the same numbers.
-    SciPy's frozen distributions hold NumPy's, and `from random import gauss` holds Python's.
-    """
-    import numpy as np
-
-    methods: dict[str, Any] = {"numpy": np.random.rand, "random": random.random}
-    return {name: method.__self__ for name, method in methods.items()}
-
-
 def _global_generator(name: str) -> Any:
-    return global_generators()[name]
+    """Return "NUMPYS_GLOBAL" or "PYTHONS_GLOBAL", and import NumPy only for that."""
+    return getattr(importlib.import_module("twinsim.global_generators"), name)
 
 
 _CACHED_FUNCTION = type(functools.cache(len))
@@ -43,9 +31,10 @@ class Pickler(cloudpickle.Pickler):
         # Python pickles a cached function by its name, which a worker cannot find in a script.
         if is_cached_function(value) and _is_sent_whole(value.__module__):
             return _with_empty_cache, (value.__wrapped__, value.cache_parameters())
+        # A copy of a global generator would miss each block's seed, and so repeat its numbers.
         if type(value).__name__ in ("RandomState", "Random"):
-            for name, generator in global_generators().items():
-                if value is generator:
+            for name in ("NUMPYS_GLOBAL", "PYTHONS_GLOBAL"):
+                if value is _global_generator(name):
                     return _global_generator, (name,)
         return super().reducer_override(value)
 
@@ -55,7 +44,7 @@ def _is_sent_whole(module: str) -> bool:
 
 
 def dumps(value: Any, *whole: str) -> bytes:
-    """The functions of the modules in `whole` are sent as they are now, and not imported again."""
+    """Pickle a value. Functions of the modules in `whole` go as they are, and not by name."""
     registered = cloudpickle.list_registry_pickle_by_value()
     # One module can have two names, as `__main__` has once multiprocessing is imported.
     modules = {sys.modules[name] for name in whole if sys.modules[name].__name__ not in registered}

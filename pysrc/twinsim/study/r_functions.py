@@ -226,7 +226,7 @@ class RFunction(Function):
                 calls.traceback = report
         for turn, place, code, seed, mark in outcome["disturbances"]:
             self._disturbed_at = site = Site(place, code)
-            calls.private = calls.private if seed is None else site
+            calls.seeded_at = calls.seeded_at if seed is None else site
             if mark is not None:
                 calls.seedings[int(turn)] = Seeding(site, seed, mark)
         calls.parts = [(int(count), _tree(part)) for count, part in outcome.get("parts", ())]

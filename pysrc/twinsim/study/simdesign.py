@@ -217,7 +217,7 @@ class Replicate(Captured):
         for number, seen in enumerate(self._streams_seen):
             if (number == 0 or not self._generate) and seeds.replicates[0] == 0:
                 seen.seedings.pop(0, None)  # A seed for the first replicate alone repeats nothing.
-            if seen.seedings or seen.private:
+            if seen.seedings or seen.seeded_at:
                 seen.problems = calls.problems
                 self._guard(values, seeds.where, number).check(seen)
         if changes_variables:
@@ -295,7 +295,7 @@ def _seen_in(stream: dict[str, Any]) -> Calls:
     seen = Calls(drew=stream["drew"])
     for turn, place, code, seed, mark in stream["disturbances"]:
         if seed is not None:
-            seen.private = Site(place, code)
+            seen.seeded_at = Site(place, code)
         if mark is not None:
             seen.seedings[int(turn)] = Seeding(Site(place, code), seed, mark)
     return seen

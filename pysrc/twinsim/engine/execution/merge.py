@@ -26,22 +26,32 @@ def enter(sums: Sums, span: range, total: Total, rule: Rule) -> None:
     if any(span.start < known.stop and known.start < span.stop for known in sums):
         return
     while is_whole(span, rule) and len(span) < len(rule.looks.around(span.start)):
-        start = span.start ^ len(span)
-        other = range(start, start + len(span))
+        other = _other_half(span)
         if other not in sums:
             break
-        total = total + sums.pop(other) if span.start < start else sums.pop(other) + total
-        start = min(start, span.start)
-        span = range(start, start + 2 * len(span))
+        if span.start < other.start:
+            total = total + sums.pop(other)
+            span = range(span.start, other.stop)
+        else:
+            total = sums.pop(other) + total
+            span = range(other.start, span.stop)
     sums[span] = total
 
 
+def _other_half(span: range) -> range:
+    """Return the neighbour with which a span makes an aligned range of twice its length."""
+    is_first_half = span.start % (2 * len(span)) == 0
+    start = span.stop if is_first_half else span.start - len(span)
+    return range(start, start + len(span))
+
+
 def is_whole(span: range, rule: Rule) -> bool:
-    """All are, but the last chunk of a run, which ends where the run does."""
+    """Tell whether a span has whole chunks. A run's last chunk may be cut short by its end."""
     return len(span) >= len(rule.chunks.around(span.start))
 
 
 def up_to(sums: Sums, stop: int) -> Total:
+    """Return the total of all replicates before `stop`."""
     spans = sorted((span for span in sums if span.stop <= stop), key=lambda span: span.start)
     assert sum(map(len, spans)) == stop
     return reduce(add, (sums[span] for span in spans))

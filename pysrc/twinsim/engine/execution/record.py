@@ -1,6 +1,7 @@
 """What the store holds of one method in one scenario."""
 
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,8 @@ from twinsim.engine.keys import Key
 from twinsim.engine.outputs import Outputs, join
 from twinsim.measures import SCORES
 from twinsim.processes.monitor import TIMED_OUT
+
+_SCORES_OF_TESTS = set(SCORES) - {"squared_error"}
 
 
 @dataclass
@@ -25,45 +28,63 @@ class Record:
     sums: Sums = field(default_factory=dict)
     basis: Any = None  # all but the outputs that the sums rest on
 
-    def between(self, span: range) -> Outputs | None:
-        """None unless the outputs of the whole span are here."""
-        parts = [o for o in self.outputs if o.span.start < span.stop and span.start < o.span.stop]
-        inside = sum(min(o.span.stop, span.stop) - max(o.span.start, span.start) for o in parts)
-        if not span or inside < len(span):
-            return None
-        parts.sort(key=lambda outputs: outputs.span.start)
-        return join([outputs.cut(span.start, span.stop) for outputs in parts])
+    def spans(self) -> list[range]:
+        """Return the replicates whose outputs are here."""
+        return [outputs.span for outputs in self.outputs]
 
-    def note(self, outputs: Outputs, config: StudyConfig) -> None:
+    def between(self, span: range) -> Outputs | None:
+        """Return the outputs of a span, or None unless all of them are here."""
+        parts, covered = [], 0
+        for outputs in self.outputs:
+            overlap = min(outputs.span.stop, span.stop) - max(outputs.span.start, span.start)
+            if overlap > 0:
+                parts.append(outputs)
+                covered += overlap
+        if not span or covered < len(span):
+            return None
+        return join([outputs.cut(span.start, span.stop) for outputs in _in_order(parts)])
+
+    def note_settings(self, outputs: Outputs, config: StudyConfig) -> None:
         """Note the settings that these outputs depend on, which for most is none."""
         if any(TIMED_OUT in message for message in outputs.problems.failed.values()):
             self.settings["time_limit"] = config.time_limit
+        # A vector's components are replaced by its scores, which cannot be worked out again.
         for columns in outputs.targets.values():
             if "components" in columns or "squared_error" in columns:
                 self.components_to = min(self.components_to, config.keep)
-            if columns.keys() & set(SCORES) - {"squared_error"}:  # of a vector
+            if columns.keys() & _SCORES_OF_TESTS:
                 self.settings |= {"alpha": config.alpha, "null_value": config.null_value}
 
     def drop(self, start: int, stop: float = float("inf")) -> None:
         """Forget the outputs between two replicates."""
         kept = []
         for outputs in self.outputs:
-            first, last = outputs.span.start, outputs.span.stop
-            kept += [outputs.cut(first, start)] if first < start else []
-            kept += [outputs.cut(int(stop), last)] if stop < last else []
+            if outputs.span.start < start:
+                kept.append(outputs.cut(outputs.span.start, start))
+            if stop < outputs.span.stop:
+                kept.append(outputs.cut(int(stop), outputs.span.stop))
         self.outputs = kept
 
     def tidy(self) -> None:
         """Join neighbouring outputs, but keep those with components apart from those without."""
-        runs: list[list[Outputs]] = []
-        for outputs in sorted(self.outputs, key=lambda outputs: outputs.span.start):
-            first, last = outputs.span.start, outputs.span.stop
-            edge = int(min(max(self.components_to, first), last))
-            parts = [outputs.cut(first, edge)] if first < edge else []
-            parts += [outputs.cut(edge, last).without("components")] if edge < last else []
-            for part in parts:
-                if runs and runs[-1][-1].span.stop == part.span.start != self.components_to:
-                    runs[-1].append(part)
+        groups: list[list[Outputs]] = []
+        for outputs in _in_order(self.outputs):
+            for part in self._cut_where_components_stop(outputs):
+                is_neighbour = bool(groups) and groups[-1][-1].span.stop == part.span.start
+                if is_neighbour and part.span.start != self.components_to:
+                    groups[-1].append(part)
                 else:
-                    runs.append([part])
-        self.outputs = list(map(join, runs))
+                    groups.append([part])
+        self.outputs = [join(group) for group in groups]
+
+    def _cut_where_components_stop(self, outputs: Outputs) -> Iterator[Outputs]:
+        start, stop = outputs.span.start, outputs.span.stop
+        edge = int(min(max(self.components_to, start), stop))
+        if start < edge:
+            yield outputs.cut(start, edge)
+        if edge < stop:
+            yield outputs.cut(edge, stop).without("components")
+
+
+def _in_order(parts: list[Outputs]) -> list[Outputs]:
+    return sorted(parts, key=lambda outputs: outputs.span.start)

@@ -5,38 +5,35 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any
 
 from twinsim.engine.design import Design
-from twinsim.engine.execution import tasks
-from twinsim.engine.execution.archive import Archive, Share, Visit
-from twinsim.engine.execution.ledger import ALWAYS_HELD
-from twinsim.engine.execution.meter import ProgressLines
-from twinsim.engine.execution.schedule import Schedule
-from twinsim.engine.execution.survey import Survey
+from twinsim.engine.execution import spot_check, tasks
+from twinsim.engine.execution.progress import ProgressLines
+from twinsim.engine.execution.record_store import RecordStore
+from twinsim.engine.execution.request import Request, Shard, Share, split_scenarios, whole_scenarios
+from twinsim.engine.execution.scenario_state import ALWAYS_HELD, ScenarioState
+from twinsim.engine.execution.scheduler import Scheduler
+from twinsim.engine.execution.work_plan import WorkPlan
 from twinsim.engine.keys import Key
 from twinsim.engine.outputs import Outputs
-from twinsim.engine.random.streams import LARGEST_BLOCK, loop_blocks
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.stopping import Rule
+from twinsim.engine.top_level import check_loads_agree
 from twinsim.engine.totals import Totals
-from twinsim.engine.trial import check_loads_agree, trial
+from twinsim.engine.trial import trial
 from twinsim.errors import TwinsimError
 from twinsim.files import digest
 from twinsim.processes.pool import Pool
 
-_SAVE_EVERY = 1.0  # seconds
+# Saving takes at most a tenth of the time, and a run that is killed loses at most half a minute.
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0  # seconds between saves
+_MOST_UNSAVED = 200  # scenarios, which stay in memory until they are saved
+_MOST_BATCHES = 50  # into which a list of small jobs for the workers is cut
+_THE_ONLY_SHARD = Shard()
 
-
-class Shard(NamedTuple):
-    """One of the jobs that share a run."""
-
-    number: int = 0
-    of: int = 1
-
-
-_WHOLE = Shard()
+Keys = list[dict[str, Key]]  # for each share, the key of each method
 
 
 @dataclass
@@ -51,161 +48,192 @@ class Finished:
 
     @property
     def kept(self) -> dict[str, Outputs]:
+        """The outputs of the replicates that the config's `keep` asks for."""
         keep = self.scenario.design.config.keep
         return {label: outputs.cut(0, keep) for label, outputs in self.first.items() if keep}
 
 
 class Run:
-    """`pool` has workers with a `design` method, which makes this design from its `binding`.
+    """One design's simulation, in one language.
 
-    By default, it visits each of the config's scenarios. No two `visits` may have the same one.
+    `pool` has workers with a `design` method, which makes this design from its `binding`.
+    By default, the run covers the config's scenarios. No two `requests` may be for the same one.
     """
 
     def __init__(
-        self, design: Design, pool: Pool[Any], rule: Rule, visits: Sequence[Visit] | None = None
+        self, design: Design, pool: Pool[Any], rule: Rule, requests: Sequence[Request] | None = None
     ) -> None:
-        self.design, self.pool, self.rule = design, pool, rule
-        self._may_split = visits is None and not rule.is_enough
-        self.visits = visits or [Visit(point, rule.most) for point in design.config.scenarios]
+        self.design = design
+        self.pool = pool
+        self.rule = rule
+        # A scenario can be split between shards only if its count is known beforehand.
+        self._may_split = requests is None and not rule.is_enough
+        self.requests = requests or [Request(point, rule.most) for point in design.config.scenarios]
         self.name = f"{design.name} in {'R' if design.language == 'r' else 'Python'}"
 
     def task(self, function: Callable[..., Any], *arguments: Any) -> Callable[[Any], Any]:
+        """Return a job for the pool, which calls `function(design, *arguments)` in a worker."""
         return partial(_on_design, self.design.binding, function, arguments)
 
     def shares(self, shards: int) -> list[Share]:
-        """Scenarios are split if there are fewer of them than shards, and their count is fixed."""
-        most, parts = self.rule.most, -(-shards // len(self.visits))
-        cuts = (loop_blocks(LARGEST_BLOCK).around(most * i // parts).start for i in range(parts))
-        spans = [range(a, b) for a, b in pairwise(sorted({*cuts, most}))]
-        if len(spans) == 1 or not self._may_split:
-            return [Share(visit, range(visit.reps)) for visit in self.visits]
-        return [Share(v, span, f"{span.start}-{span.stop}") for v in self.visits for span in spans]
+        if self._may_split:
+            return split_scenarios(self.requests, self.rule.most, shards)
+        return whole_scenarios(self.requests)
 
     def forecast(self, shards: int) -> list[str]:
-        """What `simulate` would compute, and why. Nothing is written, and no method runs."""
-        archive, shares = Archive(self.design, self.rule), self.shares(shards)
+        """Say what `simulate` would compute, and why. Nothing is written, and no method runs."""
+        stored = RecordStore(self.design, self.rule)
+        shares = self.shares(shards)
         # A key may take a slow `setup`, and is of no use where nothing is stored.
-        stored = [i for i, share in enumerate(shares) if archive.parts_of(share.point)]
-        keys: list[dict[str, Key]] = [
-            {variant.label: Key() for variant in archive.scenario(share).variants}
-            for share in shares
-        ]
-        for i, found in zip(stored, self._keys([shares[i] for i in stored]), strict=True):
-            keys[i] = found
-        return [f"{self.name}: {line}." for line in Survey.of(archive, shares, keys).lines()]
+        real_keys = iter(self._keys([share for share in shares if stored.parts_of(share.point)]))
+        keys: Keys = []
+        for share in shares:
+            if stored.parts_of(share.point):
+                keys.append(next(real_keys))
+            else:
+                keys.append({variant.label: Key() for variant in stored.scenario(share).variants})
+        return [f"{self.name}: {line}." for line in WorkPlan.of(stored, shares, keys).lines()]
 
     def simulate(
         self,
-        shard: Shard = _WHOLE,
+        shard: Shard = _THE_ONLY_SHARD,
         quiet: bool = False,
         tried: bool = False,
         pilot: Callable[[set[str]], None] | None = None,
-    ) -> Survey:
+    ) -> WorkPlan:
         """Compute whatever the store lacks of a shard. If `tried`, the methods need no trial.
 
         After the trial, `pilot` gets the labels of the methods that are about to be computed.
         """
-        archive, shares = Archive(self.design, self.rule), self.shares(shard.of)
-        shares = shares[shard.number :: shard.of]
+        stored = RecordStore(self.design, self.rule)
+        shares = self.shares(shard.of)[shard.number :: shard.of]
         keys = self._keys(shares)
-        survey = self._checked_survey(archive, shares, keys)
+        plan = self._checked_plan(stored, shares, keys)
         if shares and not quiet:
-            self._announce(survey)
-        if not tried and (new := {label for label, _ in survey.reasons} - survey.reused):
-            self.pool.do(self.task(trial, new))
-            check_loads_agree(self.design, new, self.task, self.pool)
-            if survey.reused and archive.learn_of_writers():
-                before, survey = survey, Survey.of(archive, shares, keys)
-                if survey.reasons != before.reasons and not quiet:
-                    self._announce(survey)
-        if pilot and survey.reasons and not tried:
-            pilot({label for label, _ in survey.reasons})
-        self._compute(archive, survey)
-        return survey
+            self._announce(plan)
+        new_methods = plan.to_compute - plan.reused
+        if new_methods and not tried:
+            self.pool.do(self.task(trial, new_methods))
+            check_loads_agree(self.design, new_methods, self.task, self.pool)
+            # The trial may have shown that a new method changes a global of the reused ones.
+            if plan.reused and stored.learn_of_writers():
+                announced = plan.reasons
+                plan = WorkPlan.of(stored, shares, keys)
+                if plan.reasons != announced and not quiet:
+                    self._announce(plan)
+        if pilot and plan.to_compute and not tried:
+            pilot(plan.to_compute)
+        self._compute(stored, plan)
+        return plan
 
-    def _announce(self, survey: Survey) -> None:
-        is_news = survey.reasons or survey.assumed
-        for line in survey.lines() if is_news else ["reuses its stored results"]:
+    def _announce(self, plan: WorkPlan) -> None:
+        is_news = plan.reasons or plan.assumed
+        for line in plan.lines() if is_news else ["reuses its stored results"]:
             print(f"{self.name}: {line}.", file=sys.stderr)
 
-    def _checked_survey(
-        self, archive: Archive, shares: list[Share], keys: list[dict[str, Key]]
-    ) -> Survey:
+    def _checked_plan(self, stored: RecordStore, shares: list[Share], keys: Keys) -> WorkPlan:
         """Find what the store can spare the run, after a spot check of all that is to be reused."""
-        survey = Survey.of(archive, shares, keys)
-        spot_checks = self._map(tasks.first_mismatch, survey.samples)
-        if not (mismatch := next(filter(None, spot_checks), "")):
-            return survey
-        if archive.assumes_unchanged:
-            archive.assumes_unchanged = False  # The edit was not harmless after all.
-            return replace(self._checked_survey(archive, shares, keys), mismatch=mismatch)
-        # Whatever has changed may touch other methods and scenarios too, but more rarely.
-        archive.forget(shares)
-        return replace(Survey.of(archive, shares, keys), mismatch=mismatch)
+        plan = WorkPlan.of(stored, shares, keys)
+        verdicts = self._in_batches(spot_check.first_mismatch, plan.samples)
+        mismatches = [verdict for verdict in verdicts if verdict]
+        if not mismatches:
+            return plan
+        if stored.assumes_unchanged:
+            stored.assumes_unchanged = False  # The edit was not harmless after all.
+            plan = self._checked_plan(stored, shares, keys)
+        else:
+            # Whatever has changed may touch other methods and scenarios too, but more rarely.
+            stored.forget(shares)
+            plan = WorkPlan.of(stored, shares, keys)
+        return replace(plan, mismatch=mismatches[0])
 
-    def _map(self, function: Callable[..., Any], items: Sequence[Any]) -> list[Any]:
-        size = len(items) // 50 + 1
-        batches = (items[at : at + size] for at in range(0, len(items), size))
+    def _in_batches(self, function: Callable[..., Any], items: Sequence[Any]) -> list[Any]:
+        """Have the workers call a function on batches of the items, and return each result."""
+        size = len(items) // _MOST_BATCHES + 1
+        batches = (items[start : start + size] for start in range(0, len(items), size))
         return self.pool.map(self.task(function, batch) for batch in batches)
 
-    def _keys(self, shares: list[Share]) -> list[dict[str, Key]]:
-        batches = self._map(tasks.keys, [share.visit for share in shares])
-        return [each for batch in batches for each in batch]
+    def _keys(self, shares: list[Share]) -> Keys:
+        batches = self._in_batches(_keys_of, [share.request for share in shares])
+        return [keys for batch in batches for keys in batch]
 
-    def _compute(self, archive: Archive, survey: Survey) -> None:
-        schedule = Schedule(archive.open(share, keys)[0] for share, keys in survey.to_do)
-        due = time.monotonic() + _SAVE_EVERY
-        meter = ProgressLines(self.name, len(survey.to_do), bool(self.rule.is_enough))
+    def _compute(self, stored: RecordStore, plan: WorkPlan) -> None:
+        scheduler = Scheduler(stored.open(share, keys)[0] for share, keys in plan.to_do)
+        progress = ProgressLines(self.name, len(plan.to_do), bool(self.rule.is_enough))
+        next_save = time.monotonic() + _SHORTEST_PAUSE
 
-        def next_task() -> Any:
-            claims = schedule.claim()
-            return claims and self.task(tasks.compute, claims, self.rule.chunks)
+        def next_job() -> Any:
+            batch = scheduler.next_tasks()
+            return self.task(tasks.compute, batch, self.rule.chunks) if batch else None
 
         def save() -> None:
-            nonlocal due
+            nonlocal next_save
             began = time.monotonic()
-            archive.save(schedule.touched.values())
-            schedule.touched.clear()
-            due = time.monotonic() + min(max(_SAVE_EVERY, 10 * (time.monotonic() - began)), 30)
+            stored.save(scheduler.touched.values())
+            scheduler.touched.clear()
+            now = time.monotonic()
+            next_save = now + min(max(_SHORTEST_PAUSE, 10 * (now - began)), _LONGEST_PAUSE)
 
-        def receive(_: Any, report: tasks.Report) -> None:
-            schedule.receive(report)
-            meter.show(schedule.progress())
-            if time.monotonic() > due or len(schedule.touched) > 200:
+        def receive(_: Any, reply: tasks.Reply) -> None:
+            scheduler.receive(reply)
+            progress.show(scheduler.progress())
+            if time.monotonic() > next_save or len(scheduler.touched) > _MOST_UNSAVED:
                 save()
 
         try:
-            self.pool.run(next_task, receive)
+            self.pool.run(next_job, receive)
         except TwinsimError:
             save()  # All that was received before the fault is sound.
             raise
         save()
 
     def finished(self, shards: int = 1, prune: bool = False) -> Iterator[Finished]:
-        """Each scenario's results in turn, once `simulate` has done all shards."""
+        """Yield each scenario's results in turn, once `simulate` has done all shards."""
         unforced = replace(self.design.store, forced=False)
-        archive = Archive(replace(self.design, store=unforced), self.rule)
-        shares, inputs_names = self.shares(shards), set[str]()
-        for _, group in groupby(shares, lambda share: id(share.point)):
-            ledger = archive.read_back(own := list(group))
-            if ledger.gaps():
-                print(f"{self.name}: the store has lost some results.", file=sys.stderr)
-                for number in range(shards):
-                    self.simulate(Shard(number, shards))
-                ledger = archive.read_back(own)
-                assert not ledger.gaps()
-            span = range(min(max(self.design.config.keep, ALWAYS_HELD), ledger.goal))
-            first: dict[str, Any] = {k: r.between(span) for k, r in ledger.records.items()}
-            ids = {label: digest(record.id, shards) for label, record in ledger.records.items()}
-            assumed = set[str]()
-            for record in ledger.records.values():
+        stored = RecordStore(replace(self.design, store=unforced), self.rule)
+        shares = self.shares(shards)
+        inputs_names: set[str] = set()
+        for _, parts in groupby(shares, lambda share: id(share.point)):
+            state = self._read_back(stored, list(parts), shards)
+            for record in state.records.values():
                 inputs_names |= record.inputs
-                assumed |= record.assumed
-            yield Finished(ledger.scenario, ledger.totals(), first, ids, frozenset(assumed))
+            yield _as_finished(state, shards)
         for name in inputs_names:
-            self.design.watch.adopt(archive.inputs_named(name) or {})
+            self.design.watch.adopt(stored.inputs_named(name) or {})
         if prune:
-            archive.prune(shares, inputs_names)
+            stored.prune(shares, inputs_names)
+
+    def _read_back(self, stored: RecordStore, parts: list[Share], shards: int) -> ScenarioState:
+        state = stored.read_back(parts)
+        if state.gaps():
+            print(f"{self.name}: the store has lost some results.", file=sys.stderr)
+            for number in range(shards):
+                self.simulate(Shard(number, shards))
+            state = stored.read_back(parts)
+            gaps = state.gaps()  # Asking also moves the state's goal to its end.
+            assert not gaps
+        return state
+
+
+def _as_finished(state: ScenarioState, shards: int) -> Finished:
+    held = range(min(max(state.scenario.design.config.keep, ALWAYS_HELD), state.goal))
+    first: dict[str, Any] = {}
+    ids = {}
+    assumed: set[str] = set()
+    for label, record in state.records.items():
+        first[label] = record.between(held)
+        ids[label] = digest(record.id, shards)
+        assumed |= record.assumed
+    return Finished(state.scenario, state.totals(), first, ids, frozenset(assumed))
+
+
+def _keys_of(design: Design, requests: Sequence[Request]) -> Keys:
+    """Return the key of each method in each scenario. This runs in a worker."""
+    keys = []
+    for request in requests:
+        scenario = Scenario(design, request.point, request.labels)
+        keys.append({variant.label: scenario.key(variant) for variant in scenario.variants})
+    return keys
 
 
 def _on_design(binding: Any, function: Callable[..., Any], arguments: Any, worker: Any) -> Any:

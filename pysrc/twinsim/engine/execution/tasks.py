@@ -1,30 +1,24 @@
-"""What a worker does for a run. Each function is given the worker's own copy of the design."""
+"""How a worker computes replicates for a run. It has its own copy of the design."""
 
 import time
-from collections.abc import Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from twinsim.config import Point
 from twinsim.engine.design import Design
-from twinsim.engine.execution.archive import Visit
-from twinsim.engine.functions.base import Function
-from twinsim.engine.keys import Key
+from twinsim.engine.execution.spot_check import SAMPLE
 from twinsim.engine.outputs import Outputs, join
 from twinsim.engine.random.streams import Blocks
 from twinsim.engine.scenario import Scenario
 from twinsim.engine.totals import Total, total_up
-from twinsim.measures import OUTPUTS, SCORES
+from twinsim.heap import keep_heap
 
-SLICE = 0.2  # seconds that a worker's task should take
-SAMPLE = 4  # replicates
+TIME_SLICE = 0.2  # seconds that a worker should take for one batch of tasks
 
 
-class Claim(NamedTuple):
-    """Replicates that one worker is to compute."""
+class Task(NamedTuple):
+    """Replicates of one scenario that one worker is to compute."""
 
-    ledger: int  # the schedule's number for the scenario
+    scenario: int  # the scheduler's number for it
     point: Point
     span: range
     labels: tuple[str, ...]
@@ -32,95 +26,72 @@ class Claim(NamedTuple):
     held: int | None  # if the worker may tally whole chunks, the outputs that it must still send
 
 
-class Delivery(NamedTuple):
-    """The start of a claim, inside one chunk."""
+class TaskResult(NamedTuple):
+    """The results of a task that lies inside one chunk. Each is by the method's label."""
 
-    claim: Claim
+    task: Task
     outputs: dict[str, Outputs]
-    samples: dict[str, Outputs]
-    totals: dict[str, Total]
+    samples: dict[str, Outputs]  # the first few outputs, for the spot check
+    totals: dict[str, Total]  # empty unless the task was a whole chunk
 
 
-class Report(NamedTuple):
-    deliveries: list[Delivery]
-    unfinished: list[Claim]
+class Reply(NamedTuple):
+    """What a worker sends back for a batch of tasks."""
+
+    results: list[TaskResult]
+    unfinished: list[Task]
     pace: float  # seconds per replicate
 
 
-def keys(design: Design, visits: Sequence[Visit]) -> list[dict[str, Key]]:
-    """Return the key of each method in each scenario."""
-    scenarios = (Scenario(design, visit.point, visit.labels) for visit in visits)
-    return [{variant.label: each.key(variant) for variant in each.variants} for each in scenarios]
-
-
-def first_mismatch(design: Design, samples: Sequence[tuple[Point, dict[str, Outputs]]]) -> str:
-    """Compute stored replicates again, and name the first that does not give the same bits."""
-    for point, stored in samples:
-        for span in {outputs.span for outputs in stored.values()}:
-            labels = tuple(label for label, outputs in stored.items() if outputs.span == span)
-            scenario = Scenario(design, point, labels)
-            fresh = scenario.run(span.start, span.stop)
-            for variant in scenario.variants:
-                timed = _reads_clock(design, variant.function)
-                if not _same_bits(stored[variant.label], fresh[variant.label], timed):
-                    return f"`{variant.label}` in {scenario}"
-    return ""
-
-
-def _reads_clock(design: Design, function: Function) -> bool:
-    program = design.dependencies.program(function.language)
-    return any(map(program.reads_clock, design.dependencies.names_of(function)))
-
-
-def _same_bits(stored: Outputs, fresh: Outputs, timed: bool) -> bool:
-    """The own numbers of a method that reads the clock may be timings, which never repeat."""
-    blank = np.array(np.nan)
-    for target in stored.targets | fresh.targets:
-        old, new = stored.targets.get(target, {}), fresh.targets.get(target, {})
-        for key in (old | new).keys() - {"components"} - ({"truth"} - (old.keys() & new.keys())):
-            a, b = old.get(key, blank), new.get(key, blank)
-            counts = key in (*OUTPUTS, *SCORES, "truth") or not timed
-            if counts and not ((a == b) | (np.isnan(a) & np.isnan(b))).all():
-                return False
-    return stored.problems.failed.keys() == fresh.problems.failed.keys()
-
-
-def compute(design: Design, claims: list[Claim], chunks: Blocks) -> Report:
-    """Work through claims until the time slice is used up twice over, and hand back the rest."""
-    # Once it has freed a large block, glibc stops handing smaller ones back to the system, from
-    # which each block of replicates would have to fault them in again.
-    np.empty(30 << 20, np.uint8)
+def compute(design: Design, tasks: list[Task], chunks: Blocks) -> Reply:
+    """Work through tasks until the time slice is used up twice over, and hand back the rest."""
+    keep_heap()
     began = time.perf_counter()
-    deadline, deliveries, unfinished = began + 2 * SLICE, list[Delivery](), []
-    for claim in claims:
-        start, stop = claim.span.start, claim.span.stop
-        while start < stop and not (deliveries and time.perf_counter() > deadline):
-            chunk = range(chunks.around(start).start, min(chunks.around(start).stop, claim.most))
-            part = claim._replace(span=range(start, min(stop, chunk.stop)))
-            deliveries.append(_deliver(design, part, chunk, deadline))
-            start = deliveries[-1].claim.span.stop
-        if start < stop:
-            unfinished.append(claim._replace(span=range(start, stop)))
-    done = sum(len(delivery.claim.span) for delivery in deliveries)
-    return Report(deliveries, unfinished, (time.perf_counter() - began) / done)
+    deadline = began + 2 * TIME_SLICE
+    results: list[TaskResult] = []
+    unfinished: list[Task] = []
+    for task in tasks:
+        start, stop = task.span.start, task.span.stop
+        while start < stop:
+            if results and time.perf_counter() > deadline:
+                unfinished.append(task._replace(span=range(start, stop)))
+                break
+            whole = chunks.around(start)
+            chunk = range(whole.start, min(whole.stop, task.most))
+            part = task._replace(span=range(start, min(stop, chunk.stop)))
+            results.append(_compute_in_chunk(design, part, chunk, deadline))
+            start = results[-1].task.span.stop
+    done = sum(len(result.task.span) for result in results)
+    return Reply(results, unfinished, (time.perf_counter() - began) / done)
 
 
-def _deliver(design: Design, claim: Claim, chunk: range, deadline: float) -> Delivery:
-    scenario, steps = Scenario.latest(design, claim.point, claim.labels), []
-    first, start, step = claim.span.start, claim.span.start, len(claim.span) // 16
-    while start < claim.span.stop:
-        stop = min(scenario.blocks.around(start + step).stop, claim.span.stop)
+def _compute_in_chunk(design: Design, task: Task, chunk: range, deadline: float) -> TaskResult:
+    scenario = Scenario.latest(design, task.point, task.labels)
+    steps = _run_until(scenario, task.span, deadline)
+    outputs = {label: join([step[label] for step in steps]) for label in task.labels}
+    done = outputs[task.labels[0]].span
+    samples = {label: each.cut(done.start, done.start + SAMPLE) for label, each in outputs.items()}
+    totals = {}
+    if task.held is not None and done == chunk:
+        totals = total_up(design, outputs).methods
+        if done.start < task.held:
+            outputs = {label: each.cut(done.start, task.held) for label, each in outputs.items()}
+        else:
+            outputs = {}
+    return TaskResult(task._replace(span=done), outputs, samples, totals)
+
+
+def _run_until(scenario: Scenario, span: range, deadline: float) -> list[dict[str, Outputs]]:
+    """Run a span in steps, and stop early at the deadline. The first step measures the pace."""
+    steps = []
+    start, count = span.start, len(span) // 16
+    while start < span.stop:
+        stop = min(scenario.blocks.around(start + count).stop, span.stop)
         began = time.perf_counter()
         steps.append(scenario.run(start, stop))
         now = time.perf_counter()
-        start, step = stop, int((deadline - now) / (now - began) * (stop - start))
         if now > deadline:
             break
-    outputs = {label: join([each[label] for each in steps]) for label in claim.labels}
-    samples = {label: each.cut(first, first + SAMPLE) for label, each in outputs.items()}
-    totals = {}
-    if claim.held is not None and range(first, start) == chunk:
-        totals = total_up(design, outputs).methods
-        held = claim.held
-        outputs = {label: each.cut(first, held) for label, each in outputs.items() if first < held}
-    return Delivery(claim._replace(span=range(first, start)), outputs, samples, totals)
+        count = int((deadline - now) / (now - began) * (stop - start))
+        start = stop
+    return steps

@@ -12,7 +12,8 @@ from twinsim.engine.random.streams import Seed, Seeds
 from twinsim.names import python_name
 
 Values = Mapping[str, Any]
-_NO_VALUES = {"data", "reps", "method", "target", "results"}  # of a scenario, though passed alike
+# These are passed as a scenario's values are, but do not belong in the argument `scenario`.
+_NOT_OF_THE_SCENARIO = {"data", "reps", "method", "target", "results"}
 
 
 @dataclass
@@ -25,11 +26,13 @@ class Calls:
     traceback: str = ""  # of a failure: of the last replicate, if that failed
     drew: bool = False  # whether it used the random numbers that it was given
     seedings: dict[int, Seeding] = field(default_factory=dict)
-    private: Site | None = None  # where it seeded a generator, if it did
+    seeded_at: Site | None = None  # where it seeded a generator, if it did
     returned: list[bytes | None] = field(default_factory=list)  # each whole result, where kept
 
 
 class Function(ABC):
+    """A `draw`, a method or any other function of a study."""
+
     language: str
     name: str
     place: str  # for messages: "`draw` in location.py"
@@ -48,15 +51,18 @@ class Function(ABC):
         return self.arguments.get("scenario") is False  # With a default, it is the user's own.
 
     def select(self, values: Values) -> dict[str, Any]:
-        """The values that the function asks for, under its own spelling of their names."""
+        """Return the values that the function asks for, under its own spelling of their names."""
         spelt = {python_name(name): value for name, value in values.items()}
         if self._wants_scenario and "scenario" not in spelt:
-            spelt["scenario"] = {k: v for k, v in values.items() if k not in _NO_VALUES}
+            spelt["scenario"] = {
+                name: value for name, value in values.items() if name not in _NOT_OF_THE_SCENARIO
+            }
         if self.takes_any:
             return spelt
         return {a: spelt[python_name(a)] for a in self.arguments if python_name(a) in spelt}
 
     def lacks(self, supplied: Iterable[str]) -> list[str]:
+        """Return the arguments with no default that are not among the supplied names."""
         names = {"scenario", *map(python_name, supplied)}
         needed = (name for name, has_default in self.arguments.items() if not has_default)
         return [name for name in needed if python_name(name) not in names]
@@ -67,7 +73,7 @@ class Function(ABC):
 
     @abstractmethod
     def culprit(self, call: Callable[[], Any], values: Values) -> Site | None:
-        """The line to blame, given a `call` of it that gives another result each time."""
+        """Return the line to blame, given a `call` of it that gives another result each time."""
 
     @abstractmethod
     def once(self, values: Values, seed: Seed, where: str) -> Any:

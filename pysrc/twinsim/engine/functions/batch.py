@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from twinsim.errors import InputError
-from twinsim.processes.pickling import global_generators
+from twinsim.global_generators import NUMPYS_GLOBAL
 
 CONSTANTS = {float, int, bool, str, type(None), np.float64, np.int64, np.bool_}
 
@@ -23,12 +23,21 @@ class Problems:
     message: dict[int, str] = field(default_factory=dict)
 
     def renumbered(self, numbers: Sequence[int] | np.ndarray, prefix: str = "") -> "Problems":
-        kinds = vars(self).values()
-        return Problems(*({int(numbers[i]): prefix + t for i, t in k.items()} for k in kinds))
+        """Return a copy in which replicate i is called `numbers[i]`, and each text has a prefix."""
+        kinds = []
+        for texts in vars(self).values():
+            kinds.append({int(numbers[i]): prefix + text for i, text in texts.items()})
+        return Problems(*kinds)
 
     def within(self, start: int, stop: int) -> "Problems":
-        kinds = vars(self).values()
-        return Problems(*({i: t for i, t in k.items() if start <= i < stop} for k in kinds))
+        """Return the problems of the replicates from `start` up to `stop`."""
+        kinds = []
+        for texts in vars(self).values():
+            kinds.append({i: text for i, text in texts.items() if start <= i < stop})
+        return Problems(*kinds)
+
+    def count(self) -> int:
+        return len(self.failed) + len(self.warned) + len(self.message)
 
     def update(self, other: "Problems") -> None:
         for kind, texts in vars(self).items():
@@ -36,17 +45,17 @@ class Problems:
 
 
 class Batch:
-    """Every request gets a private copy, so no method can change what the next one sees."""
+    """Some replicates' data. Each request gets a copy, so no method changes what the next sees."""
 
     def __len__(self) -> int:
         raise NotImplementedError
 
     def items(self) -> list[Any]:
-        """One object per replicate."""
+        """Return one object per replicate."""
         raise NotImplementedError
 
     def stacked(self) -> Any:
-        """Arrays whose first axis is the replicate."""
+        """Return arrays whose first axis is the replicate."""
         return _stack(self.items())
 
     def take(self, positions: slice | np.ndarray) -> "Batch":
@@ -57,6 +66,8 @@ class Batch:
 
 
 class Listed(Batch):
+    """Data that were drawn one replicate at a time."""
+
     def __init__(self, items: list[Any]) -> None:
         self._items = items
 
@@ -64,7 +75,7 @@ class Listed(Batch):
         return len(self._items)
 
     def items(self) -> list[Any]:
-        return list(map(private, self._items))
+        return list(map(private_copy, self._items))
 
     def take(self, positions: slice | np.ndarray) -> Batch:
         if isinstance(positions, slice):
@@ -73,8 +84,11 @@ class Listed(Batch):
 
 
 class Stacked(Batch):
+    """Data that a vectorized function drew."""
+
     def __init__(self, data: Any, count: int) -> None:
-        self.data, self.count = _map(np.asanyarray, data), count
+        self.data = _map(np.asanyarray, data)
+        self.count = count
 
     def __len__(self) -> int:
         return self.count
@@ -98,22 +112,21 @@ class Stacked(Batch):
         return _size(self.data) // self.count
 
 
-def private(value: Any) -> Any:
-    """A copy that shares nothing that can change."""
+def private_copy(value: Any) -> Any:
+    """Return a copy that shares nothing that can change. The common kinds skip `deepcopy`."""
     kind = type(value)
     if kind is np.ndarray and (not value.dtype.hasobject or type(next(value.flat, 0)) is str):
         return value.copy("K")
     if kind is dict:
-        return {k: v if type(v) in CONSTANTS else private(v) for k, v in value.items()}
+        return {k: v if type(v) in CONSTANTS else private_copy(v) for k, v in value.items()}
     if kind in CONSTANTS:
         return value
     # A frozen distribution among the data must go on drawing from the global generator.
-    shared = global_generators()["numpy"]
-    return copy.deepcopy(value, {id(shared): shared})
+    return copy.deepcopy(value, {id(NUMPYS_GLOBAL): NUMPYS_GLOBAL})
 
 
 def numbers(value: Any, depth: int = 6) -> np.ndarray:
-    """All the numbers in data or outputs, in one vector."""
+    """Return all the numbers in data or outputs, in one vector."""
     if isinstance(value, np.ndarray | np.generic | float | int) or hasattr(value, "to_numpy"):
         array = np.asarray(value)
         if array.dtype.kind in "biuf":
@@ -127,11 +140,19 @@ def numbers(value: Any, depth: int = 6) -> np.ndarray:
 
 
 def same(first: Any, second: Any, tolerance: float = 1e-7) -> bool:
+    """Tell whether a function has repeated itself, up to the rounding of parallel arithmetic."""
     a, b = numbers(first), numbers(second)
-    if a.shape != b.shape or (a == b).all():
-        return a.shape == b.shape
+    if a.shape != b.shape:
+        return False
+    if (a == b).all():
+        return True
     scale = np.abs(a[np.isfinite(a)]).max(initial=0)
     return np.allclose(a, b, tolerance, tolerance * scale, equal_nan=True)
+
+
+def is_masked(value: Any) -> bool:
+    """Tell a masked array by an attribute, since `np.ma` is slow to import."""
+    return hasattr(value, "recordmask")
 
 
 def _is_keyed(data: Any) -> bool:
@@ -144,6 +165,7 @@ def _keys(data: Any) -> Any:
 
 
 def _map(change: Callable[[Any], Any], data: Any) -> Any:
+    """Change each array of some data, and keep the dicts and tuples around them."""
     if _is_keyed(data):
         return {key: _map(change, data[key]) for key in _keys(data)}
     if isinstance(data, tuple):
@@ -152,6 +174,7 @@ def _map(change: Callable[[Any], Any], data: Any) -> Any:
 
 
 def _split(data: Any) -> Iterator[Any]:
+    """Yield each replicate of stacked data."""
     if isinstance(data, dict):
         return (dict(zip(data, row, strict=True)) for row in _split(tuple(data.values())))
     if isinstance(data, tuple):
@@ -166,7 +189,7 @@ def _stack(items: list[Any]) -> Any:
     if isinstance(first, tuple):
         return tuple(_stack(list(parts)) for parts in zip(*items, strict=True))
     try:
-        masked = any(hasattr(item, "recordmask") for item in items)
+        masked = any(is_masked(item) for item in items)
         return np.ma.stack(items) if masked else _with_levels(np.array(items), items)
     except ValueError:
         raise InputError(
@@ -187,7 +210,7 @@ def _with_levels(array: np.ndarray, items: list[Any]) -> np.ndarray:
 
 
 def _size(data: Any) -> int:
-    """Eight bytes a value, whatever its type, so that blocks are the same on every platform."""
+    """Count eight bytes a value, whatever its type, so that blocks are the same everywhere."""
     if _is_keyed(data):
         return sum(_size(data[key]) for key in _keys(data))
     if isinstance(data, list | tuple):

@@ -14,7 +14,7 @@ import numpy as np
 
 from twinsim.engine.functions import tracing
 from twinsim.engine.functions.base import Calls, Function, Values
-from twinsim.engine.functions.batch import CONSTANTS, Batch, Listed, private
+from twinsim.engine.functions.batch import CONSTANTS, Batch, Listed, is_masked, private_copy
 from twinsim.engine.functions.returns import Malformed, Tree, stack
 from twinsim.engine.functions.seeding import not_repeatable
 from twinsim.engine.random.generators import Generators, Site, seeded
@@ -31,6 +31,8 @@ def message_of(problem: BaseException) -> str:
 
 
 class PythonFunction(Function):
+    """What the looped and the vectorized kind have in common."""
+
     language = "python"
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -38,9 +40,13 @@ class PythonFunction(Function):
         self.name = function.__name__
         self.doc = inspect.getdoc(function) or ""
         code = getattr(inspect.unwrap(function), "__code__", None)
-        file = Path(code.co_filename).name if code else ""
-        self.place = f"`{self.name}` in {file}".removesuffix(" in ")
-        self.site = Site(f"{file}, line {code.co_firstlineno}" if code else "its start", self.name)
+        if code:
+            file = Path(code.co_filename).name
+            self.place = f"`{self.name}` in {file}"
+            self.site = Site(f"{file}, line {code.co_firstlineno}", self.name)
+        else:
+            self.place = f"`{self.name}`"
+            self.site = Site("its start", self.name)
         parameters = inspect.signature(function).parameters.values()
         named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         self.arguments = {p.name: p.default is not p.empty for p in named}
@@ -48,16 +54,17 @@ class PythonFunction(Function):
 
     @cached_property
     def _held_generators(self) -> list[Any]:
-        return list(dict.fromkeys(tracing.outside_generators([self.function])))
+        return tracing.outside_generators([self.function])
 
     def _outside_generators(self, values: Values) -> list[Any]:
-        return [*self._held_generators, *tracing.outside_generators(values.values(), 2)]
+        return [*self._held_generators, *tracing.outside_generators(values.values())]
 
     def culprit(self, call: Callable[[], Any], values: Values) -> Site | None:
         return tracing.first_divergence(call, self._outside_generators(values))
 
     @contextmanager
     def running(self, seed: Seed, on_warning: Callable[[str], Any]) -> Iterator[Generators]:
+        """Seed the global generators for the block, and pass each warning to `on_warning`."""
         with warnings.catch_warnings(), seeded(seed) as generators:
             # Appended, so that filters which the user has set still hold.
             warnings.simplefilter("always", append=True)
@@ -81,7 +88,9 @@ class PythonFunction(Function):
         arguments = self.select({**values, "reps": 1})
         if data and self.asks_for("data"):
             arguments["data"] = data.stacked() if self.vectorized else data.items()[0]
-        result = self.function(**arguments | ({"rng": rng} if self.asks_for("rng") else {}))
+        if self.asks_for("rng"):
+            arguments["rng"] = rng
+        result = self.function(**arguments)
         return _first_replicate(result) if self.vectorized else result
 
     def once(self, values: Values, seed: Seed, where: str) -> Any:
@@ -110,7 +119,7 @@ def _first_replicate(result: Any) -> Any:
 
 def debug_call(function: Callable[..., Any], arguments: dict[str, Any]) -> None:
     """Stop where the function fails or, if it does not, at its first line."""
-    again = private(arguments)
+    again = private_copy(arguments)
     try:
         function(**arguments)
     except Exception as error:
@@ -120,9 +129,12 @@ def debug_call(function: Callable[..., Any], arguments: dict[str, Any]) -> None:
 
 
 class Looped(PythonFunction):
+    """A function that is called once for each replicate."""
+
     def draw(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
-        results, calls = self.guarded(lambda: self._each(values, seeds, None, private), values)
-        return Listed([x for i, x in enumerate(results) if i not in calls.problems.failed]), calls
+        results, calls = self.guarded(lambda: self._each(values, seeds, None, private_copy), values)
+        failed = calls.problems.failed
+        return Listed([data for i, data in enumerate(results) if i not in failed]), calls
 
     def apply(self, values: Values, seeds: Seeds, data: Batch | None) -> Calls:
         results, calls = self.guarded(lambda: self._each(values, seeds, data, snapshot), values)
@@ -134,10 +146,12 @@ class Looped(PythonFunction):
         return calls
 
     def debug(self, values: Values, seeds: Seeds, data: Batch | None) -> None:
-        left = iter(range(len(seeds.replicates) - 1, -1, -1))
+        calls_left = len(seeds.replicates)
 
         def call(**given: Any) -> Any:
-            return self.function(**given) if next(left) else debug_call(self.function, given)
+            nonlocal calls_left
+            calls_left -= 1
+            return self.function(**given) if calls_left else debug_call(self.function, given)
 
         self._each(values, seeds, data, snapshot, call)
 
@@ -149,16 +163,26 @@ class Looped(PythonFunction):
         keep: Callable[[Any], Any],
         call: Callable[..., Any] | None = None,
     ) -> tuple[list[Any], Calls]:
-        """`keep` copies each result at once, since a function may return one object every time."""
+        """Call the function for each replicate, and return the results and what else came of it.
+
+        `keep` copies each result at once, since a function may return one object every time.
+        The inner loop is all that twinsim adds to a replicate's time, so it calls no helpers.
+        """
         results: list[Any] = []
-        calls, call, arguments = Calls(), call or self.function, self.select(values)
+        calls = Calls()
+        call = call or self.function
+        arguments = self.select(values)
         failed, warned = calls.problems.failed, calls.problems.warned
-        with_data, with_rng = data is not None and self.asks_for("data"), self.asks_for("rng")
+        with_data = data is not None and self.asks_for("data")
+        with_rng = self.asks_for("rng")
         items = iter(data.items()) if data and with_data else repeat(None)
         what = f"{self.place}, in {seeds.where}"
         lost, shared_numbers = monitor.lost_in(what), monitor.numbers
-        running = self.running(seeds.blocks[0][1], lambda x: warned.setdefault(len(results), x))
-        with monitor.during(what), running as generators:
+
+        def on_warning(text: str) -> None:
+            warned.setdefault(len(results), text)
+
+        with monitor.during(what), self.running(seeds.first_seed, on_warning) as generators:
             for block, seed in seeds.blocks:
                 generators.start(seed)
                 bits = bits_of(seed)
@@ -185,23 +209,24 @@ class Looped(PythonFunction):
                         failed[len(results)], result = message_of(error), None
                         if not calls.traceback or replicate == seeds.blocks[-1][0][-1]:
                             calls.traceback = their_traceback(error)
-                    if generators.disturbed and (seeding := generators.seeding()):
-                        calls.seedings[len(results)] = seeding
                     if generators.disturbed:
-                        generators.start(seed.child(int(replicate)))
+                        if seeding := generators.seeding():
+                            calls.seedings[len(results)] = seeding
+                        if generators.disturbed:  # The function has not put the old state back.
+                            generators.start(seed.child(int(replicate)))
                     results.append(result)
                 if with_rng and len(block):
                     calls.drew |= bits.state["state"]["state"].tolist() != start
-            calls.private = generators.private
-            calls.drew |= bool(calls.private) and generators.drew()
+            calls.seeded_at = generators.seeded_at
+            calls.drew |= bool(calls.seeded_at) and generators.drew()
         return results, calls
 
 
 def snapshot(result: Any) -> Any:
-    """A copy of a method's result, with NaN for what is masked."""
+    """Return a copy of a method's result, with NaN for what is masked."""
     if isinstance(result, dict):
         return {k: v if type(v) in CONSTANTS else snapshot(v) for k, v in result.items()}
-    if hasattr(result, "recordmask"):
+    if is_masked(result):
         return np.ma.filled(result.astype(float), np.nan)
     if isinstance(result, list | tuple):
         return [snapshot(part) for part in result]

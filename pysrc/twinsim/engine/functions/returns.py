@@ -1,6 +1,6 @@
 """What methods return, read as columns of numbers for each target."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -48,7 +48,11 @@ def stack(results: list[Any], key: str = "") -> Tree:
         keys = first.keys()
         if not all(r is None or (isinstance(r, Mapping) and r.keys() == keys) for r in results):
             raise Malformed("different names in different replicates")
-        return {str(k): stack([None if r is None else r[k] for r in results], k) for k in keys}
+        columns = {}
+        for name in keys:
+            parts = [None if result is None else result[name] for result in results]
+            columns[str(name)] = stack(parts, name)
+        return columns
     names = _names(first)
     if any(r is not None and _names(r) != names for r in results):
         raise Malformed("different names in different replicates")
@@ -107,54 +111,69 @@ def as_truths(tree: Tree, constant: bool) -> Truths:
         tree = _by_name(tree) if len(tree.names) > 1 else tree.values
     parts = tree if isinstance(tree, dict) else {"": tree}
     truths = {target: _column(part, target) for target, part in parts.items() if part is not None}
-    return {t: v.reshape(()) if constant and v.ndim == 1 else v for t, v in truths.items()}
+    for target, values in truths.items():
+        if constant and values.ndim == 1:
+            truths[target] = values.reshape(())
+    return truths
 
 
 def interpret(tree: Tree, truths: Truths) -> dict[str, Columns]:
-    """The outputs for each target, with their truth. Outputs for no one target go under ""."""
+    """Return the outputs for each target, with their truth. Those for no one target go under ""."""
     if isinstance(tree, np.ndarray) and list(truths) == [""]:  # the commonest case, quickly
         columns = _checked({"estimate": _column(tree, "estimate")}, "", truths)
         return {"": columns} if columns else {}
-    named = [target for target in truths if target]
-    vector = "" in truths and truths[""].ndim == 2
     targets: dict[str, Columns] = {}
-
-    def is_keyed(part: Tree, keys: list[str]) -> bool:
-        if not isinstance(part, Named):
-            return isinstance(part, dict)
-        meant = any(name in keys or _output(name, ()) in keys for name in part.names)
-        return meant or (len(part.names) > 1 and not vector)
-
-    def put(target: str, key: str, part: Tree) -> None:
+    for target, output, part in _entries(tree, truths):
         if part is not None:
-            targets.setdefault(target, {})[key] = _column(part, key)
+            targets.setdefault(target, {})[output] = _column(part, output)
+    named = [target for target in targets if target]
+    if named and "df" in targets.get("", {}):  # One model has given several coefficients.
+        shared = targets[""].pop("df")
+        for target in named:
+            targets[target].setdefault("df", shared)
+    checked = {target: _checked(columns, target, truths) for target, columns in targets.items()}
+    return {target: columns for target, columns in checked.items() if columns}
 
-    if not is_keyed(tree, [*OUTPUTS, *named]):
+
+def _entries(tree: Tree, truths: Truths) -> Iterator[tuple[str, str, Tree]]:
+    """Yield the target, the output's name and the values of each thing that a method returned.
+
+    A method may nest them either way, as in `{"estimate": {"a": 1}}` or `{"a": {"estimate": 1}}`.
+    """
+    named = [target for target in truths if target]
+    if not _is_keyed(tree, [*OUTPUTS, *named], truths):
         tree = {"estimate": tree}
     for key, part in _by_output(tree, named).items():
-        if key in OUTPUTS and is_keyed(part, named):
-            parts = _by_name(part)
-            if named and not set(parts) & set(named):
-                raise Malformed(f"`{key}` for {', '.join(parts)}. {_targets_are(named)}")
-            for target in [t for t in parts if t in named] if named else parts:
-                put(target, key, parts[target])
+        if key in OUTPUTS and _is_keyed(part, named, truths):
+            by_target = _by_name(part)
+            if named and not by_target.keys() & named:
+                raise Malformed(f"`{key}` for {', '.join(by_target)}. {_targets_are(named)}")
+            for target, values in by_target.items():
+                if target in named or not named:
+                    yield target, key, values
         elif key in named or isinstance(part, dict):
             if truths and key not in named:
                 raise Malformed(f"results for `{key}`. {_targets_are(named)} {nearest(key, named)}")
-            outputs = _by_output(part, []) if is_keyed(part, list(OUTPUTS)) else {"estimate": part}
-            for output, column in outputs.items():
-                put(key, output, column)
+            if not _is_keyed(part, list(OUTPUTS), truths):
+                part = {"estimate": part}
+            for output, values in _by_output(part, []).items():
+                yield key, output, values
         else:
-            put(named[0] if len(named) == 1 else "", key, part)
-    if set(targets) - {""} and "df" in targets.get("", {}):  # one model, several coefficients
-        shared = targets[""].pop("df")
-        for target in set(targets) - {""}:
-            targets[target].setdefault("df", shared)
-    return {t: checked for t in targets if (checked := _checked(targets[t], t, truths))}
+            yield (named[0] if len(named) == 1 else ""), key, part
+
+
+def _is_keyed(part: Tree, keys: list[str], truths: Truths) -> bool:
+    """Tell whether a part's names say what its values are, or only label a vector's components."""
+    if not isinstance(part, Named):
+        return isinstance(part, dict)
+    if any(name in keys or _output(name, ()) in keys for name in part.names):
+        return True
+    truth_is_a_vector = "" in truths and truths[""].ndim == 2
+    return len(part.names) > 1 and not truth_is_a_vector
 
 
 def part_of(tree: Tree | Malformed, method: str) -> Tree | Malformed:
-    """One method's results, from a function that returns those of several."""
+    """Return one method's results, from a function that returns those of several."""
     if tree is None or isinstance(tree, Malformed):
         return tree
     parts = _by_name(tree) if isinstance(tree, dict | Named) else {}
@@ -167,7 +186,7 @@ def part_of(tree: Tree | Malformed, method: str) -> Tree | Malformed:
 
 
 def by_component(targets: dict[str, Columns]) -> dict[str, Columns]:
-    """Each component of a vector as a target of its own, counted from 1: `beta[1]`, `beta[2]`."""
+    """Make each component of a vector a target of its own: `beta[1]`, `beta[2]` and so on."""
     split: dict[str, Columns] = {}
     for target, columns in targets.items():
         for key, column in columns.items():
@@ -196,7 +215,7 @@ def _by_name(part: Named | dict[str, Tree]) -> dict[str, Tree]:
 
 
 def _output(name: str, beside: Container[str]) -> str:
-    """The output that a name stands for, unless that is given too; else the name itself."""
+    """Return the output that a name stands for, or the name itself if that output is given too."""
     output = SYNONYMS.get(python_name(name), name)
     return name if output in beside else output
 
@@ -213,7 +232,7 @@ def layout_of(tree: Tree) -> Layout:
 
 
 def merged(earlier: Layout, later: Layout) -> Layout:
-    """Each level keeps the order of first appearance, which no cut of the replicates changes."""
+    """Join two layouts in order of first appearance, which no cut of the replicates changes."""
     if earlier == later:
         return earlier
     return {name: merged(earlier.get(name, {}), later.get(name, {})) for name in earlier | later}
@@ -231,6 +250,7 @@ def _column(part: Tree, key: str) -> np.ndarray:
 
 
 def _checked(columns: Columns, target: str, truths: Truths) -> Columns:
+    """Refuse outputs that do not fit their target, and add its truth to the rest."""
     truth = truths.get(target)
     size = truth.shape[1] if truth is not None and truth.ndim == 2 else 1
     for key, column in list(columns.items()):

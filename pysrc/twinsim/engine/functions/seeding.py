@@ -10,7 +10,7 @@ from typing import Any
 
 from twinsim.engine.functions.base import Calls, Function
 from twinsim.engine.functions.batch import numbers, same
-from twinsim.engine.random.generators import Site
+from twinsim.engine.random.generators import Seeding, Site
 from twinsim.errors import InputError
 
 _MEND = "Remove the seed and use the usual generator (in Python, `rng`): twinsim seeds it."
@@ -18,43 +18,54 @@ _ALIKE = 32  # replicates that must all be the same before that is held against 
 
 
 class SeedGuard:
-    """For one function in one scenario. `attempt(data, stream)` makes a trial replicate."""
+    """Judges the seeds that one function sets in one scenario.
+
+    `attempt(data, stream)` makes a trial replicate. The two numbers pick its data and its random
+    numbers, so that each can be changed while the other is held fixed.
+    """
 
     def __init__(
         self, function: Function, where: str, attempt: Callable[[int, int], tuple[Any, Calls]]
     ) -> None:
-        self._function, self._where, self._attempt = function, where, attempt
+        self._function = function
+        self._where = where
+        self._attempt = attempt
         self._varies = cache(self._seed_varies)
 
     def check(self, calls: Calls) -> None:
-        """Refuse a function that makes the randomness of its replicates; warn of one with data."""
-        is_source = not self._function.asks_for("data")
+        """Refuse a fixed seed in a function that makes its own data, and warn of one elsewhere."""
+        makes_data = not self._function.asks_for("data")
         for replicate, (site, _, _) in calls.seedings.items():
             if self._varies(site):
                 continue
-            if is_source:
+            if makes_data:
                 raise self._refusal(site, "sets the same seed in every replicate")
             # With no line number, which would go stale in the store when a comment is added.
             text = f"`{site.code}` sets the same seed in every replicate, so all share their draws."
             warned = calls.problems.warned
             warned[replicate] = f"{text} {_MEND} {warned.get(replicate, '')}".strip()
-        if is_source and calls.private and self._is_constant:
-            raise self._refusal(calls.private, "gives the same data whatever the seed")
+        if makes_data and calls.seeded_at and self._is_constant:
+            raise self._refusal(calls.seeded_at, "gives the same data whatever the seed")
 
     def _seed_varies(self, site: Site) -> bool:
-        """Whether the seed follows the data or the stream, or the old state is put back."""
-        first, other_stream, other_data, again = (
-            self._attempt(data, stream)[1].seedings.get(0)
-            for data, stream in ((0, 0), (0, 1), (1, 2), (0, 0))
-        )
-        if not first or first.site != site or again != first:  # The last is a seed from a clock.
+        """Tell whether the seed follows the data or the stream, or the old state is put back."""
+        first = self._seeding(data=0, stream=0)
+        other_stream = self._seeding(data=0, stream=1)
+        other_data = self._seeding(data=1, stream=2)
+        follows_a_clock = self._seeding(data=0, stream=0) != first
+        if not first or first.site != site or follows_a_clock:
             return False
-        moved = other_stream and other_stream.mark != first.mark
-        return bool(moved or (other_data and other_data.seed != first.seed))
+        follows_the_stream = other_stream and other_stream.mark != first.mark
+        follows_the_data = other_data and other_data.seed != first.seed
+        return bool(follows_the_stream or follows_the_data)
+
+    def _seeding(self, data: int, stream: int) -> Seeding | None:
+        _, calls = self._attempt(data, stream)
+        return calls.seedings.get(0)
 
     @cached_property
     def _is_constant(self) -> bool:
-        """Whether all that it draws comes from a generator of its own with a fixed seed."""
+        """Tell whether all that it draws comes from a generator of its own with a fixed seed."""
         first, _ = self._attempt(0, 0)
         tries = (self._attempt(0, stream) for stream in range(_ALIKE))
         alike = all(not calls.drew and same(first, result, 0) for result, calls in tries)

@@ -2,14 +2,15 @@
 
 import warnings
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from twinsim.engine.functions.base import Calls, Values
-from twinsim.engine.functions.batch import Batch, Listed, Stacked, private, same
-from twinsim.engine.functions.blame import SOMEWHERE, Said, UntraceableError, blame
+from twinsim.engine.functions.batch import Batch, Listed, Stacked, private_copy, same
+from twinsim.engine.functions.locating import SOMEWHERE, Caught, UntraceableError, locate
 from twinsim.engine.functions.python import (
     Looped,
     PythonFunction,
@@ -32,15 +33,27 @@ WHOLE_BLOCK = (
 
 
 class _Attempt(NamedTuple):
+    """What came of one call."""
+
     result: Any = None
     failure: str = ""
     traceback: str = ""
-    said: tuple[Said, ...] = ()
+    caught: tuple[Caught, ...] = ()
     rng: Any = None  # that it was given
     drew: bool = False  # whether it may have used random numbers; known only if it warned
 
 
+class _Search(Enum):
+    """How the search for the replicates behind an exception has ended, in some rows."""
+
+    NO_FAILURE = auto()
+    FOUND = auto()
+    VANISHED = auto()  # Some rows failed together, but neither half of them did.
+
+
 class Vectorized(PythonFunction):
+    """A function that is called once for a whole block of replicates."""
+
     vectorized = True
     last_bits: Any  # behind the `rng` of the latest call
     is_recorded = False  # whether its draws have been needed again, and so are kept from now on
@@ -51,9 +64,9 @@ class Vectorized(PythonFunction):
         if attempt.failure:
             block.fail(block.rows, attempt)
             return Listed([]), block.calls
-        if attempt.said:
-            block.calls.problems.warned[0] = f"{attempt.said[0].text} {SOMEWHERE}"
-        batch = Stacked(private(attempt.result), len(block.rows))
+        if attempt.caught:
+            block.calls.problems.warned[0] = f"{attempt.caught[0].text} {SOMEWHERE}"
+        batch = Stacked(private_copy(attempt.result), len(block.rows))
         for array in batch.arrays():
             if array.shape[:1] != (len(batch),):
                 raise InputError(
@@ -68,7 +81,7 @@ class Vectorized(PythonFunction):
 
     def debug(self, values: Values, seeds: Seeds, data: Batch | None) -> None:
         block = _Block(self, values, seeds, data)
-        with self.running(seeds.blocks[0][1], print):
+        with self.running(seeds.first_seed, print):
             debug_call(self.function, block.arguments(block.rows, block.generator(block.rows)))
 
 
@@ -113,18 +126,19 @@ class _Block:
     def call(
         self, rows: range | np.ndarray, seed: Seed, rng: BlockGenerator | None, calls: Calls
     ) -> _Attempt:
-        """What it does to seeds is entered in `calls`."""
-        function, what = self.function, f"{self.function.place}, in {self.seeds.where}"
+        """Call the function on some rows. What it does to seeds is entered in `calls`."""
+        function = self.function
+        what = f"{function.place}, in {self.seeds.where}"
         if not isinstance(rows, range):  # If such a call is lost, those for results are not.
             what += ", called again for its warnings"
         call = Call(what, int(self.replicates[rows[0]]), len(rows))
         if lost := monitor.lost.get(call):
             return _Attempt(failure=lost, traceback=lost)
-        said: list[Said] = []
+        caught: list[Caught] = []
         arguments = self.arguments(rows, rng)
         with monitor.during(*call), function.running(seed, print) as generators:
             # `running` puts the old filters and the old hook back.
-            warnings.showwarning = lambda warning, *_, **__: said.append(Said.read(warning))
+            warnings.showwarning = lambda warning, *_, **__: caught.append(Caught.read(warning))
             _let_failures_through()
             try:
                 result = function.function(**arguments)
@@ -132,53 +146,60 @@ class _Block:
                 return _Attempt(failure=message_of(error), traceback=their_traceback(error))
             if seeding := generators.seeding():
                 calls.seedings.update(dict.fromkeys(rows, seeding))
-            calls.private, calls.drew = generators.private, rng is not None
-            if calls.private:
+            calls.seeded_at = generators.seeded_at
+            calls.drew = rng is not None
+            if calls.seeded_at:
                 moved = rng and rng.bit_generator.random_raw() != bits_of(seed).random_raw()
                 calls.drew = bool(moved) or generators.drew()
-            drew = bool(said and (rng or calls.private or generators.drew()))
-        return _Attempt(result, said=tuple(said), rng=rng, drew=drew)
+            drew = bool(caught and (rng or calls.seeded_at or generators.drew()))
+        return _Attempt(result, caught=tuple(caught), rng=rng, drew=drew)
 
     def solve(self) -> Calls:
-        """After an exception, only the replicates that raise it alone have failed."""
+        """Compute the block. After an exception, only the replicates that raise it alone fail.
+
+        If no single replicate causes the exception, every replicate of the block counts as failed.
+        """
         attempt = self.attempt(self.rows)
-        halved = attempt.failure and self.data is not None
         if not attempt.failure:
             self._accept(self.rows, attempt)
-        elif not (halved and self._halve(self.rows, attempt)):
-            # The fault lies in the function's own draws, which differ in every attempt. Going on
-            # until it vanished would amount to redrawing, so each replicate gets one last try.
+            return self.calls
+        if self.data is not None and self._search(self.rows, attempt) is _Search.FOUND:
+            return self.calls
+        # The fault lies in the function's own draws, which differ in every attempt. Going on until
+        # it vanished would amount to redrawing, so each replicate gets one last try.
+        self.calls = Calls()
+        for row in self.rows:
+            self._settle(range(row, row + 1))
+        if not self.calls.problems.failed:
             self.calls = Calls()
-            for row in self.rows:
-                self._settle(range(row, row + 1))
-            if not self.calls.problems.failed:
-                self.calls = Calls()
-                self.fail(self.rows, attempt)
+            self.fail(self.rows, attempt)
         return self.calls
 
-    def _settle(self, rows: range) -> bool | None:
-        """None if these rows raise nothing; else whether the culprits among them were found."""
+    def _settle(self, rows: range) -> _Search:
+        """Accept the results of some rows or, if they raise an exception, search them."""
         attempt = self.attempt(rows)
         if attempt.failure:
-            return self._halve(rows, attempt)
+            return self._search(rows, attempt)
         self._accept(rows, attempt)
-        return None
+        return _Search.NO_FAILURE
 
-    def _halve(self, rows: range, attempt: _Attempt) -> bool:
+    def _search(self, rows: range, failed: _Attempt) -> _Search:
+        """Halve rows that have failed together, until the ones that fail alone are left."""
         if len(rows) == 1:
-            self.fail(rows, attempt)
-            return True
-        found = [self._settle(half) for half in _halves(rows)]
-        return True in found and False not in found
+            self.fail(rows, failed)
+            return _Search.FOUND
+        outcomes = [self._settle(half) for half in _halves(rows)]
+        is_explained = _Search.FOUND in outcomes and _Search.VANISHED not in outcomes
+        return _Search.FOUND if is_explained else _Search.VANISHED
 
     def _accept(self, rows: range, attempt: _Attempt) -> None:
         try:
             tree = stack_vectorized(snapshot(attempt.result), len(rows))
         except Malformed as fault:
             raise InputError(f"{self.function.place} returned {fault}.") from None
-        if attempt.said:
-            again = _Again(self, rows, attempt, tree)
-            found = blame(list(attempt.said), _has_nan(tree, len(rows)), again)
+        if attempt.caught:
+            again = _Repeater(self, rows, attempt, tree)
+            found = locate(list(attempt.caught), _has_nan(tree, len(rows)), again)
             self.calls.problems.update(found.renumbered(rows))
             if found.failed:
                 tree = _blanked(tree, list(found.failed))
@@ -193,7 +214,7 @@ class _Block:
 
 
 @dataclass
-class _Again:
+class _Repeater:
     """Repeats a call that warned, on some of its rows and with the draws that those got in it."""
 
     block: _Block
@@ -201,20 +222,21 @@ class _Again:
     first: _Attempt
     tree: Tree
 
-    def __call__(self, picks: np.ndarray) -> list[Said]:
+    def __call__(self, picks: np.ndarray) -> list[Caught]:
         seed, rng = self.block.seed_of(self.rows), None
         if self.first.rng:
             rng = Player(bits_of(seed), self._draws, picks, len(self.rows))
         attempt = self.block.call(self.rows.start + picks, seed, rng, Calls())
         if attempt.failure or (self.first.drew and not self._is_as_before(attempt, picks)):
             raise UntraceableError
-        return list(attempt.said)
+        return list(attempt.caught)
 
     @cached_property
     def _draws(self) -> list[Any]:
         recorder = self.first.rng
         if not isinstance(recorder, Recorder):
-            self.block.function.is_recorded, seed = True, self.block.seed_of(self.rows)
+            self.block.function.is_recorded = True
+            seed = self.block.seed_of(self.rows)
             recorder = Recorder(bits_of(seed))
             self.block.call(np.asarray(self.rows), seed, recorder, Calls())
         return recorder.draws
@@ -264,4 +286,5 @@ def _halves(rows: range) -> tuple[range, range]:
 
 
 def from_python(function: Any, vectorized: bool = False) -> PythonFunction:
+    """Wrap a user's function for the engine."""
     return (Vectorized if vectorized else Looped)(function)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinsim.engine.random import hooks
+from twinsim import global_generators
 from twinsim.engine.random.streams import Seed
 from twinsim.errors import TwinsimError
 from twinsim.owners import users_frame
@@ -56,14 +56,14 @@ class Generators:
     def __init__(self) -> None:
         self.disturbed = False  # whether the next replicate needs a new start
         # This is where it seeded any generator at all.
-        self.private: Site | None = None if hooks.hears_own_seeds() else _ANY_LINE
+        self.seeded_at: Site | None = None if global_generators.hears_own_seeds() else _ANY_LINE
         self._seeding: tuple[Site, str, tuple[Any, ...]] | None = None
 
     def start(self, seed: Seed) -> None:
         self._seed, self._unseeded = seed, 0
         self.disturbed, self._seeding = False, None
         np.random.seed(seed.generate_state(12)[8:])  # `rng` starts from the words before these
-        _seed_pythons_global(seed.digest[48:])
+        random.seed(seed.digest[48:])
 
     def drew(self) -> bool:
         """Tell whether the global generators have moved. Asking starts them again."""
@@ -88,14 +88,14 @@ class Generators:
             return seed
         if seed is None:
             seed = self._entropy() % 2**32 if is_numpys else self._entropy()
-        self.disturbed, self.private = True, Site.of(users)
+        self.disturbed, self.seeded_at = True, Site.of(users)
         before = self._seeding[2] if self._seeding else _state()
-        self._seeding = self.private, repr(seed), before
+        self._seeding = self.seeded_at, repr(seed), before
         return seed
 
     def on_own_seed(self, frame: FrameType) -> None:
         if users := users_frame(frame):
-            self.private = Site.of(users)
+            self.seeded_at = Site.of(users)
 
     def on_entropy(self, frame: FrameType) -> int | None:
         return self._entropy() if users_frame(frame) else None
@@ -112,7 +112,6 @@ def _state() -> tuple[Any, ...]:
 
 
 _active: list[Generators] = []
-_seed_pythons_global = random.seed  # A port's check replaces the name for a while.
 
 
 def _note_fork() -> None:
@@ -123,7 +122,7 @@ def _note_fork() -> None:
 
 @cache
 def _prepare() -> None:
-    if not hooks.hears_global_seeds():
+    if not global_generators.hears_global_seeds():
         raise TwinsimError(
             f"With NumPy {np.__version__} on Python {platform.python_version()}, twinsim cannot "
             "notice a call of `np.random.seed` or `random.seed`, which could make all replicates "
@@ -137,7 +136,7 @@ def seeded(seed: Seed) -> Iterator[Generators]:
     """Run a user's code on this seed, and then put the global generators back."""
     _prepare()
     generators = Generators()
-    with hooks.listening(generators):
+    with global_generators.listening(generators):
         _active.append(generators)
         try:
             generators.start(seed)

@@ -28,12 +28,14 @@ class Blocks:
     halvings: int = 0  # a block is at most 1 / 2**halvings of all that come before it
 
     def around(self, replicate: int) -> range:
+        """Return the block that has this replicate."""
         grown = 1 << max(replicate.bit_length() - 1 - self.halvings, 0)
         size = min(max(grown, self.smallest), self.largest)
         start = replicate - replicate % size
         return range(start, start + size)
 
     def covering(self, start: int, stop: int) -> Iterator[range]:
+        """Yield the whole blocks that have the replicates from `start` up to `stop`."""
         while start < stop:
             block = self.around(start)
             yield block
@@ -41,18 +43,18 @@ class Blocks:
 
 
 def largest_block(bytes_per_replicate: int) -> int:
-    """The most replicates whose data stay in cache together."""
+    """Return the most replicates whose data stay in the processor's cache together."""
     fit = max(_BLOCK_BYTES // max(bytes_per_replicate, 1), 1)
     return min(1 << (fit.bit_length() - 1), LARGEST_BLOCK)
 
 
 def vector_blocks(largest: int) -> Blocks:
-    """The blocks of a vectorized function, which always processes a whole one."""
+    """Return the blocks of a vectorized function, which always processes a whole one."""
     return Blocks(256, largest)
 
 
 def loop_blocks(largest: int) -> Blocks:
-    """The blocks of a function that takes one replicate at a time."""
+    """Return the blocks of a function that takes one replicate at a time."""
     return Blocks(1, min(largest, 256), halvings=2)
 
 
@@ -67,7 +69,7 @@ class Stream:
 
 
 class Seed(ISpawnableSeedSequence):
-    """A hash is already well mixed, which spares the far slower work of NumPy's SeedSequence."""
+    """A seed that is a hash. That is well mixed already, which spares NumPy's slow SeedSequence."""
 
     def __init__(self, digest: bytes) -> None:
         self.digest = digest
@@ -84,7 +86,7 @@ class Seed(ISpawnableSeedSequence):
         return self._children.spawn(n_children)
 
     def integer(self) -> int:
-        """For R's set.seed()."""
+        """Return a number that R's set.seed() takes."""
         return int.from_bytes(self.digest[:4]) >> 1
 
     def child(self, *name: Any) -> "Seed":
@@ -96,6 +98,10 @@ class Seeds(NamedTuple):
 
     where: str  # for messages: the scenario, and the tuning
     blocks: list[tuple[Sequence[int], Seed]]
+
+    @property
+    def first_seed(self) -> Seed:
+        return self.blocks[0][1]
 
     @property
     def replicates(self) -> list[int]:

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
-from twinsim.ports.run.inspection import codes_in, syntax_tree, words_of
+from twinsim.ports.run.inspection import syntax_tree, words_of
+from twinsim.reachable import codes_in
 
 MAD_CONSTANT = 1.4826  # as R's mad() rounds it
 DIVISOR = "a variance that divides by n (R's var and sd divide by n-1)"

@@ -4,13 +4,17 @@ import ast
 import copy
 import inspect
 import linecache
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from twinsim.owners import is_users
+from twinsim.owners import is_users, is_users_definition
+from twinsim.reachable import names_in, reachable
+
+# A port may be one of their functions, and then their other code is none of its own.
+_LIBRARIES = ("", "builtins", "numpy", "scipy", "pandas", "statsmodels", "sklearn", "twinsim")
 
 # The source of code that has no file: an expression that was given as the port.
 expression_trees: WeakKeyDictionary[CodeType, ast.Module] = WeakKeyDictionary()
@@ -34,70 +38,41 @@ def unwrapped(function: Any) -> Any:
     return inspect.unwrap(function)
 
 
-def _is_own(value: Any, package: str) -> bool:
-    """Whether a function, class or module is the user's, or of the port's own package."""
-    if isinstance(value, ModuleType):
-        name, file = value.__name__, vars(value).get("__file__")
-    else:
-        name, file = value.__module__ or "", getattr(inspect.getmodule(value), "__file__", None)
-        file = value.__code__.co_filename if isinstance(value, FunctionType) else file
-    return bool(package and name.partition(".")[0] == package) or bool(file and is_users(file))
-
-
 def reached_functions(function: Callable[..., Any]) -> list[FunctionType]:
-    """The function, and those of the user's that it names, directly or through others."""
+    """Return the function, and those of the user's that it can reach.
+
+    The port's own package counts as the user's, even if it is installed.
+    """
     first = unwrapped(function)
-    package = (getattr(first, "__module__", None) or "").partition(".")[0]
-    if package in ("numpy", "scipy", "pandas", "statsmodels", "sklearn", "twinsim"):
-        package = ""
-    found: dict[int, Any] = {id(first): first}
-    waiting = [first]
-    while waiting:
-        for value in _named_by(waiting.pop(), package):
-            value = inspect.unwrap(value) if isinstance(value, FunctionType) else value
-            is_code = isinstance(value, FunctionType | type)
-            if is_code and id(value) not in found and _is_own(value, package):
-                found[id(value)] = value
-                waiting.append(value)
-    return [value for value in found.values() if isinstance(value, FunctionType)]
+    package = _package_of(first)
+
+    def is_own(value: Any) -> bool:
+        is_in_package = package not in _LIBRARIES and _package_of(value) == package
+        return value is first or is_in_package or is_users_definition(value)
+
+    functions = [value for value in reachable([first], is_own) if isinstance(value, FunctionType)]
+    return [each for each in functions if is_own(each)]
 
 
-def _named_by(owner: Any, package: str) -> Iterator[Any]:
-    if not isinstance(owner, FunctionType):
-        kind = owner if isinstance(owner, type) else type(owner)
-        yield from (getattr(value, "__func__", value) for value in vars(kind).values())
-        return
-    names = {name for code in codes_in(owner.__code__) for name in code.co_names}
-    for name in sorted(names & owner.__globals__.keys()):
-        yield (value := owner.__globals__[name])
-        if isinstance(value, ModuleType) and _is_own(value, package):
-            yield from (vars(value)[inner] for inner in sorted(names & vars(value).keys()))
-    for cell in owner.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:
-            continue  # The variable has no value yet.
-
-
-def codes_in(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from codes_in(constant)
+def _package_of(value: Any) -> str:
+    name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    return (name or "").partition(".")[0]
 
 
 def namespaces(functions: list[FunctionType], owner: Any) -> list[dict[str, Any]]:
-    """The globals of the functions, and the names in the user's modules and objects among those.
+    """Return the functions' globals, and the names in the user's modules and objects among those.
 
     `owner` is the port itself or, if that is a method, its object.
     """
     spaces = {id(function.__globals__): function.__globals__ for function in functions}
     for space in list(spaces.values()):
-        modules = (x for x in space.values() if isinstance(x, ModuleType) and _is_own(x, ""))
+        modules = (
+            x for x in space.values() if isinstance(x, ModuleType) and is_users_definition(x)
+        )
         spaces |= {id(vars(module)): vars(module) for module in modules}
     for value in [owner, *(x for space in spaces.values() for x in space.values())]:
         is_object = not isinstance(value, type | ModuleType | FunctionType)
-        if is_object and _is_own(type(value), "") and hasattr(value, "__dict__"):
+        if is_object and is_users_definition(type(value)) and hasattr(value, "__dict__"):
             spaces[id(vars(value))] = vars(value)
     ours = "twinsim."
     return [x for x in spaces.values() if not str(x.get("__name__")).startswith(ours)]
@@ -106,5 +81,4 @@ def namespaces(functions: list[FunctionType], owner: Any) -> list[dict[str, Any]
 def words_of(functions: list[FunctionType]) -> frozenset[str]:
     """Return the names that the functions use."""
     functions = [x for x in functions if not (x.__module__ or "").startswith("twinsim.")]
-    codes = (code for function in functions for code in codes_in(function.__code__))
-    return frozenset(name for code in codes for name in code.co_names)
+    return frozenset(name for function in functions for name in names_in(function.__code__))

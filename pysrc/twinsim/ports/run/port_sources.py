@@ -21,7 +21,8 @@ from twinsim.importing import load_module
 from twinsim.names import python_name
 from twinsim.owners import is_users
 from twinsim.ports.arguments.data import Formula
-from twinsim.ports.run.inspection import codes_in, expression_trees
+from twinsim.ports.run.inspection import expression_trees
+from twinsim.reachable import codes_in
 
 _imported: set[str] = set()  # The user's packages, which are imported afresh for each check.
 

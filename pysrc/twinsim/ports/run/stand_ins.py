@@ -9,18 +9,19 @@ import random
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
+from twinsim.global_generators import NUMPYS_GLOBAL, listening, state_of
 from twinsim.ports.run.legacy import LegacyGenerator
 from twinsim.ports.seeds import derived_seed
 
 OWN, GLOBAL, STANDARD = "a generator of its own", "the global np.random", "Python's random module"
 PlainGenerator = np.random.Generator
 _RandomState = np.random.RandomState
-_default_rng, _standard_seed, _standard_random = np.random.default_rng, random.seed, random.random
-_global_state = np.random.mtrand._rand
+_default_rng = np.random.default_rng
 
 MakeReplay = Callable[[np.random.SeedSequence], np.random.Generator]
 
@@ -61,7 +62,7 @@ class GeneratorUse:
 
     def twin(self, made: Any) -> Any:
         """What takes the place of a generator that was made before the call."""
-        if made is _global_state and not self.replay:
+        if made is NUMPYS_GLOBAL and not self.replay:
             return made
         if id(made) not in self._twins:
             make = self.random_state if isinstance(made, _RandomState) else self.generator
@@ -71,12 +72,21 @@ class GeneratorUse:
     def is_twin(self, value: Any, made: Any) -> bool:
         return id(made) in self._twins and value is self._twins[id(made)]
 
+    def on_global_seed(self, frame: FrameType, seed: Any, is_numpys: bool) -> Any:
+        return self.mixed(seed) if current_use() is self else seed
+
+    def on_own_seed(self, frame: FrameType) -> None:
+        """The stand-ins have replaced the seed already."""
+
+    def on_entropy(self, frame: FrameType) -> None:
+        """The stand-ins have given a seed already."""
+
     def _noted(self, generator: Any) -> Any:
-        self._plain.append((generator, _state_of(generator)))
+        self._plain.append((generator, state_of(generator)))
         return generator
 
     def finish(self) -> None:
-        if any(_state_of(generator) != state for generator, state in self._plain):
+        if any(state_of(generator) != state for generator, state in self._plain):
             self.sources.add(OWN)
 
 
@@ -87,13 +97,13 @@ class _Reseeding(np.random.RandomState):
 
 
 def _is_typed(entropy: Any) -> bool:
-    """The system's entropy has 128 bits, and a seed that someone typed has fewer."""
-    return entropy is not None and not (type(entropy) is int and entropy > 2**96)
+    """The system's entropy has 128 bits. A typed number has fewer, and hashed text far more."""
+    return entropy is not None and not (type(entropy) is int and 2**96 < entropy < 2**256)
 
 
 def _was_seeded(generator: Any) -> bool:
     if type(generator) is not PlainGenerator:
-        return generator is not _global_state
+        return generator is not NUMPYS_GLOBAL
     return _is_typed(getattr(generator.bit_generator.seed_seq, "entropy", None))
 
 
@@ -101,14 +111,6 @@ def _jumped(bits: Any) -> bool:
     """Whether its state is no longer the one that its seed gives."""
     fresh = getattr(bits.seed_seq, "entropy", None) is not None and type(bits)(bits.seed_seq)
     return not fresh or repr(fresh.state) != repr(bits.state)
-
-
-def _state_of(generator: Any) -> str:
-    if isinstance(generator, _RandomState):
-        state: Any = generator.get_state()
-        _, key, *rest = state
-        return repr((key[:2].tolist(), rest))
-    return repr(generator.bit_generator.state)
 
 
 _uses: list[GeneratorUse] = []
@@ -154,24 +156,16 @@ def _global_function(name: str, original: Callable[..., Any]) -> Callable[..., A
     def function(*args: Any, **kwargs: Any) -> Any:
         use = current_use()
         if use and use.replay:
-            return getattr(use.twin(_global_state), name)(*args, **kwargs)
-        if use and name == "seed":
-            return original(use.mixed(*args or kwargs.values() or [None]))
+            return getattr(use.twin(NUMPYS_GLOBAL), name)(*args, **kwargs)
         return original(*args, **kwargs)
 
     return function
-
-
-def _seed_standard(a: Any = None, version: int = 2) -> None:
-    use = current_use()
-    _standard_seed(use.mixed(a) if use else a, version)
 
 
 _STAND_INS: dict[int, Any] = {
     id(_default_rng): _new_rng,
     id(PlainGenerator): _stand_in(PlainGenerator, lambda bit_generator: _new_rng(bit_generator)),
     id(_RandomState): _stand_in(_RandomState, _new_random_state),
-    id(_standard_seed): _seed_standard,
 } | {
     id(function): _global_function(name, function)
     for name, function in vars(np.random).items()
@@ -185,13 +179,13 @@ class _SciPysState:
 
     def __get__(self, law: Any, _: Any = None) -> Any:
         kept, use = vars(law).get("_random_state"), current_use()
-        return use.twin(kept) if use and kept is _global_state else kept
+        return use.twin(kept) if use and kept is NUMPYS_GLOBAL else kept
 
     def __set__(self, law: Any, value: Any) -> None:
         # `rvs(random_state=...)` puts back the generator that it found, which was a stand-in.
         use = current_use()
-        is_stand_in = use is not None and use.is_twin(value, _global_state)
-        vars(law)["_random_state"] = _global_state if is_stand_in else value
+        is_stand_in = use is not None and use.is_twin(value, NUMPYS_GLOBAL)
+        vars(law)["_random_state"] = NUMPYS_GLOBAL if is_stand_in else value
 
 
 def _scipy_classes() -> Iterator[type]:
@@ -208,7 +202,7 @@ def watching_generators(
     """`spaces` are the port's globals, and `words` the names that it uses. All is put back."""
     use = GeneratorUse(seed, replay)
     swaps = [(space, _stand_ins_for(space, words, use)) for space in spaces]
-    swaps += (vars(random), {"seed": _seed_standard}), (vars(np.random), _IN_NUMPY)
+    swaps.append((vars(np.random), _IN_NUMPY))
     with ExitStack() as stack:
         stack.enter_context(_globals_seeded(use))
         for space, stand_ins in swaps:
@@ -239,21 +233,19 @@ def _globals_seeded(use: GeneratorUse) -> Iterator[None]:
     """Any use of these two that the stand-ins miss shows in the numbers that they give next."""
 
     def seed() -> None:
-        _global_state.seed(use.seed)
-        _standard_seed(use.seed)
+        NUMPYS_GLOBAL.seed(use.seed)
+        random.seed(use.seed)
 
-    def following() -> tuple[float, float]:
-        return _global_state.random_sample(), _standard_random()
+    def next_numbers() -> dict[str, float]:
+        return {GLOBAL: NUMPYS_GLOBAL.random_sample(), STANDARD: random.random()}
 
-    before: Any = _global_state.get_state(), random.getstate()
-    seed()
-    untouched = following()
-    seed()
-    try:
-        yield
-    finally:
-        pairs = zip((GLOBAL, STANDARD), untouched, following(), strict=True)
-        use.sources |= {name for name, old, new in pairs if old != new}
-        kind, key, *rest = before[0]
-        _global_state.set_state((kind, key.tolist(), *rest))  # A list is read far faster.
-        random.setstate(before[1])
+    with listening(use):
+        seed()
+        untouched = next_numbers()
+        seed()
+        try:
+            yield
+        finally:
+            use.sources |= {
+                name for name, number in next_numbers().items() if number != untouched[name]
+            }

@@ -1,4 +1,7 @@
-"""Hearing when Python code seeds a generator. No other module leans on how NumPy does that.
+"""The global generators of NumPy and Python, for studies and for ports alike.
+
+This module lends them to a user's code, hears when that code seeds a generator, and puts them back.
+No other module leans on how NumPy seeds.
 
 Neither NumPy nor `random` announces a seed, so four hooks listen for one:
 
@@ -27,7 +30,27 @@ from numpy.random import (  # type: ignore[attr-defined]
     set_bit_generator,
 )
 
-from twinsim.processes.pickling import global_generators
+# These are behind the functions of `np.random` and `random`. Other objects hold them too: SciPy's
+# frozen distributions hold NumPy's, and `from random import gauss` holds Python's.
+NUMPYS_GLOBAL: Any = np.random.rand.__self__  # type: ignore[attr-defined]
+PYTHONS_GLOBAL: Any = random.random.__self__  # type: ignore[attr-defined]
+
+
+def is_global(value: Any) -> bool:
+    return value is NUMPYS_GLOBAL or value is PYTHONS_GLOBAL
+
+
+def state_of(generator: Any) -> str:
+    """Return text that changes whenever a generator of any kind draws."""
+    if isinstance(generator, random.Random):
+        return repr(generator.getstate())
+    if isinstance(generator, np.random.RandomState):
+        state: Any = generator.get_state(legacy=False)
+        words = state["state"]
+        if "key" in words and "pos" in words:  # a Mersenne Twister, whose 624 words print slowly
+            return repr((words["key"][:2].tolist(), words["pos"], state["has_gauss"]))
+        return repr(state)
+    return repr(generator.bit_generator.state)
 
 
 class Listener(Protocol):
@@ -60,7 +83,7 @@ _CompiledRandom: Any = random.Random.__base__
 
 class _HeardSeed(_CompiledRandom):
     def seed(self, seed: Any = None, /) -> None:
-        if _listeners and self is _PYTHONS_GLOBAL:
+        if _listeners and self is PYTHONS_GLOBAL:
             seed = _listeners[-1].on_global_seed(sys._getframe(1), seed, is_numpys=False)
         super().seed(seed)
 
@@ -89,11 +112,10 @@ def _offering_entropy(function: Callable[..., int]) -> Callable[..., int]:
     return wrapper
 
 
-_PYTHONS_GLOBAL = global_generators()["random"]
 _NUMPYS_BITS = MT19937(0)
 # Each is the owner of an attribute, its name, and what makes its replacement from the original.
 _HOOKS: list[tuple[Any, str, Callable[[Any], Any]]] = [
-    (_PYTHONS_GLOBAL, "__class__", lambda _: Random),
+    (PYTHONS_GLOBAL, "__class__", lambda _: Random),
     (random.Random, "seed", _hearing_own_seeds),
     (bit_generator, "_coerce_to_uint32_array", _hearing_own_seeds),
     (bit_generator, "randbits", _offering_entropy),
@@ -114,6 +136,7 @@ def _install_hooks() -> list[tuple[Any, str, Any]]:
 def listening(listener: Listener) -> Iterator[None]:
     """Tell the listener of seeds during the block, and then put the global generators back."""
     numpys_bits, pythons_state = get_bit_generator(), random.getstate()
+    numpys_state = NUMPYS_GLOBAL.get_state(legacy=False)
     is_nested = bool(_listeners)
     # An import inside a study's file is seeded for itself, and must not move the file's numbers.
     set_bit_generator(MT19937(0) if is_nested else _NUMPYS_BITS)
@@ -126,6 +149,8 @@ def listening(listener: Listener) -> Iterator[None]:
         for owner, name, original in replaced:
             setattr(owner, name, original)
         set_bit_generator(numpys_bits)
+        if numpys_state["has_gauss"]:  # The bits lack the normal draw that NumPy holds in reserve.
+            NUMPYS_GLOBAL.set_state(numpys_state)
         random.setstate(pythons_state)
 
 

@@ -20,7 +20,7 @@ FAILED_SOMEWHERE = "(a fit failed, and its replicate is not counted as failed)"
 _ENOUGH_TO_CONFIRM = 32  # replicates
 
 
-class Said(NamedTuple):
+class Caught(NamedTuple):
     """One warning of a call."""
 
     kind: str  # "failed", "warned" or "message"
@@ -29,15 +29,15 @@ class Said(NamedTuple):
     # division in the unused branch of `np.where`, are often harmless and come in most replicates.
     is_searched_for: bool
     rows: Sequence[int] = ()  # if it is from a fit, the rows that it is about
-    of: int = 0  # and how many rows were fitted
+    fitted: int = 0  # and how many rows were fitted
 
     @staticmethod
-    def read(warning: Any) -> "Said":
+    def read(warning: Any) -> "Caught":
         if all(hasattr(warning, name) for name in ("problem", "text", "rows", "count")):
-            return Said(warning.problem, warning.text, True, warning.rows, warning.count)
+            return Caught(warning.problem, warning.text, True, warning.rows, warning.count)
         is_numpys = type(warning).__module__.startswith("numpy")
         is_searched_for = isinstance(warning, UserWarning) and not is_numpys
-        return Said("warned", message_of(warning), is_searched_for)
+        return Caught("warned", message_of(warning), is_searched_for)
 
 
 class UntraceableError(Exception):
@@ -45,86 +45,91 @@ class UntraceableError(Exception):
 
 
 # Calls the method on some rows of the block, and returns its warnings.
-Again = Callable[[np.ndarray], list[Said]]
+CallAgain = Callable[[np.ndarray], list[Caught]]
 
 
-def blame(said: list[Said], undefined: np.ndarray, again: Again) -> Problems:
+def locate(caught: list[Caught], undefined: np.ndarray, again: CallAgain) -> Problems:
     """Return the problems by row of the block. `undefined` marks the rows with a NaN result."""
-    rows, problems = np.arange(len(undefined)), Problems()
-    searched = [each for each in said if each.is_searched_for]
+    rows = np.arange(len(undefined))
+    problems = Problems()
+    searched = [each for each in caught if each.is_searched_for]
     try:
         if len(rows) == 1 or _are_in_order(searched, len(rows), again):
-            _file(problems, said, rows, lambda each: each.is_searched_for or len(rows) == 1)
+            _enter(problems, caught, rows, lambda each: each.is_searched_for or len(rows) == 1)
         else:
-            _halve(problems, said, rows, again, {each.text for each in said})
+            _halve(problems, caught, rows, again, {each.text for each in caught})
     except UntraceableError:
         problems = Problems()
-        _file(problems, said, rows, lambda each: _may_be_in_order(each, undefined))
+        _enter(problems, caught, rows, lambda each: _may_be_in_order(each, undefined))
     return problems
 
 
-def _are_in_order(said: list[Said], count: int, again: Again) -> bool:
+def _are_in_order(caught: list[Caught], count: int, again: CallAgain) -> bool:
     """Test whether each fit had its rows in equal runs, one run for each replicate in turn.
 
     If so, the replicates that this points to have the same problems again, in the same places of
     their runs, when they make up a block of their own in another order.
     """
-    if any(not each.of or each.of % count for each in said):
+    if any(not each.fitted or each.fitted % count for each in caught):
         return False
-    for kind in dict.fromkeys(each.kind for each in said):
-        own = [each for each in said if each.kind == kind and len(each.rows) < each.of]
+    for kind in dict.fromkeys(each.kind for each in caught):
+        own = [each for each in caught if each.kind == kind and len(each.rows) < each.fitted]
         expected = set(_places(own, np.arange(count)))
         rows = np.unique([row for row, *_ in expected]).astype(int)
         # With one row for each replicate, the order changes neither a count nor a result.
-        if kind != "failed" and all(each.of == count for each in own):
+        if kind != "failed" and all(each.fitted == count for each in own):
             rows = rows[:: len(rows) // _ENOUGH_TO_CONFIRM + 1]
         if len(rows) == count:
             rows = rows[:-1]  # Recorded draws can be handed out only to a smaller block.
         if len(rows):
-            rows, asked = np.roll(rows, 1), set(rows.tolist())
+            asked = set(rows.tolist())
+            rows = np.roll(rows, 1)
             found = set(_places(again(rows), rows))
             if not {place for place in expected if place[0] in asked} <= found:
                 return False
     return True
 
 
-def _places(said: list[Said], rows: np.ndarray) -> Iterator[tuple[int, int, int, str, str]]:
+def _places(caught: list[Caught], rows: np.ndarray) -> Iterator[tuple[int, int, int, str, str]]:
     """Yield each problem's replicate, place in its run and run's length, if fits are in order."""
-    for each in said:
-        run, rest = divmod(each.of, len(rows))
+    for each in caught:
+        run, rest = divmod(each.fitted, len(rows))
         for row in () if rest else each.rows:
             yield int(rows[row // run]), row % run, run, each.kind, each.text
 
 
-def _may_be_in_order(said: Said, undefined: np.ndarray) -> bool:
+def _may_be_in_order(caught: Caught, undefined: np.ndarray) -> bool:
     """Where nothing can be tested, trust a fit of one row per replicate, unless NaN lie elsewhere.
 
     The alternative would leave results that were made from a failed fit, as `p < 0.05` can be.
     """
-    if said.of != len(undefined):
+    if caught.fitted != len(undefined):
         return False
-    named = np.isin(np.arange(said.of), said.rows)
-    return bool(said.kind != "failed" or undefined[named].all() or not undefined[~named].any())
+    named = np.isin(np.arange(caught.fitted), caught.rows)
+    return bool(caught.kind != "failed" or undefined[named].all() or not undefined[~named].any())
 
 
 def _halve(
-    problems: Problems, said: list[Said], rows: np.ndarray, again: Again, texts: set[str]
+    problems: Problems, caught: list[Caught], rows: np.ndarray, again: CallAgain, texts: set[str]
 ) -> None:
-    """`texts` are those of the whole block. A fit of fewer rows may have further complaints."""
-    said = [each for each in said if not each.of or each.text in texts]
-    if len(rows) == 1 or not any(each.is_searched_for for each in said):
-        _file(problems, said, rows, lambda _: len(rows) == 1)
+    """Halve the rows until each warning is down to its replicate.
+
+    `texts` are those of the whole block, since a fit of fewer rows may have further complaints.
+    """
+    caught = [each for each in caught if not each.fitted or each.text in texts]
+    if len(rows) == 1 or not any(each.is_searched_for for each in caught):
+        _enter(problems, caught, rows, lambda _: len(rows) == 1)
         return
-    before = sum(map(len, vars(problems).values()))
-    for half, own in _halves_to_search(said, rows, again):
+    before = problems.count()
+    for half, own in _halves_to_search(caught, rows, again):
         _halve(problems, own, half, again, texts)
-    if sum(map(len, vars(problems).values())) == before:
-        _file(problems, said, rows, lambda _: False)
+    if problems.count() == before:  # The halves have none of them, so they count once together.
+        _enter(problems, caught, rows, lambda _: False)
 
 
 def _halves_to_search(
-    said: list[Said], rows: np.ndarray, again: Again
-) -> list[tuple[np.ndarray, list[Said]]]:
+    caught: list[Caught], rows: np.ndarray, again: CallAgain
+) -> list[tuple[np.ndarray, list[Caught]]]:
     """Return halves with their warnings. If one has all of the fits' problems, the other has none.
 
     That saves calls, and serves a method that fails on a part with nothing in it to fit.
@@ -133,7 +138,7 @@ def _halves_to_search(
     for half in np.array_split(rows, 2):
         with suppress(UntraceableError):
             own = again(half)
-            if all(each.of for each in said) and _counted(said) <= _counted(own):
+            if all(each.fitted for each in caught) and _counted(caught) <= _counted(own):
                 return [(half, own)]
             found.append((half, own))
     if len(found) < 2:
@@ -141,31 +146,31 @@ def _halves_to_search(
     return found
 
 
-def _counted(said: list[Said]) -> Counter[str]:
-    return Counter(each.text for each in said for _ in each.rows)
+def _counted(caught: list[Caught]) -> Counter[str]:
+    return Counter(each.text for each in caught for _ in each.rows)
 
 
-def _file(
-    problems: Problems, said: list[Said], rows: np.ndarray, is_located: Callable[[Said], bool]
+def _enter(
+    problems: Problems, caught: list[Caught], rows: np.ndarray, is_located: Callable[[Caught], bool]
 ) -> None:
     """Enter the warnings of a call on `rows`. Those that are not located count once together."""
-    for each in filter(is_located, said):
-        run = each.of // len(rows)
+    for each in filter(is_located, caught):
+        run = each.fitted // len(rows)
         # A method that fits many samples of a replicate may well do without some, as in a loop.
         kind = "warned" if each.kind == "failed" and run > 1 else each.kind
         for row in [row // run for row in each.rows] if run else [0]:
             getattr(problems, kind).setdefault(int(rows[row]), each.text)
-    unlocated = [each for each in said if not is_located(each)]
+    unlocated = [each for each in caught if not is_located(each)]
     if messages := [each for each in unlocated if each.kind == "message"]:
-        _file_somewhere(problems.message, messages[0].text, rows)
+        _enter_somewhere(problems.message, messages[0].text, rows)
     if failures := [each for each in unlocated if each.kind == "failed"]:
-        _file_somewhere(problems.warned, f"{failures[0].text} {FAILED_SOMEWHERE}", rows)
+        _enter_somewhere(problems.warned, f"{failures[0].text} {FAILED_SOMEWHERE}", rows)
     elif warnings := [each for each in unlocated if each.kind == "warned"]:
-        _file_somewhere(problems.warned, warnings[0].text, rows)
+        _enter_somewhere(problems.warned, warnings[0].text, rows)
 
 
-def _file_somewhere(texts: dict[int, str], text: str, rows: np.ndarray) -> None:
-    """It may be about a replicate that is counted already, and must then not add to the count."""
+def _enter_somewhere(texts: dict[int, str], text: str, rows: np.ndarray) -> None:
+    """Enter a warning once, unless that could count a replicate that is counted already."""
     counted = [row for row in texts if rows[0] <= row <= rows[-1]]
     if counted:
         texts[min(counted)] += f"; also {text} {SOMEWHERE}"
