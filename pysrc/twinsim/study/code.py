@@ -26,10 +26,13 @@ _IF_A_HELPER = (
 
 
 class Code:
-    """`store` is the source's, as this process may use it."""
+    """The functions of a study in both languages. `store` is as this process may use it."""
 
     def __init__(self, source: Source, session: RSession, watch: Watch, store: Store) -> None:
-        self.source, self.session, self.watch, self.store = source, session, watch, store
+        self.source = source
+        self.session = session
+        self.watch = watch
+        self.store = store
         self._top_level = Stream(source.seed, source.name, "top level")
         self.module: ModuleType | None = None
         self.files: list[Loaded] = []  # of Python
@@ -46,7 +49,8 @@ class Code:
 
     @cached_property
     def r_script(self) -> RScript:
-        path, seed = Path(str(self.source.config.r)), self._top_level.seed(0)
+        path = Path(str(self.source.config.r))
+        seed = self._top_level.seed(0)
         self.watch.note_code(str(path))  # again, since it may be loaded long after the rest
         if self.source.config.simdesign:
             return SimDesignScript(self.source, self.session, seed)
@@ -54,7 +58,7 @@ class Code:
 
     @property
     def r_functions(self) -> dict[str, Function]:
-        """In the file's order."""
+        """The R file's functions, in its order."""
         return dict(self.r_script.functions) if self.source.config.r else {}
 
     @property
@@ -75,10 +79,11 @@ class Code:
         return [function.name for function in found]
 
     def in_r(self, name: str) -> Function | None:
-        """The R file's function of this name, in R's spelling or Python's."""
+        """Return the R file's function of this name, in R's spelling or Python's."""
         functions = self.r_functions
         spelt = (f for r_name, f in functions.items() if python_name(r_name) == python_name(name))
         return functions.get(name) or next(spelt, None)
 
     def port(self, routine: str) -> Any:
+        """Return the Python function that stands for an R routine, or None."""
         return getattr(self.module, python_name(routine), None)

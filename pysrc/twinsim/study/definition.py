@@ -19,9 +19,27 @@ class Registered(NamedTuple):
 
 
 class Study:
-    """A simulation study. Each function asks for what it needs by argument name.
+    """A simulation study. Its methods are decorators that give functions their roles.
 
-    `aim` is Markdown with $formulas$ for the report; it defaults to the file's docstring.
+    Each function asks for what it needs by argument name: grid values, `params` and values from
+    `setup`, and whatever else its role lists.
+
+    Args:
+        title: The study's heading in the report.
+        aim: Markdown with $formulas$ for the report. It defaults to the file's docstring.
+
+    Examples:
+        >>> import twinsim
+        >>> study = twinsim.Study("The mean of a normal sample")
+        >>> @study.data
+        ... def draw(rng, n):
+        ...     return rng.normal(0, 1, n)
+        >>> @study.method
+        ... def mean(data):
+        ...     return data.mean()
+        >>> results = twinsim.run(study, grid={"n": [5, 50]}, reps=10, cores=1)
+        >>> len(results.replicates)
+        20
     """
 
     def __init__(self, title: str = "", aim: str = "") -> None:
@@ -36,7 +54,28 @@ class Study:
         self.registered_at: dict[str, tuple[str, int]] = {}
 
     def setup(self, function: F) -> F:
-        """Once per scenario: a dict of further names, which both languages get."""
+        """Mark the function that is called once for each scenario, before its replicates.
+
+        Args:
+            function: It may ask for `rng`. It returns a dict of further values, which the other
+                functions of both languages can ask for by name.
+
+        Returns:
+            The function, unchanged.
+
+        Examples:
+            >>> import twinsim
+            >>> study = twinsim.Study()
+            >>> @study.setup
+            ... def setup(n):
+            ...     return {"half": n / 2}
+            >>> @study.method
+            ... def constant(half):
+            ...     return half
+            >>> results = twinsim.run(study, grid={"n": [8]}, reps=10, cores=1)
+            >>> results.replicates["estimate"].unique()
+            array([4.])
+        """
         return self._register("roles", function, "setup")
 
     @overload
@@ -44,13 +83,56 @@ class Study:
     @overload
     def data(self, *, vectorized: bool = False) -> Callable[[F], F]: ...
     def data(self, function: Any = None, *, vectorized: bool = False) -> Any:
-        """The data of one replicate; if vectorized, of `reps` replicates along the first axis."""
+        """Mark the function that draws the data.
+
+        Args:
+            function: It may ask for `rng`. It returns one replicate's data: an array, a dict of
+                arrays or a data frame.
+            vectorized: Whether it handles a whole block of replicates in one call, along the first
+                axis of its arrays. It may then ask for `reps`, their number.
+
+        Returns:
+            The function, unchanged.
+
+        Examples:
+            >>> import twinsim
+            >>> study = twinsim.Study()
+            >>> @study.data(vectorized=True)
+            ... def draw(rng, reps):
+            ...     return rng.normal(size=(reps, 3))
+            >>> @study.method
+            ... def length(data):
+            ...     return len(data)
+            >>> twinsim.run(study, reps=10, cores=1).replicates["estimate"].unique()
+            array([3.])
+        """
         if function is None:
             return lambda function: self._register("roles", function, "draw", vectorized)
         return self._register("roles", function, "draw", vectorized)
 
     def estimand(self, function: F) -> F:
-        """The true value: a number, a vector, or a dict keyed by target."""
+        """Mark the function that gives the true value.
+
+        Args:
+            function: It may ask for `data`. It returns a number, a vector, or a dict with one of
+                those for each target.
+
+        Returns:
+            The function, unchanged.
+
+        Examples:
+            >>> import twinsim
+            >>> study = twinsim.Study()
+            >>> @study.estimand
+            ... def truth():
+            ...     return 2
+            >>> @study.method
+            ... def three():
+            ...     return 3
+            >>> summary = twinsim.run(study, reps=10, cores=1).summary
+            >>> summary.query("measure == 'bias'")["value"].tolist()
+            [1.0]
+        """
         return self._register("roles", function, "truth")
 
     @overload
@@ -58,25 +140,122 @@ class Study:
     @overload
     def method(self, *, vectorized: bool = False) -> Callable[[F], F]: ...
     def method(self, function: Any = None, *, vectorized: bool = False) -> Any:
-        """An estimator or a test, named after the function."""
+        """Mark an estimator or a test. It is known by the function's name.
+
+        Args:
+            function: It may ask for `data`, `rng` and tuning values. It returns the estimate, or a
+                dict with keys such as `estimate`, `se`, `lower`, `upper` and `p_value`.
+            vectorized: Whether it handles a whole block of replicates in one call, along the first
+                axis of its arrays. It may then ask for `reps`, their number.
+
+        Returns:
+            The function, unchanged.
+
+        Examples:
+            >>> import twinsim
+            >>> study = twinsim.Study()
+            >>> @study.method
+            ... def guess(rng):
+            ...     return {"estimate": rng.normal(), "se": 1}
+            >>> twinsim.run(study, reps=10, cores=1).replicates["se"].unique()
+            array([1.])
+        """
         if function is None:
             return lambda function: self._register("methods", function, None, vectorized)
         return self._register("methods", function, None, vectorized)
 
     def exact(self, function: F) -> F:
-        """Exact values of measures for a `method` (and `target`), or None where unknown."""
+        """Mark the function that gives exact values, against which the simulation is checked.
+
+        Args:
+            function: It may ask for `method`, `target` and tuning values. It returns a dict of
+                values by measure, or None where it knows none.
+
+        Returns:
+            The function, unchanged.
+
+        Examples:
+            >>> import twinsim
+            >>> study = twinsim.Study()
+            >>> @study.method
+            ... def uniform(rng):
+            ...     return rng.random()
+            >>> @study.exact
+            ... def exact(method):
+            ...     return {"mean": 0.5}
+            >>> summary = twinsim.run(study, reps=10, cores=1).summary
+            >>> summary.query("measure == 'mean'")["exact"].tolist()
+            [0.5]
+        """
         return self._register("roles", function, "exact")
 
     def measure(self, function: F) -> F:
-        """A number, or a dict of them, from `results`: one method's replicates in one scenario."""
+        """Mark a measure of your own. Its Monte Carlo error comes from a bootstrap.
+
+        Args:
+            function: It asks for `results`, a data frame of one method's replicates in a scenario,
+                and may ask for `method` and `target`. It returns a number or a dict of them.
+
+        Returns:
+            The function, unchanged.
+
+        Examples:
+            >>> import twinsim
+            >>> study = twinsim.Study()
+            >>> @study.method
+            ... def uniform(rng):
+            ...     return rng.random()
+            >>> @study.measure
+            ... def positive(results):
+            ...     return (results["estimate"] > 0).mean()
+            >>> summary = twinsim.run(study, reps=10, cores=1).summary
+            >>> summary.query("measure == 'positive'")["value"].tolist()
+            [1.0]
+        """
         return self._register("measures", function)
 
     def figure(self, function: F) -> F:
-        """A plotnine plot of `summary`, `replicates` or `routines`, captioned by its docstring."""
+        """Mark a figure for the report. Its docstring is the caption.
+
+        Args:
+            function: It may ask for the tables `summary`, `replicates`, `routines` and `scenarios`,
+                and for `labels`. It returns a plotnine plot.
+
+        Returns:
+            The function, unchanged.
+
+        Examples:
+            >>> import twinsim
+            >>> study = twinsim.Study()
+            >>> from plotnine import aes, geom_boxplot, ggplot
+            >>> @study.figure
+            ... def spread(replicates):
+            ...     "The estimates of each method."
+            ...     return ggplot(replicates, aes("method", "estimate")) + geom_boxplot()
+            >>> list(study.figures)
+            ['spread']
+        """
         return self._register("figures", function)
 
     def finding(self, function: F) -> F:
-        """Sentences for the report, computed from `summary`, `replicates` or `routines`."""
+        """Mark a finding for the report, whose sentences are computed from the results.
+
+        Args:
+            function: It may ask for the same as a figure. It returns Markdown.
+
+        Returns:
+            The function, unchanged.
+
+        Examples:
+            >>> import twinsim
+            >>> study = twinsim.Study()
+            >>> @study.finding
+            ... def largest_bias(summary):
+            ...     bias = summary.query("measure == 'bias'")["value"]
+            ...     return f"No bias is larger than {bias.abs().max():.2f}."
+            >>> list(study.findings)
+            ['largest_bias']
+        """
         return self._register("findings", function)
 
     def without_presentation(self) -> "Study":
@@ -96,7 +275,8 @@ class Study:
     def _register(
         self, table: str, function: F, role: str | None = None, vectorized: bool = False
     ) -> F:
-        name, registered = role or function.__name__, getattr(self, table)
+        name = role or function.__name__
+        registered = getattr(self, table)
         # A notebook cell that is run again replaces its function; in a file, a repeat is a slip.
         if name in registered and function.__module__ != "__main__":
             raise InputError(f"The study has two functions for `{name}`. Remove or rename one.")

@@ -49,13 +49,15 @@ class FurtherMeasure:
 
 
 def further_measures(twins: Twins, with_errors: bool = True) -> list[FurtherMeasure]:
-    """Those that the config lists, and then Python's. A function goes before a built-in measure.
+    """Return the measures that the config lists, and then Python's.
 
+    A function that asks for `results` takes the place of a built-in measure of its name.
     Without `with_errors`, the study's own functions are spared the bootstrap.
     """
     count = RESAMPLES if with_errors else 0
     python = twins.code.study.measures
-    found, alpha = [], twins.config.alpha
+    alpha = twins.config.alpha
+    found = []
     for name in dict.fromkeys([*twins.config.measures, *python]):
         function = from_python(*python[name]) if name in python else twins.code.in_r(name)
         if function and (name not in (*ROBUST, *MEASURES) or function.asks_for("results")):
@@ -83,7 +85,8 @@ def check_measures(twins: Twins) -> None:
     """Raise one clear error for what would otherwise come to light only after the run."""
     config, found = twins.config, further_measures(twins)
     needs = [f"the measure `{each.name}`" for each in found]
-    needs += ["`complete_only`"] * config.complete_only
+    if config.complete_only:
+        needs.append("`complete_only`")
     if not (needs and twins.languages):
         return
     reps = max(twins.design(language).reps for language in twins.languages)
@@ -135,7 +138,7 @@ def _built_in(
 
 
 def _table(columns: Columns, alpha: float) -> Columns:
-    """The columns of `results`. Its interval is the one that `coverage` uses."""
+    """Return the columns of `results`. Its interval is the one that `coverage` uses."""
     if bounds := interval(columns, alpha):
         columns = columns | {"lower": bounds[0], "upper": bounds[1]}
     columns = dict(columns)
@@ -190,7 +193,7 @@ def _without_errors(values: Mapping[str, float], n: int) -> dict[str, Measure]:
 
 
 def _missed(error: BaseException | None) -> str:
-    """The column that pandas did not find, if that is the error."""
+    """Return the column that pandas did not find, if that is the error."""
     if isinstance(error, AttributeError):
         found = re.fullmatch(r"'DataFrame' object has no attribute '(.*)'", str(error))
     elif isinstance(error, KeyError):
@@ -201,6 +204,7 @@ def _missed(error: BaseException | None) -> str:
 
 
 def _numbers(result: Any, function: Function) -> dict[str, float]:
+    """Read what a measure's function returned as numbers with names."""
     named = {function.name: result}
     if result is None or isinstance(result, Mapping):
         named = dict(result or {})
@@ -247,7 +251,7 @@ def _in_r(
 
 
 def from_r(reply: Mapping[str, Any], n: int) -> dict[str, Measure]:
-    """What `with_bootstrap` in measures.R returns."""
+    """Read what `with_bootstrap` in measures.R returns."""
     values = np.atleast_1d(reply["values"]).tolist()
     resampled = np.reshape(reply["resampled"], (len(values), RESAMPLES))
     found = zip(reply["names"], values, resampled, strict=True)

@@ -48,7 +48,9 @@ class RScript:
     def __init__(
         self, session: RSession, path: Path, seed: Seed, scenario_columns: Collection[str] = ()
     ) -> None:
-        self.session, self.path, self.scenario_columns = session, path, scenario_columns
+        self.session = session
+        self.path = path
+        self.scenario_columns = scenario_columns
         # R writes here which of its replicates it is in.
         self.marker = tempfile.NamedTemporaryFile(buffering=0)  # noqa: SIM115
         self.under_way: list[int] = []
@@ -66,11 +68,13 @@ class RScript:
         return list(self.session.call("top_level_statements", self.path))
 
     def _keep_up(self, r: RProcess) -> None:
+        """Pass on what R has printed, and how far it has come, while waiting for it."""
         print(r.newly_printed(), end="", flush=True)
         if self.under_way and (turn := self.turn()) is not None:
             monitor.numbers[REPLICATE] = self.under_way[turn]
 
     def turn(self) -> int | None:
+        """Return which of the replicates under way R has last begun, if it keeps notes."""
         written = os.pread(self.marker.fileno(), 4, 0)
         return int.from_bytes(written, sys.byteorder) if written else None
 
@@ -90,7 +94,9 @@ class RBatch(Batch):
     """Data that R drew. They stay in R, whatever their class, until Python needs them."""
 
     def __init__(self, function: "RFunction", job: dict[str, Any], count: int) -> None:
-        self.function, self.job, self.count = function, job, count
+        self.function = function
+        self.job = job
+        self.count = count
         self.id: str = job["hold"]
 
     def __len__(self) -> int:
@@ -117,10 +123,13 @@ class RBatch(Batch):
 
 
 class RFunction(Function):
+    """A function of an R file. R loops over the replicates, in rsrc/bridge/replicates.R."""
+
     language = "r"
 
     def __init__(self, script: RScript, name: str, arguments: dict[str, bool]) -> None:
-        self.script, self.name = script, name
+        self.script = script
+        self.name = name
         self.place = f"`{name}` in {script.path.name}"
         self.arguments = {a: default for a, default in (arguments or {}).items() if a != "..."}
         self._pace = math.inf  # seconds a call, lately
@@ -187,7 +196,9 @@ class RFunction(Function):
         script = self.script
         script.marker.truncate(0)
         script.session.versions()  # R's start is not to be timed.
-        began, timeout = time.monotonic(), None if job["marker"] else _SILENCE
+        began = time.monotonic()
+        timeout = None if job["marker"] else _SILENCE
+        # R answers None if it does not hold the job's data, as after a restart.
         while (outcome := script.session.call("run_replicates", job, timeout=timeout)) is None:
             assert data
             script.hold(data)
@@ -195,13 +206,16 @@ class RFunction(Function):
         return outcome
 
     def _run(self, job: dict[str, Any], seeds: Seeds, data: Batch | None) -> Calls:
-        """Skip the replicates that R dies in, or that passed the time limit."""
-        what, script = f"{self.place}, in {seeds.where}", self.script
-        replicates, late = seeds.replicates, monitor.lost_in(what)
+        """Run a job, and again without each replicate that R dies in or that takes too long."""
+        script = self.script
+        what = f"{self.place}, in {seeds.where}"
+        replicates = seeds.replicates
+        late = monitor.lost_in(what)
         lost = {i: late[number] for i, number in enumerate(replicates) if number in late}
         job["marker"] = script.marker.name if self._pace > _QUICK or monitor.is_timed else None
         while True:
-            job["skip"], script.under_way = np.array(list(lost)), replicates
+            job["skip"] = np.array(list(lost))
+            script.under_way = replicates
             try:
                 with monitor.during(what):
                     outcome = self._send(job, data)
@@ -219,14 +233,16 @@ class RFunction(Function):
     def _calls(self, outcome: dict[str, Any], lost: dict[int, str]) -> Calls:
         calls = Calls(drew=outcome["drew"], traceback=outcome["traceback"])
         for kind, messages in vars(calls.problems).items():
-            messages.update(zip(map(int, outcome[kind][0]), outcome[kind][1], strict=True))
+            turns, texts = outcome[kind]
+            messages.update(zip(map(int, turns), texts, strict=True))
         for turn, report in lost.items():
             calls.problems.failed[turn] = report.partition(" It last")[0]
             if not calls.traceback or turn == max(calls.problems.failed):
                 calls.traceback = report
         for turn, place, code, seed, mark in outcome["disturbances"]:
             self._disturbed_at = site = Site(place, code)
-            calls.seeded_at = calls.seeded_at if seed is None else site
+            if seed is not None:
+                calls.seeded_at = site
             if mark is not None:
                 calls.seedings[int(turn)] = Seeding(site, seed, mark)
         calls.parts = [(int(count), _tree(part)) for count, part in outcome.get("parts", ())]

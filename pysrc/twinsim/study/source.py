@@ -43,11 +43,12 @@ class Source:
         return Surroundings(self.base, self.config.files, run)
 
     def watch(self) -> Watch:
+        """Return a new record of what the study reads, which starts with its listed `inputs`."""
         watch = Watch(self.surroundings(), active=self.store.lasts)
         for path in self.config.inputs if watch.active else ():
             watch.note_whole(path)
         return watch
 
     def shown(self, path: str | None) -> str:
-        """A path as the user would type it."""
+        """Return a path as the user would type it."""
         return os.path.relpath(str(path), self.folder)

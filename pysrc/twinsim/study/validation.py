@@ -13,6 +13,12 @@ from twinsim.study.binding import Twins
 from twinsim.study.definition import FRAMES
 from twinsim.study.measures import check_measures
 
+_WHO_GETS = {
+    "data": "Define the data with `@study.data`, or `draw` in R.",
+    "reps": "Only functions marked `vectorized=True` get it.",
+    "rng": "Only Python's setup, data and methods get it.",
+}
+
 
 def validate(twins: Twins) -> None:
     """Raise one clear error if a function asks for something that nothing supplies."""
@@ -55,46 +61,52 @@ def _check_design(design: Design) -> None:
     config, roles = design.config, design.roles
     names = [*config.columns, *config.params]
     if "setup" in roles:
-        _check_arguments(roles["setup"], names, "rng")
+        _check_arguments(roles["setup"], names, may_draw=True)
         names = list(Scenario(design, config.scenarios[0]).values)
     data = ["data"] if "draw" in roles else []
-    supplied = {"draw": [], "truth": data, "exact": ["method", "target", *config.tuning]}
-    for role in supplied.keys() & roles.keys():
-        _check_arguments(roles[role], [*names, *supplied[role]], "rng" if role == "draw" else "")
+    further_names = {"draw": [], "truth": data, "exact": ["method", "target", *config.tuning]}
+    for role, further in further_names.items():
+        if role in roles:
+            _check_arguments(roles[role], [*names, *further], may_draw=role == "draw")
     for variant in design.variants:
         function = variant.function
-        _check_arguments(function, [*names, *data, *variant.tuning], "rng")
+        _check_arguments(function, [*names, *data, *variant.tuning], may_draw=True)
         for name in variant.tuning:
             if not function.select({name: None}):
                 raise InputError(
                     f"The config varies `{name}` for {function.place}, which has no such "
                     f"argument. {nearest(name, function.arguments)}"
                 )
-    for name, derived in config.derived.items():
-        key, known = f"`studies.{design.name}.derived.{name}`", [*names, *config.tuning]
+    _check_derived(design, [*names, *config.tuning])
+
+
+def _check_derived(design: Design, known: list[str]) -> None:
+    for name, derived in design.config.derived.items():
+        key = f"`studies.{design.name}.derived.{name}`"
         if name in MEASURES:
             raise InputError(f"{key} has the name of a built-in measure. Rename it.")
-        if isinstance(derived.times, str) and derived.times not in known:
+        if not isinstance(derived.times, str):
+            continue
+        if derived.times not in known:
             raise InputError(
                 f"{key} is times `{derived.times}`, which nothing supplies. "
                 f"{nearest(derived.times, known)}"
             )
-        if isinstance(derived.times, str):
-            factors = config.column_values().get(derived.times, [])
-            for wrong in (each for each in factors if not isinstance(each, int | float)):
+        for factor in design.config.column_values().get(derived.times, []):
+            if not isinstance(factor, int | float):
                 raise InputError(
                     f"{key} is times `{derived.times}`, which must be a number in every scenario, "
-                    f"but has the value {wrong!r}."
+                    f"but has the value {factor!r}."
                 )
 
 
-def _check_arguments(function: Function, supplied: list[str], rng: str = "") -> None:
-    extras = [rng] * bool(rng and function.language == "python") + ["reps"] * function.vectorized
-    for name in function.lacks([*supplied, *extras]):
-        mend = {
-            "data": "Define the data with `@study.data`, or `draw` in R.",
-            "reps": "Only functions marked `vectorized=True` get it.",
-            "rng": "Only Python's setup, data and methods get it.",
-        }.get(name, f"Add it to `grid` or `params`. {nearest(name, [*supplied, *extras])}")
+def _check_arguments(function: Function, values: list[str], may_draw: bool = False) -> None:
+    supplied = list(values)
+    if may_draw and function.language == "python":
+        supplied.append("rng")
+    if function.vectorized:
+        supplied.append("reps")
+    for name in function.lacks(supplied):
+        mend = _WHO_GETS.get(name) or f"Add it to `grid` or `params`. {nearest(name, supplied)}"
         problem = f"{function.place} asks for `{name}`, which nothing supplies."
         raise InputError(f"{problem} {mend}{function.advice}")
