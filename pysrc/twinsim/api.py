@@ -144,7 +144,7 @@ def _run_source(source: Source, cores: int) -> Results:
     while True:
         try:
             packed = _packed(source, cores, further_globals)
-            return _results(OpenStudy(packed, cores, in_users_process=True))
+            return _results(OpenStudy(packed, cores, in_users_process=True, simulates="python"))
         except UnsentError as error:
             if error.name in further_globals:
                 raise

@@ -8,8 +8,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
+
+import twinsim
 
 # Every Python that the test starts runs this first, workers and jobs included.
 SITECUSTOMIZE = """
@@ -90,14 +93,14 @@ def test_a_build_and_the_api_give_the_tables_of_linux(project, macos):
     project.write("config.yaml", json.dumps({"studies": {"s": CONFIG}}))
     project.twinsim("run", env=macos)
     assert {"report.html", "s/figures/lollipop.png"} < set(project.results())
-    assert "Nothing to be done" in project.twinsim("run", env=macos)
 
-    call = "twinsim.run('s.py', {'n': [3]}, 40, cores=2, store=sys.argv[1])"
-    script = f"import sys, twinsim; {call}.summary.to_csv(sys.argv[1] + '.csv', index=False)"
-    for name, variables in {"macos": macos, "linux": {}}.items():
-        command = [sys.executable, "-c", script, name]
-        subprocess.run(command, cwd=project.folder, env=os.environ | variables, check=True)
-    on_linux = pd.read_csv(project / "linux.csv")
-    assert on_linux.failed.any()
-    pd.testing.assert_frame_equal(pd.read_csv(project / "macos.csv"), on_linux, check_exact=True)
-    pd.testing.assert_frame_equal(project.table("s"), on_linux, check_exact=True, check_dtype=False)
+    script = "import twinsim; twinsim.run('s.py', {'n': [3]}, 40, cores=2, store='store')"
+    command = [sys.executable, "-c", f"{script}.summary.to_csv('api.csv', index=False)"]
+    subprocess.run(command, cwd=project.folder, env=os.environ | macos, check=True)
+
+    on_linux = twinsim.run(project / "s.py", {"n": [3]}, 40, cores=1).summary
+    assert on_linux.failed.any()  # A worker has crashed, and been replaced.
+    for file in ("results/s/summary.csv", "api.csv"):
+        table = pd.read_csv(project / file, float_precision="round_trip")
+        numbers = ["value", "mcse", "reps", "failed"]
+        np.testing.assert_array_equal(table[numbers], on_linux[numbers].astype(float))

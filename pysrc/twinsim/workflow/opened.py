@@ -19,29 +19,41 @@ from twinsim.study.code import Code
 from twinsim.study.source import Source
 
 _SURELY_LASTS = 5000  # replicates
+_MOST_AT_ONCE = 4  # workers
+_PATIENCE_WITH_BORROWED = 3  # seconds of work before another job's cores are used
 
 
 class OpenStudy:
-    """Leaving it as a context ends its processes. Later work starts new ones.
-
-    `in_users_process`, leaving it also puts the caller's imports and generators back.
-    """
+    """Leaving it as a context ends its processes. Later work starts new ones."""
 
     def __init__(
-        self, source: Source, cores: int = 1, borrowed: int = 0, in_users_process: bool = False
+        self,
+        source: Source,
+        cores: int = 1,
+        borrowed: int = 0,
+        in_users_process: bool = False,
+        simulates: str | None = None,
     ) -> None:
-        """The `borrowed` cores are another job's, and are worth workers only to long work."""
-        self.source, self.cores = source, cores + borrowed
+        """Open a study, whose code is loaded on first use.
+
+        Args:
+            source: Where the study's code, config and store are.
+            cores: The cores that it may use.
+            borrowed: Further cores, which are another job's and so are used only for long work.
+            in_users_process: Whether leaving it must put the caller's imports and generators back.
+            simulates: The language whose replicates it is to compute first, if it is to.
+        """
+        self.source = source
+        self.cores = cores + borrowed
         self.watch = source.watch()
         keeps_values = not (in_users_process and source.store.lasts)
         self._store = replace(source.store, keeps_values=keeps_values)
         self.assumed: set[str] = set()  # the edits that its results are taken not to depend on
         self._session = RSession(source.r_spec)
         self.pool = workers.pool_for(source, self.cores, self.watch, lambda: self.twins)
-        if len(source.config.scenarios) * source.config.reps >= _SURELY_LASTS:
-            self.pool.at_once = min(4, cores)
+        self.pool.at_once = _workers_at_once(source, cores, simulates)
         if borrowed:
-            self.pool.patience = 3
+            self.pool.patience = _PATIENCE_WITH_BORROWED
         self.solved = Solved([])  # A search's scenarios stand for those of the config.
         self._imports = ImportScope() if in_users_process else None
         self._undo = ExitStack()
@@ -74,8 +86,6 @@ class OpenStudy:
 
     def start_workers(self, language: str = "") -> None:
         """Have the first workers get ready for one language's run, or for all."""
-        if self.source.store.names(language or "python"):
-            self.pool.at_once = 1  # There may be no more to do than a spot check.
         with self.pool.booting(partial(_get_ready, language != "python")):
             # A top level may write a file that is missing, so it runs here first, and alone.
             _get_ready(True, self.twins)
@@ -86,14 +96,23 @@ class OpenStudy:
         return Run(design, self.pool, Rule.of(design), visits or None)
 
     def finished(self, shards: int = 1, prune: bool = False) -> Iterator[list[Finished]]:
-        """Each scenario's stored results in turn, in each language."""
+        """Yield each scenario's stored results in turn, in each language."""
         runs = [self.run(language).finished(shards, prune) for language in self.twins.languages]
         for scenario in zip(*runs, strict=True):
             self.assumed.update(*(finished.assumed for finished in scenario))
             yield list(scenario)
 
 
+def _workers_at_once(source: Source, cores: int, simulates: str | None) -> int:
+    """Decide how many workers start before it is known that the work will last."""
+    if len(source.config.scenarios) * source.config.reps < _SURELY_LASTS:
+        return 1
+    if simulates and source.store.names(simulates):
+        return 1  # Results are stored, so there may be no more to do than a spot check.
+    return min(_MOST_AT_ONCE, cores)
+
+
 def _get_ready(with_r: bool, twins: Twins) -> None:
-    """To be given `twins`, a worker has loaded the Python file already."""
+    """Load the R file if it is needed. To be given `twins`, a worker has loaded the Python file."""
     if with_r:
         twins.code.r_functions  # noqa: B018

@@ -72,7 +72,8 @@ class Job:
         cores = self.options.threads
         may_borrow = self.build.overlaps and cores == all_cores() // 2
         borrowed = all_cores() - cores if may_borrow else 0
-        return OpenStudy(self.build.source(self.options.study, outputs), cores, borrowed)
+        source = self.build.source(self.options.study, outputs)
+        return OpenStudy(source, cores, borrowed, simulates=self.options.language)
 
     @cached_property
     def watch(self) -> Watch:
