@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from twinsim.errors import InputError
-from twinsim.fits.shortcuts import stored_column
 
 Kind = Literal["number", "logical", "text", "factor", "ordered"]
 # The signs that Unicode's collation puts before digits and letters, in its order.
@@ -64,7 +63,7 @@ def label(value: Any) -> str:
 
 def lookup(data: Any, name: str) -> Any:
     """Return a column of the user's data frame or dict."""
-    found = stored_column(data, name)
+    found = data[name]
     if hasattr(data, "columns") and np.ndim(found) > 1:
         raise InputError(f"The data have several columns named `{name}`. Rename all but one.")
     return found

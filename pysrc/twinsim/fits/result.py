@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twinsim.errors import nearest
-from twinsim.fits import shortcuts
 from twinsim.fits.algebra import diagonal
 from twinsim.fits.frame import Frame, Part
 from twinsim.fits.problems import FitWarning
@@ -89,9 +88,8 @@ def fit_each(
     """Fit each part of the frame, announce the problems, and put the results together.
 
     `statistics` names those that are kept beside `nobs`. A t test uses `df_residual`. The model's
-    function must call this directly, and within `np.errstate`.
+    function must call this directly.
     """
-    shortcuts.use_small_buffer()
     if not frame.single:
         keep_heap()
     parts = [_Fitted(part.problems.rows, part.names, fit_part(part)) for part in frame.parts()]

@@ -13,7 +13,6 @@ import numpy as np
 
 from twinsim.fits.algebra import EPSILON, flat_positions, group_sums, take
 from twinsim.fits.iteration import picked
-from twinsim.fits.shortcuts import running_sums
 
 
 class Ties(NamedTuple):
@@ -80,6 +79,14 @@ class RiskSets(NamedTuple):
         table = np.zeros((*values.shape[:2], count, width))
         table.ravel()[cells] = values
         return running_sums(table, backwards).take(cells)
+
+
+def running_sums(values: np.ndarray, backwards: bool) -> np.ndarray:
+    """Return the cumulative sums along the last axis, from its start or from its end."""
+    direction = slice(None, None, -1 if backwards else 1)
+    sums = np.empty(values.shape)
+    np.cumsum(values[..., direction], axis=-1, out=sums[..., direction])
+    return sums
 
 
 def sort(
