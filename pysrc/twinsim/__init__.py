@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from twinsim.ports import RGenerator, assert_port, check
     from twinsim.results.loading import load
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["RGenerator", "Study", "assert_port", "check", "load", "run", "summarize"]
 
 # Loaded on first use, so that the Snakefile, `--help` and the estimators start quickly.
