@@ -4,8 +4,8 @@ from scipy import stats
 
 import twinsim
 from twinsim import Study
+from twinsim.crosscheck.budget import BUDGET
 from twinsim.crosscheck.independent import evidence_of
-from twinsim.crosscheck.rows import BUDGET
 
 PYTHON = """
 @study.data

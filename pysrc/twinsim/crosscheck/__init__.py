@@ -1,11 +1,20 @@
-"""The three checks of a study: same draws, independent runs and theory."""
+"""The three checks of a study.
+
+- `same_draws` gives each method the same data in both languages, and compares the outputs.
+- `independent` compares the two languages' runs, each on its own random numbers.
+- `theory` compares the measures with their exact values.
+
+`twinsim.compare` says what counts as equal, as rounding noise and as a difference between two
+samples, for these checks and for those of ports alike.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 
 from twinsim.compare.verdict import Finding
-from twinsim.crosscheck.independent import Independent
-from twinsim.crosscheck.memory import Memory
-from twinsim.crosscheck.rows import BUDGET, row
+from twinsim.crosscheck.budget import BUDGET
+from twinsim.crosscheck.caching import TaskCache
+from twinsim.crosscheck.independent import IndependentRuns
+from twinsim.crosscheck.rows import row
 from twinsim.crosscheck.same_draws import same_draws
 from twinsim.crosscheck.theory import theory
 from twinsim.engine import Finished
@@ -20,25 +29,31 @@ def crosscheck(
     scenarios: Callable[[], Iterable[list[Finished]]],
     summary: list[Row],
 ) -> list[Row]:
-    """Every row but those of routines. `scenarios` gives each one's results in each language."""
-    memory = Memory(pool, twins.source.store)
+    """Return every row but those of routines.
+
+    Each call of `scenarios` goes through the scenarios anew, with their results in each language.
+    """
+    cache = TaskCache(pool, twins.source.store)
     paired = [name for name in twins.method_names if not _why_unpaired(twins, name)]
-    rows = list(_unpaired(twins))
-    rows += (same := same_draws(twins, memory, scenarios() if paired else [], paired))
+    same_draws_rows = same_draws(twins, cache, scenarios() if paired else [], paired)
+    rows = [*_unpaired(twins), *same_draws_rows]
     if paired:
-        independent = Independent(twins, paired, same)
+        independent = IndependentRuns(twins, paired, same_draws_rows)
         for python, r in scenarios():
             independent.add(python, r)
         rows += independent.rows(BUDGET.independent)
-    rows += theory(twins, memory, summary, BUDGET.theory)
-    memory.prune()
+    rows += theory(twins, cache, summary, BUDGET.theory)
+    cache.prune()
     return rows
 
 
 def _why_unpaired(twins: Twins, method: str) -> str:
+    """Return why a method is not compared between the languages, or "" if it is."""
     if not twins.in_python(method):
         return "it exists only in R"
-    return twins.options(method).unchecked if twins.in_r(method) else "it exists only in Python"
+    if not twins.in_r(method):
+        return "it exists only in Python"
+    return twins.options(method).unchecked
 
 
 def _unpaired(twins: Twins) -> Iterator[Row]:

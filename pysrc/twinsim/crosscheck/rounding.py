@@ -15,11 +15,17 @@ from twinsim.engine.functions import Listed
 
 NOISE = ("noise",)  # in a row: for each output that is zero up to rounding, how large it may be
 _LARGEST_NOISE = 1e-10  # relative to the data, or to 1 if they are smaller
+_USUAL = 0.9  # the quantile of the replicates' shifts that counts as usual
+# An output whose usual relative shift is above the first of these has jumps, as at a threshold.
+# Above the second, it has no reliable digits.
+_JUMPING_SHIFT = 1e-4
+_NOISY_SHIFT = 0.01
 
 
 def excused_note(counts: Mapping[str, int]) -> str:
     """Return a sentence on the values that were excused, which are counted by output."""
-    if not (total := sum(counts.values())):
+    total = sum(counts.values())
+    if not total:
         return ""
     values = "1 unequal value" if total == 1 else f"{total:,} unequal values"
     names = ", ".join(name for name, count in counts.items() if count)
@@ -28,19 +34,19 @@ def excused_note(counts: Mapping[str, int]) -> str:
 
 def nudged_data(drawn: Drawn, turn: int) -> tuple[Drawn, float]:
     """Return the same data but for their last bits, and the size of the largest number in them."""
-    sizes = [1.0]
+    sizes: list[float] = []  # of each array that has been nudged
 
-    def nudge(data: Any, kinds: str) -> Any:
+    def nudge(data: Any, dtype_kinds: str) -> Any:
         if isinstance(data, dict):
-            return {key: nudge(part, kinds) for key, part in data.items()}
+            return {key: nudge(part, dtype_kinds) for key, part in data.items()}
         if type(data) in (list, tuple):
-            return type(data)(nudge(part, kinds) for part in data)
+            return type(data)(nudge(part, dtype_kinds) for part in data)
         if hasattr(data, "columns"):
             for name in data.columns:
-                data[name] = nudge(data[name], kinds)
+                data[name] = nudge(data[name], dtype_kinds)
             return data
         dtype = np.dtype(float) if type(data) is float else getattr(data, "dtype", None)
-        if getattr(dtype, "kind", "O") not in kinds:
+        if getattr(dtype, "kind", "O") not in dtype_kinds:
             return data
         values = np.asarray(data, float)
         sizes.append(float(abs(values[np.isfinite(values)]).max(initial=0)))
@@ -48,9 +54,9 @@ def nudged_data(drawn: Drawn, turn: int) -> tuple[Drawn, float]:
 
     assert drawn.batch
     items = nudge(drawn.batch.items(), "f")
-    if len(sizes) == 1:  # Whole numbers may be indices, so they move only if nothing else can.
+    if not sizes:  # Whole numbers may be indices, so they move only if nothing else can.
         items = nudge(items, "iu")
-    return replace(drawn, batch=Listed(items)), max(sizes)
+    return replace(drawn, batch=Listed(items)), max([1.0, *sizes])
 
 
 @np.errstate(all="ignore")
@@ -60,25 +66,28 @@ def movement(values: np.ndarray, moved: Sequence[np.ndarray], is_zero: np.ndarra
     One value may stay put by chance, so it is also given what is usual among the replicates.
     """
     shifts = np.nan_to_num(abs(np.array(moved) - values), posinf=0)
-    size, relative = np.nan_to_num(abs(values)), _usual_relative_shift(values, moved[0])
+    size = np.nan_to_num(abs(values))
+    relative_shift = _usual_relative_shift(values, moved[0])
     # An output that crosses zero is as noisy there as elsewhere. One that does not may be a tail.
-    crosses = (values < 0).any(axis=0) & (values > 0).any(axis=0)
-    usual = np.where(crosses, np.quantile(shifts[0], 0.9, axis=0), relative * size)
-    # A large move of a real value is a jump in the method, as at a threshold, and excuses nothing.
-    smooth = np.where(relative <= 1e-4, np.maximum(usual, shifts.max(axis=0)), 0)
-    return np.where(is_zero, size.max(axis=0), smooth)
+    crosses_zero = (values < 0).any(axis=0) & (values > 0).any(axis=0)
+    usual = np.where(crosses_zero, np.quantile(shifts[0], _USUAL, axis=0), relative_shift * size)
+    largest = np.maximum(usual, shifts.max(axis=0))
+    # A jump in the method excuses nothing.
+    largest = np.where(relative_shift <= _JUMPING_SHIFT, largest, 0)
+    return np.where(is_zero, size.max(axis=0), largest)
 
 
 @np.errstate(all="ignore")
 def is_only_noise(values: np.ndarray, moved: np.ndarray, data_size: float) -> np.ndarray:
-    """Whether an output is zero but for rounding, by column.
+    """Tell, for each column of an output, whether it is zero but for rounding.
 
     Noise changes by as much as its own size, whereas a tail probability keeps its leading digits.
     """
     is_tiny = np.nan_to_num(abs(values)).max(axis=0) <= _LARGEST_NOISE * data_size
-    return is_tiny & (_usual_relative_shift(values, moved) > 0.01)
+    return is_tiny & (_usual_relative_shift(values, moved) > _NOISY_SHIFT)
 
 
 def _usual_relative_shift(values: np.ndarray, moved: np.ndarray) -> np.ndarray:
     shift = np.nan_to_num(abs(moved - values), posinf=0)
-    return np.quantile(np.nan_to_num(shift / np.fmax(abs(values), abs(moved))), 0.9, axis=0)
+    relative = np.nan_to_num(shift / np.fmax(abs(values), abs(moved)))
+    return np.quantile(relative, _USUAL, axis=0)

@@ -1,7 +1,4 @@
-"""A row of the cross-check, and each check's share of the chance of a false alarm."""
-
-import math
-from typing import NamedTuple
+"""A row of the cross-check, and the names that its note gives to outputs."""
 
 from twinsim.compare.verdict import Finding
 from twinsim.config import Point
@@ -11,35 +8,30 @@ from twinsim.results.rows import Row
 from twinsim.study.binding import Twins
 
 
-class _Budget(NamedTuple):
-    theory: float
-    independent: float
-    methods: float  # those that draw for themselves
-    routines: float
-
-
-# One chance in 10,000 for each study, so that its verdicts do not depend on the other studies.
-BUDGET = _Budget(4e-5, 4e-5, 1e-5, 1e-5)
-
-
-def share_of(alpha: float, checks: int) -> float:
-    """In steps of ten, so that one more check seldom makes the others run again."""
-    return alpha / 10 ** math.ceil(math.log10(max(checks, 10)))
-
-
 def row(point: Point, subject: str, finding: Finding) -> Row:
-    names = ("check", "verdict", "compared", "max_rel_diff", "note")
-    return point | {"subject": subject} | {name: getattr(finding, name) for name in names}
+    """Return the row of a finding. `point` is empty if no one scenario is meant."""
+    return point | {
+        "subject": subject,
+        "check": finding.check,
+        "verdict": finding.verdict,
+        "compared": finding.compared,
+        "max_rel_diff": finding.max_rel_diff,
+        "note": finding.note,
+    }
 
 
 def point_of(row: Row, twins: Twins) -> Point:
+    """Return the scenario that a row of any table is about."""
     return {name: row[name] for name in twins.config.columns}
 
 
 def by_name(outputs: Outputs) -> Columns:
-    """All targets' columns together, under names such as `estimate of slope`."""
-    targets = outputs.targets.items()
-    return {of_target(key, t): column for t, columns in targets for key, column in columns.items()}
+    """Return all targets' columns together, under names such as `estimate of slope`."""
+    return {
+        of_target(key, target): column
+        for target, columns in outputs.targets.items()
+        for key, column in columns.items()
+    }
 
 
 def of_target(name: str, target: str) -> str:

@@ -3,62 +3,99 @@
 import math
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Any, NamedTuple
 
-from twinsim.config import Point, identity
+from twinsim.config import Point, StudyConfig, identity
+from twinsim.crosscheck.budget import BUDGET, share_of
+from twinsim.crosscheck.caching import CachedTask, TaskCache, TaskName
 from twinsim.crosscheck.drawing import compare_drawing
-from twinsim.crosscheck.memory import Errand, Memory
-from twinsim.crosscheck.rows import BUDGET, share_of
 from twinsim.crosscheck.same_data import SameData
 from twinsim.crosscheck.true_values import true_values
-from twinsim.engine import Finished, Outputs, Scenario, Variant
+from twinsim.engine import Finished, Outputs, Scenario
 from twinsim.results.rows import Row
 from twinsim.spacing import spread
 from twinsim.study.binding import Twins
 
-# Replicates of each scenario, by how many scenarios there are at most.
-_REPLICATES = {25: 1000, 50: 500, 100: 250, math.inf: 128}
-_DRAWING_SCENARIOS = 3  # recording and replaying is slow, and the other checks cover the rest
+_FEWEST_REPLICATES = 128
+# The replicates that are compared in each scenario, by how many scenarios there are at most.
+_REPLICATES = {25: 1000, 50: 500, 100: 250, math.inf: _FEWEST_REPLICATES}
+_DRAWING_SCENARIOS = 3  # Recording and replaying is slow, and the other checks cover the rest.
+
+
+class _Case(NamedTuple):
+    """One method in one scenario."""
+
+    point: Point
+    label: str
+    key: Any  # It changes whenever either language's results or the tolerance do.
+
+    def task_name(self, check: str) -> TaskName:
+        return check, identity(self.point), self.label
 
 
 def same_draws(
-    twins: Twins, memory: Memory, scenarios: Iterable[list[Finished]], methods: list[str]
+    twins: Twins, cache: TaskCache, scenarios: Iterable[list[Finished]], methods: list[str]
 ) -> list[Row]:
-    config, cases = twins.config, list[tuple[Point, Variant, object]]()
-    count = next(count for most, count in _REPLICATES.items() if len(config.scenarios) <= most)
-    count = min(count, max(config.r_reps, 128), config.reps)
+    """Return the rows of the `methods`, and then those of `setup`, `truth` and `exact`."""
+    rows, drawing = _compare_on_same_data(twins, cache, scenarios, methods)
+    return [*rows, *_compare_on_draws_of_r(cache, drawing), *true_values(twins)]
 
-    def on_same_data() -> Iterator[Errand]:
+
+def _compare_on_same_data(
+    twins: Twins, cache: TaskCache, scenarios: Iterable[list[Finished]], methods: list[str]
+) -> tuple[list[Row], list[_Case]]:
+    """Return the rows, and the cases that have none because a twin draws random numbers."""
+    count = _replicates_to_compare(twins.config)
+    cases = []
+
+    def tasks() -> Iterator[CachedTask]:
         for python, r in scenarios:
-            point = python.scenario.point
-            for variant in (v for v in python.scenario.variants if v.method in methods):
-                label, tolerance = variant.label, twins.options(variant.method).tolerance
-                cases.append((point, variant, key := (python.ids[label], r.ids[label], tolerance)))
+            for variant in python.scenario.variants:
+                if variant.method not in methods:
+                    continue
+                label = variant.label
+                key = python.ids[label], r.ids[label], twins.options(variant.method).tolerance
+                case = _Case(python.scenario.point, label, key)
+                cases.append(case)
                 if not variant.function.asks_for("rng"):
-                    task = partial(_on_same_data, point, label, python.first[label].cut(0, count))
-                    yield Errand(("data", identity(point), label), (key, count), task)
+                    stored = python.first[label].cut(0, count)
+                    compute = partial(_same_data_in_worker, case, stored)
+                    yield CachedTask(case.task_name("data"), (key, count), compute)
 
-    found = memory.outcomes(on_same_data())
-    rows, drawing = [], dict[str, list[tuple[Point, object]]]()
-    for point, variant, key in cases:
-        if known := found.get(("data", identity(point), variant.label)):
-            rows.append(known)
+    results = cache.results(tasks())
+    rows, drawing = [], []
+    for case in cases:
+        if found := results.get(case.task_name("data")):
+            rows.append(found)
         else:
-            drawing.setdefault(variant.label, []).append((point, key))
-    picked = [
-        (k, p, key) for k, own in drawing.items() for p, key in spread(own, _DRAWING_SCENARIOS)
-    ]
-    alpha = share_of(BUDGET.methods, len(picked))
-    comparisons = [
-        Errand(("draws", identity(p), label), (key, alpha), partial(_on_rs_draws, p, label, alpha))
-        for label, p, key in picked
-    ]
-    found = memory.outcomes(comparisons)
-    return rows + [found[each.name] for each in comparisons] + list(true_values(twins))
+            drawing.append(case)
+    return rows, drawing
 
 
-def _on_rs_draws(point: Point, label: str, alpha: float, twins: Twins) -> Row:
-    return compare_drawing(twins, Scenario(twins.design("python"), point, (label,)), alpha)
+def _replicates_to_compare(config: StudyConfig) -> int:
+    count = next(count for most, count in _REPLICATES.items() if len(config.scenarios) <= most)
+    return min(count, max(config.r_reps, _FEWEST_REPLICATES), config.reps)
 
 
-def _on_same_data(point: Point, label: str, stored: Outputs, twins: Twins) -> Row | None:
-    return SameData(twins, point, label, stored).row()
+def _compare_on_draws_of_r(cache: TaskCache, cases: list[_Case]) -> list[Row]:
+    """Return a row for a few scenarios of each method."""
+    by_label: dict[str, list[_Case]] = {}
+    for case in cases:
+        by_label.setdefault(case.label, []).append(case)
+    chosen = [case for own in by_label.values() for case in spread(own, _DRAWING_SCENARIOS)]
+    alpha = share_of(BUDGET.drawing_methods, len(chosen))
+    tasks = []
+    for case in chosen:
+        compute = partial(_drawing_in_worker, case, alpha)
+        tasks.append(CachedTask(case.task_name("draws"), (case.key, alpha), compute))
+    results = cache.results(tasks)
+    return [results[task.name] for task in tasks]
+
+
+def _same_data_in_worker(case: _Case, stored: Outputs, twins: Twins) -> Row | None:
+    return SameData(twins, case.point, case.label, stored).row()
+
+
+def _drawing_in_worker(case: _Case, alpha: float, twins: Twins) -> Row:
+    scenario = Scenario(twins.design("python"), case.point, (case.label,))
+    return compare_drawing(twins, scenario, alpha)
