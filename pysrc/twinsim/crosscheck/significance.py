@@ -4,7 +4,9 @@ import math
 from statistics import NormalDist
 from typing import NamedTuple
 
-from twinsim.compare.equality import FLOOR, TOLERANCE, without_offset
+import numpy as np
+
+from twinsim.compare.equality import FLOOR, TOLERANCE, allowed_gaps, without_offset
 from twinsim.compare.verdict import FEWEST, Verdict
 from twinsim.measures import LEFT_OUT, Measure
 from twinsim.measures.origins import made_by_twinsim
@@ -72,7 +74,8 @@ def _is_equal_up_to_rounding(row: Row, measure: Measure) -> bool:
     gap = abs(measure.value - exact)
     # Values that vary are held to their own spread, so that a large offset excuses nothing.
     largest_deviation = measure.step * measure.n
-    allowed = TOLERANCE * float(without_offset(abs(exact), largest_deviation))
+    by_spread = TOLERANCE * float(without_offset(abs(exact), largest_deviation))
+    allowed = min(by_spread, float(allowed_gaps(np.array(exact), TOLERANCE)))
     if gap <= max(allowed, FLOOR * measure.mcse):
         return True
     if exact != 0 or measure.proportion:

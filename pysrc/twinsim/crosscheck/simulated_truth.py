@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
-from twinsim.compare.equality import TOLERANCE, show_pair
+from twinsim.compare.equality import TOLERANCE, allowed_gaps, show_pair
 from twinsim.compare.verdict import Verdict
 from twinsim.crosscheck.calls import arguments_in_r, seed_for
 from twinsim.crosscheck.rows import of_target
@@ -143,7 +143,7 @@ def _compare_means(runs: Sequence["Trial"], target: str) -> Outcome:
         sd_in_python, sd_in_r = (values - values[0]).std(axis=0, ddof=1)
         noise = np.hypot(sd_in_python, sd_in_r)
         critical = -stdtrit(len(runs) - 1, _LEVEL / 2)
-        allowed = noise * (_BIAS + critical / math.sqrt(len(runs))) + TOLERANCE * abs(r)
+        allowed = noise * (_BIAS + critical / math.sqrt(len(runs))) + allowed_gaps(r, TOLERANCE)
         gap = abs(python - r)
     # A result that has not varied yet may do so in a later call, or never if its event is rare.
     is_rare = (gap < _RARE) & (np.isin(python, (0, 1)) | np.isin(r, (0, 1)))
