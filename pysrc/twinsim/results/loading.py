@@ -37,14 +37,28 @@ def load(folder: str | Path) -> Results:
             version of twinsim. A table that is missing is an error only when it is used.
 
     Examples:
-        Here `twinsim run` has built a study named `tiny`.
+        First build a study, as `twinsim run` does from a shell.
+
+        >>> import subprocess, sys
+        >>> from pathlib import Path
+        >>> _ = Path("tiny.py").write_text('''
+        ... from twinsim import Study
+        ... study = Study()
+        ... @study.method
+        ... def twice(n):
+        ...     return 2 * n
+        ... ''')
+        >>> _ = Path("config.yaml").write_text(
+        ...     "studies: {tiny: {python: tiny.py, grid: {n: [1, 5]}, figures: []}}"
+        ... )
+        >>> _ = subprocess.run([sys.executable, "-m", "twinsim", "run"], capture_output=True)
+
+        Then open its folder.
 
         >>> import twinsim
-        >>> results = twinsim.load("results/tiny")
-        >>> results.about.grid
-        ['delta']
-        >>> results.summary.query("measure == 'bias'")["delta"].tolist()
-        [0, 1]
+        >>> summary = twinsim.load("results/tiny").summary
+        >>> summary.query("measure == 'mean'").set_index("n")["value"].to_dict()
+        {1: 2.0, 5: 10.0}
     """
     saved = _SavedStudy(Folder(_find_study(Path(folder).expanduser())))
     return Results(saved.description.about, saved.table)
