@@ -18,8 +18,8 @@ from scipy import optimize, special, stats
 import twinsim
 from twinsim.config.solving import Solve
 from twinsim.measures import Columns, measures, tally
+from twinsim.solving.sawtooth import tooth_of
 from twinsim.solving.search import Search
-from twinsim.solving.teeth import tooth_of
 
 BUDGET = 13_500
 Method = Callable[[np.random.Generator, int, Any], Columns]

@@ -8,8 +8,8 @@ from scipy import special
 
 from twinsim.config.solving import Solve
 from twinsim.measures import Measure, proportion
+from twinsim.solving.sawtooth import tooth_of
 from twinsim.solving.search import Search
-from twinsim.solving.teeth import tooth_of
 
 
 def power(n, d=0.5):

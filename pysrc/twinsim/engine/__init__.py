@@ -6,7 +6,6 @@ Other packages import from here, and what a function is from `twinsim.engine.fun
 from twinsim.engine.design import Design, Variant
 from twinsim.engine.drawn import Drawn
 from twinsim.engine.execution.request import Request, Shard
-from twinsim.engine.execution.request import Request as Visit
 from twinsim.engine.execution.run import Finished, Run
 from twinsim.engine.functions.locating import FAILED_SOMEWHERE, SOMEWHERE
 from twinsim.engine.functions.vectorized import WHOLE_BLOCK

@@ -10,8 +10,8 @@ import plotnine as p9
 from twinsim.figures import sketch as s
 from twinsim.figures.view import View
 from twinsim.figures.words import counted, label
-from twinsim.solving.crossing import trend
 from twinsim.solving.curve import Curve
+from twinsim.solving.smoothing import smooth_line
 
 _PANELS = 12
 _WIDE = 10  # A range whose ends differ by more than this factor gets a log axis.
@@ -72,7 +72,9 @@ def _lines(rows: pd.DataFrame, goal: float) -> Iterator[pd.DataFrame]:
     usable = rows.dropna(subset="low").sort_values("x")
     for (panel, variant), own in usable.groupby(["panel", "variant"], observed=True):
         if len(own) > 1:
-            x, y = trend(Curve(*own[["x", "value", "mcse", "usable"]].to_numpy(float).T), goal)
+            x, y = smooth_line(
+                Curve(*own[["x", "value", "mcse", "usable"]].to_numpy(float).T), goal
+            )
             panels = pd.Categorical([panel] * len(x), dtype=rows["panel"].dtype)
             yield pd.DataFrame({"x": x, "value": y, "variant": variant, "panel": panels})
 

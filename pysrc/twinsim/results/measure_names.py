@@ -1,5 +1,7 @@
 """Refusing a misspelt measure, which would otherwise go unchecked or never stop a run."""
 
+from collections.abc import Iterable
+
 from twinsim.engine import Design
 from twinsim.errors import InputError, nearest
 from twinsim.measures import MEASURES
@@ -28,3 +30,9 @@ def check_measure_names(design: Design, given: set[str], exact_names: set[str]) 
             f"{design.roles['exact'].place} gives `{name}`, which is no measure. "
             f"{nearest(name, sorted(known))}"
         )
+
+
+def unknown_target(target: str, given: Iterable[str]) -> str:
+    """Return the rest of an error's sentence, which starts with the key that names `target`."""
+    hint = nearest(target, list(filter(None, given))) or "Remove `target`."
+    return f"has `{target}`, which no method gives. {hint}"

@@ -1,70 +1,90 @@
 """A study's searches, one for each setting, method and target, simulated round by round.
 
-A search sees exactly the replicates that it has asked for, even where another has asked for more
-of the same scenario. So a solution does not depend on the study's other methods or settings.
+A setting is a scenario without the value that is solved for. A search sees exactly the replicates
+that it has asked for, even where another has asked for more of the same scenario. So a solution
+does not depend on the study's other methods or settings.
 """
 
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import zip_longest
-from typing import Any
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple
 
 from twinsim.config import Point, identity
-from twinsim.engine import Finished, Rule, Run, Shard, Variant, Visit
+from twinsim.engine import Finished, Request, Rule, Run, Shard, Variant
 from twinsim.errors import InputError, nearest
-from twinsim.measures import MEASURES, PAIRED, Measure, proportion
+from twinsim.measures import MEASURES, PAIRED, Measure, join_notes, proportion
 from twinsim.measures.origins import made_by_twinsim
 from twinsim.processes.pool import Pool
 from twinsim.results.further import FurtherMeasureSet
+from twinsim.results.measure_names import unknown_target
 from twinsim.results.pilot import run_pilot
 from twinsim.results.rows import LABEL, MEASURED, Row
 from twinsim.results.summary import ScenarioSummary
-from twinsim.solving.search import Answer, Search
-from twinsim.solving.teeth import Tooth, tooth_of
+from twinsim.solving.answer import Answer
+from twinsim.solving.sawtooth import Tooth, tooth_of
+from twinsim.solving.search import Search
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
 
-_MUCH_LOST = 0.01  # of the replicates behind a solution
-_QUIET_FOR = 5.0  # seconds
+_NOTABLE_LOSS = 0.01  # the share of a solution's replicates without a value that gets a note
+_SECONDS_BETWEEN_PROGRESS = 5.0
 
 Measures = dict[str, dict[str, Measure]]  # by target and name
 
 
+class SolvedSetting(NamedTuple):
+    rows: list[Row]  # of solved.csv
+    requests: list[Request]  # all that its searches have simulated
+
+
 @dataclass
 class Solved:
-    """For each setting of the other columns: its rows of solved.csv, and what was simulated."""
+    """The solutions of a study or of one shard, setting by setting."""
 
-    settings: list[tuple[list[Row], list[Visit]]]
+    settings: list[SolvedSetting]
 
     @staticmethod
     def joined(shards: Sequence["Solved"]) -> "Solved":
+        """Restore the order of the settings, which were dealt to the shards in turn."""
         turns = zip_longest(*(shard.settings for shard in shards))
-        return Solved([setting for turn in turns for setting in turn if setting])
+        return Solved([setting for setting in chain.from_iterable(turns) if setting])
 
     @property
     def rows(self) -> list[Row]:
-        return [row for rows, _ in self.settings for row in rows]
+        return [row for setting in self.settings for row in setting.rows]
 
     @property
-    def visits(self) -> list[Visit]:
-        return [visit for _, visits in self.settings for visit in visits]
+    def requests(self) -> list[Request]:
+        return [request for setting in self.settings for request in setting.requests]
 
 
 @dataclass
 class _Method:
-    """A method in one setting."""
+    """A method in one setting. Its searches share its evaluations."""
 
     setting: Point
     variant: Variant
     searches: dict[str, Search] = field(default_factory=dict)  # by target
-    seen: dict[tuple[float, int], Measures] = field(default_factory=dict)  # by value and count
-    teeth: dict[tuple[float, int, str], Tooth] = field(default_factory=dict)  # and by target
+    # These two are by the value tried and its count of replicates. The teeth are then by target.
+    measures: dict[tuple[float, int], Measures] = field(default_factory=dict)
+    teeth: dict[tuple[float, int], dict[str, Tooth]] = field(default_factory=dict)
 
 
-_Ask = tuple[_Method, float, int]  # a value, and the replicates there
+class _Evaluation(NamedTuple):
+    """The first `reps` replicates of a method at the value `x`."""
+
+    method: _Method
+    x: float
+    reps: int
+
+    @property
+    def is_done(self) -> bool:
+        return (self.x, self.reps) in self.method.measures
 
 
 class _StaleError(Exception):
@@ -72,204 +92,267 @@ class _StaleError(Exception):
 
 
 def check_is_used(twins: Twins) -> None:
-    """Otherwise the curve would be flat, and the whole budget spent in finding that out."""
-    if not (solve := twins.config.solve):
+    """Refuse to solve for a value that nothing depends on, which would waste the whole budget."""
+    solve = twins.config.solve
+    if not solve:
         return
     if not twins.languages:
         raise twins.error("solve", "needs a method, but the study has none. Remove `solve`.")
     design = twins.design(twins.languages[0])
     functions = [*design.roles.values(), *(variant.function for variant in design.variants)]
-    scaled = solve.name in (derived.times for derived in twins.config.derived.values())
-    if not (scaled or any(function.select({solve.name: None}) for function in functions)):
-        asked = dict.fromkeys(name for function in functions for name in function.arguments)
-        hint = nearest(solve.name, [name for name in asked if name not in ("data", "rng", "reps")])
+    is_a_factor = any(derived.times == solve.name for derived in twins.config.derived.values())
+    is_an_argument = any(function.select({solve.name: None}) for function in functions)
+    if not (is_a_factor or is_an_argument):
+        arguments = dict.fromkeys(name for function in functions for name in function.arguments)
+        values = [name for name in arguments if name not in ("data", "rng", "reps")]
+        hint = nearest(solve.name, values)
         raise twins.error("solve.for", f"is `{solve.name}`, which no function asks for. {hint}")
 
 
 class Solver:
+    """Runs a study's searches side by side, in its first language."""
+
     def __init__(self, twins: Twins, pool: Pool[Any], quiet: bool = False) -> None:
         assert twins.config.solve
-        self.twins, self.pool, self.goal = twins, pool, twins.config.solve
-        self.design = twins.design(twins.languages[0])
-        self.name, self._quiet = self._run([]).name, quiet
+        self._twins = twins
+        self._pool = pool
+        self._quiet = quiet
+        self._solve = twins.config.solve
+        self._design = twins.design(twins.languages[0])
+        self._name = self._run([]).name
         # Bootstraps are slow, so a search for a standard measure goes without them.
-        self._further = FurtherMeasureSet(
-            [] if self.goal.measure in MEASURES else further_measures(twins)
-        )
-        self._has_computed, self._has_restarted = False, False
-        self._checked: set[tuple[str, str]] = set()  # scenarios and methods
-        self._due = time.monotonic() + _QUIET_FOR
-
-    def _run(self, visits: list[Visit]) -> Run:
-        return Run(self.design, self.pool, Rule(self.design.reps), visits)
-
-    def _settings(self) -> list[list[_Method]]:
-        """Those in which any method runs."""
-        name, found = self.goal.name, []
-        for point in self.design.config.scenarios:
-            if point[name] == self.goal.ends[0] and (variants := self.design.variants_in(point)):
-                setting = {key: value for key, value in point.items() if key != name}
-                found.append([_Method(setting, variant) for variant in variants])
-        return found
-
-    def _scan(self, methods: list[_Method]) -> list[_Ask]:
-        """The first round, which is the same for all."""
-        counts = Search(self.goal, self.design.reps).next_round()
-        return [(method, *each) for method in methods for each in counts.items()]
+        is_standard = self._solve.measure in MEASURES
+        self._further = FurtherMeasureSet([] if is_standard else further_measures(twins))
+        self._has_computed = False
+        self._has_restarted = False
+        self._spot_checked: set[tuple[str, str]] = set()  # scenarios and methods
+        self._next_progress = time.monotonic() + _SECONDS_BETWEEN_PROGRESS
 
     def forecast(self) -> Iterator[str]:
-        scan = self._scan([method for methods in self._settings() for method in methods])
-        for line in self._run(self._visits(scan)).forecast(1):
+        """Say what `solve` would compute, as far as that is known beforehand."""
+        scan = self._first_scan(list(chain.from_iterable(self._settings())))
+        for line in self._run(self._requests(scan)).forecast(1):
             yield line.replace(": ", ": its first scan ", 1)
         yield (
-            f"{self.name}: it then solves for `{self.goal.name}`, and computes what it lacks of "
-            f"up to {self.design.reps:,} replicates for each solution."
+            f"{self._name}: it then solves for `{self._solve.name}`, and computes what it lacks of "
+            f"up to {self._design.reps:,} replicates for each solution."
         )
 
     def solve(self, shard: Shard) -> Solved:
+        """Solve the settings that fall to one shard."""
         settings = self._settings()[shard.number :: shard.of]
         try:
-            self._search([method for methods in settings for method in methods])
-            solved = Solved([self._outcome(methods) for methods in settings])
+            self._search(list(chain.from_iterable(settings)))
+            solved = Solved([self._solved_setting(methods) for methods in settings])
             # Where searches met in a scenario, its methods are brought to the same count.
-            self._simulate(solved.visits)
+            self._simulate(solved.requests)
         except _StaleError:
             self._has_restarted = True
-            self.design.store.prune(self.design.language, [], spare=0)
+            self._design.store.prune(self._design.language, [], spare=0)
             return self.solve(shard)
         if settings and not self._has_computed:
             self._say("reuses its stored results")
         return solved
 
+    def _settings(self) -> list[list[_Method]]:
+        """Return the methods of each setting in which any runs."""
+        name = self._solve.name
+        settings = []
+        # The config has a scenario for each setting at each end of the range.
+        for point in self._design.config.scenarios:
+            if point[name] != self._solve.ends[0]:
+                continue
+            setting = {key: value for key, value in point.items() if key != name}
+            if variants := self._design.variants_in(point):
+                settings.append([_Method(setting, variant) for variant in variants])
+        return settings
+
+    def _first_scan(self, methods: list[_Method]) -> list[_Evaluation]:
+        """Return the first round, which is the same for all searches."""
+        counts = Search(self._solve, self._design.reps).next_round()
+        return [_Evaluation(method, x, reps) for method in methods for x, reps in counts.items()]
+
     def _search(self, methods: list[_Method]) -> None:
-        self._evaluate(self._scan(methods))
+        # Only the first scan shows which targets a method has.
+        self._evaluate(self._first_scan(methods))
         for method in methods:
             for target in self._targets(method):
-                method.searches[target] = Search(self.goal, self.design.reps)
+                method.searches[target] = Search(self._solve, self._design.reps)
         if methods and not any(method.searches for method in methods):
-            self._refuse(methods)
-        searches = [(m, target, s) for m in methods for target, s in m.searches.items()]
-        while wanted := [
-            (m, t, s, *each) for m, t, s in searches for each in s.next_round().items()
-        ]:
-            self._evaluate([(m, x, reps) for m, _, _, x, reps in wanted if (x, reps) not in m.seen])
-            for method, target, search, x, reps in wanted:
-                found = method.seen[x, reps].get(target, {})
-                search.measures[x] = found.get(self.goal.measure, proportion(0, 0))
-                search.teeth[x] = method.teeth.get((x, reps, target), Tooth())
-            if time.monotonic() > self._due:
-                spent = max(search.counts.total() for _, _, search in searches)
-                print(f"{self.name}: solving, {spent / self.design.reps:.0%} done", file=sys.stderr)
-                self._due = time.monotonic() + _QUIET_FOR
+            self._refuse_goal(methods)
+        while self._run_round(methods):
+            self._show_progress(methods)
 
     def _targets(self, method: _Method) -> list[str]:
-        seen = (each for measures in method.seen.values() for each in measures.items())
-        having = dict.fromkeys(target for target, found in seen if self.goal.measure in found)
-        return [target for target in having if target in self.goal.target or not self.goal.target]
+        """Return the wanted targets that had the goal's measure in any evaluation."""
+        targets: dict[str, None] = {}
+        for measures in method.measures.values():
+            for target, found in measures.items():
+                is_wanted = target in self._solve.target or not self._solve.target
+                if is_wanted and self._solve.measure in found:
+                    targets[target] = None
+        return list(targets)
 
-    def _refuse(self, methods: list[_Method]) -> None:
-        """Unless only some settings were seen, whose methods may not be all that the study has."""
-        if {m.variant.label for m in methods} != {v.label for v in self.design.variants}:
-            return
+    def _refuse_goal(self, methods: list[_Method]) -> None:
+        """Raise the error for a measure or target that none of the methods gives."""
+        seen = {method.variant.label for method in methods}
+        if seen != {variant.label for variant in self._design.variants}:
+            return  # Another shard has further methods, which may give it.
         self._further.check_each_suits_a_method()
-        seen = [measures for method in methods for measures in method.seen.values()]
-        targets = dict.fromkeys(target for measures in seen for target in measures)
-        names = dict.fromkeys(name for each in seen for found in each.values() for name in found)
-        key = f"In the config of `{self.design.name}`, `solve"
-        for target in (target for target in self.goal.target if target not in targets):
-            mend = nearest(target, list(filter(None, targets))) or "Remove `target`."
-            raise InputError(f"{key}.target` has `{target}`, which no method gives. {mend}")
+        targets: dict[str, None] = {}
+        names: dict[str, None] = {}
+        for method in methods:
+            for measures in method.measures.values():
+                targets |= dict.fromkeys(measures)
+                names |= dict.fromkeys(chain.from_iterable(measures.values()))
+        where = f"In the config of `{self._design.name}`,"
+        for target in self._solve.target:
+            if target not in targets:
+                raise InputError(f"{where} `solve.target` {unknown_target(target, targets)}")
         raise InputError(
-            f"{key}` needs the measure `{self.goal.measure}`, which no method gives. "
-            f"{nearest(self.goal.measure, names)}"
+            f"{where} `solve` needs the measure `{self._solve.measure}`, which no method gives. "
+            f"{nearest(self._solve.measure, names)}"
         )
 
-    def _evaluate(self, asks: list[_Ask]) -> None:
-        config = self.design.config
+    def _run_round(self, methods: list[_Method]) -> bool:
+        """Give each search what it asks for next. Return False if all of them are over."""
+        wanted = []
+        for method in methods:
+            for target, search in method.searches.items():
+                for x, reps in search.next_round().items():
+                    wanted.append((target, _Evaluation(method, x, reps)))
+        self._evaluate([evaluation for _, evaluation in wanted if not evaluation.is_done])
+        for target, (method, x, reps) in wanted:
+            search = method.searches[target]
+            found = method.measures[x, reps].get(target, {})
+            search.measures[x] = found.get(self._solve.measure, proportion(0, 0))
+            search.teeth[x] = method.teeth[x, reps].get(target, Tooth())
+        return bool(wanted)
+
+    def _show_progress(self, methods: list[_Method]) -> None:
+        if time.monotonic() > self._next_progress:
+            searches = chain.from_iterable(method.searches.values() for method in methods)
+            done = max(search.counts.total() for search in searches) / self._design.reps
+            print(f"{self._name}: solving, {done:.0%} done", file=sys.stderr)
+            self._next_progress = time.monotonic() + _SECONDS_BETWEEN_PROGRESS
+
+    def _evaluate(self, evaluations: list[_Evaluation]) -> None:
+        """Simulate the evaluations, and enter the measures and teeth of each in its method."""
+        by_scenario: dict[str, dict[int, list[_Evaluation]]] = defaultdict(dict)  # and by count
+        for evaluation in sorted(evaluations, key=lambda each: each.reps):
+            by_count = by_scenario[identity(self._point(evaluation))]
+            by_count.setdefault(evaluation.reps, []).append(evaluation)
         # A run has one count for each scenario, so further counts there take further runs.
-        counts: dict[str, dict[int, list[_Ask]]] = {}
-        for ask in sorted(asks, key=lambda ask: ask[2]):
-            counts.setdefault(identity(self._point(ask)), {}).setdefault(ask[2], []).append(ask)
-        for turn in zip_longest(*(each.values() for each in counts.values())):
-            groups = [group for group in turn if group]
-            run = self._simulate([visit for group in groups for visit in self._visits(group)])
+        for turn in zip_longest(*(by_count.values() for by_count in by_scenario.values())):
+            groups = list(filter(None, turn))
+            run = self._simulate([request for group in groups for request in self._requests(group)])
             for group, finished in zip(groups, run.finished(), strict=True):
                 measures = self._measures(finished)
                 for method, x, reps in group:
-                    method.seen[x, reps] = measures[method.variant.label]
-                    for target, columns in finished.first[method.variant.label].targets.items():
-                        method.teeth[x, reps, target] = tooth_of(
-                            self.goal.measure, columns, config.alpha, config.tested_value
-                        )
+                    method.measures[x, reps] = measures[method.variant.label]
+                    method.teeth[x, reps] = self._teeth(finished, method.variant.label)
 
-    def _point(self, ask: _Ask) -> Point:
-        return ask[0].setting | {self.goal.name: ask[1]}
+    def _measures(self, finished: Finished) -> dict[str, Measures]:
+        """Return the measures of each method, by its label."""
+        found: dict[str, Measures] = defaultdict(dict)
+        for row in ScenarioSummary(finished, self._further).rows():
+            # The summary shows no share of undefined replicates where there are none.
+            none_undefined = {"undefined": proportion(0, row["reps"])}
+            of_target = found[row[LABEL]].setdefault(row["target"], none_undefined)
+            of_target[row["measure"]] = row[MEASURED]
+        return found
 
-    def _visits(self, asks: list[_Ask]) -> list[Visit]:
-        """A scenario runs the methods that ask for it, and those on which their measure rests."""
-        config, visits = self.design.config, dict[str, Visit]()
-        derived = config.derived.get(self.goal.measure)
-        is_paired = (derived.measure if derived else self.goal.measure) in PAIRED
-        for ask in asks:
-            point = self._point(ask)
-            known = visits.get(identity(point), Visit(point, 0))
-            wanted = {*known.labels, ask[0].variant.label, self.design.reference * is_paired}
-            labels = (v.label for v in self.design.variants_in(point))
-            labels = (label for label in labels if label in wanted or config.complete_only)
-            visits[identity(point)] = Visit(point, max(known.reps, ask[2]), tuple(labels))
-        return list(visits.values())
+    def _teeth(self, finished: Finished, label: str) -> dict[str, Tooth]:
+        config = self._design.config
+        return {
+            target: tooth_of(self._solve.measure, columns, config.alpha, config.tested_value)
+            for target, columns in finished.first[label].targets.items()
+        }
 
-    def _simulate(self, visits: list[Visit]) -> Run:
-        records = [{(identity(visit.point), k) for k in visit.labels} for visit in visits]
-        pairs = zip(visits, records, strict=True)
-        run = self._run([visit._replace(checked=own <= self._checked) for visit, own in pairs])
-        self._checked.update(*records)
-        if visits:
-            pilot = partial(run_pilot, self.twins, self.pool, self.design.language)
-            survey = run.simulate(quiet=True, tried=self._has_computed, pilot=pilot)
-            if survey.mismatch and not self._has_restarted:
-                self._say(next(survey.lines()))
-                raise _StaleError
-            if survey.reasons and not self._has_computed:
-                self._has_computed = True
-                reasons = dict.fromkeys(reason for _, reason in survey.reasons)
-                self._say(
-                    f"computes as it solves for `{self.goal.name}`, since {' and '.join(reasons)}"
-                )
+    def _point(self, evaluation: _Evaluation) -> Point:
+        return evaluation.method.setting | {self._solve.name: evaluation.x}
+
+    def _requests(self, evaluations: list[_Evaluation]) -> list[Request]:
+        """Return one request for each scenario, which covers all the evaluations in it."""
+        requests: dict[str, Request] = {}
+        for evaluation in evaluations:
+            point = self._point(evaluation)
+            so_far = requests.get(identity(point), Request(point, 0))
+            labels = self._methods_to_run(point, {*so_far.labels, evaluation.method.variant.label})
+            requests[identity(point)] = Request(point, max(so_far.reps, evaluation.reps), labels)
+        return list(requests.values())
+
+    def _methods_to_run(self, point: Point, wanted: set[str]) -> tuple[str, ...]:
+        """Return the labels of the `wanted` methods, and of those on which their measure rests."""
+        config = self._design.config
+        labels = tuple(variant.label for variant in self._design.variants_in(point))
+        if config.complete_only:
+            return labels
+        derived = config.derived.get(self._solve.measure)
+        if (derived.measure if derived else self._solve.measure) in PAIRED:
+            wanted = wanted | {self._design.reference}
+        return tuple(label for label in labels if label in wanted)
+
+    def _run(self, requests: list[Request]) -> Run:
+        return Run(self._design, self._pool, Rule(self._design.reps), requests)
+
+    def _simulate(self, requests: list[Request]) -> Run:
+        run = self._run(self._marked_if_spot_checked(requests))
+        if not requests:
+            return run
+        pilot = partial(run_pilot, self._twins, self._pool, self._design.language)
+        plan = run.simulate(quiet=True, tried=self._has_computed, pilot=pilot)
+        if plan.mismatch and not self._has_restarted:
+            self._say(next(plan.lines()))
+            raise _StaleError
+        if plan.reasons and not self._has_computed:
+            self._has_computed = True
+            reasons = " and ".join(dict.fromkeys(reason for _, reason in plan.reasons))
+            self._say(f"computes as it solves for `{self._solve.name}`, since {reasons}")
         return run
+
+    def _marked_if_spot_checked(self, requests: list[Request]) -> list[Request]:
+        """Spare the spot check of stored results that an earlier round has checked."""
+        marked = []
+        for request in requests:
+            records = {(identity(request.point), label) for label in request.labels}
+            marked.append(request._replace(checked=records <= self._spot_checked))
+            self._spot_checked |= records
+        return marked
 
     def _say(self, line: str) -> None:
         if not self._quiet:
-            print(f"{self.name}: {line}.", file=sys.stderr)
+            print(f"{self._name}: {line}.", file=sys.stderr)
 
-    def _measures(self, finished: Finished) -> dict[str, Measures]:
-        found: dict[str, Measures] = {}
-        for row in ScenarioSummary(finished, self._further).rows():
-            # The summary shows no share of undefined replicates where there are none.
-            none = {"undefined": proportion(0, row["reps"])}
-            own = found.setdefault(row[LABEL], {}).setdefault(row["target"], none)
-            own[row["measure"]] = row[MEASURED]
-        return found
+    def _solved_setting(self, methods: list[_Method]) -> SolvedSetting:
+        rows, evaluations = [], []
+        for method in methods:
+            rows += self._rows(method)
+            evaluations += [_Evaluation(method, x, reps) for x, reps in method.measures]
+        return SolvedSetting(rows, self._requests(sorted(evaluations, key=lambda each: each.x)))
 
-    def _outcome(self, methods: list[_Method]) -> tuple[list[Row], list[Visit]]:
-        asks = [(method, x, reps) for method in methods for x, reps in method.seen]
-        visits = self._visits(sorted(asks, key=lambda ask: ask[1]))
-        return [row for method in methods for row in self._rows(method)], visits
-
-    def _rows(self, method: _Method) -> Iterator[Row]:
-        variant = method.variant
-        who = method.setting | variant.tuning | {"method": variant.method}
+    def _rows(self, method: _Method) -> list[Row]:
+        """Return a method's rows of solved.csv."""
+        labels = method.setting | method.variant.tuning | {"method": method.variant.method}
         if not method.searches:
-            note = f"no solution: the method gave no `{self.goal.measure}`"
-            note += " for these targets" * bool(self.goal.target)
-            spent = sum(reps for _, reps in method.seen)
-            yield who | {"target": "", "reps": spent} | Answer(note=note)._asdict()
-        for target, search in method.searches.items():
-            answer, spent = search.answer(), search.counts.total()
-            lost = 1 - sum(measure.n for measure in search.measures.values()) / spent
-            notes = [answer.note]
-            if lost >= _MUCH_LOST:
-                notes.append(f"{lost:.0%} of the replicates gave no value, and are left out")
-            notes += dict.fromkeys(made_by_twinsim(each.note) for each in search.measures.values())
-            answer = answer._replace(note="; ".join(filter(None, notes)))
-            yield who | {"target": target, "reps": spent} | answer._asdict()
+            note = f"no solution: the method gave no `{self._solve.measure}`"
+            if self._solve.target:
+                note += " for these targets"
+            spent = sum(reps for _, reps in method.measures)
+            return [labels | {"target": "", "reps": spent} | Answer(note=note)._asdict()]
+        return [
+            labels | {"target": target, "reps": search.counts.total()} | _answer(search)._asdict()
+            for target, search in method.searches.items()
+        ]
+
+
+def _answer(search: Search) -> Answer:
+    """Return a search's answer, with notes on lost replicates and on tests that twinsim made."""
+    answer = search.answer()
+    measures = search.measures.values()
+    notes = [answer.note]
+    lost = 1 - sum(measure.n for measure in measures) / search.counts.total()
+    if lost >= _NOTABLE_LOSS:
+        notes.append(f"{lost:.0%} of the replicates gave no value, and are left out")
+    notes += dict.fromkeys(made_by_twinsim(measure.note) for measure in measures)
+    return answer._replace(note=join_notes(*notes))

@@ -23,7 +23,9 @@ Shape = Literal["smooth", "stairs", "scatter"]
 
 # The prior precisions of the trend's coefficients. Its height is free, and its slope all but so.
 _PRECISIONS = np.array([0, 10.0**-2, 1.0**-2, 1.5**-2])
-_WIDEST, _MOST_WIDTHS = 4.0, 30
+# The widths of step that are tried.
+_WIDEST = 4.0
+_MOST_WIDTHS = 30
 _RATIO = 1.4  # of each width to the one before
 # A width stands for all those near it, so the place of any further rise is uncertain by these.
 _STRETCHES = _RATIO ** np.array([-0.4, 0, 0.4])
@@ -61,6 +63,7 @@ class Trend(NamedTuple):
 
     @staticmethod
     def of(seen: Evaluations) -> "Trend":
+        """Fit by Bayesian linear regression. The likelihood is the marginal one."""
         variances = np.maximum(seen.variances, _LEAST_VARIANCE)
         powers = _powers(seen.places)
         weighted = (powers / variances[..., None]).swapaxes(-1, -2)
@@ -73,13 +76,17 @@ class Trend(NamedTuple):
 
     @property
     def slope(self) -> float:
-        """That of a single trend at the place 0, and never quite 0."""
+        """Return the slope of a single trend at the place 0. It is never quite 0."""
         return float(self.coefficients[1]) or 1e-100
 
-    def root(self) -> tuple[float, float]:
-        """Return where a single trend's tangent at 0 meets the goal, and the standard error."""
-        error = math.sqrt(abs(self.covariance[0, 0]))
-        return float(-self.coefficients[0] / self.slope), error / abs(self.slope)
+    @property
+    def root(self) -> float:
+        """Return where a single trend's tangent at 0 meets the goal."""
+        return float(-self.coefficients[0] / self.slope)
+
+    @property
+    def root_error(self) -> float:
+        return math.sqrt(abs(self.covariance[0, 0])) / abs(self.slope)
 
     def standard_heights(self, places: np.ndarray) -> np.ndarray:
         """Return how many standard errors the trend is above the goal at each place."""
@@ -93,23 +100,15 @@ def locate(
     seen: Evaluations, ends: tuple[float, float], narrowest: float, is_said_smooth: bool
 ) -> Located:
     """Return where, between the `ends`, the curve crosses. No step is narrower than `narrowest`."""
-    guess, error = Trend.of(seen).root()
-    edges = _cell_edges(seen.places, ends, guess, error)
+    trend = Trend.of(seen)
+    edges = _cell_edges(seen.places, ends, trend.root, trend.root_error)
     candidates = (edges[1:] + edges[:-1]) / 2
     # Steps of under two standard errors are as good as smooth.
-    least = min(max(narrowest, 2 * error), _WIDEST)
+    least = min(max(narrowest, 2 * trend.root_error), _WIDEST)
     count = min(1 + math.ceil(math.log(_WIDEST / least, _RATIO)), _MOST_WIDTHS)
     widths = np.geomspace(least, _WIDEST, count)[:, None]
 
-    scattered = seen._replace(variances=seen.variances + widths[..., None] ** 2 / 12)
-    stairs = _on_stairs(seen, candidates, widths)
-    prior = _PRIOR_IF_SAID_SMOOTH if is_said_smooth else 1
-    log_densities: dict[Shape, np.ndarray] = {
-        "smooth": _log_density(seen, candidates, np.array([[least / 100]])),
-        "stairs": _log_density(stairs, candidates, widths) + math.log(prior),
-        "scatter": _log_density(scattered, candidates, widths)
-        + math.log(prior * _PRIOR_OF_SCATTER),
-    }
+    log_densities = _log_densities(seen, candidates, widths, is_said_smooth)
     highest = max(each.max() for each in log_densities.values())
     masses = {
         shape: np.exp(each - highest).sum(axis=0) * np.diff(edges)
@@ -118,8 +117,25 @@ def locate(
     cumulative = np.append(0, np.cumsum(np.sum(list(masses.values()), axis=0)))
     lower, median, upper = np.interp([0.025, 0.5, 0.975], cumulative / cumulative[-1], edges)
     if masses["smooth"].sum() >= _RULED_OUT * cumulative[-1]:
-        return Located(lower, guess if lower < guess < upper else median, upper, "smooth")
+        return Located(lower, trend.root if lower < trend.root < upper else median, upper, "smooth")
     return Located(lower, median, upper, max(masses, key=lambda shape: masses[shape].sum()))
+
+
+def _log_densities(
+    seen: Evaluations, candidates: np.ndarray, widths: np.ndarray, is_said_smooth: bool
+) -> dict[Shape, np.ndarray]:
+    """Return the posterior of each shape, by width and candidate, up to a common constant."""
+    prior = _PRIOR_IF_SAID_SMOOTH if is_said_smooth else 1
+    smooth = _log_density(seen, candidates, widths[:1] / 100)  # Such steps are as good as none.
+    stairs = _log_density(_on_stairs(seen, candidates, widths), candidates, widths)
+    # Stairs stray from their trend uniformly, within half a width.
+    scattered = seen._replace(variances=seen.variances + widths[..., None] ** 2 / 12)
+    scatter = _log_density(scattered, candidates, widths)
+    return {
+        "smooth": smooth,
+        "stairs": stairs + math.log(prior),
+        "scatter": scatter + math.log(prior * _PRIOR_OF_SCATTER),
+    }
 
 
 def _cell_edges(
@@ -141,10 +157,12 @@ def _on_stairs(seen: Evaluations, rises: np.ndarray, widths: np.ndarray) -> Eval
     steps = (seen.places - rises) / widths
     stretches = _STRETCHES[:, None, None, None]
     middles = (np.floor(steps * stretches) + 0.5) / stretches
+    # The two steps beside the rise are where they are, whatever the exact width.
     is_beside = abs(steps) * _STRETCHES.max() < 1
     middle = np.where(is_beside, np.floor(steps) + 0.5, middles.mean(axis=0))
-    doubt = np.where(is_beside, 0, middles.var(axis=0))
-    return Evaluations(rises + widths * middle, seen.heights, seen.variances + widths**2 * doubt)
+    variance = np.where(is_beside, 0, middles.var(axis=0))
+    variances = seen.variances + widths**2 * variance
+    return Evaluations(rises + widths * middle, seen.heights, variances)
 
 
 def _log_density(seen: Evaluations, candidates: np.ndarray, widths: np.ndarray) -> np.ndarray:

@@ -92,7 +92,7 @@ class OpenStudy:
 
     def run(self, language: str) -> Run:
         design = self.twins.design(language)
-        visits = [v._replace(reps=min(v.reps, design.reps)) for v in self.solved.visits]
+        visits = [v._replace(reps=min(v.reps, design.reps)) for v in self.solved.requests]
         return Run(design, self.pool, Rule.of(design), visits or None)
 
     def finished(self, shards: int = 1, prune: bool = False) -> Iterator[list[Finished]]:

@@ -14,10 +14,10 @@ from typing import Any
 
 from twinsim.config.labels import check_against_results
 from twinsim.engine import SPARE_TIME, Design
-from twinsim.errors import CodeError, InputError, TwinsimError, nearest
+from twinsim.errors import CodeError, InputError, TwinsimError
 from twinsim.measures import MEASURES, OUTPUTS, SCORES
 from twinsim.processes.pool import Pool
-from twinsim.results.measure_names import check_measure_names
+from twinsim.results.measure_names import check_measure_names, unknown_target
 from twinsim.results.pilot.samples import PilotSummary, Samples, pilot_scenarios
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
@@ -153,9 +153,7 @@ class SummaryCheck:
         targets = dict.fromkeys(row["target"] for row in summary.rows)
         for target in wanted:
             if target not in targets and target not in possible_names:
-                hint = nearest(target, list(filter(None, targets))) or "Remove `target`."
-                problem = f"has `{target}`, which no method gives. {hint}"
-                raise self._twins.error("solve.target", problem)
+                raise self._twins.error("solve.target", unknown_target(target, targets))
 
     @cached_property
     def _mentioned_in_methods(self) -> set[str]:
