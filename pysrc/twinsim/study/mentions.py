@@ -4,13 +4,13 @@ A method may return a number only in rare replicates, which no trial meets. Its 
 written in the method, so a trial does not take such a name for a slip.
 """
 
-import inspect
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 from twinsim.engine.functions import Function, PythonFunction
+from twinsim.owners import is_users_definition
+from twinsim.reachable import reachable
 from twinsim.study.r_functions import RFunction
 
 
@@ -22,25 +22,14 @@ def mentioned_in(functions: Iterable[Function]) -> set[str]:
             script = function.script
             words.update(script.session.call("mentioned_in", script.path, function.name))
         elif isinstance(function, PythonFunction):
-            words.update(_words_in(function.function, set()))
+            words.update(_strings_in(function.function))
     return words
 
 
-def _words_in(function: Callable[..., Any], seen: set[CodeType]) -> Iterator[str]:
-    function = inspect.unwrap(function)
-    if not inspect.isfunction(function) or function.__code__ in seen:
-        return
-    seen.add(function.__code__)
-    parts = list(_parts(function.__code__))
-    yield from (part for part in parts if isinstance(part, str))
-    names = [name for part in parts if isinstance(part, CodeType) for name in part.co_names]
-    helpers = [function.__globals__.get(name) for name in names]
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # The cell's variable has no value yet.
-            helpers.append(cell.cell_contents)
-    for helper in helpers:
-        if inspect.isfunction(helper):
-            yield from _words_in(helper, seen)
+def _strings_in(function: Callable[..., Any]) -> Iterator[str]:
+    for value in reachable([function]):
+        if isinstance(value, FunctionType) and is_users_definition(value):
+            yield from (part for part in _parts(value.__code__) if isinstance(part, str))
 
 
 def _parts(constant: Any) -> Iterator[Any]:
