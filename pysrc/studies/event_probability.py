@@ -63,16 +63,18 @@ def always_zero(data: Arrays) -> Arrays:
 
 @study.exact
 def exact(method: str, target: str, N: int, table: list[float]) -> dict[str, float]:
-    p, missed = truth(table)[target], 1 - truth(table)["marginal"]
+    p = truth(table)[target]
     if method == "always_zero":
         return {"bias": -p, "variance": 0}
-    used = 1 if method == "first_draw" else N
+    draws = 1 if method == "first_draw" else N
     if target != "conditional":
-        return {"bias": 0, "variance": p * (1 - p) / used}
-    # K ~ Binomial(used, 1 - missed) draws meet the condition; this sum is E[1/K | K > 0].
-    undefined, j = missed**used, np.arange(1, used + 1)
-    inverse_count = np.sum((missed ** (used - j) - undefined) / j) / (1 - undefined)
-    return {"bias": 0, "variance": p * (1 - p) * inverse_count, "undefined": undefined}
+        return {"bias": 0, "variance": p * (1 - p) / draws}
+    # The number of draws that meet the condition is K ~ Binomial(draws, 1 - miss).
+    miss = 1 - truth(table)["marginal"]
+    undefined = miss**draws  # P(K = 0)
+    j = np.arange(1, draws + 1)
+    mean_inverse = np.sum((miss ** (draws - j) - undefined) / j) / (1 - undefined)  # E[1/K | K > 0]
+    return {"bias": 0, "variance": p * (1 - p) * mean_inverse, "undefined": undefined}
 
 
 study.figure(figures.variance)

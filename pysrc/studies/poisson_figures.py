@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from presentation import LANGUAGES, labelled, named, panels, rows, stated
+from presentation import LANGUAGES, labelled, panels, renamed, rows_of, with_exact
 
 from twinsim.estimators import poisson_bayes_wins
 
@@ -23,12 +23,10 @@ def n_mse(summary: DataFrame, routines: DataFrame, labels: dict[str, str]) -> gg
 
     from twinsim.figures.style import PALETTE
 
+    run = rows_of(summary, "n_mse")
+    run["method"] = labelled(run["method"], labels)
     loop = routines.melt(["language", "n", "theta"], ["n_mse_mle", "n_mse_bayes"])
-    loop["method"] = loop["variable"].str.removeprefix("n_mse_")
-    run, loop = (
-        frame.assign(method=labelled(frame["method"], labels))
-        for frame in (rows(summary, "n_mse"), loop)
-    )
+    loop["method"] = labelled(loop["variable"].str.removeprefix("n_mse_"), labels)
     return (
         _both_languages(run, loop, labels, top=run["high"].max())
         + p9.facet_wrap("panel")
@@ -46,7 +44,7 @@ def n_mse_difference(summary: DataFrame, routines: DataFrame, labels: dict[str, 
 
     from twinsim.figures.style import PALETTE
 
-    run = rows(summary, "n_mse_difference", method="bayes")
+    run = rows_of(summary, "n_mse_difference", method="bayes")
     loop = routines.assign(value=routines["n_mse_bayes"] - routines["n_mse_mle"], method="bayes")
     return (
         _both_languages(run, loop, labels, top=run.groupby("n")["high"].max().to_numpy())
@@ -61,7 +59,7 @@ def n_mse_difference(summary: DataFrame, routines: DataFrame, labels: dict[str, 
 def _both_languages(
     run: DataFrame, routines: DataFrame, labels: dict[str, str], top: ArrayLike
 ) -> ggplot:
-    """`top` is the height, in each panel, of the words on where Bayes wins."""
+    """Plot Python's run and R's loop. `top` is the height of the words in each panel."""
     import numpy as np
     import pandas as pd
     import plotnine as p9
@@ -70,19 +68,17 @@ def _both_languages(
 
     sizes = np.unique(run["n"])
     wins = pd.DataFrame(map(poisson_bayes_wins, sizes), columns=["start", "end"])
-    words = [
-        f"{labels['bayes']} wins\n{a:.4f} < {labels['theta']} < {b:.4f}" for a, b in wins.to_numpy()
+    wins["words"] = [
+        f"{labels['bayes']} wins\n{start:.4f} < {labels['theta']} < {end:.4f}"
+        for start, end in wins.to_numpy()
     ]
-    points = pd.concat([run, routines[routines["language"] == "r"]], ignore_index=True)
-    run, points, wins = (
-        frame.assign(panel=panels("n", frame["n"]))
-        for frame in (run, points, wins.assign(n=sizes, top=top, words=words))
-    )
-    points["language"] = named(points["language"], LANGUAGES)
+    wins = _in_panels(wins.assign(n=sizes, top=top))
+    points = _in_panels(pd.concat([run, routines[routines["language"] == "r"]], ignore_index=True))
+    points["language"] = renamed(points["language"], LANGUAGES)
     shade = p9.aes(xmin="start", xmax="end", ymin=-np.inf, ymax=np.inf)
     note = p9.aes("(start + end) / 2", "top", label="words")
     return (
-        p9.ggplot(run, p9.aes("theta"))
+        p9.ggplot(_in_panels(run), p9.aes("theta"))
         + p9.geom_rect(shade, wins, inherit_aes=False, fill="#F5C9A6", alpha=0.3)
         + p9.geom_text(note, wins, va="top", size=7, color="#8A3D00", lineheight=1.3)
         + p9.geom_ribbon(p9.aes(ymin="low", ymax="high", fill="method"), alpha=0.2)
@@ -104,28 +100,33 @@ def _both_languages(
     )
 
 
+def _in_panels(rows: DataFrame) -> DataFrame:
+    return rows.assign(panel=panels("n", rows["n"]))
+
+
 def where_bayes_wins(summary: DataFrame, labels: dict[str, str]) -> list[str]:
-    """The range comes from theory. Its heading makes it replace the report's own ranking."""
-    differences = rows(summary, "n_mse_difference", method="bayes")
+    """Give the range from theory, under a heading that replaces the report's own ranking."""
+    differences = rows_of(summary, "n_mse_difference", method="bayes")
     ranges, stakes = [], []
     for n, panel in differences.groupby("n"):
         low, high = poisson_bayes_wins(n)
         ranges.append(rf"${low:.4f} < \theta < {high:.4f}$ at $n = {n}$")
-        # Chosen by theory: the extremes of the simulated values would be too extreme.
+        # Theory picks these, since the extremes of simulated values are too extreme.
         best, worst = panel.loc[panel["exact"].idxmin()], panel.loc[panel["exact"].idxmax()]
         stakes.append(
-            rf"At $n = {n}$, Bayes minus MLE in $n \times \text{{MSE}}$ runs from {stated(best)} "
-            rf"at $\theta = {best['theta']:g}$ to {stated(worst)} at $\theta = {worst['theta']:g}$."
+            rf"At $n = {n}$, Bayes minus MLE in $n \times \text{{MSE}}$ runs "
+            rf"from {with_exact(best)} at $\theta = {best['theta']:g}$ "
+            rf"to {with_exact(worst)} at $\theta = {worst['theta']:g}$."
         )
     claim = f"Bayes has the lower exact risk for {', and '.join(ranges)}."
     return [f"**{labels['n_mse']}.** {claim} {_support(differences)}", *stakes]
 
 
 def _support(differences: DataFrame) -> str:
-    """Whether the simulation clearly favours, anywhere, the estimator that theory says is worse."""
-    from twinsim.figures.evidence import critical
+    """Say whether the simulation anywhere clearly favours the estimator that is worse in theory."""
+    from twinsim.results.significance import critical_value
 
-    margin = critical(len(differences), differences["reps"]) * differences["mcse"]
+    margin = critical_value(len(differences), differences["reps"]) * differences["mcse"]
     is_opposite = differences["value"] * differences["exact"] < 0
     if against := (is_opposite & (differences["value"].abs() > margin)).sum():
         return f"The simulation disagrees in {against} of {len(differences)} scenarios."

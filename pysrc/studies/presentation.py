@@ -16,36 +16,37 @@ Z = 1.96
 LANGUAGES = {"python": "Python", "r": "R"}
 
 
-def named(values: Series, names: Mapping[Any, str]) -> Categorical:
-    """Values under their display names, in the order of `names`."""
+def renamed(values: Series, names: Mapping[Any, str]) -> Categorical:
+    """Return values under their display names, in the order of `names`."""
     import pandas as pd
 
     return pd.Categorical(values.map(names), list(names.values()))
 
 
 def labelled(values: Series, labels: Mapping[str, str]) -> Categorical:
-    """Methods or targets under the config's labels, in the order in which they come."""
-    return named(values, {value: labels[value] for value in values.unique()})
+    """Return methods or targets under the config's labels, in the order in which they come."""
+    return renamed(values, {value: labels[value] for value in values.unique()})
 
 
 def panels(name: str, values: Series) -> Categorical:
-    return named(values, {value: f"{name} = {value:g}" for value in sorted(set(values))})
+    """Return the heading of each value's panel, such as "N = 5", in rising order."""
+    return renamed(values, {value: f"{name} = {value:g}" for value in sorted(set(values))})
 
 
-def rows(summary: DataFrame, measure: str, **where: Any) -> DataFrame:
-    """Python's rows for one measure, with the ends of a 95% interval as `low` and `high`."""
+def rows_of(summary: DataFrame, measure: str, **where: Any) -> DataFrame:
+    """Return Python's rows for one measure, with the ends of a 95% interval as `low` and `high`."""
     for column, value in {"language": "python", "measure": measure, **where}.items():
         summary = summary[summary[column] == value]
-    half = Z * summary["mcse"].fillna(0)
-    low = summary["value"] - half
+    margin = Z * summary["mcse"].fillna(0)
+    low = summary["value"] - margin
+    can_be_negative = "bias" in measure or "difference" in measure
     return summary.assign(
-        low=low if "bias" in measure or "difference" in measure else low.clip(lower=0),
-        high=summary["value"] + half,
+        low=low if can_be_negative else low.clip(lower=0), high=summary["value"] + margin
     )
 
 
-def by_method() -> list[Any]:
-    """Scales that tell methods apart by colour and, in print or where they coincide, by form."""
+def method_scales() -> list[Any]:
+    """Return scales that tell methods apart by colour, and also by shape and line for print."""
     import plotnine as p9
 
     from twinsim.figures.style import DASHES, PALETTE
@@ -58,7 +59,7 @@ def by_method() -> list[Any]:
 
 
 def over_exact(points: DataFrame, x: str, labels: Mapping[str, str], under: Any = None) -> ggplot:
-    """Simulated `rows` as points with intervals, over lines through the exact values."""
+    """Plot simulated values with intervals, over exact lines and any layer `under` those."""
     import plotnine as p9
 
     points = points.assign(method=labelled(points["method"], labels))
@@ -68,7 +69,7 @@ def over_exact(points: DataFrame, x: str, labels: Mapping[str, str], under: Any 
         + p9.geom_line(p9.aes(y="exact", linetype="method"), size=0.6)
         + p9.geom_linerange(p9.aes(ymin="low", ymax="high"), size=0.4, show_legend=False)
         + p9.geom_point(p9.aes(shape="method"), fill="none", size=2.2, stroke=0.6)
-        + by_method()
+        + method_scales()
     )
 
 
@@ -78,20 +79,22 @@ def side_by_side(points: DataFrame, x: str, step: float) -> DataFrame:
     return points.assign(**{x: points[x] * step ** (place - place.max() / 2)})
 
 
-def plain(breaks: Iterable[float]) -> list[str]:
-    """Labels for a logarithmic axis: 0.01 and 100, not 1e-02 and 100.00."""
+def log_labels(breaks: Iterable[float]) -> list[str]:
+    """Return labels for a logarithmic axis: 0.01 and 100, not 1e-02 and 100.00."""
     return [f"{value:g}" for value in breaks]
 
 
-def with_error(value: float, mcse: float, exact: float | None = None) -> str:
-    """Such as "0.412 (0.003)", with the standard error in parentheses as in the report's tables."""
-    from twinsim.report.numbers import beside, rounded
+def with_error(value: float, mcse: float) -> str:
+    """Return text such as "0.412 (0.003)", rounded as in the report's tables."""
+    from twinsim.report.numbers import rounded
 
     text, error = rounded(value, mcse)
-    text += f"\N{NO-BREAK SPACE}({error})" if error else ""
-    return text if exact is None else f"{text} [exact: {beside(exact, mcse)}]"
+    return f"{text}\N{NO-BREAK SPACE}({error})" if error else text
 
 
-def stated(row: Any, scale: float = 1) -> str:
-    """A row's simulated value with its standard error, and the exact value."""
-    return with_error(scale * row["value"], abs(scale) * row["mcse"], scale * row["exact"])
+def with_exact(row: Any, sign: int = 1) -> str:
+    """Return a row as text such as "0.412 (0.003) [exact: 0.410]", negated if `sign` is -1."""
+    from twinsim.report.numbers import beside
+
+    simulated = with_error(sign * row["value"], row["mcse"])
+    return f"{simulated} [exact: {beside(sign * row['exact'], row['mcse'])}]"

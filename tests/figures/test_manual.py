@@ -1,3 +1,5 @@
+"""The examples in docs/figures.md and docs/report.md."""
+
 import re
 import sys
 from pathlib import Path

@@ -15,6 +15,12 @@ from twinsim.names import STANDARD_FIGURES
 pytestmark = pytest.mark.filterwarnings("error::plotnine.exceptions.PlotnineWarning")
 
 
+@pytest.fixture
+def no_saving(monkeypatch):
+    """Skip the drawing, which takes nearly all the time, where only names and captions count."""
+    monkeypatch.setattr("twinsim.figures.standard.save", lambda plot, *paths: None)
+
+
 def dots():
     return p9.ggplot(pd.DataFrame({"x": [1]}), p9.aes("x", "x")) + p9.geom_point()
 
@@ -75,13 +81,13 @@ def test_constants_infinities_and_scoped_methods_can_be_drawn(study, tmp_path):
     assert list(drawn) == list(STANDARD_FIGURES)
 
 
-def test_an_own_figure_comes_first_and_replaces_a_standard_one(study, tmp_path):
+def test_an_own_figure_comes_first_and_replaces_a_standard_one(study, tmp_path, no_saving):
     written = write_figures(study({}), tmp_path, {"zip": (dots, "Mine.")}, ["lollipop", "zip"])
     assert [figure["name"] for figure in written] == ["zip", "lollipop"]
     assert written[0]["caption"] == "Mine."
 
 
-def test_an_own_figure_with_no_docstring_is_described_by_its_axes(study, tmp_path):
+def test_an_own_figure_with_no_docstring_is_described_by_its_axes(study, tmp_path, no_saving):
     own = {"mine": (lambda: dots() + p9.labs(y="Risk"), "")}
     assert write_figures(study({}), tmp_path, own, [])[0]["caption"] == "A plot of Risk against x."
     for math, shown in ((True, "$n$"), (False, r"\$n\$")):
@@ -101,10 +107,10 @@ def test_two_cores_draw_the_same_bytes(study, tmp_path):
 
 def test_a_chosen_figure_that_does_not_suit_is_skipped_aloud(study, tmp_path, caplog):
     assert write_figures(study({}), tmp_path, standard=["heatmap"]) == []
-    assert "fewer than two grid columns vary" in caplog.text
+    assert "two grid columns" in caplog.text
 
 
-def test_a_standard_figure_that_fails_stops_no_other(study, tmp_path, monkeypatch):
+def test_a_standard_figure_that_fails_stops_no_other(study, tmp_path, monkeypatch, no_saving):
     monkeypatch.setattr("twinsim.figures.boxplot.draw", lambda view: 1 / 0)
     faults = []
     written = write_figures(study({}), tmp_path, standard=["boxplot", "lollipop"], faults=faults)

@@ -1,3 +1,5 @@
+"""The theme, and saving a plot."""
+
 import os
 import subprocess
 import sys

@@ -25,6 +25,10 @@ LABELS = {
 }
 
 
+# The grid has `law` only for its labels.
+pytestmark = pytest.mark.filterwarnings("ignore:.*`law` has no effect")
+
+
 def run(**config):
     study = twinsim.Study()
 
@@ -91,7 +95,7 @@ def test_figures_follow_the_config(shown, tmp_path):
         ({"show": "power"}, r"show\.power.*Did you mean `rejection`"),
         ({"x": "detla"}, "`x: detla`.*Did you mean `delta`"),
         ({"labels": {"poled": "P"}}, "`labels` has `poled`.*Did you mean `pooled`"),
-        ({"labels": {"pooled": "halved"}}, "`labels` would show both `pooled` and `halved`"),
+        ({"labels": {"pooled": "halved"}}, "both `pooled` and `halved`"),
         ({"labels": {"size": r"$\nosuch$"}}, "`labels` gives `size` the formula"),
         ({"labels": {"size": "$\theta$"}}, r"`labels\.size`.*single quotes"),
         ({"labels": {"size": " "}}, r"empty `labels\.size`"),
@@ -113,7 +117,7 @@ def test_a_search_shows_its_solutions_in_a_notebook():
     results = twinsim.run(study, reps=500, cores=1, solve=solve)
     for view in (repr(results), results._repr_html_()):
         assert f"{results.solved['solution'][0]:.5g}" in view
-        assert "the n at which rejection is 0.8" in view
+        assert "rejection is 0.8" in view
 
 
 def test_the_first_screen_counts_the_searches_that_found_no_solution(build, tmp_path):

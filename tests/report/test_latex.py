@@ -1,3 +1,5 @@
+"""The tables for a paper, as text and as pdfLaTeX prints them."""
+
 import shutil
 import subprocess
 
@@ -5,18 +7,24 @@ import pytest
 
 from twinsim.config.label_math import marked
 from twinsim.figures.view import View
-from twinsim.report import latex
+from twinsim.report import latex, latex_text
 
 
 def test_special_characters_are_escaped():
-    assert latex.text("[5%] $a_b$ & θ--") == r"{}[5\%] \$a\_b\$ \& \ensuremath{\theta}-{}-"
+    assert latex_text.text("[5%] $a_b$ & θ--") == r"{}[5\%] \$a\_b\$ \& \ensuremath{\theta}-{}-"
 
 
 @pytest.mark.parametrize(
-    "label", [r"$\input{a}$", r"$\text{\write1{a}}$", "$^^5cinput{a}$", "$a}{$", r"$a\\b$"]
+    "label",
+    [r"$\input{a}$", r"$\text{\write1{a}}$", "$^^5cinput{a}$", "$a}{$", r"$a\\b$", r"$\nosuch$"],
 )
 def test_a_formula_that_is_not_mathematics_stays_text(label):
-    assert latex.text(marked(label)) == latex.text(label)
+    assert latex_text.text(marked(label)) == latex_text.text(label)
+
+
+def test_a_formula_may_use_symbols_by_name():
+    formula = r"$\hat\theta \approx \sqrt{\pi}$"
+    assert latex_text.text(marked(formula)) == formula
 
 
 def test_values_stand_under_their_methods(results):
@@ -25,7 +33,7 @@ def test_values_stand_under_their_methods(results):
         {"n": 5, "method": "b_1", "value": 0.5, "mcse": float("nan"), "note": "infinite variance"},
         {"n": 9, "method": "b_1"},
     ]
-    text = latex.tables(View(results(rows)))["comparison"]
+    text = latex.files(View(results(rows)))["comparison"]
     assert r"n & \multicolumn{2}{c}{a} & \multicolumn{2}{c}{b\_1} \\" in text
     assert r"5 & $-1.23\times10^{-7}$ & ($0.03\times10^{-7}$) & $0.5$ & \textsuperscript{a}" in text
     assert r"9 &  &  & $1.000$ & ($0.010$) \\" in text

@@ -1,3 +1,5 @@
+"""How numbers are rounded for tables and sentences."""
+
 import math
 
 import numpy as np

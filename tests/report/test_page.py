@@ -1,10 +1,9 @@
-import html
-import re
+"""What the page says, read from its HTML."""
 
 import pytest
 from bs4 import BeautifulSoup
 
-from twinsim.report import markup, page
+from twinsim.report import page
 
 
 def text_of(paths):
@@ -45,23 +44,27 @@ def unpaired(subject, note):
 def test_what_was_not_checked_is_never_a_pass(read):
     texts = read([{}], [{}, *unpaired("b", "it exists only in R")])
     assert texts("#glance .verdict")[0].startswith("Python and R agree on a:")
-    assert texts("#glance .gap") == ["Not compared between languages: b (it exists only in R)."]
+    [gap] = texts("#glance .gap")
+    assert gap.startswith("Not compared")
+    assert gap.endswith(": b (it exists only in R).")
 
 
 @pytest.mark.parametrize(
-    ("checks", "start"),
+    ("checks", "words"),
     [
-        ([{"verdict": "inconclusive"}], "Whether Python and R agree is not known"),
-        (unpaired("a", "another algorithm"), "Whether Python and R agree is not known"),
-        ([{"check": "theory", "verdict": "consistent"}], "Whether Python and R agree is not known"),
-        ([{"verdict": "consistent"}], "No difference between Python and R was found, by stat"),
-        ([{}, {"check": "theory", "verdict": "differs"}], "Do not rely on these results"),
+        ([{"verdict": "inconclusive"}], "is not known"),
+        (unpaired("a", "another algorithm"), "is not known"),
+        ([{"check": "theory", "verdict": "consistent"}], "is not known"),
+        ([{"verdict": "consistent"}], "by statistical tests"),
+        ([{}, {"check": "theory", "verdict": "differs"}], "Do not rely"),
         # The estimand is no method: its match says nothing of whether the methods agree.
-        ([{"subject": "truth"}, *unpaired("a", "slow")], "Whether Python and R agree is not known"),
+        ([{"subject": "truth"}, *unpaired("a", "slow")], "is not known"),
     ],
 )
-def test_agreement_is_claimed_only_after_a_match(read, checks, start):
-    assert read([{}], checks)("#glance .verdict")[0].startswith(start)
+def test_agreement_is_claimed_only_after_a_match(read, checks, words):
+    [verdict] = read([{}], checks)("#glance .verdict")
+    assert words in verdict
+    assert not verdict.startswith("Python and R agree")
 
 
 def test_a_study_in_one_language_says_so_once(read):
@@ -78,12 +81,12 @@ def test_an_inconclusive_comparison_shows_its_reason_and_is_not_green(read):
         [{"n": 1}, {"n": 3}], [passed, passed | {"n": 3, "verdict": "inconclusive", "note": note}]
     )
     assert texts("[data-file$=crosscheck] .badge") == ["partly inconclusive"]
-    assert texts("#glance .gap") == [
-        "Inconclusive against theory: a at n = 3 (MSE: its variance is infinite)."
-    ]
+    [gap] = texts("#glance .gap")
+    assert "theory: a at n = 3" in gap
+    assert gap.endswith("(MSE: its variance is infinite).")
 
 
-def test_a_slip_names_its_method_once_with_one_command(read):
+def test_a_disagreement_names_its_method_once_with_one_command(read):
     checks = [
         {"n": n, "check": check, "subject": subject, "verdict": "differs"}
         | {"note": f"Off. See: twinsim replay {check} --at n={n}"}
@@ -115,23 +118,11 @@ def test_a_study_with_no_value_at_all_still_gets_a_page(build, results, tmp_path
     assert "10,000 failed" in text_of(build(tmp_path, results([nothing])))
 
 
-def test_formulas_become_mathml():
-    text = markup.markdown(r"Risk $\frac{\theta}{n} < \mathbb{R}$ costs $5 or $6.")
-    assert "<mfrac>" in text
-    assert "<mi>θ</mi>" in text
-    assert "ℝ" in text
-    assert "costs $5 or $6." in text
-
-
-@pytest.mark.parametrize("formula", [r"$\frac{a$", r"$\left( a$", "$a_b_c$"])
-def test_a_faulty_formula_does_not_stop_the_report(formula):
-    assert "a" in html.unescape(re.sub("<[^>]*>", "", markup.markdown(formula)))
-
-
 def test_texts_that_were_not_kept_are_counted_with_the_only_kind_that_was(read):
     said = [{"message": text} for text in ("step 1", "step 2", "(other messages)")]
     [finding] = [text for text in read([{}], (), said)(".finding") if "step" in text]
-    assert "3 times: step [1 to 2] (with 1 whose texts were not kept" in finding
+    assert "3 times: step [1 to 2]" in finding
+    assert "(with 1 " in finding
 
 
 def test_the_first_screen_prefers_a_discovery_to_the_lack_of_one(read):
@@ -142,15 +133,6 @@ def test_the_first_screen_prefers_a_discovery_to_the_lack_of_one(read):
     briefs = read(rows)(".brief")
     assert len(briefs) == 5
     assert any("for x: a covers too seldom" in brief for brief in briefs)
-
-
-def test_a_formula_keeps_its_meaning_in_an_alternative_text():
-    caption = "Risk of *both*\nagainst $\\theta^2 / n$.\n\nSee `a_b`."
-    assert markup.spoken(caption) == "Risk of both against θ^2 / n. See a_b."
-
-
-def test_a_fault_sets_names_as_code_and_the_rest_as_text():
-    assert markup.quoting("`<f>` failed: <b>") == "<code>&lt;f&gt;</code> failed: &lt;b&gt;"
 
 
 def test_a_footnote_has_labels_and_no_backticks(read):

@@ -1,3 +1,5 @@
+"""The lines that end a run."""
+
 from twinsim.report.terminal import closing_lines
 
 PASSES = [{}, *({"check": name, "verdict": "consistent"} for name in ("independent", "theory"))]

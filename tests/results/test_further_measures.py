@@ -220,4 +220,4 @@ def test_the_report_counts_what_complete_only_left_out(project):
     view = View(results)
     text = " ".join(finding.text for finding in findings.general(view))
     assert f"{400 - len(kept(results, 'picky'))} of 400 replicates are left out" in text
-    assert view.headline[-2:] == ["median_bias", "average"]
+    assert view.main_measures[-2:] == ["median_bias", "average"]

@@ -4,10 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
-
 from twinsim.config import label_math
-from twinsim.figures.words import code, escaped, label
+from twinsim.figures.words import code, escaped, is_null, listed, shortened, spelled
 
 
 class OwnLabels(dict[str, str]):
@@ -21,38 +19,55 @@ class OwnLabels(dict[str, str]):
 
 
 class Labels:
-    """What it returns may hold marked formulas."""
+    """The config's labels, for the standard figures and the report.
+
+    The text that comes from here may hold formulas, marked as `config.label_math` describes.
+    """
 
     def __init__(self, given: Mapping[str, str]) -> None:
         self._given = {name: label_math.marked(text) for name, text in given.items()}
-        self._prose = set(self._given.values())
-        self.has_formulas = any(map(label_math.MARKED.search, self._prose))
+        # The shown names that hold a label. All others come from the code, and are set as code.
+        self._labelled = set(self._given.values())
+        self.has_formulas = any(map(label_math.MARKED.search, self._labelled))
 
-    def __call__(self, name: str, otherwise: str | None = None) -> str:
-        return self._given.get(name, name if otherwise is None else otherwise)
+    def __call__(self, name: str, default: str | None = None) -> str:
+        """Return a name's label, or else the default, or else the name itself."""
+        return self._given.get(name, name if default is None else default)
 
     def value(self, value: Any) -> str:
-        if pd.isna(value) is True:
+        """Return a grid or tuning value as it is shown."""
+        if is_null(value):
             return "NA"
-        return self(value) if isinstance(value, str) else label(value)
+        return self(value) if isinstance(value, str) else spelled(value)
 
     def settings(self, values: Mapping[Any, Any], separator: str = ", ") -> str:
-        """Such as "n = 5, theta = 0.1", without the values that are null."""
-        given = {name: value for name, value in values.items() if pd.isna(value) is not True}
-        return separator.join(f"{self(name)} = {self.value(each)}" for name, each in given.items())
+        """Return text such as "n = 5, theta = 0.1", without the values that are null."""
+        return separator.join(
+            f"{self(name)} = {self.value(value)}"
+            for name, value in values.items()
+            if not is_null(value)
+        )
+
+    def choices(self, rule: Mapping[str, Any], link: str) -> str:
+        """Return a rule of the config as text, such as "n = 5 or 10, errors = normal"."""
+        clauses = []
+        for name, given in rule.items():
+            values = given if isinstance(given, list) else [given]
+            clauses.append(f"{self(name)} = {shortened(listed(map(self.value, values), link))}")
+        return ", ".join(clauses)
 
     def variant(self, method: str, tuning: Mapping[str, Any]) -> str:
-        """A method at its tuning values, such as "trimmed (trim = 0.1)"."""
-        tuned = self.settings(tuning)
-        name = f"{self(method)} ({tuned})" if tuned else self(method)
-        if method in self._given or tuned != Labels({}).settings(tuning):
-            self._prose.add(name)
+        """Return the name of a method at its tuning values, such as "trimmed (trim = 0.1)"."""
+        settings = self.settings(tuning)
+        name = f"{self(method)} ({settings})" if settings else self(method)
+        if method in self._given or settings != Labels({}).settings(tuning):
+            self._labelled.add(name)
         return name
 
     def note(self, text: str) -> str:
-        """One of twinsim's own notes as plain text, with each `name` labelled or else quoted."""
+        """Return a note of twinsim's as plain text, with each `name` labelled or else quoted."""
         return re.sub("`([^`]+)`", lambda found: self(found[1], f"‘{found[1]}’"), text)
 
-    def said(self, shown: str) -> str:
-        """A shown name in Markdown: a label is prose, and a name from the code is set as code."""
-        return escaped(shown) if shown in self._prose else code(shown)
+    def markdown(self, shown: str) -> str:
+        """Return a shown name in Markdown: a label as prose, and a name from the code as code."""
+        return escaped(shown) if shown in self._labelled else code(shown)

@@ -1,176 +1,223 @@
-"""Measures against one grid column, with Monte Carlo error bands."""
+"""The main measures against one grid column, with Monte Carlo intervals.
 
+Each row of data gets a `row` of panels, which is its measure, a `panel` in that row, and an `x`.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotnine as p9
 
-from twinsim.config.label_math import length
-from twinsim.figures import sketch as s
-from twinsim.figures.overlap import line_widths
-from twinsim.figures.view import View, spread
+from twinsim.config import label_math
+from twinsim.figures import captions
+from twinsim.figures.builder import CaptionedPlot, FigureBuilder, UnsuitedError
+from twinsim.figures.intervals import HUGE, with_logs
+from twinsim.figures.layers import GREY, error_bars, line_widths, points
+from twinsim.figures.layout import arranged, extra_height, ordered, side_by_side, tick_labels
+from twinsim.figures.legend import method_scales
+from twinsim.figures.view import View
+from twinsim.spacing import spread
 
-_ROWS, _COLUMNS = 6, 4  # of panels
+_MOST_PANELS_DOWN = 6
+_MOST_PANELS_ACROSS = 4
+_MOST_BARS = 8  # With more values along the axis, a band is clearer than points and bars.
+_MOST_CROSSES = 15  # on a band
+_CHARACTERS_ACROSS = 80  # of axis labels that fit side by side
+_LINE = ["row", "panel", "variant"]  # These columns tell one line from another.
 
 
-def draw(view: View) -> s.Figure:
-    if not view.factors:
-        raise s.UnsuitedError("the study has one scenario")
-    sketch = s.Sketch(view)
-    rows = sketch.first(sketch.values(view.headline), "variant", s.MAX_VARIANTS)
-    rows = _in_panels(sketch, s.logged(view, rows))
-    one_row = rows["row"].nunique() == 1
-    rows, x_scale = _along_axis(sketch, rows)
-    banded = _is_banded(view)
-
-    plot = p9.ggplot(rows, p9.aes("x", "value", color="variant"))
+def draw(view: View) -> CaptionedPlot:
+    """Draw each main measure against the grid's axis, in panels by the other factors."""
+    if not view.grid.factors:
+        raise UnsuitedError("the study has one scenario")
+    builder = FigureBuilder(view)
+    rows = builder.first_variants(builder.values(view.main_measures))
+    rows = _in_panels(builder, with_logs(view, rows))
+    is_one_row = rows["row"].nunique() == 1
+    rows, x_scale = _along_axis(builder, rows)
     nominal = rows[["row", "measure"]].drop_duplicates()
     nominal = nominal.assign(at=nominal["measure"].map(view.nominal)).dropna()
-    plot += p9.geom_hline(p9.aes(yintercept="at"), nominal, color=s.GREY, linetype="dotted")
-    if not banded and view.is_numeric(view.axis):
-        plot += p9.geom_line(p9.aes(linetype="variant"), _joined(rows)[0], size=0.5)
-    plot += _bands(view, rows) if banded else _bars(rows)
-    points, liberal = s.points(view, _staggered(view, rows) if banded else rows, 1.6)
-    plot += points
-    exact = rows[rows["exact"].abs() < s.HUGE]
-    marks = exact[exact["x"].isin(spread(np.unique(exact["x"]), 15))] if banded else exact
-    plot += p9.geom_point(p9.aes(y="exact"), marks, shape="x", color="black", stroke=0.4)
+    exact = rows[rows["exact"].abs() < HUGE]
 
-    columns = rows["panel"].nunique()
-    if one_row:
-        across, down = s.arranged(columns, 3 if columns < 10 else 4)
-        facets: Any = p9.facet_wrap("panel", ncol=across) if columns > 1 else p9.facet_null()
+    plot = p9.ggplot(rows, p9.aes("x", "value", color="variant"))
+    plot += p9.geom_hline(p9.aes(yintercept="at"), nominal, color=GREY, linetype="dotted")
+    marked = rows
+    if _is_banded(view):
+        plot += _bands(view, rows)
+        marked = _staggered(view, rows)
+        exact = exact[exact["x"].isin(spread(np.unique(exact["x"]), _MOST_CROSSES))]
     else:
-        across, down = columns, rows["row"].nunique()
-        facets = p9.facet_grid("row", "panel" if columns > 1 else None, scales="free_y")
-    plot += [facets, x_scale, p9.scale_y_continuous(labels=s.numbers), *sketch.by_variant(plot)]
+        if view.grid.is_numeric(view.grid.axis):
+            plot += p9.geom_line(p9.aes(linetype="variant"), rows[_is_on_a_line(rows)], size=0.5)
+        plot += error_bars(rows)
+    plot += points(view, marked, size=1.6)
+    plot += p9.geom_point(p9.aes(y="exact"), exact, shape="x", color="black", stroke=0.4)
+    plot += [x_scale, p9.scale_y_continuous(labels=tick_labels), *method_scales(view, plot)]
     plot += p9.labs(
-        x=sketch.text(view.labels(view.axis), 70),
-        y=rows["row"].iloc[0].replace("\n", " ") if one_row else "",
+        x=builder.text(view.labels(view.grid.axis), 70),
+        y=rows["row"].iloc[0].replace("\n", " ") if is_one_row else "",
     )
-    longest = max(length(view.labels.value(level)) for level in view.levels(view.axis))
-    slanted = not view.is_numeric(view.axis) and (longest + 2) * len(x_scale.breaks) * across > 80
-    strips = s.extra_height(rows["panel"]) * (down if one_row else 1)
-    plot += sketch.look(
-        rows, max(3.2, 1.6 * down + 0.7) + strips + 0.05 * min(longest, 24) * slanted
-    )
-    if slanted:
-        plot += p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right"))
+    plot += _facets_and_theme(builder, rows, is_one_row, x_scale)
 
-    caption = f"{s.named(view, rows, view.headline)} of {s.of_methods(view, rows)}, "
-    caption += f"against {sketch.columns([view.axis])}"
-    others = view.others(view.axis)
-    caption += f", in panels by {sketch.columns(others)}. " if others else ". "
-    caption += f"{'Bands' if banded else 'Bars'} are 95% Monte Carlo intervals, each on its own."
-    caption += " Crosses are exact values." if len(exact) else ""
-    caption += " Dotted lines are nominal values." if len(nominal) else ""
-    return sketch.figure(plot, caption + liberal + s.no_error_note(rows))
+    caption = _caption(view, rows)
+    if len(exact):
+        caption += " Crosses are exact values."
+    if len(nominal):
+        caption += " Dotted lines are nominal values."
+    caption += captions.open_marks(view, marked) + captions.missing_errors(rows)
+    return builder.finish(plot, caption)
 
 
 def _is_banded(view: View) -> bool:
-    """With few values along the axis, points and bars are clearer than a band."""
-    return view.is_numeric(view.axis) and len(view.levels(view.axis)) > 8
+    grid = view.grid
+    return grid.is_numeric(grid.axis) and len(grid.levels(grid.axis)) > _MOST_BARS
 
 
-def _in_panels(sketch: s.Sketch, rows: pd.DataFrame) -> pd.DataFrame:
-    """A `row` for each measure, with a `panel` for each setting of the other factors.
+def _in_panels(builder: FigureBuilder, rows: pd.DataFrame) -> pd.DataFrame:
+    """Give each measure a `row`, and each setting of the other factors a `panel`.
 
     Targets go across if there is room, and else down.
     """
-    view = sketch.view
-    others = view.others(view.axis)
-    settings = view.describe(others, "\n")
-    if 1 < len(view.targets) <= _COLUMNS // settings.nunique():
-        row = s.measure_panels(sketch, rows.assign(target=""), view.headline)
-        column = (rows["scenario"].map(settings) + "\n" + rows["target"]).str.strip()
+    view = builder.view
+    others = view.grid.factors_besides(view.grid.axis)
+    settings = view.grid.describe(others, "\n")
+    if 1 < len(view.targets) <= _MOST_PANELS_ACROSS // settings.nunique():
+        row_names = builder.measure_panels(rows)
+        panel_names = (rows["scenario"].map(settings) + "\n" + rows["target"]).str.strip()
     else:
-        rows = sketch.first(rows, "target", max(1, _ROWS // len(view.headline)))
-        row, column = s.measure_panels(sketch, rows, view.headline), rows["scenario"].map(settings)
-    limit = _COLUMNS * (3 if len(row.categories) == 1 else 1)
-    noun = f"settings of {sketch.columns(others or view.factors)}"
-    return sketch.in_panels(rows.assign(row=row), column, limit, noun, 20)
+        rows = builder.first_targets(rows, max(1, _MOST_PANELS_DOWN // len(view.main_measures)))
+        row_names = builder.measure_panels(rows, by_target=True)
+        panel_names = rows["scenario"].map(settings)
+    limit = _MOST_PANELS_ACROSS
+    if len(row_names.categories) == 1:
+        limit *= 3  # The panels of a single measure can wrap into three rows.
+    plural = f"settings of {captions.columns(view, others or view.grid.factors)}"
+    return builder.in_panels(rows.assign(row=row_names), panel_names, limit, plural, width=20)
 
 
-def _along_axis(sketch: s.Sketch, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
-    """Give each row its `x`; where bars would hide each other, methods stand side by side."""
-    view = sketch.view
-    numeric = view.is_numeric(view.axis)
-    levels = view.levels(view.axis)
-    rank = view.ranks(view.axis)[rows["scenario"]]
-    most = 500 if numeric else max(4, 36 // rows["panel"].nunique())
-    kept = sketch.some(np.unique(rank), most, f"values of {sketch.columns([view.axis])}")
-    rows, rank = rows[np.isin(rank, kept)], rank[np.isin(rank, kept)]
+def _along_axis(builder: FigureBuilder, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+    """Return the rows with `x`, and its scale. Bars stand side by side, or they would overlap."""
+    view = builder.view
+    axis = view.grid.axis
+    is_numeric = view.grid.is_numeric(axis)
+    panels = rows["panel"].nunique()
 
-    at = np.array([levels[i] for i in kept] if numeric else range(len(kept)), dtype=float)
-    # Values such as 10, 100, 1000 are more evenly spaced on a log axis.
-    log = (
-        len(at) > 2
-        and at[0] > 0
-        and np.diff(np.log(at)).max() / np.log(at[-1] / at[0])
-        < (0.75 * np.diff(at).max() / np.ptp(at))
-    )
-    scale = p9.scale_x_log10 if log else p9.scale_x_continuous
-    x = at[np.searchsorted(kept, rank)]
+    ranks = view.grid.ranks(axis)[rows["scenario"]]
+    limit = 500 if is_numeric else max(4, 36 // panels)
+    plural = f"values of {captions.columns(view, [axis])}"
+    kept_ranks = builder.evenly_spaced(np.unique(ranks), limit, plural)
+    is_kept = np.isin(ranks, kept_ranks)
+    rows = rows[is_kept]
+    levels = [view.grid.levels(axis)[rank] for rank in kept_ranks]
+    positions = np.array(levels if is_numeric else range(len(levels)), dtype=float)
+    x = positions[np.searchsorted(kept_ranks, ranks[is_kept])]
+
+    is_log = _suits_log_axis(positions)
+    scale = p9.scale_x_log10 if is_log else p9.scale_x_continuous
     if _is_banded(view):
-        return rows.assign(x=x), scale(labels=s.numbers)
+        return rows.assign(x=x), scale(labels=tick_labels)
 
-    placed = np.log(at) if log else at
-    room = 0.5
-    if numeric and len(at) > 1:
-        room = min(0.4 * np.diff(placed).min(), 0.06 * np.ptp(placed))
-    variants = s.ordered(rows["variant"], view.variants)
-    shift = room * ((variants.codes + 0.5) / len(variants.categories) - 0.5)
-    ticks = _apart(placed, 0.05 * rows["panel"].nunique() ** 0.8) if numeric else range(len(at))
-    return rows.assign(x=x * np.exp(shift) if log else x + shift), scale(
-        breaks=[at[i] for i in ticks],
-        labels=[sketch.text(view.labels.value(levels[kept[i]]), 24) for i in ticks],
+    on_paper = np.log(positions) if is_log else positions
+    room = 0.5  # for the methods at one value
+    if is_numeric and len(positions) > 1:
+        room = min(0.4 * np.diff(on_paper).min(), 0.06 * np.ptp(on_paper))
+    shift = room * side_by_side(ordered(rows["variant"], view.variants))
+    ticks = _far_enough_apart(on_paper, 0.05 * panels**0.8) if is_numeric else range(len(levels))
+    return rows.assign(x=x * np.exp(shift) if is_log else x + shift), scale(
+        breaks=[positions[i] for i in ticks],
+        labels=[builder.text(view.labels.value(levels[i]), 24) for i in ticks],
         expand=(0.08, 0),
     )
 
 
-def _apart(places: np.ndarray, share: float) -> list[int]:
-    """Which places can be labelled, if labels need this share of the axis between them."""
-    kept = [0]
-    for i in range(1, len(places)):
-        if places[i] - places[kept[-1]] >= share * np.ptp(places):
-            kept.append(i)
-    return kept
+def _suits_log_axis(values: np.ndarray) -> bool:
+    """Return whether rising values, such as 10, 100, 1000, lie more evenly on a log axis."""
+    if len(values) <= 2 or values[0] <= 0:
+        return False
+    widest_gap = np.diff(values).max() / np.ptp(values)
+    widest_log_gap = np.diff(np.log(values)).max() / np.log(values[-1] / values[0])
+    return bool(widest_log_gap < 0.75 * widest_gap)
+
+
+def _far_enough_apart(positions: np.ndarray, share: float) -> Sequence[int]:
+    """Return which positions get a label, if labels need this share of the axis between them."""
+    labelled = [0]
+    for i in range(1, len(positions)):
+        if positions[i] - positions[labelled[-1]] >= share * np.ptp(positions):
+            labelled.append(i)
+    return labelled
+
+
+def _is_on_a_line(rows: pd.DataFrame) -> pd.Series:
+    """Return which rows have a neighbour that a line can join them to."""
+    return rows.duplicated(_LINE, keep=False)
 
 
 def _staggered(view: View, rows: pd.DataFrame) -> pd.DataFrame:
-    """A few points of each line to mark, at other places for each method."""
-    variants = s.ordered(rows["variant"], view.variants)
-    places, count = pd.factorize(rows["x"], sort=True)[0], len(variants.categories)
-    period = max(count, (places.max() + 1) // 5)
-    marked = places % period == variants.codes.astype(int) * period // count
-    return rows[marked | ~rows.duplicated(["row", "panel", "variant"], keep=False)]
+    """Return about five points of each line to mark, at other places for each method."""
+    variants = ordered(rows["variant"], view.variants)
+    count = len(variants.categories)
+    steps = pd.factorize(rows["x"], sort=True)[0]
+    period = max(count, (steps.max() + 1) // 5)
+    phase = variants.codes.astype(int) * period // count
+    return rows[(steps % period == phase) | ~_is_on_a_line(rows)]
 
 
 def _bands(view: View, rows: pd.DataFrame) -> list[Any]:
-    # A band is broken where there is no standard error, not drawn across the gap.
-    rows = rows.sort_values(["row", "panel", "variant", "x"])
-    line = [rows["row"], rows["panel"], rows["variant"]]
-    gaps = rows["low"].isna().groupby(line, observed=True).cumsum()
-    known = rows.assign(piece=rows["variant"] + gaps.map(" {}".format)).dropna(subset="low")
+    """Return the layers of lines in bands. A value with no neighbour gets a bar."""
+    rows = rows.sort_values([*_LINE, "x"])
+    # A band is broken where there is no standard error, and not drawn across the gap.
+    gaps_so_far = rows["low"].isna().groupby([rows[name] for name in _LINE], observed=True).cumsum()
+    pieces = rows.assign(piece=rows["variant"] + gaps_so_far.map(" {}".format)).dropna(subset="low")
     band = p9.aes(ymin="low", ymax="high", fill="variant", group="piece")
-    order = s.ordered(rows["variant"], view.variants).codes
-    widths = line_widths(view, rows, "value", ["row", "panel"], 0.6)
-    lines, alone = _joined(rows.assign(order=order, width=widths))
+    rows = rows.assign(
+        order=ordered(rows["variant"], view.variants).codes,
+        width=line_widths(view, rows, "value", ["row", "panel"], usual=0.6),
+    )
+    is_on_a_line = _is_on_a_line(rows)
     return [
         p9.scale_size_identity(),
-        p9.geom_ribbon(band, known, alpha=0.2, color="none", show_legend=False),
-        p9.geom_line(p9.aes(linetype="variant", size="width", group="order"), lines),
-        _bars(alone),
+        p9.geom_ribbon(band, pieces, alpha=0.2, color="none", show_legend=False),
+        p9.geom_line(p9.aes(linetype="variant", size="width", group="order"), rows[is_on_a_line]),
+        error_bars(rows[~is_on_a_line]),
     ]
 
 
-def _bars(rows: pd.DataFrame) -> p9.geom_linerange:
-    bar = p9.aes(ymin="low", ymax="high")
-    return p9.geom_linerange(bar, rows.dropna(subset="low"), show_legend=False, **s.AT_ONCE)
+def _facets_and_theme(
+    builder: FigureBuilder, rows: pd.DataFrame, is_one_row: bool, x_scale: Any
+) -> list[Any]:
+    """Return the facets, and a theme that is tall enough for them and for the labels of `x`."""
+    view = builder.view
+    panels = rows["panel"].nunique()
+    headings_height = extra_height(rows["panel"])
+    if is_one_row:
+        across, down = arranged(panels, 3 if panels < 10 else 4)
+        facets: Any = p9.facet_wrap("panel", ncol=across) if panels > 1 else p9.facet_null()
+        headings_height *= down
+    else:
+        across, down = panels, rows["row"].nunique()
+        facets = p9.facet_grid("row", "panel" if panels > 1 else None, scales="free_y")
+    height = max(3.2, 1.6 * down + 0.7) + headings_height
+
+    axis = view.grid.axis
+    longest = max(label_math.length(view.labels.value(level)) for level in view.grid.levels(axis))
+    if view.grid.is_numeric(axis) or (
+        (longest + 2) * len(x_scale.breaks) * across <= _CHARACTERS_ACROSS
+    ):
+        return [facets, builder.theme_for_lines(rows, height)]
+    slanted = p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right"))
+    return [facets, builder.theme_for_lines(rows, height + 0.05 * min(longest, 24)), slanted]
 
 
-def _joined(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows that a line can join, and those that are alone in their panel."""
-    several = rows.duplicated(["row", "panel", "variant"], keep=False)
-    return rows[several], rows[~several]
+def _caption(view: View, rows: pd.DataFrame) -> str:
+    axis = view.grid.axis
+    text = (
+        f"{captions.measures(view, rows, view.main_measures)} of {captions.methods(view, rows)}, "
+        f"against {captions.columns(view, [axis])}"
+    )
+    if others := view.grid.factors_besides(axis):
+        text += f", in panels by {captions.columns(view, others)}"
+    intervals = "Bands" if _is_banded(view) else "Bars"
+    return f"{text}. {intervals} are 95% Monte Carlo intervals, each on its own."

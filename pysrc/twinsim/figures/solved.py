@@ -7,84 +7,107 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
-from twinsim.figures import sketch as s
+from twinsim.figures import captions
+from twinsim.figures.builder import CaptionedPlot, FigureBuilder, UnsuitedError
+from twinsim.figures.layers import GREY, ONE_GROUP, error_bars
+from twinsim.figures.layout import arranged, tick_labels
+from twinsim.figures.legend import method_scales
 from twinsim.figures.view import View
-from twinsim.figures.words import counted, label
+from twinsim.figures.words import counted, spelled
 from twinsim.solving.curve import Curve
 from twinsim.solving.smoothing import smooth_line
 
-_PANELS = 12
-_WIDE = 10  # A range whose ends differ by more than this factor gets a log axis.
+_MOST_PANELS = 12
+_WIDEST_LINEAR_RATIO = 10  # A range whose ends differ by a larger factor gets a log axis.
+_SEARCH = ["setting", "variant", "target"]  # These columns tell one search from another.
 
 
-def draw(view: View) -> s.Figure:
-    name, measure, goal = (view.about.solve[key] for key in ("name", "measure", "goal"))
-    sketch, solutions = s.Sketch(view), view.solutions
-    rows = sketch.values([measure])
-    rows = rows.assign(
-        x=rows["scenario"].map(view.scenarios[name]),
-        setting=rows["scenario"].map(view.describe(view.others(name))),
-    ).merge(solutions[["setting", "variant", "target"]])
-    if rows.empty:
-        raise s.UnsuitedError(f"no method gave `{measure}`")
-    rows = sketch.first(rows, "variant", s.MAX_VARIANTS)
-    several = rows["target"].nunique() > 1
-    names = (rows["setting"] + ("\n" + rows["target"] if several else "")).str.strip()
-    rows = sketch.in_panels(rows, names, _PANELS, "panels", 26)
-    solutions = solutions.merge(rows[["setting", "variant", "target", "panel"]].drop_duplicates())
-    found = solutions.dropna(subset="solution")
-    found = found.fillna({"lower": rows["x"].min(), "upper": rows["x"].max()})
+def draw(view: View) -> CaptionedPlot:
+    """Draw the measure against the column that was solved for, in a panel for each setting."""
+    solve = view.about.solve
+    builder = FigureBuilder(view)
+    rows = _values_tried(builder)
+    searches = view.solutions.merge(rows[[*_SEARCH, "panel"]].drop_duplicates())
+    # An interval with no known end runs to the edge of the values tried.
+    solved = searches.dropna(subset="solution")
+    solved = solved.fillna({"lower": rows["x"].min(), "upper": rows["x"].max()})
 
     plot = p9.ggplot(rows, p9.aes("x", "value", color="variant"))
-    plot += p9.geom_hline(yintercept=goal, color=s.GREY, linetype="dashed", size=0.4)
-    bar, known = p9.aes(ymin="low", ymax="high"), rows.dropna(subset="low")
-    plot += p9.geom_linerange(bar, known, alpha=0.25, show_legend=False, **s.AT_ONCE)
+    plot += p9.geom_hline(yintercept=solve["goal"], color=GREY, linetype="dashed", size=0.4)
+    plot += error_bars(rows, alpha=0.25)
     plot += p9.geom_point(
-        p9.aes(shape="variant", fill="variant", **s.AT_ONCE), rows, size=1, alpha=0.6
+        p9.aes(shape="variant", fill="variant", **ONE_GROUP), rows, size=1, alpha=0.6
     )
-    if lines := list(_lines(rows, goal)):
-        plot += p9.geom_line(p9.aes(linetype="variant"), pd.concat(lines), size=0.6)
-    plot += _marks(found, goal)
+    if trends := list(_trends(rows, solve["goal"])):
+        plot += p9.geom_line(p9.aes(linetype="variant"), pd.concat(trends), size=0.6)
+    plot += _solution_marks(solved, solve["goal"])
 
-    count = rows["panel"].nunique()
-    across, down = s.arranged(count)
-    is_wide = 0 < _WIDE * rows["x"].min() < rows["x"].max()
-    plot += [
-        p9.facet_wrap("panel", ncol=across) if count > 1 else p9.facet_null(),
-        (p9.scale_x_log10 if is_wide else p9.scale_x_continuous)(labels=s.numbers),
-        p9.scale_y_continuous(labels=s.numbers),
-        p9.labs(x=sketch.text(view.labels(name), 70), y=sketch.text(view.title(measure), 40)),
-        *sketch.by_variant(plot),
-        sketch.look(rows, max(3.4, 1.9 * down + 0.7)),
-    ]
-    caption = (
-        f"{s.named(view, rows, [measure])} of {s.of_methods(view, rows)}, against "
-        f"{sketch.columns([name])}. Points are the values tried, with 95% Monte Carlo intervals, "
-        f"and curves their trend. The dashed line is the goal of {label(goal)}."
+    panels = rows["panel"].nunique()
+    across, down = arranged(panels)
+    is_wide = 0 < _WIDEST_LINEAR_RATIO * rows["x"].min() < rows["x"].max()
+    x_scale = p9.scale_x_log10 if is_wide else p9.scale_x_continuous
+    plot += p9.facet_wrap("panel", ncol=across) if panels > 1 else p9.facet_null()
+    plot += [x_scale(labels=tick_labels), p9.scale_y_continuous(labels=tick_labels)]
+    plot += p9.labs(
+        x=builder.text(view.labels(solve["name"]), 70),
+        y=builder.text(view.title(solve["measure"]), 40),
     )
-    caption += " Open circles are solutions, and bands their 95% intervals." * bool(len(found))
-    if unsolved := len(solutions) - len(found):
-        caption += f" No solution was found for {counted(unsolved, 'curve')}."
-    return sketch.figure(plot, caption)
+    plot += method_scales(view, plot)
+    plot += builder.theme_for_lines(rows, max(3.4, 1.9 * down + 0.7))
+    return builder.finish(plot, _caption(view, rows, len(solved), len(searches) - len(solved)))
 
 
-def _lines(rows: pd.DataFrame, goal: float) -> Iterator[pd.DataFrame]:
-    usable = rows.dropna(subset="low").sort_values("x")
-    for (panel, variant), own in usable.groupby(["panel", "variant"], observed=True):
-        if len(own) > 1:
-            x, y = smooth_line(
-                Curve(*own[["x", "value", "mcse", "usable"]].to_numpy(float).T), goal
-            )
+def _values_tried(builder: FigureBuilder) -> pd.DataFrame:
+    """Return the rows of the searches that fit, with the value tried as `x`, and a `panel`."""
+    view = builder.view
+    unknown, measure = view.about.solve["name"], view.about.solve["measure"]
+    rows = builder.values([measure])
+    rows = rows.assign(
+        x=rows["scenario"].map(view.grid.scenarios[unknown]),
+        setting=rows["scenario"].map(view.grid.describe(view.grid.factors_besides(unknown))),
+    )
+    rows = rows.merge(view.solutions[_SEARCH])
+    if rows.empty:
+        raise UnsuitedError(f"no method gave `{measure}`")
+    rows = builder.first_variants(rows)
+    names = rows["setting"]
+    if rows["target"].nunique() > 1:
+        names = names + "\n" + rows["target"]
+    return builder.in_panels(rows, names.str.strip(), _MOST_PANELS, "panels", width=26)
+
+
+def _trends(rows: pd.DataFrame, goal: float) -> Iterator[pd.DataFrame]:
+    """Yield the points of a smooth curve for each search that tried at least two values."""
+    with_error = rows.dropna(subset="low").sort_values("x")
+    for (panel, variant), tried in with_error.groupby(["panel", "variant"], observed=True):
+        if len(tried) > 1:
+            curve = Curve(*tried[["x", "value", "mcse", "usable"]].to_numpy(float).T)
+            x, y = smooth_line(curve, goal)
             panels = pd.Categorical([panel] * len(x), dtype=rows["panel"].dtype)
             yield pd.DataFrame({"x": x, "value": y, "variant": variant, "panel": panels})
 
 
-def _marks(found: pd.DataFrame, goal: float) -> list[Any]:
-    found = found.assign(x=found["solution"], value=goal)
+def _solution_marks(solved: pd.DataFrame, goal: float) -> list[Any]:
+    solved = solved.assign(x=solved["solution"], value=goal)
     band = p9.aes(xmin="lower", xmax="upper", fill="variant")
-    quiet: dict[str, Any] = {"show_legend": False, "inherit_aes": False}
+    standalone: dict[str, Any] = {"show_legend": False, "inherit_aes": False}
     return [
-        p9.geom_rect(band, found, ymin=-np.inf, ymax=np.inf, alpha=0.2, **quiet),
-        p9.geom_vline(p9.aes(xintercept="x", color="variant"), found, size=0.3, **quiet),
-        p9.geom_point(data=found, fill="white", size=3, stroke=0.8, show_legend=False),
+        p9.geom_rect(band, solved, ymin=-np.inf, ymax=np.inf, alpha=0.2, **standalone),
+        p9.geom_vline(p9.aes(xintercept="x", color="variant"), solved, size=0.3, **standalone),
+        p9.geom_point(data=solved, fill="white", size=3, stroke=0.8, show_legend=False),
     ]
+
+
+def _caption(view: View, rows: pd.DataFrame, solved: int, unsolved: int) -> str:
+    solve = view.about.solve
+    caption = (
+        f"{captions.measures(view, rows, [solve['measure']])} of {captions.methods(view, rows)}, "
+        f"against {captions.columns(view, [solve['name']])}. Points are the values tried, with 95% "
+        "Monte Carlo intervals, and curves their trend. The dashed line is the goal of "
+        f"{spelled(solve['goal'])}."
+    )
+    if solved:
+        caption += " Open circles are solutions, and bands their 95% intervals."
+    if unsolved:
+        caption += f" No solution was found for {counted(unsolved, 'curve')}."
+    return caption

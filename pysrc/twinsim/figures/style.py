@@ -1,8 +1,5 @@
 """The look of every figure, and saving one to the same bytes every time."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -25,12 +22,11 @@ DASHES: list[Any] = ["solid", (0, (4, 2)), (0, (1.5, 1.2)), (0, (6, 1.5, 1, 1.5)
 DPI = 300
 
 _SETTINGS: dict[Any, Any] = {
-    "text.parse_math": False,  # or a pair of $ in a user's label would start a formula
-    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-    "svg.hashsalt": "twinsim",
+    "text.parse_math": False,  # A pair of $ in a user's label must not start a formula.
+    "pdf.fonttype": 42,  # Journals refuse the default, Type 3 fonts.
+    "svg.hashsalt": "twinsim",  # The ids in an SVG file are random without it.
 }
 _UNDATED: dict[str, dict[str, None]] = {
-    "png": {},
     "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
     "svg": {"Date": None, "Creator": None},
 }
@@ -40,11 +36,31 @@ class _Theme(p9.theme_bw):
     def __init__(self, math: bool) -> None:
         # Matplotlib ships this font, so every machine draws the same glyphs, Greek included.
         super().__init__(base_size=10, base_family="DejaVu Sans")
-        self._rcParams["text.parse_math"] = math
+        self.math = math
+
+    @property
+    def rcParams(self) -> dict[str, Any]:
+        return super().rcParams | {"text.parse_math": self.math}
 
 
 def theme(width: float = 7, height: float = 4.2, math: bool = False) -> p9.theme:
-    """A theme for print, sized in inches. With `math`, labels may hold $formulas$."""
+    r"""Return the look of the standard figures, which is made for print.
+
+    Args:
+        width: The width of the figure, in inches.
+        height: Its height, in inches.
+        math: Whether `$...$` in a label is a formula. If not, all text prints as it is.
+
+    Returns:
+        A plotnine theme, to add to a plot.
+
+    Examples:
+        >>> import plotnine as p9
+        >>> from twinsim.figures.style import theme
+        >>> plot = p9.ggplot() + p9.labs(x=r"$\theta$") + theme(width=3.5, height=3, math=True)
+        >>> plot.theme.getp("figure_size")
+        (3.5, 3)
+    """
     return _Theme(math) + p9.theme(
         figure_size=(width, height),
         dpi=DPI,
@@ -66,59 +82,64 @@ def theme(width: float = 7, height: float = 4.2, math: bool = False) -> p9.theme
 
 
 def save(plot: Any, *paths: str | Path) -> None:
-    """Draw a plot once and write it to each path, as PNG, PDF or SVG by its suffix."""
-    kinds = {Path(path): Path(path).suffix.lower().lstrip(".") for path in paths}
-    for path, kind in kinds.items():
-        if kind not in _UNDATED:
-            raise InputError(f"{path}: a figure's name must end in .png, .pdf or .svg.")
-    with matplotlib.style.context(["default", _SETTINGS]), _collector_paused():
-        plot = deepcopy(plot)  # drawing changes a plot
-        last = getattr(plot, "last_plot", plot)  # plots composed with | or / have several themes
+    """Draw a plot once, and write it to each path.
+
+    The bytes are the same whatever the date, the folder or `matplotlibrc`.
+
+    Args:
+        plot: A plotnine plot, or several composed with `|` or `/`. It is not changed.
+        *paths: Files whose names end in .png, .pdf or .svg. A PNG has at least 300 dpi.
+
+    Raises:
+        InputError: If a name has any other ending.
+
+    Examples:
+        >>> import os, tempfile
+        >>> import pandas as pd, plotnine as p9
+        >>> from twinsim.figures.style import save
+        >>> data = pd.DataFrame({"n": [5, 10], "mse": [0.2, 0.1]})
+        >>> plot = p9.ggplot(data, p9.aes("n", "mse")) + p9.geom_line()
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     save(plot, f"{folder}/mse.png", f"{folder}/mse.pdf")
+        ...     sorted(os.listdir(folder))
+        ['mse.pdf', 'mse.png']
+    """
+    formats = {path: _format(path) for path in map(Path, paths)}
+    with matplotlib.style.context(["default", _SETTINGS]):
+        plot = deepcopy(plot)  # Drawing changes a plot.
+        themed = last_plot(plot)
         # A plot in one of plotnine's own themes is raised to the resolution of print too.
-        last += p9.theme(dpi=max(DPI, last.theme.getp("dpi") or 0))
-        if isinstance(last.theme, _Theme):
-            _drop_hidden_ticks(last)
+        themed += p9.theme(dpi=max(DPI, themed.theme.getp("dpi") or 0))
         figure = plot.draw()
-        with mpl.rc_context(last.theme.rcParams):
-            # Laid out here, once: `savefig` would repeat it, with a dry run, for each file.
-            engine = figure.get_layout_engine()
-            engine.execute(figure)
+        with mpl.rc_context(themed.theme.rcParams):
+            # The figure is laid out here, once. `savefig` would do it again for each file.
+            figure.get_layout_engine().execute(figure)
             figure.set_layout_engine(None)
-            for path, kind in kinds.items():
+            for path, file_format in formats.items():
                 with replacing(path) as scratch:
-                    if kind == "png":
+                    if file_format == "png":
                         _write_png(figure, scratch)
                     else:
-                        figure.savefig(scratch, format=kind, metadata=_UNDATED[kind])
+                        figure.savefig(scratch, format=file_format, metadata=_UNDATED[file_format])
 
 
-def _drop_hidden_ticks(plot: p9.ggplot) -> None:
-    """Matplotlib builds and styles every minor tick, even if the theme then hides it."""
-    parts = plot.theme.themeables
-    minor = [name for name in parts if name.startswith(("panel_grid_minor", "axis_ticks_minor"))]
-    if all(parts[name].is_blank() for name in minor):
-        for scale in plot.scales:
-            if hasattr(scale, "minor_breaks"):
-                scale.minor_breaks = []
+def last_plot(plot: Any) -> p9.ggplot:
+    """Return the plot whose theme holds for the whole, which of composed plots is the last."""
+    return getattr(plot, "last_plot", plot)
+
+
+def _format(path: Path) -> str:
+    file_format = path.suffix.lower().lstrip(".")
+    if file_format not in ("png", "pdf", "svg"):
+        raise InputError(f"{path}: a figure's name must end in .png, .pdf or .svg.")
+    return file_format
 
 
 def _write_png(figure: Figure, path: Path) -> None:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
-    # Without a channel that says nothing, the file is smaller and sooner written.
+    # Without its alpha channel, an opaque picture is smaller and sooner written.
     is_opaque = figure.get_facecolor()[3:] == (1,) and figure.patch.get_visible()
     image = image.convert("RGB") if is_opaque else image
-    image.save(path, "png", dpi=(figure.dpi,) * 2)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Pause the garbage collector, which would walk all of pandas and matplotlib several times."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
+    image.save(path, "png", dpi=(figure.dpi, figure.dpi))

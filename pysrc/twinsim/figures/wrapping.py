@@ -1,31 +1,51 @@
-"""Breaking a figure's labels into lines."""
+"""Breaking labels into lines, for figures and printed tables."""
 
 import re
 import textwrap
 
 from twinsim.config import label_math
 
+# While a text is wrapped, these control characters stand in for what must not be broken.
+_FIXED_SPACE = "\0"
+_FORMULA = "\1"
+_FORMULA_PADDING = "\2"
+
 
 def wrapped(text: str, width: int) -> str:
-    """Wrapped and never cut, so that different labels stay different."""
-    # A formula cannot be broken, so a word of its width stands in for it.
-    hidden = (found[0] for found in label_math.MARKED.finditer(text))
-    stand_in = label_math.MARKED.sub(
-        lambda found: "\1".ljust(min(label_math.length(found[0]), width), "\2"),
-        re.sub("[\0-\2]", " ", text),
-    )
-    lines = []
-    for line in stand_in.splitlines():
-        # Break between settings such as "n = 5" before breaking inside one.
-        parts = re.split(r"(?<=,) | (?=\()", line)
-        if all(len(part) <= width for part in parts):
-            parts = [" ".join(part.replace(" ", "\0") for part in parts)]
-        lines += [textwrap.fill(_parted(p, width), width, break_on_hyphens=False) for p in parts]
-    filled = "\n".join(lines).replace("\0", " ").replace("\2", "")
-    return re.sub("\1", lambda _: next(hidden), filled)
+    """Return text in lines of `width` characters. Nothing is cut, so labels stay different."""
+
+    def stand_in(formula: re.Match[str]) -> str:
+        return _FORMULA.ljust(min(label_math.length(formula[0]), width), _FORMULA_PADDING)
+
+    plain = re.sub(f"[{_FIXED_SPACE}{_FORMULA}{_FORMULA_PADDING}]", " ", text)
+    plain = label_math.MARKED.sub(stand_in, plain)
+    lines = "\n".join(_wrapped_line(line, width) for line in plain.splitlines())
+    lines = lines.replace(_FIXED_SPACE, " ").replace(_FORMULA_PADDING, "")
+    originals = label_math.MARKED.finditer(text)
+    return re.sub(_FORMULA, lambda _: next(originals)[0], lines)
 
 
-def _parted(text: str, width: int) -> str:
-    """With each word that is too long for a line in pieces, if possible after an underscore."""
-    piece = re.compile(rf".{{1,{width}}}$|.{{1,{width - 1}}}_|.{{{width}}}")
-    return " ".join(each for word in text.split(" ") for each in piece.findall(word))
+def printed(text: str, width: int, math: bool) -> str:
+    """Return wrapped text as matplotlib must be given it, under a theme with or without `math`."""
+    lines = wrapped(text, width)
+    if not math:
+        return lines
+    return label_math.converted(lines, lambda words: words.replace("$", r"\$"), label_math.mathtext)
+
+
+def _wrapped_line(line: str, width: int) -> str:
+    """Break a line between settings such as "n = 5" if they all fit, and else inside them too."""
+    settings = re.split(r"(?<=,) | (?=\()", line)
+    if all(len(setting) <= width for setting in settings):
+        return _filled(" ".join(each.replace(" ", _FIXED_SPACE) for each in settings), width)
+    return "\n".join(_filled(setting, width) for setting in settings)
+
+
+def _filled(text: str, width: int) -> str:
+    """Fill lines with words. One that is too long is broken, if possible after an underscore."""
+    whole_rest = rf".{{1,{width}}}$"
+    up_to_underscore = rf".{{1,{width - 1}}}_"
+    full_line = rf".{{{width}}}"
+    piece = re.compile(f"{whole_rest}|{up_to_underscore}|{full_line}")
+    pieces = [each for word in text.split(" ") for each in piece.findall(word)]
+    return textwrap.fill(" ".join(pieces), width, break_on_hyphens=False)

@@ -23,7 +23,7 @@ def write_report(
     views = [View(chapter.results) for chapter in chapters]
     texts = {folder / "report.html": page.render(folder, chapters, views, manifest)}
     for view in views:
-        for name, text in latex.tables(view).items():
+        for name, text in latex.files(view).items():
             texts[folder / view.about.name / "tables" / f"{name}.tex"] = text
     for path, text in texts.items():
         write_text(path, printable(text))

@@ -1,112 +1,128 @@
-"""A study's design, as a list of terms and their values."""
+"""A study's design and methods, as the page lists them. `config` is the study's part, as JSON."""
 
 import json
 from collections.abc import Mapping
 from typing import Any
 
 from twinsim.figures.view import View
-from twinsim.figures.words import LANGUAGES, label, listed
+from twinsim.figures.words import LANGUAGES, listed, shortened, spelled
 from twinsim.measures import NULL_HOLDS, PAIRED, RESAMPLES
 from twinsim.report.findings.caveats import NOT_REDRAWN
-from twinsim.report.messages import shortened
 
-_VALUES = 12  # of a longer list, only the ends are shown
+_MOST_VALUES = 12  # Of a longer list, only the ends are shown.
 
 
 def grid(view: View) -> dict[str, str]:
-    """Each grid column's values, read from the results, as they are what was run."""
-    terms = {}
+    """Return each grid column's values. They come from the results, which say what was run."""
+    texts = {}
     for name in view.about.grid:
-        values = list(map(view.labels.value, view.scenarios[name].drop_duplicates().tolist()))
-        if len(values) > _VALUES:
+        distinct = view.grid.scenarios[name].drop_duplicates().tolist()
+        values = [view.labels.value(value) for value in distinct]
+        if len(values) > _MOST_VALUES:
             values = [*values[:4], "…", values[-2], f"{values[-1]} ({len(values):,} values)"]
-        terms[name] = ", ".join(values)
+        texts[name] = ", ".join(values)
     if solve := view.about.solve:
-        tried = list(map(label, view.levels(solve["name"])))
-        terms[solve["name"]] = f"solved for: {len(tried):,} values from {tried[0]} to {tried[-1]}"
-    return terms
+        tried = [spelled(value) for value in view.grid.levels(solve["name"])]
+        texts[solve["name"]] = f"solved for: {len(tried):,} values from {tried[0]} to {tried[-1]}"
+    return texts
 
 
 def terms(view: View, config: Mapping[str, Any]) -> dict[str, str]:
-    found = {"Scenarios": f"{len(view.scenarios):,}"}
-    if excluded := config.get("exclude"):
-        found["Left out"] = shortened("; ".join(_choices(view, rule, "or") for rule in excluded))
-    if params := config.get("params"):
-        found["Constants"] = view.labels.settings(_texts(params), "; ")
-    found["Replicates"] = replicates(view)
-    if precision := config.get("target_mcse"):
-        found["Run until"] = "the Monte Carlo SE is at most: " + view.labels.settings(precision)
-    if view.about.complete_only:
-        found["Replicates used"] = "only those on which every method gave a value"
-    if view.about.simdesign:
-        found["Failed replicates"] = NOT_REDRAWN
-    if view.about.further:
-        titles = listed(map(view.title, view.about.further))
-        which = "all measures" if view.about.simdesign else titles
-        found["Bootstrap errors"] = shortened(f"from {RESAMPLES} resamples, for {which}")
-    if any(view.targets):
-        found["Targets"] = shortened(", ".join(view.targets))
-    for name, how in (config.get("derived") or {}).items():
-        found[view.title(name)] = (
-            f"{view.title(how['measure'])} × {view.labels.value(how['times'])}"
-        )
-    if not view.of(*PAIRED).empty:
-        found["Reference method"] = view.labels(view.about.reference)
-    if ("coverage" in view.measures or view.has_tests) and not view.about.simdesign:
-        found["Level"] = f"α = {view.about.alpha:g}"
-    if view.has_tests and view.of("rejection")["note"].str.contains(NULL_HOLDS).any():
-        found["The null holds at"] = shortened(view.null)
-    if view.has_tests and view.tested_value:
-        found["Value tested"] = f"{view.tested_value}, where a method gives no p value or decision"
-    return found
-
-
-def replicates(view: View) -> str:
-    """Such as "10,000 in Python and 1,000 in R, for each scenario"."""
-    parts = []
-    for language, reps in view.both.groupby("language")["reps"]:
-        low, high = int(reps.min()), int(reps.max())
-        count = f"{low:,}" if low == high else f"{low:,} to {high:,}"
-        parts.append(f"{count} in {LANGUAGES[language]}" if language else count)
-    return f"{listed(parts)}, for each scenario" if parts else "none"
+    """Return the rest of the design, as headings and their text."""
+    return (
+        _of_scenarios(view, config)
+        | _of_replicates(view, config)
+        | _of_measures(view, config)
+        | _of_tests(view)
+    )
 
 
 def methods(view: View, config: Mapping[str, Any]) -> list[dict[str, str]]:
-    found, both = [], view.both["language"].nunique() > 1
-    for name, rows in view.both.groupby("method", sort=False):
+    """Return each method's "name", "languages", "doc" and "remarks"."""
+    has_both_languages = view.all_rows["language"].nunique() > 1
+    entries = []
+    for name, rows in view.all_rows.groupby("method", sort=False):
         about = view.about.methods.get(name, {})
         options = (config.get("methods") or {}).get(name) or {}
         languages = about.get("languages") or rows["language"].unique()
-        remarks = [
-            f"{words} {_choices(view, options[key], link)}."
-            for key, words, link in (("vary", "Run at", "and"), ("only", "Only where", "or"))
-            if options.get(key)
-        ]
-        remarks += [f"Not checked: {about['unchecked']}"] if about.get("unchecked") else []
-        found.append(
+        shown_languages = ", ".join(LANGUAGES[each] for each in languages if each)
+        remarks = []
+        if options.get("vary"):
+            remarks.append(f"Run at {view.labels.choices(options['vary'], 'and')}.")
+        if options.get("only"):
+            remarks.append(f"Only where {view.labels.choices(options['only'], 'or')}.")
+        if about.get("unchecked"):
+            remarks.append(f"Not checked: {about['unchecked']}")
+        entries.append(
             {
                 "name": name,
-                "languages": ", ".join(LANGUAGES[each] for each in languages if each and both),
+                "languages": shown_languages if has_both_languages else "",
                 "doc": about.get("doc") or "",
                 "remarks": " ".join(remarks),
             }
         )
-    return found
+    return entries
 
 
-def _choices(view: View, values: Mapping[str, Any], link: str) -> str:
-    """Such as "n = 5 or 10, errors = normal"."""
-    lists = {name: each if isinstance(each, list) else [each] for name, each in values.items()}
-    return ", ".join(
-        f"{view.labels(name)} = {shortened(listed(map(view.labels.value, each), link))}"
-        for name, each in lists.items()
-    )
+def _of_scenarios(view: View, config: Mapping[str, Any]) -> dict[str, str]:
+    texts = {"Scenarios": f"{len(view.grid.scenarios):,}"}
+    if rules := config.get("exclude"):
+        texts["Left out"] = shortened("; ".join(view.labels.choices(rule, "or") for rule in rules))
+    if params := config.get("params"):
+        constants = {name: _constant(value) for name, value in params.items()}
+        texts["Constants"] = view.labels.settings(constants, "; ")
+    return texts
 
 
-def _texts(values: Mapping[str, Any]) -> dict[str, str]:
-    return {
-        name: shortened(json.dumps(value, ensure_ascii=False))
-        if isinstance(value, list | dict)
-        else label(value)
-        for name, value in values.items()
-    }
+def _constant(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return shortened(json.dumps(value, ensure_ascii=False))
+    return spelled(value)
+
+
+def _of_replicates(view: View, config: Mapping[str, Any]) -> dict[str, str]:
+    texts = {"Replicates": _replicate_counts(view)}
+    if precision := config.get("target_mcse"):
+        texts["Run until"] = f"the Monte Carlo SE is at most: {view.labels.settings(precision)}"
+    if view.about.complete_only:
+        texts["Replicates used"] = "only those on which every method gave a value"
+    if view.about.simdesign:
+        texts["Failed replicates"] = NOT_REDRAWN
+    return texts
+
+
+def _replicate_counts(view: View) -> str:
+    """Return text such as "10,000 in Python and 1,000 in R, for each scenario"."""
+    parts = []
+    for language, reps in view.all_rows.groupby("language")["reps"]:
+        fewest, most = int(reps.min()), int(reps.max())
+        count = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
+        parts.append(f"{count} in {LANGUAGES[language]}" if language else count)
+    return f"{listed(parts)}, for each scenario" if parts else "none"
+
+
+def _of_measures(view: View, config: Mapping[str, Any]) -> dict[str, str]:
+    about = view.about
+    texts = {}
+    if about.further:
+        which = "all measures" if about.simdesign else listed(map(view.title, about.further))
+        texts["Bootstrap errors"] = shortened(f"from {RESAMPLES} resamples, for {which}")
+    if any(view.targets):
+        texts["Targets"] = shortened(", ".join(view.targets))
+    for name, derived in (config.get("derived") or {}).items():
+        factor = view.labels.value(derived["times"])
+        texts[view.title(name)] = f"{view.title(derived['measure'])} × {factor}"
+    if not view.rows_of(*PAIRED).empty:
+        texts["Reference method"] = view.labels(about.reference)
+    return texts
+
+
+def _of_tests(view: View) -> dict[str, str]:
+    texts = {}
+    if ("coverage" in view.measures or view.has_tests) and not view.about.simdesign:
+        texts["Level"] = f"α = {view.about.alpha:g}"
+    if view.has_tests and view.rows_of("rejection")["note"].str.contains(NULL_HOLDS).any():
+        texts["The null holds at"] = shortened(view.null_in_words)
+    if view.has_tests and view.tested_value:
+        texts["Value tested"] = f"{view.tested_value}, where a method gives no p value or decision"
+    return texts

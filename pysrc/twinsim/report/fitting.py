@@ -1,94 +1,110 @@
-"""Fitting a table to a printed page: breaking its text into lines, and its columns into parts."""
+"""Fitting a table to a printed page: breaking its text into lines, and its columns into parts.
+
+All widths are in characters.
+"""
 
 import re
 from collections.abc import Iterable
-from itertools import takewhile
 
 from twinsim.config import label_math
+from twinsim.figures.words import one_line
 from twinsim.figures.wrapping import wrapped
-from twinsim.report.tables import Cell, Table
+from twinsim.report.text_table import Cell, TextTable
 
-_FLOAT_ROWS = 36  # a longer table has to break across pages
-# The characters that fit a line of about 15 cm, in each size of type.
-_SIZES = {r"\small": 92, r"\footnotesize": 100, r"\scriptsize": 112}
-_WIDEST = max(_SIZES.values())
-_WIDEST_FLOAT = 135  # which is then scaled down to the line
-_HEAD = 14  # characters in a line of a heading, unless its column is wider
-_PARAGRAPH = 34  # in a line of other text
-_WIDEST_KEYS = 70  # wider keys are set in shorter lines
-
-
-def _folded(words: str, width: int) -> str:
-    """In lines of about `width` characters. A word is broken only at an underscore, or if vast."""
-    pieces = re.findall(r"[^\s_]+_?", label_math.MARKED.sub("", words))
-    return wrapped(" ".join(words.split()), min(max([width, *map(len, pieces)]), _PARAGRAPH))
+_LINES_ON_A_PAGE = 36
+# This much fits a line of about 15 cm, in each size of type.
+_WIDTH_BY_TYPE_SIZE = {r"\small": 92, r"\footnotesize": 100, r"\scriptsize": 112}
+_WIDEST_LONG_TABLE = max(_WIDTH_BY_TYPE_SIZE.values())
+_WIDEST_FLOAT = 135  # LaTeX then scales it down to the line.
+_HEADING_WIDTH = 14  # unless its column is wider
+_TEXT_WIDTH = 34
+_WIDEST_KEYS = 70  # Keys that are wider together are set in shorter lines.
+_COLUMN_GAP = 2
 
 
-def _wrap(table: Table, head: int, key: int) -> Table:
-    """With headings in lines of `head` characters, keys of `key`, and sentences of _PARAGRAPH."""
-    columns, by_column = [], []
+def with_line_breaks(table: TextTable) -> TextTable:
+    """Return the table with its text in lines: short ones, if the keys would crowd out numbers."""
+    usual = _wrapped_table(table, _HEADING_WIDTH, _TEXT_WIDTH)
+    if sum(_widths(usual)[: _key_count(usual)]) <= _WIDEST_KEYS:
+        return usual
+    return _wrapped_table(table, _HEADING_WIDTH // 2, _TEXT_WIDTH // 2)
+
+
+def fits_one_page(table: TextTable) -> bool:
+    """Return whether the table is short enough to float, counting the lines of wrapped text."""
+    lines = sum(1 + max(cell.text.count("\n") for cell in row) for row in table.rows)
+    return lines <= _LINES_ON_A_PAGE
+
+
+def parts(table: TextTable) -> list[TextTable]:
+    """Return as many tables as the width needs, each with the keys and its own footnotes."""
+    widths = _widths(table)
+    room = _WIDEST_FLOAT if fits_one_page(table) else _WIDEST_LONG_TABLE
+    keys = list(range(_key_count(table)))
+    groups: list[list[int]] = [[]]
+    for column in range(len(keys), len(widths)):
+        width_with_it = sum(widths[i] for i in [*keys, *groups[-1], column])
+        if groups[-1] and width_with_it > room:
+            groups.append([])
+        groups[-1].append(column)
+    return [_with_columns(table, keys + group) for group in groups]
+
+
+def type_size(table: TextTable) -> str:
+    """Return the LaTeX command for the largest type in which the table fits the line."""
+    width = sum(_widths(table))
+    return next((size for size, room in _WIDTH_BY_TYPE_SIZE.items() if width <= room), r"\tiny")
+
+
+def _with_columns(table: TextTable, columns: list[int]) -> TextTable:
+    rows = [[row[i] for i in columns] for row in table.rows]
+    marks = {cell.mark for row in rows for cell in row}
+    used = set(",".join(marks).split(","))
+    notes = {mark: note for mark, note in table.notes.items() if mark in used}
+    return TextTable([table.columns[i] for i in columns], rows, notes)
+
+
+def _wrapped_table(table: TextTable, heading_width: int, key_width: int) -> TextTable:
+    columns, cells_by_column = [], []
     for i, column in enumerate(table.columns):
-        cells = [row[i] for row in table.rows]
+        cells = table.cells_in(i)
         if column.kind != "number":
-            room = key if column.kind == "key" else _PARAGRAPH
-            folded = {cell: Cell(_folded(cell.text, room)) for cell in set(cells)}
-            cells = [folded[cell] for cell in cells]
-        columns.append(column._replace(name=_folded(column.name, max(head, _width(cells)))))
-        by_column.append(cells)
-    return Table(columns, list(map(list, zip(*by_column, strict=True))), table.notes)
+            width = key_width if column.kind == "key" else _TEXT_WIDTH
+            in_lines = {cell: Cell(_wrapped_text(cell.text, width)) for cell in set(cells)}
+            cells = [in_lines[cell] for cell in cells]
+        heading = _wrapped_text(column.name, max(heading_width, _width(cells)))
+        columns.append(column._replace(name=heading))
+        cells_by_column.append(cells)
+    rows = [list(row) for row in zip(*cells_by_column, strict=True)]
+    return TextTable(columns, rows, table.notes)
+
+
+def _wrapped_text(text: str, width: int) -> str:
+    """Return lines of about `width`. A word is broken only at an underscore, or if it is vast."""
+    pieces = re.findall(r"[^\s_]+_?", label_math.MARKED.sub("", text))
+    longest_piece = max(map(len, pieces), default=0)
+    return wrapped(one_line(text), min(max(width, longest_piece), _TEXT_WIDTH))
 
 
 def _width(cells: Iterable[Cell]) -> int:
-    """In characters."""
-    lines = (
-        line + f" ({c.error})" * bool(c.error) for c in set(cells) for line in c.text.split("\n")
-    )
-    return max(map(label_math.length, lines), default=0)
+    widest = 0
+    for cell in set(cells):
+        error = f" ({cell.error})" if cell.error else ""
+        for line in cell.text.split("\n"):
+            widest = max(widest, label_math.length(line + error))
+    return widest
 
 
-def _widths(table: Table) -> list[int]:
+def _widths(table: TextTable) -> list[int]:
     return [
-        _width([Cell(column.name), *(row[i] for row in table.rows)]) + 2
+        _width([Cell(column.name), *table.cells_in(i)]) + _COLUMN_GAP
         for i, column in enumerate(table.columns)
     ]
 
 
-def _keys(table: Table) -> list[int]:
-    """The first columns, which name a row."""
-    kinds = [column.kind for column in table.columns]
-    return list(takewhile(lambda i: kinds[i] in ("key", "verdict"), range(len(kinds))))
-
-
-def fitted(table: Table) -> Table:
-    """With its text in lines: short ones, if the keys would leave the numbers no room."""
-    usual = _wrap(table, _HEAD, _PARAGRAPH)
-    is_crowded = sum(_widths(usual)[: len(_keys(usual))]) > _WIDEST_KEYS
-    return _wrap(table, _HEAD // 2, _PARAGRAPH // 2) if is_crowded else usual
-
-
-def floats(table: Table) -> bool:
-    """Whether it fits on one page, counting the lines of wrapped text."""
-    return sum(1 + max(cell.text.count("\n") for cell in row) for row in table.rows) <= _FLOAT_ROWS
-
-
-def parts(table: Table) -> list[Table]:
-    """As many as its width needs, each with the keys and its own footnotes."""
-    widths, keys = _widths(table), _keys(table)
-    groups = [list(keys)]
-    room = _WIDEST_FLOAT if floats(table) else _WIDEST
-    for i in range(len(keys), len(widths)):
-        if len(groups[-1]) > len(keys) and sum(widths[j] for j in [*groups[-1], i]) > room:
-            groups.append(list(keys))
-        groups[-1].append(i)
-    found = []
-    for group in groups:
-        rows = [[row[i] for i in group] for row in table.rows]
-        used = {mark for row in rows for cell in row if cell.mark for mark in cell.mark.split(",")}
-        notes = {mark: note for mark, note in table.notes.items() if mark in used}
-        found.append(Table([table.columns[i] for i in group], rows, notes))
-    return found
-
-
-def type_size(table: Table) -> str:
-    width = sum(_widths(table))
-    return next((size for size, room in _SIZES.items() if width <= room), r"\tiny")
+def _key_count(table: TextTable) -> int:
+    """Return how many of the first columns name a row."""
+    for i, column in enumerate(table.columns):
+        if column.kind not in ("key", "verdict"):
+            return i
+    return len(table.columns)

@@ -2,60 +2,66 @@
 
 import math
 
-_MOST_DIGITS = 14  # an error below this is rounding noise, not Monte Carlo error
+_MOST_DIGITS = 14  # An error below the last of these is rounding noise, not Monte Carlo error.
 
 
 def rounded(value: float, mcse: float) -> tuple[str, str]:
-    """A value and its error, to the error's first digit, or its second if the first is 1.
+    """Return a value and its error, to the error's first digit, or its second if the first is 1.
 
-    The error is "" where there is none, and the value then has three digits.
+    Where there is no error, its text is "" and the value has three digits.
     """
-    value, mcse = float(value), float(mcse)  # NumPy's own numbers round 0.8505 another way
+    value, mcse = float(value), float(mcse)  # NumPy's own numbers round 0.8505 another way.
     if not math.isfinite(value):
         return plain(value), ""
     if not math.isfinite(mcse):
         return plain(value, 3), ""
     if mcse <= abs(value) * 10.0**-_MOST_DIGITS:
         return plain(value), "0"
-    digits, exponent = f"{mcse:.1e}".split("e")
-    place = int(exponent) - digits.startswith("1")
-    size = int(f"{max(abs(round(value, -place)), mcse):e}".split("e")[1])
-    power = size if size < -5 or (size > 5 and place > 0) else 0
-    return _fixed(value, place, power), _fixed(mcse, place, power)
+    # A place is a power of ten: that of the 3 in 0.03 is -2.
+    error_digits, error_place = f"{mcse:.1e}".split("e")
+    last_place = int(error_place) - 1 if error_digits.startswith("1") else int(error_place)
+    larger = max(abs(round(value, -last_place)), mcse)
+    first_place = int(f"{larger:e}".split("e")[1])
+    has_many_zeros = first_place < -5 or (first_place > 5 and last_place > 0)
+    exponent = first_place if has_many_zeros else 0
+    return _to_place(value, last_place, exponent), _to_place(mcse, last_place, exponent)
 
 
 def beside(exact: float, mcse: float) -> str:
-    """An exact value, to the digits of the simulated one that it is shown beside."""
-    if not (exact and 0 < mcse < abs(exact)):
-        return plain(exact, 6 if mcse == 0 else 3)
-    return rounded(exact, mcse)[0]
-
-
-def _fixed(number: float, place: int, power: int) -> str:
-    text = f"{round(number / 10.0**power, power - place) + 0.0:.{max(power - place, 0)}f}"
-    return _typeset(f"{text}e{power}" if power else text)
+    """Return an exact value, to the digits of the simulated one that it is shown beside."""
+    if 0 < mcse < abs(exact):
+        return rounded(exact, mcse)[0]
+    return plain(exact, 6 if mcse == 0 else 3)
 
 
 def plain(value: float, digits: int = 6) -> str:
-    """A number that has no error, or "" for NaN."""
+    """Return a number that has no error, to so many significant digits, or "" for NaN."""
     if math.isnan(value):
         return ""
-    text = f"{float(f'{value:.{digits}g}') + 0.0:.{max(digits, 6)}g}"
-    mantissa, _, power = text.partition("e")
-    return _typeset(f"{mantissa}e{int(power)}" if power else text).replace("inf", "∞")
+    value = float(f"{value:.{digits}g}")
+    # Six digits or more keep 1200 from becoming 1.2e3.
+    mantissa, _, exponent = f"{value:z.{max(digits, 6)}g}".partition("e")
+    text = f"{mantissa}e{int(exponent)}" if exponent else mantissa
+    return _with_minus_sign(text).replace("inf", "∞")
 
 
 def with_error(value: float, mcse: float) -> str:
-    """Such as "0.948 (0.002)", for a sentence."""
+    """Return text such as "0.948 (0.002)", for a sentence."""
     text, error = rounded(value, mcse)
-    return f"{text} ({error or 'no standard error'})".replace(" (", "\N{NO-BREAK SPACE}(")
+    return f"{text}\N{NO-BREAK SPACE}({error or 'no standard error'})"
 
 
 def percent(share: float) -> str:
-    """To two digits, but never 0% or 100% for a share that is neither."""
+    """Return a share to two digits, but never as 0% or 100% if it is neither."""
     text = plain(100 * share, 2)
-    return f"{'over 99' if text == '100' and share < 1 else text}%"
+    return "over 99%" if text == "100" and share < 1 else f"{text}%"
 
 
-def _typeset(text: str) -> str:
+def _to_place(number: float, last_place: int, exponent: int) -> str:
+    decimals = exponent - last_place
+    text = f"{round(number / 10.0**exponent, decimals):z.{max(decimals, 0)}f}"
+    return _with_minus_sign(f"{text}e{exponent}" if exponent else text)
+
+
+def _with_minus_sign(text: str) -> str:
     return text.replace("-", "−")

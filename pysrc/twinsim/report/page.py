@@ -1,4 +1,4 @@
-"""The report's page: gathers what each chapter shows and fills the template."""
+"""The report's page. This gathers what each chapter shows, and fills the templates."""
 
 import base64
 import hashlib
@@ -14,34 +14,58 @@ from PIL import Image
 from ruamel.yaml import YAML
 
 from twinsim.figures.view import View
+from twinsim.figures.words import counted, shortened
 from twinsim.names import printable
 from twinsim.report import (
     agreement,
+    calls,
+    crosscheck_tables,
     design,
-    evidence,
     findings,
     latex,
     markup,
+    messages,
     solutions,
     tables,
-    verdicts,
 )
 from twinsim.report.chapter import Chapter
-from twinsim.report.messages import shortened
+from twinsim.report.footnotes import LIBERAL_MARK
+from twinsim.report.text_table import Cell, Column, TextTable
 
 _TEMPLATES = Path(__file__).with_name("templates")
-# These bound the page whatever the size of a study; the CSV files hold the rest.
+_SCRIPTS = ("cells.js", "export.js", "search.js", "tables.js", "paper.js", "page.js")
+# These bound the page whatever the size of a study. The CSV files hold the rest.
 _MAIN_CELLS = 40_000
 _ALL_CELLS = 80_000
 _EVIDENCE_ROWS = 400
 _MESSAGE_ROWS = 200
-_PDF_BYTES = 1_000_000  # a larger figure is left in its folder
-_SCRIPTS = ("cells.js", "export.js", "tables.js", "paper.js", "page.js")
+_PDF_BYTES = 1_000_000  # A larger figure is left in its folder.
+_BRIEFS_PER_OWN_FINDING = 3  # A study's own finding takes the room of so many general ones.
 
 
 def render(
     folder: Path, chapters: Sequence[Chapter], views: Sequence[View], manifest: Mapping[str, Any]
 ) -> str:
+    """Return report.html. `folder` is the results folder, which has the figures."""
+    script = "\n".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    # With several studies, each gets less of the first screen.
+    most_briefs = 5 if len(chapters) == 1 else 3
+    studies = [
+        _study(folder, chapter, view, most_briefs)
+        for chapter, view in zip(chapters, views, strict=True)
+    ]
+    return _template().render(
+        studies=studies,
+        overall=agreement.overall([study["agreement"] for study in studies]),
+        manifest=manifest,
+        config=_yaml(manifest["config"]),
+        script=Markup(script),
+        # The page's security policy lets only the script with this hash run.
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+    )
+
+
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -53,117 +77,121 @@ def render(
     environment.filters.update(
         markdown=markup.markdown,
         inline=markup.inline,
-        name=markup.name,
+        plain=markup.plain,
         command=markup.command,
-        quoting=markup.quoting,
+        with_code=markup.with_code,
         source=markup.source,
         row=_row,
-        commas="{:,}".format,
+        counted=counted,
     )
-    script = "\n".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in _SCRIPTS)
-    # With several studies, each gets less of the first screen.
-    briefs = 5 if len(chapters) == 1 else 3
-    studies = [_study(folder, *pair, briefs) for pair in zip(chapters, views, strict=True)]
-    return environment.get_template("report.html").render(
-        studies=studies,
-        overall=agreement.overall([study["agreement"] for study in studies]),
-        manifest=manifest,
-        config=_yaml(manifest["config"]),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+    return environment.get_template("report.html")
 
 
-def _study(folder: Path, chapter: Chapter, view: View, briefs: int) -> dict[str, Any]:
+def _study(folder: Path, chapter: Chapter, view: View, most_briefs: int) -> dict[str, Any]:
+    """Return all that the templates know as `study`."""
     solved = solutions.findings(view)
-    found = findings.unanswered(findings.general(view, chapter.faults), chapter.findings)
-    own, drawn = chapter.findings[:1], folder / view.about.name / "figures"
-    shown = {
-        "solved": solutions.table(view),
-        "performance": tables.performance(view, _MAIN_CELLS, exact=True),
-        "measures": tables.everything(view, _ALL_CELLS),
-        "messages": evidence.messages(view, _MESSAGE_ROWS),
-        "crosscheck": evidence.checks(view),
-        "evidence": evidence.evidence(view, _EVIDENCE_ROWS),
-    }
+    general = findings.not_replaced(findings.general(view, chapter.faults), chapter.findings)
+    own_briefs = chapter.findings[:1]
+    room = most_briefs - _BRIEFS_PER_OWN_FINDING * len(own_briefs)
+    shown_tables = _tables(view)
     return {
         "view": view,
-        "scenarios": len(view.scenarios),
+        "scenarios": len(view.grid.scenarios),
         "agreement": agreement.Agreement(view),
-        "briefs": own + findings.in_brief(solved + found, briefs - 3 * len(own)),
-        "losses": verdicts.losses(view.results),
-        "lost": verdicts.losses_in_words(view.results),
+        "briefs": own_briefs + findings.in_brief(solved + general, room),
+        "calls": calls.call_counts(view.results),
+        "problems": calls.problems_in_words(view.results),
         "grid": design.grid(view),
         "design": design.terms(view, chapter.config),
         "methods": design.methods(view, chapter.config),
         "answers": chapter.findings + [finding.text for finding in solved],
-        "findings": [finding.text for finding in found],
+        "findings": [finding.text for finding in general],
         "faults": [shortened(fault) for fault in chapter.faults],
-        "tables": shown,
+        "tables": shown_tables,
         "latex": {
-            name: _packed(latex.file(view, name, table))
-            for name, table in shown.items()
+            name: _compressed(latex.file(view, name, table))
+            for name, table in shown_tables.items()
             if table.rows
         },
         "code": _listings(chapter.code),
-        "figures": [_figure(drawn, **each) for each in chapter.figures],
+        "figures": [
+            _figure(folder / view.about.name / "figures", **figure) for figure in chapter.figures
+        ],
+    }
+
+
+def _tables(view: View) -> dict[str, TextTable]:
+    return {
+        "solved": solutions.table(view),
+        "performance": tables.performance(view, _MAIN_CELLS, exact=True),
+        "measures": tables.everything(view, _ALL_CELLS),
+        "messages": messages.table(view, _MESSAGE_ROWS),
+        "crosscheck": crosscheck_tables.by_subject(view),
+        "evidence": crosscheck_tables.evidence(view, _EVIDENCE_ROWS),
     }
 
 
 def _yaml(config: Mapping[str, Any]) -> str:
-    writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer = YAML(typ="safe", pure=True)
     writer.representer.sort_base_mapping_type_on_output = False
+    text = io.StringIO()
     writer.dump(config, text)
     return text.getvalue()
 
 
 def _listings(code: Mapping[str, str]) -> list[dict[str, Any]]:
-    """The first file of each language is the study itself, and the only one that is printed."""
-    main = {Path(name).suffix.lower(): name for name in reversed(list(code))}
+    """Return the code files. The first of each language is the study itself, which is "main"."""
+    first_by_suffix: dict[str, str] = {}
+    for name in code:
+        first_by_suffix.setdefault(Path(name).suffix.lower(), name)
     return [
-        {"name": name.replace("../", ""), "text": text, "main": name in main.values()}
+        {"name": name.replace("../", ""), "text": text, "main": name in first_by_suffix.values()}
         for name, text in code.items()
     ]
+
+
+def _figure(folder: Path, name: str, caption: str) -> dict[str, Any]:
+    """Return a figure with its very files, so that what is shown and saved loses nothing."""
+    png, pdf = folder / f"{name}.png", folder / f"{name}.pdf"
+    with Image.open(png) as image:
+        width, height = image.size
+    has_small_pdf = pdf.is_file() and pdf.stat().st_size <= _PDF_BYTES
+    return {
+        "name": name,
+        "caption": caption,
+        "alt": markup.alt_text(caption) or name.replace("_", " "),
+        "png": _base64(png.read_bytes()),
+        "pdf": _base64(pdf.read_bytes()) if has_small_pdf else "",
+        "width": width,
+        "height": height,
+    }
 
 
 def _base64(data: bytes) -> Markup:
     return Markup(base64.b64encode(data).decode())
 
 
-def _packed(text: str) -> Markup:
+def _compressed(text: str) -> Markup:
     return _base64(zlib.compress(printable(text).encode()))
 
 
-def _figure(folder: Path, name: str, caption: str) -> dict[str, Any]:
-    """The files themselves, so that what is shown and what is saved lose nothing."""
-    png, pdf = folder / f"{name}.png", folder / f"{name}.pdf"
-    with Image.open(png) as image:
-        width, height = image.size
-    fits = pdf.is_file() and pdf.stat().st_size <= _PDF_BYTES
-    return {
-        "name": name,
-        "caption": caption,
-        "alt": markup.spoken(caption) or name.replace("_", " "),
-        "png": _base64(png.read_bytes()),
-        "pdf": _base64(pdf.read_bytes()) if fits else "",
-        "width": width,
-        "height": height,
-    }
+def _row(cells: list[Cell], columns: list[Column]) -> Markup:
+    """Return a table's row as HTML.
 
-
-def _row(cells: list[tables.Cell], columns: list[tables.Column]) -> Markup:
-    """In Python, without the end tags that HTML lets go: there can be 100,000 cells."""
+    There can be 100,000 cells, so this is no template, and it leaves out the optional end tags.
+    """
     parts = ["<tr>"]
-    for (text, error, mark), (_, kind, _) in zip(cells, columns, strict=True):
-        if kind == "number":  # made of digits by `numbers`, so there is nothing to escape
-            parts.append(f"<td{' class=liberal' * (tables.LIBERAL_MARK in mark)}>{text}")
-            parts.append(f"<i> ({error})</i>" if error else "")
-            parts.append(f"<sup>{mark}</sup>" if mark else "")
-        elif kind == "verdict":
-            word = markup.name(text)
-            parts.append(f'<td class=key><span class="badge {word}">{word}</span>')
-        elif kind == "code":
-            parts.append(f"<td class=code>{markup.command(text)}")
+    for cell, column in zip(cells, columns, strict=True):
+        if column.kind == "number":  # The text comes from `numbers`, and needs no escaping.
+            start = "<td class=liberal>" if LIBERAL_MARK in cell.mark else "<td>"
+            error = f"<i> ({cell.error})</i>" if cell.error else ""
+            mark = f"<sup>{cell.mark}</sup>" if cell.mark else ""
+            parts.append(f"{start}{cell.text}{error}{mark}")
+        elif column.kind == "verdict":
+            verdict = markup.plain(cell.text)
+            parts.append(f'<td class=key><span class="badge {verdict}">{verdict}</span>')
+        elif column.kind == "code":
+            parts.append(f"<td class=code>{markup.command(cell.text)}")
         else:
-            parts.append(f"<td class={kind}>{markup.name(text)}")
+            parts.append(f"<td class={column.kind}>{markup.plain(cell.text)}")
     return Markup("".join(parts))

@@ -2,98 +2,131 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from twinsim.figures import origins
 from twinsim.figures.labels import Labels
 from twinsim.figures.view import View
-from twinsim.figures.words import counted, escaped, few, label
+from twinsim.figures.words import abridged, counted, escaped, spelled
 from twinsim.measures.origins import made_by_twinsim
-from twinsim.report.findings.prose import Finding, finding
+from twinsim.report.findings.finding import Finding, bulleted
+from twinsim.report.footnotes import lettered
 from twinsim.report.numbers import plain, rounded
-from twinsim.report.tables import Cell, Column, Table, factor_columns, lettered
+from twinsim.report.text_table import NO_VALUE, Cell, Column, TextTable, factor_columns
 from twinsim.results.schema import Results
 
-_IN_BRIEF, _IN_CLOSING = 4, 12
-_HEADINGS = ("Lower 95%", "Upper 95%", "Replicates")
-
-
-def _numbers(row: Any) -> tuple[str, str, str]:
-    """A solution and its limits, with a digit more than their distance supports."""
-    if math.isnan(row["solution"]):
-        return "", "", ""
-    halves = [abs(row[end] - row["solution"]) for end in ("lower", "upper")]
-    error = max((half / 4 for half in halves if half == half), default=math.nan)
-    solution, lower, upper = (
-        rounded(row[key], max(error, 1e-5 * abs(row["solution"])))[0] or "?"
-        for key in ("solution", "lower", "upper")
-    )
-    return solution, lower, upper
-
-
-def _said(row: Any, labels: Labels) -> str:
-    solution, lower, upper = _numbers(row)
-    found = solution and f"{solution} (95% interval {lower} to {upper})"
-    return "; ".join(filter(None, [found, labels.note(row["note"])]))
-
-
-def _who(row: Any, as_name: Callable[[str], str], as_text: Callable[[str], str]) -> str:
-    who = as_name(row["variant"]) + f" for {as_name(row['target'])}" * bool(row["target"])
-    return who + f" at {as_text(row['setting'])}" * bool(row["setting"])
+_MOST_IN_BRIEF = 4
+_MOST_IN_TERMINAL = 12
 
 
 def findings(view: View) -> list[Finding]:
-    if not (solve := view.about.solve):
+    """Return one finding on all the searches, or none for a study without `solve`."""
+    solve = view.about.solve
+    if not solve:
         return []
-    name = view.labels.said(view.labels(solve["name"]))
-    measure = view.said(solve["measure"], qualified=False)
-    heading = f"{name} at which {measure} reaches {plain(solve['goal'])}"
-    whose = origins.qualifier(view, view.solutions)
-    bullets, briefs = [], []
-    for row in view.solutions.to_dict("records"):
-        who = _who(row, view.labels.said, escaped)
-        bullets.append(f"{who}: {escaped(_said(row, view.labels))}.")
-        solution, lower, upper = _numbers(row)
-        caveat = ", see its note" * (row["note"] != made_by_twinsim(row["note"]))
-        briefs += [f"{solution} (95%: {lower} to {upper}{caveat}) for {who}"] * bool(solution)
-    clauses = few(briefs, _IN_BRIEF)
-    if unsolved := len(bullets) - len(briefs):
-        clauses.append(f"no solution in {unsolved:,} of {counted(len(bullets), 'case')}")
-    brief = f"**{heading}{whose}:** {'; '.join(clauses)}."
+    rows = view.solutions.to_dict("records")
+    unknown = view.labels.markdown(view.labels(solve["name"]))
+    measure = view.markdown_title(solve["measure"], qualified=False)
+    heading = f"{unknown} at which {measure} reaches {plain(solve['goal'])}"
+    bullets = [
+        f"{_search(row, view.labels.markdown, escaped)}: {escaped(_outcome(row, view.labels))}."
+        for row in rows
+    ]
     intro = "Each interval is on its own, with no allowance for the others."
     if step := solve.get("step"):
-        intro += f" Each solution is the first multiple of {label(step)} past the crossing."
+        intro += f" Each solution is the first multiple of {spelled(step)} past the crossing."
     elif solve["whole"]:
         intro += " Solutions are interpolated between whole values: round a sample size up."
-    return finding(heading, bullets, intro, brief, solve["measure"])
+    brief = f"**{heading}{origins.qualifier(view, view.solutions)}:** {_in_brief(view, rows)}."
+    return bulleted(heading, bullets, intro, brief, solve["measure"])
 
 
-def table(view: View) -> Table:
+def table(view: View) -> TextTable:
+    """Return a row for each search. The table is empty for a study without `solve`."""
     if not view.about.solve:
-        return Table([], [])
-    name, solved = view.about.solve["name"], view.results.solved
-    others = view.others(name)
-    targets = ["target"] * bool(solved["target"].any())
-    columns = [*factor_columns(view, others), Column("Method"), *[Column("Target")] * len(targets)]
-    columns += [Column(each, "number") for each in (view.labels(name), *_HEADINGS)]
+        return TextTable([], [])
+    unknown, solved = view.about.solve["name"], view.results.solved
+    factors = view.grid.factors_besides(unknown)
+    has_targets = solved["target"].any()
+    columns = [*factor_columns(view, factors), Column("Method")]
+    if has_targets:
+        columns.append(Column("Target"))
+    headings = (view.labels(unknown), "Lower 95%", "Upper 95%", "Replicates")
+    columns += [Column(heading, "number") for heading in headings]
+
     marks, notes = lettered(view, list(filter(None, solved["note"].unique())))
-    rows = []
-    for row, shown in zip(solved.to_dict("records"), view.solutions["variant"], strict=True):
-        keys = [*(view.labels.value(row[key]) for key in others), shown]
-        keys += [view.labels(row[key]) for key in targets]
-        solution, lower, upper = _numbers(row)
-        numbers = [Cell(solution or "–", mark=marks.get(row["note"], "")), Cell(lower), Cell(upper)]
-        rows.append([*map(Cell, keys), *numbers, Cell(f"{row['reps']:,}")])
-    return Table(columns, rows, notes)
+    lines = []
+    for row, variant in zip(solved.to_dict("records"), view.solutions["variant"], strict=True):
+        keys = [*(view.labels.value(row[name]) for name in factors), variant]
+        if has_targets:
+            keys.append(view.labels(row["target"]))
+        solution, lower, upper = _digits(row)
+        marked = Cell(solution or NO_VALUE, mark=marks.get(row["note"], ""))
+        lines.append([*map(Cell, keys), marked, Cell(lower), Cell(upper), Cell(f"{row['reps']:,}")])
+    return TextTable(columns, lines, notes)
 
 
-def lines(results: Results, labels: Labels) -> list[str]:
-    if not (solve := results.about.solve):
+def terminal_lines(results: Results, labels: Labels) -> list[str]:
+    """Return the goal, and a line for each of the first searches."""
+    solve = results.about.solve
+    if not solve:
         return []
-    rows, found = View(results).solutions.to_dict("records"), []
-    for row in rows[:_IN_CLOSING]:
-        value = f"{labels(solve['name'])} = " * (not math.isnan(row["solution"]))
-        found.append(f"  {_who(row, str, str)}: {value}{_said(row, labels)}")
-    more = [f"  and {len(rows) - _IN_CLOSING:,} more, in solved.csv"] * (len(rows) > _IN_CLOSING)
-    goal = f"{labels(solve['measure'])} = {label(solve['goal'])}"
-    return [f"solved for {goal}:", *(line.replace("−", "-") for line in found), *more]
+    rows = View(results).solutions.to_dict("records")
+    lines = [f"solved for {labels(solve['measure'])} = {spelled(solve['goal'])}:"]
+    for row in rows[:_MOST_IN_TERMINAL]:
+        outcome = _outcome(row, labels)
+        if not math.isnan(row["solution"]):
+            outcome = f"{labels(solve['name'])} = {outcome}"
+        lines.append(f"  {_search(row, str, str)}: {outcome}".replace("−", "-"))
+    if len(rows) > _MOST_IN_TERMINAL:
+        lines.append(f"  and {len(rows) - _MOST_IN_TERMINAL:,} more, in solved.csv")
+    return lines
+
+
+class _Digits(NamedTuple):
+    solution: str = ""
+    lower: str = ""
+    upper: str = ""
+
+
+def _digits(row: Any) -> _Digits:
+    """Return a solution and its limits, with a digit more than their distance supports."""
+    solution = row["solution"]
+    if math.isnan(solution):
+        return _Digits()
+    distances = [abs(row[end] - solution) for end in ("lower", "upper")]
+    distances = [distance for distance in distances if not math.isnan(distance)]
+    error = max(max(distances) / 4, 1e-5 * abs(solution)) if distances else math.nan
+    return _Digits(*(rounded(row[name], error)[0] or "?" for name in _Digits._fields))
+
+
+def _search(row: Any, as_name: Callable[[str], str], as_text: Callable[[str], str]) -> str:
+    """Return text such as "welch for slope at sd = 2". The functions format its parts."""
+    text = as_name(row["variant"])
+    if row["target"]:
+        text += f" for {as_name(row['target'])}"
+    if row["setting"]:
+        text += f" at {as_text(row['setting'])}"
+    return text
+
+
+def _outcome(row: Any, labels: Labels) -> str:
+    """Return a search's solution with its interval, and its note. It has at least one of them."""
+    solution, lower, upper = _digits(row)
+    found = f"{solution} (95% interval {lower} to {upper})" if solution else ""
+    return "; ".join(filter(None, [found, labels.note(row["note"])]))
+
+
+def _in_brief(view: View, rows: list[Any]) -> str:
+    solved = []
+    for row in rows:
+        solution, lower, upper = _digits(row)
+        if solution:
+            # The heading has said whose test or interval it is.
+            caveat = ", see its note" if row["note"] != made_by_twinsim(row["note"]) else ""
+            search = _search(row, view.labels.markdown, escaped)
+            solved.append(f"{solution} (95%: {lower} to {upper}{caveat}) for {search}")
+    clauses = abridged(solved, _MOST_IN_BRIEF)
+    if unsolved := len(rows) - len(solved):
+        clauses = [*clauses, f"no solution in {unsolved:,} of {counted(len(rows), 'case')}"]
+    return "; ".join(clauses)

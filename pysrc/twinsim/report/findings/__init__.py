@@ -5,69 +5,78 @@ import traceback
 from collections import Counter
 
 from twinsim.figures.view import View
-from twinsim.report.findings import calibration, caveats, error, power
-from twinsim.report.findings.prose import Finding
+from twinsim.report.findings import calibration, caveats, mse, power, ranges
+from twinsim.report.findings.finding import Finding
 
+# Each of these takes a view, and returns a list of findings.
 _FINDINGS = (
-    error.lowest,
-    error.against_reference,
+    mse.lowest,
+    mse.against_reference,
     calibration.bias,
     calibration.coverage,
     calibration.standard_errors,
     power.size_and_power,
-    caveats.own_numbers,
+    ranges.other_measures,
     caveats.lost_replicates,
     caveats.left_out,
-    caveats.remarks,
+    caveats.messages,
     caveats.weak_errors,
 )
 # A search tries each method at values of its own, where there is none to compare it with.
 _OF_A_SEARCH = (calibration.bias, calibration.coverage, caveats.lost_replicates)
-# Showing the one brings the finding on the other.
-_STANDS_FOR = {"rmse": "mse", "relative_bias": "bias", "model_se": "model_se_error"}
+# Showing the first of a pair brings the finding on the second.
+_TESTED_AS = {"rmse": "mse", "relative_bias": "bias", "model_se": "model_se_error"}
 
 
 def general(view: View, faults: list[str] | None = None) -> list[Finding]:
-    """In the order of `show`, if given. Given a list of `faults`, one that fails is noted there."""
-    found = []
-    for finding in _OF_A_SEARCH if view.about.solve else _FINDINGS:
+    """Return a study's general findings, in the order of its `show` if it has one.
+
+    If a list of `faults` is given, a finding that fails is noted there and stops no other.
+    """
+    findings = []
+    for find in _OF_A_SEARCH if view.about.solve else _FINDINGS:
         try:
-            found += finding(view)
+            findings += find(view)
         except Exception as fault:
             if faults is None:
                 raise
-            print(traceback.format_exc())  # for the log
-            faults.append(f"twinsim's own finding `{finding.__name__}` failed: {fault!r}")
-    order = [_STANDS_FOR.get(view.base(name), view.base(name)) for name in view.about.show]
-
-    def place(finding: Finding) -> int:
-        lists = (each for each in (view.about.show, order) if finding.measure in each)
-        return next((each.index(finding.measure) for each in lists), len(order))
-
-    return sorted(found, key=place)
+            print(traceback.format_exc())  # This goes to the log.
+            faults.append(f"twinsim's own finding `{find.__name__}` failed: {fault!r}")
+    return sorted(findings, key=lambda finding: _position_in_show(view, finding.measure))
 
 
-def unanswered(found: list[Finding], own: list[str]) -> list[Finding]:
-    """Without those that a study's own finding replaces, by starting with the same heading."""
+def not_replaced(findings: list[Finding], own: list[str]) -> list[Finding]:
+    """Return the findings whose heading does not start any of the study's own."""
     taken = set(map(_heading, own))
-    return [finding for finding in found if _heading(finding.text) not in taken]
+    return [finding for finding in findings if _heading(finding.text) not in taken]
+
+
+def in_brief(findings: list[Finding], limit: int) -> list[str]:
+    """Return at most `limit` findings in a sentence each, in their own order.
+
+    The first is always chosen. Then discoveries are preferred, and every measure gets its turn
+    before any gets one for a second target.
+    """
+    findings = [finding for finding in findings if finding.brief]
+    seen: Counter[str] = Counter()
+    priorities = []
+    for i, finding in enumerate(findings):
+        per_target = 2 if finding.measure == "rejection" else 1  # Size and power are two.
+        can_wait = i > 0 and not finding.is_discovery
+        priorities.append((can_wait, seen[finding.measure] // per_target))
+        seen[finding.measure] += 1
+    chosen = sorted(range(len(findings)), key=lambda i: priorities[i])[:limit]
+    return [findings[i].brief for i in sorted(chosen)]
+
+
+def _position_in_show(view: View, measure: str) -> int:
+    shown = view.about.show
+    if measure in shown:
+        return shown.index(measure)
+    tested = [_TESTED_AS.get(view.base(name), view.base(name)) for name in shown]
+    return tested.index(measure) if measure in tested else len(shown)
 
 
 def _heading(markdown: str) -> str:
     bold = re.match(r"\*\*(.+?)[.:]?\*\*", markdown)
     return re.sub(r"[`\\]", "", bold[1]) if bold else ""
-
-
-def in_brief(found: list[Finding], limit: int) -> list[str]:
-    """The first few in a sentence each.
-
-    Discoveries come first, and every measure gets its turn before a second target does.
-    """
-    briefs = [finding for finding in found if finding.brief]
-    seen, ranks = Counter[str](), []
-    for i, each in enumerate(briefs):
-        # Size and power are two findings of one measure.
-        turn = seen[each.measure] // (2 if each.measure == "rejection" else 1)
-        ranks.append((i > 0 and not each.notable, turn, i))
-        seen[each.measure] += 1
-    return [briefs[i].brief for i in sorted(rank[-1] for rank in sorted(ranks)[:limit])]

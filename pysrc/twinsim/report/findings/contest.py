@@ -1,4 +1,8 @@
-"""Which methods no other clearly beats, in each scenario."""
+"""Which methods no other clearly beats, in each scenario. Those are the scenario's leaders.
+
+Two methods are first compared by the summary alone. Where that leaves several leaders, the kept
+replicates are compared in pairs, which is sharper but needs them to be read.
+"""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -6,128 +10,166 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from twinsim.figures.evidence import ROUNDING, critical
 from twinsim.figures.view import View
 from twinsim.report.findings import pairing
+from twinsim.results.significance import ROUNDING, critical_value
 
-# Methods that lose different replicates are judged on different data sets.
-UNEQUAL_LOSS = 0.01
-_CHALLENGERS = 20  # of a scenario's methods, the best so many are each compared with all others
+# Methods that lose different replicates are judged on different data sets. One that loses a share
+# of them that is this much above another's is therefore not ranked.
+_MOST_EXTRA_LOSS = 0.01
+_CHALLENGERS = 20  # So many of a scenario's best methods are each compared with all the others.
 
 
 class Outcome(NamedTuple):
-    kind: str  # "best", "same", "close", "no error" or "alone"
-    leaders: tuple[str, ...]  # those that no other method clearly beats
-    lost_more: tuple[str, ...]  # left out of the ranking
+    """How a scenario's methods rank.
+
+    Attributes:
+        kind: "best" if there is one leader. With several, it is "same" if their values are equal,
+            "no error" if one lacks a standard error, and else "close". It is "alone" if fewer than
+            two methods could be ranked.
+        leaders: The methods that no other clearly beats.
+        lost_more: The methods that were not ranked, because they lost more replicates.
+    """
+
+    kind: str
+    leaders: tuple[str, ...]
+    lost_more: tuple[str, ...]
 
 
-def pairs(rows: pd.DataFrame) -> int:
-    """How many comparisons of two methods the rows allow: the best is chosen after looking."""
+def count_pairs(rows: pd.DataFrame) -> int:
+    """Count all the comparisons of two methods, since the best is chosen after looking."""
     methods = rows.groupby(["scenario", "target"]).size()
     return int((methods * (methods - 1) // 2).sum())
 
 
 def outcomes(view: View, rows: pd.DataFrame, comparisons: int) -> dict[Outcome, list[int]]:
-    """The scenarios with each outcome; a lower `value` is better.
+    """Return the scenarios with each outcome, of those that have at least two methods.
 
-    The rows are of one measure and target. `paired` and `paired_mcse`, where not NaN, are the
-    difference from the reference method and its error: both 0 for the reference itself.
+    The rows are of one measure and target, and a lower `value` is better. They may have `paired`
+    and `paired_mcse`: the difference from the reference method and its error, or NaN. Both are 0
+    for the reference itself.
     """
     rows = rows[rows.duplicated("scenario", keep=False)]
     if rows.empty:
         return {}
     contest = _Contest(rows, comparisons)
-    leaders = contest.ranked.copy()
-    for challenger in contest.order.T[:_CHALLENGERS]:
-        leaders &= ~contest.beaten_by(challenger)
-    # Differences that rest on different replicates could go round in a circle.
-    leaders |= contest.ranked & ~leaders.any(axis=1, keepdims=True)
-    contest.settle_by_pairing(view, leaders)
-    kinds = np.select(
-        [
-            contest.ranked.sum(axis=1) < 2,
-            leaders.sum(axis=1) == 1,
-            (contest.same_as(contest.order[:, 0]) | ~leaders).all(axis=1),
-            (leaders & ~np.isfinite(contest.mcse)).any(axis=1),
-        ],
-        ["alone", "best", "same", "no error"],
-        "close",
-    )
-    found, names = defaultdict(list), contest.variants
+    is_leader = contest.leaders_by_summary()
+    contest.settle_by_pairing(view, is_leader)
+    kinds = contest.kinds(is_leader)
+    scenarios_by_outcome = defaultdict(list)
     for i, scenario in enumerate(contest.scenarios):
-        out = tuple(names[contest.lost_more[i]])
-        found[Outcome(str(kinds[i]), tuple(names[leaders[i]]), out)].append(scenario)
-    return found
+        leaders = tuple(contest.variants[is_leader[i]])
+        lost_more = tuple(contest.variants[contest.has_lost_more[i]])
+        scenarios_by_outcome[Outcome(str(kinds[i]), leaders, lost_more)].append(scenario)
+    return scenarios_by_outcome
 
 
 class _Contest:
-    """Tables with a row for each scenario and a column for each method."""
+    """The rows as arrays, with a row for each scenario and a column for each method.
+
+    A `rival` is an array that picks one method in each scenario, by its column.
+    """
 
     def __init__(self, rows: pd.DataFrame, comparisons: int) -> None:
-        self.measure, self.target = rows[["measure", "target"]].iloc[0]
-        self.variants, self.comparisons = np.asarray(rows["variant"].unique()), comparisons
-        rows = rows.assign(lost=1 - rows["usable"] / rows["reps"], run=1.0)
-        columns = ["value", "mcse", "paired", "paired_mcse", "lost", "usable", "run"]
+        self.measure = rows["measure"].iloc[0]
+        self.target = rows["target"].iloc[0]
+        self.variants = np.asarray(rows["variant"].unique())
+        self.comparisons = comparisons
+
+        rows = rows.assign(lost=1 - rows["usable"] / rows["reps"], was_run=1.0)
+        columns = ["value", "mcse", "paired", "paired_mcse", "lost", "usable", "was_run"]
         wide = rows.reindex(columns=["scenario", "variant", *columns])
         wide = wide.pivot(index="scenario", columns="variant")
+        arrays = {name: wide[name][self.variants].to_numpy(float) for name in columns}
         self.scenarios = wide.index
-        self.value, self.mcse, self.paired, self.paired_mcse, lost, self.usable, run = (
-            wide[name][self.variants].to_numpy(float) for name in columns
-        )
+        self.value, self.mcse = arrays["value"], arrays["mcse"]
+        self.paired, self.paired_mcse = arrays["paired"], arrays["paired_mcse"]
+        self.usable = arrays["usable"]
         self.is_reference = (self.paired == 0) & (self.paired_mcse == 0)
-        self.complete = np.nansum(lost, axis=1, keepdims=True) == 0
-        self.lost_more = lost > np.nanmin(lost, axis=1, keepdims=True) + UNEQUAL_LOSS
-        self.lost_more |= (run == 1) & np.isnan(self.value)
-        self.ranked = (run == 1) & ~self.lost_more
-        best_first = np.where(self.ranked, np.nan_to_num(self.value), np.inf)
-        self.order = best_first.argsort(axis=1, kind="stable")
 
-    @np.errstate(invalid="ignore")
-    def beaten_by(self, one: np.ndarray) -> np.ndarray:
-        """By the summary alone. `one` names a method for each scenario."""
-        # Whatever their correlation, the error of a difference is at most the sum of the two
-        # errors. Differences from the reference give a second such bound, which is exact for it.
-        gap, error = self.value - _of(self.value, one), self.mcse + _of(self.mcse, one)
-        paired_error = self.paired_mcse + _of(self.paired_mcse, one)
-        exact = (self.is_reference | _of(self.is_reference, one)) & np.isfinite(paired_error)
-        paired = exact | (self.complete & (paired_error < error))
-        gap = np.where(paired, self.paired - _of(self.paired, one), gap)
-        error = np.where(paired, paired_error, error)
-        replicates = np.nan_to_num(np.fmin(self.usable, _of(self.usable, one)))
-        z = critical(self.comparisons, replicates.ravel()).reshape(gap.shape)
-        return _of(self.ranked, one) & (gap > z * error + self._noise(one))
+        lost, was_run = arrays["lost"], arrays["was_run"] == 1
+        self.is_nothing_lost = np.nansum(lost, axis=1, keepdims=True) == 0
+        self.has_lost_more = lost > np.nanmin(lost, axis=1, keepdims=True) + _MOST_EXTRA_LOSS
+        self.has_lost_more |= was_run & np.isnan(self.value)
+        self.is_ranked = was_run & ~self.has_lost_more
+        ranked_values = np.where(self.is_ranked, np.nan_to_num(self.value), np.inf)
+        self.best_first = ranked_values.argsort(axis=1, kind="stable")
+        self.equals_the_best = self._equals(self.best_first[:, 0])
 
-    @np.errstate(invalid="ignore")
-    def same_as(self, one: np.ndarray) -> np.ndarray:
-        gaps = [np.abs(table - _of(table, one)) for table in (self.value, self.mcse)]
-        return np.maximum(*gaps) <= self._noise(one)
+    def leaders_by_summary(self) -> np.ndarray:
+        """Return which methods the summary does not show to be beaten."""
+        is_leader = self.is_ranked.copy()
+        for rival in self.best_first.T[:_CHALLENGERS]:
+            is_leader &= ~self._is_beaten_by(rival)
+        # Differences that rest on different replicates could go round in a circle.
+        has_no_leader = ~is_leader.any(axis=1, keepdims=True)
+        return is_leader | (self.is_ranked & has_no_leader)
 
-    def _noise(self, one: np.ndarray) -> np.ndarray:
-        return ROUNDING * np.abs(_of(self.value, one))
-
-    def settle_by_pairing(self, view: View, leaders: np.ndarray) -> None:
-        """Strike out of `leaders` those that the kept replicates show to be beaten."""
+    def settle_by_pairing(self, view: View, is_leader: np.ndarray) -> None:
+        """Strike out of `is_leader` the methods that the kept replicates show to be beaten."""
         # Differences from the reference are paired already, and on every replicate.
-        open_to = self.ranked & np.isfinite(self.mcse) & ~self.is_reference
-        tied = self.same_as(self.order[:, 0])
-        unsettled = (leaders & ~tied).any(axis=1) & (leaders.sum(axis=1) > 1)
-        unsettled &= (open_to.sum(axis=1) > 1) & (open_to & leaders).any(axis=1)
-        if not unsettled.any():
+        can_pair = self.is_ranked & np.isfinite(self.mcse) & ~self.is_reference
+        is_unsettled = (
+            (is_leader.sum(axis=1) > 1)
+            & (is_leader & ~self.equals_the_best).any(axis=1)
+            & (can_pair.sum(axis=1) > 1)
+            & (can_pair & is_leader).any(axis=1)
+        )
+        if not is_unsettled.any():
             return
-        scenarios, variants = list(self.scenarios[unsettled]), list(self.variants)
-        for scenario, losses in pairing.kept_losses(
-            view, self.measure, self.target, scenarios, variants
-        ):
+        scenarios = list(self.scenarios[is_unsettled])
+        kept = pairing.kept_losses(view, self.measure, self.target, scenarios, list(self.variants))
+        is_binary = self.measure == "rejection"
+        for scenario, losses in kept:
             i = self.scenarios.get_loc(scenario)
-            value = self.value[i]
-            for one in self.order[i][open_to[i][self.order[i]]][:_CHALLENGERS]:
-                # The table has the last word on which of two is ahead.
-                behind = value > value[one] + ROUNDING * abs(value[one])
-                if (who := open_to[i] & leaders[i] & behind).any():
-                    leaders[i, who] = ~pairing.clearly_worse(
-                        losses[who], losses[one], self.comparisons, self.measure == "rejection"
+            challengers = [method for method in self.best_first[i] if can_pair[i, method]]
+            for challenger in challengers[:_CHALLENGERS]:
+                # The summary has the last word on which of two is ahead.
+                to_beat = self.value[i, challenger]
+                is_behind = self.value[i] > to_beat + ROUNDING * abs(to_beat)
+                is_tested = can_pair[i] & is_leader[i] & is_behind
+                if is_tested.any():
+                    is_leader[i, is_tested] = ~pairing.clearly_worse(
+                        losses[is_tested], losses[challenger], self.comparisons, is_binary
                     )
 
+    def kinds(self, is_leader: np.ndarray) -> np.ndarray:
+        """Return the `kind` of each scenario's outcome. The first that applies is taken."""
+        conditions = {
+            "alone": self.is_ranked.sum(axis=1) < 2,
+            "best": is_leader.sum(axis=1) == 1,
+            "same": (self.equals_the_best | ~is_leader).all(axis=1),
+            "no error": (is_leader & ~np.isfinite(self.mcse)).any(axis=1),
+        }
+        return np.select(list(conditions.values()), list(conditions), "close")
 
-def _of(table: np.ndarray, one: np.ndarray) -> np.ndarray:
-    return table[np.arange(len(table)), one][:, None]
+    @np.errstate(invalid="ignore")
+    def _is_beaten_by(self, rival: np.ndarray) -> np.ndarray:
+        # Whatever their correlation, the error of a difference is at most the sum of the two
+        # errors. Differences from the reference give a second such bound, which is exact for it.
+        gap = self.value - _of(self.value, rival)
+        error = self.mcse + _of(self.mcse, rival)
+        paired_gap = self.paired - _of(self.paired, rival)
+        paired_error = self.paired_mcse + _of(self.paired_mcse, rival)
+        is_exact = (self.is_reference | _of(self.is_reference, rival)) & np.isfinite(paired_error)
+        uses_paired = is_exact | (self.is_nothing_lost & (paired_error < error))
+        gap = np.where(uses_paired, paired_gap, gap)
+        error = np.where(uses_paired, paired_error, error)
+
+        replicates = np.nan_to_num(np.fmin(self.usable, _of(self.usable, rival)))
+        critical = critical_value(self.comparisons, replicates.ravel()).reshape(gap.shape)
+        return _of(self.is_ranked, rival) & (gap > critical * error + self._rounding(rival))
+
+    @np.errstate(invalid="ignore")
+    def _equals(self, rival: np.ndarray) -> np.ndarray:
+        value_gap = np.abs(self.value - _of(self.value, rival))
+        error_gap = np.abs(self.mcse - _of(self.mcse, rival))
+        return np.maximum(value_gap, error_gap) <= self._rounding(rival)
+
+    def _rounding(self, rival: np.ndarray) -> np.ndarray:
+        return ROUNDING * np.abs(_of(self.value, rival))
+
+
+def _of(array: np.ndarray, rival: np.ndarray) -> np.ndarray:
+    """Return the rival's entry in each scenario, as a column."""
+    return array[np.arange(len(array)), rival][:, None]

@@ -6,18 +6,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from twinsim.figures.evidence import LEVEL, critical
 from twinsim.figures.origins import replicates_with
 from twinsim.figures.view import View
 from twinsim.measures import origins, scores
+from twinsim.results.significance import critical_value, tail_probability
 
-_FEWEST = 30  # pairs, for a t test
+_FEWEST_PAIRS = 30  # for a t test
 
 
 def kept_losses(
     view: View, measure: str, target: str, scenarios: Sequence[int], variants: Sequence[str]
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """For each scenario a row per method and a column per kept replicate; lower is better."""
+    """Yield each scenario with its losses: a row for each variant, a column for each replicate.
+
+    For "mse" the loss is the squared error. For "rejection" it is 1 if the test does not reject.
+    """
     if "replicate" not in getattr(view.results.replicates, "columns", ()):
         return
     kept = view.replicates(scenarios)
@@ -28,12 +31,12 @@ def kept_losses(
         loss = kept["squared_error"].to_numpy(float)
     else:
         loss = 1 - _rejections(view, kept)
-    method = pd.Index(variants).get_indexer(kept["variant"])
+    variant = pd.Index(variants).get_indexer(kept["variant"])
     replicate = kept["replicate"].to_numpy(int)
-    for scenario, rows in kept.groupby("scenario").indices.items():
-        table = np.full((len(variants), replicate[rows].max() + 1), np.nan)
-        table[method[rows], replicate[rows]] = loss[rows]
-        yield scenario, table
+    for scenario, positions in kept.groupby("scenario").indices.items():
+        losses = np.full((len(variants), replicate[positions].max() + 1), np.nan)
+        losses[variant[positions], replicate[positions]] = loss[positions]
+        yield scenario, losses
 
 
 def _rejections(view: View, kept: pd.DataFrame) -> np.ndarray:
@@ -41,28 +44,33 @@ def _rejections(view: View, kept: pd.DataFrame) -> np.ndarray:
 
     def decisions(score: str, outputs: list[str]) -> np.ndarray:
         columns = {name: kept[name].to_numpy(float) for name in outputs if name in kept}
-        found = scores(columns, view.about.alpha, view.about.null_value or 0)
-        return found.get(score, np.full(len(kept), np.nan))
+        scored = scores(columns, view.about.alpha, view.about.null_value or 0)
+        return scored.get(score, np.full(len(kept), np.nan))
 
-    sources = {
+    by_origin = {
         origins.OWN_REJECT: decisions("stated_rejection", ["reject"]),
         origins.WALD_TEST: decisions("wald_rejection", ["estimate", "se", "df"]),
         origins.INTERVAL_TEST: decisions("interval_rejection", ["lower", "upper"]),
     }
-    uses = [replicates_with(view, kept, "rejection", origin) for origin in sources]
-    return np.select(uses, list(sources.values()), decisions("rejection", ["p_value"]))
+    has_origin = [replicates_with(view, kept, "rejection", origin) for origin in by_origin]
+    return np.select(has_origin, list(by_origin.values()), decisions("rejection", ["p_value"]))
 
 
 @np.errstate(all="ignore")
 def clearly_worse(
-    others: np.ndarray, one: np.ndarray, comparisons: int, binary: bool
+    others: np.ndarray, rival: np.ndarray, comparisons: int, binary: bool
 ) -> np.ndarray:
-    """Which rows of `others` have a clearly higher mean than `one`, where both have a value."""
-    gaps = others - one
-    if binary:  # McNemar's exact test
+    """Return which rows of `others` have a clearly higher mean than `rival`, pair by pair.
+
+    This is McNemar's exact test if the values are `binary`, and else a paired t test.
+    """
+    gaps = others - rival
+    if binary:
         worse, better = (gaps > 0).sum(axis=1), (gaps < 0).sum(axis=1)
-        return (worse > better) & (bdtr(better, worse + better, 0.5) < LEVEL / 2 / comparisons)
-    n = (~np.isnan(gaps)).sum(axis=1)
-    mean = np.nansum(gaps, axis=1) / n
-    error = np.sqrt(np.nansum((gaps - mean[:, None]) ** 2, axis=1) / (n - 1) / n)
-    return (n >= _FEWEST) & (mean > critical(comparisons, n) * error)
+        p_value = bdtr(better, worse + better, 0.5)
+        return (worse > better) & (p_value < tail_probability(comparisons))
+    pairs = (~np.isnan(gaps)).sum(axis=1)
+    mean = np.nansum(gaps, axis=1) / pairs
+    variance = np.nansum((gaps - mean[:, None]) ** 2, axis=1) / (pairs - 1)
+    margin = critical_value(comparisons, pairs) * np.sqrt(variance / pairs)
+    return (pairs >= _FEWEST_PAIRS) & (mean > margin)

@@ -1,79 +1,108 @@
-"""Size and power. A test that rejects a true null too often gets no credit for its power."""
+"""Size and power. A test that rejects a true null too often gets no credit for its power.
+
+The rows here are those of `View.judged_tests`.
+"""
 
 import numpy as np
 import pandas as pd
 
 from twinsim.figures import origins
-from twinsim.figures.size import LIBERAL, judged
 from twinsim.figures.view import View
 from twinsim.figures.words import escaped
-from twinsim.report.findings import calibration, contest, prose, ranking
+from twinsim.report.findings import contest, ranges, ranking
+from twinsim.report.findings.calibration import Aim, departures
+from twinsim.report.findings.finding import Finding, bulleted, by_target, missing_outputs
+from twinsim.report.findings.places import where
+from twinsim.results.size import BRADLEY_LIMIT
 
 
-def size_and_power(view: View) -> list[prose.Finding]:
+def size_and_power(view: View) -> list[Finding]:
+    """Test each size against alpha, and rank by power the tests that hold their size."""
     if not (view.has_tests and view.shows("rejection")):
         return []
-    rows = judged(view)
-    found = []
-    for words, own in prose.by_target(view, rows):
-        if own["null"].any():
-            found += _size(view, own[own["null"]], words)
-            found += _power(view, own[~own["null"]], words, contest.pairs(rows))
-            continue
-        intro = (
-            "No scenario is known to be the null, so size cannot be told from power, and the "
-            "tests are not ranked. Name it with `null_when` or `null_value` in the config. "
-        )
-        heading = view.said("rejection", first=True, qualified=False) + words
-        found += prose.ranges(view, own, heading, intro + prose.incomplete(view, own))
-    return found
+    comparisons = contest.count_pairs(view.judged_tests)
+    findings = []
+    for for_target, rows in by_target(view, view.judged_tests):
+        if rows["null"].any():
+            findings += _size(view, rows[rows["null"]], for_target)
+            findings += _power(view, rows[~rows["null"]], f"Power{for_target}", comparisons)
+        else:
+            findings += _without_a_null(view, rows, for_target)
+    return findings
 
 
-def _size(view: View, rows: pd.DataFrame, words: str) -> list[prose.Finding]:
-    alpha = view.about.alpha
-    heading = f"Size at level {alpha:g}, taking {escaped(view.null)} as the null{words}"
-    heading += origins.qualifier(view, rows)
-    verbs = ("is conservative", "rejects too often")
-    return calibration.departures(
-        view, heading, rows.assign(target=""), alpha, verbs, f"Size{words}"
-    )
-
-
-def _power(view: View, rows: pd.DataFrame, words: str, comparisons: int) -> list[prose.Finding]:
-    alpha, heading = view.about.alpha, f"Power{words}"
-    liberal = rows.loc[rows["liberal"], "variant"].unique()
-    if rows["variant"].nunique() < 2:
-        warning = "The test rejects a true null too often, which inflates its power. " * len(
-            liberal
-        )
-        return prose.ranges(view, rows, heading, warning + prose.incomplete(view, rows))
-    ranked = rows[rows["holds"]]
-    outcomes = contest.outcomes(view, ranked.assign(value=-ranked["value"]), comparisons)
-    shown = rows.assign(value=rows["value"].where(rows["holds"]))
-    bullets = ranking.sentences(view, outcomes, shown, "most powerful")
-    scenarios = np.unique(rows["scenario"])
-    compared = [each for group in outcomes.values() for each in group]
-    bullets += [
-        f"Only {view.names([name])} is seen to hold its size"
-        f"{prose.where(view, each['scenario'], scenarios)}. Its power is "
-        f"{prose.extent(view, each)}."
-        for name, each in ranked[~ranked["scenario"].isin(compared)].groupby("variant", sort=False)
-    ]
-    if len(unsound := np.setdiff1d(scenarios, ranked["scenario"])):
-        bullets.append(f"No test is seen to hold its size{prose.where(view, unsound, scenarios)}.")
+def _without_a_null(view: View, rows: pd.DataFrame, for_target: str) -> list[Finding]:
+    heading = view.markdown_title("rejection", first=True, qualified=False) + for_target
     intro = (
-        "A test is ranked only where, at the same other grid values, its size is neither clearly "
-        f"above {alpha:g} nor estimated above {LIBERAL * alpha:g}."
+        "No scenario is known to be the null, so size cannot be told from power, and the "
+        "tests are not ranked. Name it with `null_when` or `null_value` in the config. "
     )
-    if not rows["holds"].all():
-        left_out = view.names(rows.loc[~rows["holds"], "variant"].unique())
-        intro += f" That leaves out {left_out} in places."
-    start = f"**{heading}{origins.qualifier(view, rows)}**, among tests that hold their size:"
-    lost = any(outcome.kind == "alone" for outcome in outcomes)
-    alone = "" if lost else "no two tests hold their size"
-    brief = f"{start} {ranking.brief(view, outcomes, 'highest', len(scenarios), alone)}"
-    if not outcomes and len(ranked):
-        brief = f"{start} {prose.span(view, ranked)}."
+    return ranges.of_each_method(view, rows, heading, intro + missing_outputs(view, rows))
+
+
+def _size(view: View, rows: pd.DataFrame, for_target: str) -> list[Finding]:
+    aim = Aim(view.about.alpha, "is conservative", "rejects too often")
+    heading = (
+        f"Size at level {aim.nominal:g}, taking {escaped(view.null_in_words)} as the null"
+        f"{for_target}{origins.qualifier(view, rows)}"
+    )
+    # The headings name the target already.
+    return departures(view, heading, rows.assign(target=""), aim, f"Size{for_target}")
+
+
+def _power(view: View, rows: pd.DataFrame, heading: str, comparisons: int) -> list[Finding]:
+    if rows["variant"].nunique() < 2:
+        intro = missing_outputs(view, rows)
+        if rows["liberal"].any():
+            intro = f"The test rejects a true null too often, which inflates its power. {intro}"
+        return ranges.of_each_method(view, rows, heading, intro)
+
     heading += origins.qualifier(view, rows)
-    intro += f" {prose.incomplete(view, rows)}"
-    return prose.finding(heading, bullets, intro, brief, "rejection")
+    sound = rows[rows["holds"]]
+    # In a contest, the lower value wins.
+    outcomes = contest.outcomes(view, sound.assign(value=-sound["value"]), comparisons)
+    to_quote = rows.assign(value=rows["value"].where(rows["holds"]))
+    bullets = ranking.sentences(view, outcomes, to_quote, "most powerful")
+    bullets += _where_there_is_no_contest(view, rows, outcomes)
+    brief = f"**{heading}**, among tests that hold their size: {_brief(view, rows, outcomes)}"
+    return bulleted(heading, bullets, _rule_of_ranking(view, rows), brief, "rejection")
+
+
+def _where_there_is_no_contest(
+    view: View, rows: pd.DataFrame, outcomes: ranking.Outcomes
+) -> list[str]:
+    """Return sentences on the scenarios in which only one test holds its size, or none does."""
+    scenarios = np.unique(rows["scenario"])
+    sound = rows[rows["holds"]]
+    contested = [scenario for group in outcomes.values() for scenario in group]
+    unrivalled = sound[~sound["scenario"].isin(contested)]
+    sentences = [
+        f"Only {view.labels.markdown(variant)} is seen to hold its size"
+        f"{where(view, own['scenario'], scenarios)}. Its power is "
+        f"{ranges.over_scenarios(view, own)}."
+        for variant, own in unrivalled.groupby("variant", sort=False)
+    ]
+    with_none = np.setdiff1d(scenarios, sound["scenario"])
+    if len(with_none):
+        sentences.append(f"No test is seen to hold its size{where(view, with_none, scenarios)}.")
+    return sentences
+
+
+def _rule_of_ranking(view: View, rows: pd.DataFrame) -> str:
+    alpha = view.about.alpha
+    text = (
+        "A test is ranked only where, at the same other grid values, its size is neither clearly "
+        f"above {alpha:g} nor estimated above {BRADLEY_LIMIT * alpha:g}."
+    )
+    if unsound := list(rows.loc[~rows["holds"], "variant"].unique()):
+        text += f" That leaves out {view.name_list(unsound)} in places."
+    return f"{text} {missing_outputs(view, rows)}"
+
+
+def _brief(view: View, rows: pd.DataFrame, outcomes: ranking.Outcomes) -> str:
+    if not outcomes and rows["holds"].any():
+        return f"{ranges.over_methods(view, rows[rows['holds']])}."
+    # Lost replicates can leave a test alone too, and size is then not the only reason.
+    has_lost_rivals = any(outcome.kind == "alone" for outcome in outcomes)
+    why_alone = "" if has_lost_rivals else "no two tests hold their size"
+    return ranking.brief(view, outcomes, "highest", rows["scenario"].nunique(), why_alone)

@@ -1,4 +1,7 @@
-"""Which method is best in each scenario, or why none can be named, in words."""
+"""Saying which method is best in each scenario, or why none can be named.
+
+A `superlative` is the word for the best, such as "lowest".
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,12 +10,15 @@ import pandas as pd
 
 from twinsim.figures.view import View
 from twinsim.report.findings.contest import Outcome
-from twinsim.report.findings.prose import share, where
-from twinsim.report.numbers import with_error
+from twinsim.report.findings.finding import quoted
+from twinsim.report.findings.places import at_scenario, in_how_many, where
 
-_CLOSE_GROUPS = 5  # more sets of near-equal leaders than this are told as one
-_NAMED = 3  # outcomes in a brief, and leaders in each of them
-_UNDECIDED = {
+Outcomes = dict[Outcome, list[int]]  # the scenarios with each outcome
+
+_MOST_CLOSE_GROUPS = 5  # More sets of near-equal leaders than this are told as one.
+_MOST_NAMED = 3  # outcomes in a brief, and leaders in each of them
+# What a brief says of the outcomes whose leaders it does not name.
+_WITHOUT_NAMES = {
     "best": "other methods lead",
     "close": "several lead together",
     "same": "several lead together",
@@ -21,88 +27,104 @@ _UNDECIDED = {
 }
 
 
-def brief(
-    view: View, found: dict[Outcome, list[int]], superlative: str, total: int, alone: str = ""
-) -> str:
-    """The same outcomes in one sentence; `total` counts the scenarios that could be ranked.
+def sentences(
+    view: View, outcomes: Outcomes, to_quote: pd.DataFrame, superlative: str
+) -> list[str]:
+    """Return a sentence for each outcome, with winners first and then the commonest.
 
-    `alone` says why some of them have no contest.
+    `to_quote` has the values for examples, in all the scenarios that could be ranked.
     """
-    counts = Counter[tuple[str, tuple[str, ...]]]()
-    for outcome, scenarios in found.items():
+    close = {outcome: each for outcome, each in outcomes.items() if outcome.kind == "close"}
+    told_as_one = close if len(close) > _MOST_CLOSE_GROUPS else {}
+    told_singly = [outcome for outcome in outcomes if outcome not in told_as_one]
+    told_singly.sort(key=lambda outcome: (outcome.kind != "best", -len(outcomes[outcome])))
+    texts = [
+        _sentence(view, outcome, outcomes[outcome], to_quote, superlative)
+        for outcome in told_singly
+    ]
+    if told_as_one:
+        texts.append(_too_close(view, told_as_one, to_quote["scenario"]))
+    return texts
+
+
+def brief(view: View, outcomes: Outcomes, superlative: str, total: int, why_alone: str = "") -> str:
+    """Return the same outcomes in one sentence.
+
+    `total` counts the scenarios that could be ranked. `why_alone` says why some have no contest.
+    """
+    counts: Counter[tuple[str, tuple[str, ...]]] = Counter()
+    for outcome, scenarios in outcomes.items():
         counts[outcome.kind, outcome.leaders] += len(scenarios)
     counts["alone", ()] += total - counts.total()
-    named, rest = list[tuple[str, int]](), Counter[str]()
-    for (kind, leaders), count in sorted(counts.items(), key=lambda e: (e[0][0] != "best", -e[1])):
-        verb = {
-            "best": f"is {superlative}",
-            "same": f"tie for {superlative}",
-            "close": "lead together",
-        }.get(kind)
-        if verb and len(named) < _NAMED and len(leaders) <= _NAMED:
-            named.append((f"{view.names(leaders)} {verb}", count))
+    winners_first = sorted(counts, key=lambda key: (key[0] != "best", -counts[key]))
+
+    verbs = {
+        "best": f"is {superlative}",
+        "same": f"tie for {superlative}",
+        "close": "lead together",
+    }
+    without_names = _WITHOUT_NAMES | ({"alone": why_alone} if why_alone else {})
+    named: list[tuple[str, int]] = []
+    rest: Counter[str] = Counter()
+    for kind, leaders in winners_first:
+        count = counts[kind, leaders]
+        if kind in verbs and len(named) < _MOST_NAMED and len(leaders) <= _MOST_NAMED:
+            named.append((f"{view.name_list(leaders)} {verbs[kind]}", count))
         elif count:
-            rest[alone if alone and kind == "alone" else _UNDECIDED[kind]] += count
-    clauses = [
-        words + (f" in {count:,}" if i else share(view, count, total))
-        for i, (words, count) in enumerate([*named, *rest.most_common()])
-    ]
-    return "; ".join(clauses) + "." + _unranked(view, found)
+            rest[without_names[kind]] += count
+
+    (first_words, first_count), *others = [*named, *rest.most_common()]
+    clauses = [first_words + in_how_many(view, first_count, total)]
+    clauses += [f"{words} in {count:,}" for words, count in others]
+    return f"{'; '.join(clauses)}.{_unranked(view, outcomes)}"
+
+
+def _sentence(
+    view: View, outcome: Outcome, scenarios: list[int], to_quote: pd.DataFrame, superlative: str
+) -> str:
+    place = where(view, scenarios, to_quote["scenario"])
+    lost_more = view.name_list(outcome.lost_more) if outcome.lost_more else ""
+    if outcome.kind == "alone":
+        why = f": {lost_more} lost more replicates" if lost_more else ""
+        return f"No method is ranked{place}{why}."
+    who = view.name_list(outcome.leaders)
+    text = {
+        "best": f"{who} is {superlative}{place}",
+        "same": f"{who} tie for {superlative}{place}",
+        "close": f"{who} lead{place}, too close to separate at this precision",
+        "no error": f"A missing standard error leaves {who} unranked{place}",
+    }[outcome.kind]
+    if lost_more:
+        text += f". This leaves out {lost_more}, which lost more replicates"
+    elif outcome.kind == "best":
+        text += _example(view, to_quote, outcome.leaders[0], scenarios)
+    return f"{text}."
+
+
+def _too_close(view: View, close: Outcomes, among: pd.Series) -> str:
+    scenarios = [scenario for group in close.values() for scenario in group]
+    text = f"The leading methods are too close to separate{where(view, scenarios, among)}."
+    first, *others = close
+    if always := [name for name in first.leaders if all(name in each.leaders for each in others)]:
+        text += f" They always include {view.name_list(always)}."
+    return text + _unranked(view, close)
 
 
 def _unranked(view: View, outcomes: Iterable[Outcome]) -> str:
-    """A table may show a lower value for a method that a sentence passes over, so say why."""
-    out = dict.fromkeys(name for each in outcomes for name in each.lost_more)
-    return f" Unranked in places, for lost replicates: {view.names(out)}." if out else ""
+    """Name the methods that were passed over, for which a table may show a better value."""
+    names = dict.fromkeys(name for outcome in outcomes for name in outcome.lost_more)
+    return f" Unranked in places, for lost replicates: {view.name_list(names)}." if names else ""
 
 
-def sentences(
-    view: View, found: dict[Outcome, list[int]], shown: pd.DataFrame, superlative: str
-) -> list[str]:
-    """A sentence for each outcome, winners first. `shown` has the values to quote, in all the
-    scenarios that could be ranked."""
-    among = shown["scenario"]
-    bullets, rest = [], []
-    close = [outcome for outcome in found if outcome.kind == "close"]
-    if len(close) > _CLOSE_GROUPS:
-        scenarios = [scenario for outcome in close for scenario in found[outcome]]
-        place = where(view, scenarios, among)
-        rest = [f"The leading methods are too close to separate{place}."]
-        if always := [n for n in close[0].leaders if all(n in each.leaders for each in close)]:
-            rest[0] += f" They always include {view.names(always)}."
-        rest[0] += _unranked(view, close)
-        found = {outcome: each for outcome, each in found.items() if outcome.kind != "close"}
-    for outcome in sorted(found, key=lambda each: (each.kind != "best", -len(found[each]))):
-        who = view.names(outcome.leaders) if outcome.leaders else ""
-        place = where(view, found[outcome], among)
-        text = {
-            "best": f"{who} is {superlative}{place}",
-            "same": f"{who} tie for {superlative}{place}",
-            "close": f"{who} lead{place}, too close to separate at this precision",
-            "no error": f"A missing standard error leaves {who} unranked{place}",
-            "alone": f"No method is ranked{place}",
-        }[outcome.kind]
-        if outcome.lost_more:
-            link = ":" if outcome.kind == "alone" else ". This leaves out"
-            which = "" if outcome.kind == "alone" else ", which"
-            text += f"{link} {view.names(outcome.lost_more)}{which} lost more replicates"
-        elif outcome.kind == "best":
-            text += _example(view, shown, outcome.leaders[0], found[outcome])
-        bullets.append(f"{text}.")
-    return bullets + rest
-
-
-def _example(view: View, shown: pd.DataFrame, winner: str, scenarios: list[int]) -> str:
-    """The winner against the runner-up in the middle scenario: the largest lead would flatter."""
+def _example(view: View, to_quote: pd.DataFrame, winner: str, scenarios: list[int]) -> str:
+    """Quote the winner and the runner-up in the middle scenario. The largest lead would flatter."""
     scenario = scenarios[len(scenarios) // 2]
-    rows = shown[shown["scenario"] == scenario].set_index("variant").dropna(subset="value")
+    rows = to_quote[to_quote["scenario"] == scenario].set_index("variant").dropna(subset="value")
     if winner not in rows.index or len(rows) < 2:
         return ""
-    own = rows.loc[winner]
-    second = (rows["value"].drop(winner) - own["value"]).abs().idxmin()
-    other = rows.loc[second]
-    start = ":" if len(scenarios) == 1 else f". For example,{where(view, [scenario], scenarios)}:"
+    runner_up = (rows["value"].drop(winner) - rows.loc[winner, "value"]).abs().idxmin()
+    start = ":" if len(scenarios) == 1 else f". For example,{at_scenario(view, scenario)}:"
     return (
-        f"{start} {with_error(own['value'], own['mcse'])} against "
-        f"{with_error(other['value'], other['mcse'])} for {view.names([second])}"
+        f"{start} {quoted(rows.loc[winner])} against {quoted(rows.loc[runner_up])} "
+        f"for {view.labels.markdown(runner_up)}"
     )

@@ -11,29 +11,30 @@ function button(text, title, onclick) {
   return element("button", { type: "button", title, onclick }, text);
 }
 
-// A node's text, in which a formula keeps its meaning: σ^2 is not σ2.
+// Return a node's text, in which a formula keeps its meaning: σ^2 is not σ2.
 function plainText(node) {
-  if (!node.closest?.("math") && !node.querySelector?.("math")) return node.textContent;
+  const hasFormula = node.closest?.("math") || node.querySelector?.("math");
+  if (!hasFormula) return node.textContent;
   const parts = [...node.childNodes].map(plainText);
-  const [a, b, c] = parts.map((part) => ([...part].length > 1 ? `(${part})` : part));
+  const grouped = parts.map((part) => ([...part].length > 1 ? `(${part})` : part));
   const forms = {
-    msub: `${parts[0]}_${b}`,
-    msup: `${parts[0]}^${b}`,
-    msubsup: `${parts[0]}_${b}^${c}`,
-    mfrac: `${a}/${b}`,
+    msub: `${parts[0]}_${grouped[1]}`,
+    msup: `${parts[0]}^${grouped[1]}`,
+    msubsup: `${parts[0]}_${grouped[1]}^${grouped[2]}`,
+    mfrac: `${grouped[0]}/${grouped[1]}`,
     msqrt: `√(${parts.join("")})`,
   };
   return forms[node.localName] ?? parts.join("");
 }
 
-// A cell's value, without its error or footnote.
+// Return a cell's value, without its error or footnote.
 function textOf(row, column) {
   const cell = row.cells[column];
   const node = cell.querySelector("i, sup") ? cell.firstChild : cell;
   return plainText(node).trim();
 }
 
-// A number as programs read it.
+// Return a number's text as programs read it.
 function plainNumber(text) {
   return text.replaceAll("−", "-").replace("∞", "Inf").replace(/,(?=\d{3})/g, "").replace("–", "");
 }
@@ -43,7 +44,7 @@ function numberOf(text) {
   return plain === "" ? NaN : Number(plain);
 }
 
-// How many of the first columns name a row.
+// Return how many of the first columns name a row.
 function keyCount(heads) {
   const first = heads.findIndex((head) => !head.matches(".key, .verdict"));
   return first < 0 ? heads.length : first;

@@ -21,76 +21,103 @@ function harmless(text) {
   return /^[=+\-@]/.test(text) && Number.isNaN(numberOf(text)) ? `'${text}` : text;
 }
 
-// A heading and rows with one thing in each cell: errors and footnotes get columns of their own.
+function inQuotes(text) {
+  return `"${text.replaceAll('"', '""')}"`;
+}
+
+// Return a cell's error, without the space and parentheses around it.
+function errorOf(row, column) {
+  return row.cells[column].querySelector("i")?.textContent.slice(2, -1) ?? "";
+}
+
+// Return a row's footnotes as sentences, each after the name of its column.
+function footnotesOf(row, names, notesByMark) {
+  const sentences = [];
+  for (const marks of row.querySelectorAll("sup")) {
+    const name = names[marks.parentNode.cellIndex];
+    for (const mark of marks.textContent.split(",")) {
+      sentences.push(`${name}: ${notesByMark.get(mark)}.`);
+    }
+  }
+  return sentences.join(" ");
+}
+
+// Return the headings and the rows as lines of text, with one thing in each cell. Errors and
+// footnotes get columns of their own.
 function flattened(box, heads, rows) {
-  const notes = new Map(
-    [...box.querySelectorAll("[data-mark]")].map((p) => [p.dataset.mark, plainText(p.lastChild)]),
-  );
   const names = heads.map((head) => plainText(head).trim());
-  const columns = heads.flatMap((head, i) => {
-    if (!head.matches(".number")) return [[names[i], (row) => textOf(row, i)]];
-    const error = (row) => row.cells[i].querySelector("i")?.textContent.slice(2, -1) ?? "";
-    const value = [names[i], (row) => plainNumber(textOf(row, i))];
-    const mcse = [`${names[i]} MCSE`, (row) => plainNumber(error(row))];
-    return rows.some(error) ? [value, mcse] : [value];
+  const columns = [];
+  names.forEach((name, i) => {
+    if (!heads[i].matches(".number")) {
+      columns.push({ name, read: (row) => textOf(row, i) });
+      return;
+    }
+    columns.push({ name, read: (row) => plainNumber(textOf(row, i)) });
+    if (rows.some((row) => errorOf(row, i))) {
+      columns.push({ name: `${name} MCSE`, read: (row) => plainNumber(errorOf(row, i)) });
+    }
   });
-  const said = (row) => [...row.querySelectorAll("sup")].flatMap((sup) => {
-    const name = names[sup.parentNode.cellIndex];
-    return sup.textContent.split(",").map((mark) => `${name}: ${notes.get(mark)}.`);
-  }).join(" ");
-  if (rows.some(said)) columns.push(["Notes", said]);
-  const lines = rows.map((row) => columns.map(([, read]) => read(row)));
-  return [columns.map(([name]) => name), ...lines].map((line) => line.map(harmless));
+
+  const notesByMark = new Map();
+  for (const note of box.querySelectorAll("[data-mark]")) {
+    notesByMark.set(note.dataset.mark, plainText(note.lastChild));
+  }
+  const footnotes = (row) => footnotesOf(row, names, notesByMark);
+  if (rows.some(footnotes)) columns.push({ name: "Notes", read: footnotes });
+
+  const headings = columns.map((column) => column.name);
+  const lines = rows.map((row) => columns.map((column) => column.read(row)));
+  return [headings, ...lines].map((line) => line.map(harmless));
 }
 
 function saveCsv(box, lines) {
-  const quoted = (text) => (/[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
+  const quoted = (text) => (/[",\r\n]/.test(text) ? inQuotes(text) : text);
   const csv = lines.map((line) => `${line.map(quoted).join(",")}\r\n`).join("");
   // Without this mark, Excel misreads Greek letters.
-  const mark = /[^\0-\x7f]/.test(csv) ? "\ufeff" : "";
-  save(`${box.dataset.file}.csv`, [mark, csv], "text/csv");
+  const byteOrderMark = /[^\0-\x7f]/.test(csv) ? "\ufeff" : "";
+  save(`${box.dataset.file}.csv`, [byteOrderMark, csv], "text/csv");
 }
 
-// Sentences in cells would make a document's rows tall, so the notes are numbered and follow it.
-function forDocument(lines) {
-  const hasNotes = lines[0].at(-1) === "Notes";
-  const notes = [...new Set(lines.slice(1).map((line) => line.at(-1)))].filter((n) => n && hasNotes);
-  const mark = (note) => (notes.includes(note) ? `[${notes.indexOf(note) + 1}]` : note);
-  const size = lines[0].length > 8 ? "7pt" : "10pt";
+// Return HTML for a word processor. Sentences in cells would make its rows tall, so the notes are
+// numbered and follow the table.
+function forDocument([headings, ...lines]) {
+  const hasNotes = headings.at(-1) === "Notes";
+  const notes = hasNotes ? [...new Set(lines.map((line) => line.at(-1)))].filter(Boolean) : [];
+  const numbered = (text) => (notes.includes(text) ? `[${notes.indexOf(text) + 1}]` : text);
+  const size = headings.length > 8 ? "7pt" : "10pt";
   const sized = (tag, text) => element(tag, { style: `font-size: ${size}` }, text);
-  const [head, ...rows] = lines.map((line, i) => {
-    const texts = [...line.slice(0, -1), mark(line.at(-1))];
-    return element("tr", {}, ...texts.map((text) => sized(i ? "td" : "th", text)));
-  });
-  const style = "border-collapse: collapse";
-  const table = element("table", { border: 1, width: "100%", style }, element("thead", {}, head));
+  const row = (tag, texts) => element("tr", {}, ...texts.map((text) => sized(tag, text)));
+
+  const look = { border: 1, width: "100%", style: "border-collapse: collapse" };
+  const table = element("table", look, element("thead", {}, row("th", headings)));
   const body = table.createTBody();
-  for (const row of rows) body.append(row);
-  const below = notes.map((note) => sized("p", `${mark(note)} ${note}`));
+  for (const line of lines) body.append(row("td", [...line.slice(0, -1), numbered(line.at(-1))]));
+  const below = notes.map((note) => sized("p", `${numbered(note)} ${note}`));
   return [table, ...below].map((part) => part.outerHTML).join("");
 }
 
 // Word reads the HTML, and programs that take only text read the tabs.
-function clipping(lines) {
+function forClipboard(lines) {
   const flat = lines.map((line) => line.map((text) => text.replace(/\s+/g, " ")));
-  const quoted = (text) => (text.startsWith('"') ? `"${text.replaceAll('"', '""')}"` : text);
+  const quoted = (text) => (text.startsWith('"') ? inQuotes(text) : text);
   return {
     "text/html": `<meta charset="utf-8">${forDocument(flat)}`,
     "text/plain": flat.map((line) => `${line.map(quoted).join("\t")}\n`).join(""),
   };
 }
 
-function fill(event, contents) {
+function fillClipboard(event, contents) {
   for (const [type, text] of Object.entries(contents)) event.clipboardData.setData(type, text);
   event.preventDefault();
   event.stopImmediatePropagation();
 }
 
+// Return a button that copies what `contents()` gives, which is a text for each media type.
 function copyButton(title, contents) {
   return button("Copy", title, async ({ target }) => {
     const found = contents();
     // The older way needs no permission and no secure address, so it is tried first.
-    const listener = (event) => fill(event, found);
+    const listener = (event) => fillClipboard(event, found);
     addEventListener("copy", listener, true);
     let copied = document.execCommand("copy");
     removeEventListener("copy", listener, true);
@@ -104,22 +131,28 @@ function copyButton(title, contents) {
   });
 }
 
-// `matching` gives the rows that pass the filters, and `all` every row.
+// Return the rows that the reader has selected by hand, if the selection spans several.
+function selectedRows(box) {
+  const selection = getSelection();
+  if (!selection.rangeCount) return [];
+  const within = selection.getRangeAt(0).commonAncestorContainer;
+  const spansRows = within instanceof Element && box.contains(within) && !within.closest("tr");
+  if (!spansRows) return [];
+  return [...box.querySelector("tbody").rows].filter((row) => selection.containsNode(row, true));
+}
+
+// `matching()` gives the rows that pass the filters, and `all` is every row.
 function exportButtons(box, heads, matching, all) {
   // Rows selected by hand are copied in the same clean form.
   document.addEventListener("copy", (event) => {
-    const selection = getSelection();
-    const within = selection.rangeCount && selection.getRangeAt(0).commonAncestorContainer;
-    if (!within || !box.contains(within) || within.closest?.("tr") || !within.tagName) return;
-    const shown = [...box.querySelector("tbody").rows];
-    const rows = shown.filter((row) => selection.containsNode(row, true));
-    if (rows.length) fill(event, clipping(flattened(box, heads, rows)));
+    const rows = selectedRows(box);
+    if (rows.length) fillClipboard(event, forClipboard(flattened(box, heads, rows)));
   });
   return element(
     "span",
     { className: "tools" },
     copyButton("Copy the rows that pass the filters, for Word or a spreadsheet", () =>
-      clipping(flattened(box, heads, matching()))),
+      forClipboard(flattened(box, heads, matching()))),
     button("CSV", "Download the whole table as CSV", () =>
       saveCsv(box, flattened(box, heads, all))),
     button("LaTeX", "Download the whole table as LaTeX", () => saveLatex(box)),

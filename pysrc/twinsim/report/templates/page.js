@@ -1,9 +1,10 @@
 // Wiring the page: tables, figures, commands, the contents menu and printing.
 
+// A folded table can be large, so it gets its controls only when it is opened.
 for (const box of document.querySelectorAll(".table")) {
   const folded = box.closest("details:not([open])");
-  if (folded) folded.addEventListener("toggle", () => enhance(box), { once: true });
-  else enhance(box);
+  if (folded) folded.addEventListener("toggle", () => InteractiveTable.of(box), { once: true });
+  else InteractiveTable.of(box);
 }
 
 function enlarge(image) {
@@ -42,11 +43,12 @@ contents.onclick = () => contents.hidePopover();
 addEventListener("beforeprint", () => {
   // Paper cannot be clicked, so the code is unfolded for printing.
   const folded = [...document.querySelectorAll("details.printed:not([open])")];
-  folded.forEach((details) => (details.open = true));
-  addEventListener("afterprint", () => folded.forEach((d) => (d.open = false)), { once: true });
+  const setOpen = (isOpen) => folded.forEach((details) => (details.open = isOpen));
+  setOpen(true);
+  addEventListener("afterprint", () => setOpen(false), { once: true });
   for (const box of document.querySelectorAll(".table")) {
     if (box.closest("details:not([open])")) continue;
-    enhance(box).showForPaper();
+    InteractiveTable.of(box).showForPaper();
     layOutForPaper(box);
   }
 });

@@ -1,164 +1,156 @@
 // Sorting, filtering and paging. Only the rows on show are in the document, so size costs little.
 
-const FILTER_FROM = 9; // rows
-const PRINTED_WHOLE = 100; // rows; of a longer table, paper gets those on show
+const FEWEST_TO_FILTER = 9; // rows
+const MOST_PRINTED_WHOLE = 100; // rows; of a longer table, paper gets those on show
 const MOST_CHOICES = 200; // in a column's menu
-const KEY_SHARE = 0.66; // of a table's visible width, the most that its pinned columns may take
-const ROOMY_SHARE = 0.45; // up to this, the names in them stay on one line
-const enhanced = new Map();
-const words = new Intl.Collator("en", { numeric: true });
+// These are shares of a table's visible width, taken by its pinned columns.
+const MOST_PINNED = 0.66;
+const MOST_PINNED_ON_ONE_LINE = 0.45;
+const collator = new Intl.Collator("en", { numeric: true });
 
-// Numbers by size, then words; empty cells come last in either direction.
-function sorted(items, text, direction) {
-  const keyed = items.map((item) => {
-    const value = text(item);
-    const number = numberOf(value);
-    const group = value === "" || value === "–" ? 2 : Number(Number.isNaN(number));
-    return { item, value, number, group };
+// Sort numbers by size, and then words. Empty cells come last in either direction.
+function sorted(items, textOfItem, direction) {
+  const [NUMBER, WORD, EMPTY] = [0, 1, 2];
+  const entries = items.map((item) => {
+    const text = textOfItem(item);
+    const number = numberOf(text);
+    if (text === "" || text === "–") return { item, text, kind: EMPTY };
+    return { item, text, number, kind: Number.isNaN(number) ? WORD : NUMBER };
   });
-  const order = (a, b) => (a.group ? words.compare(a.value, b.value) : a.number - b.number || 0);
-  keyed.sort((a, b) => a.group - b.group || direction * order(a, b));
-  return keyed.map((entry) => entry.item);
+  // Two infinite numbers differ by NaN, which must count as a tie.
+  const compare = (a, b) =>
+    a.kind === NUMBER ? a.number - b.number || 0 : collator.compare(a.text, b.text);
+  entries.sort((a, b) => a.kind - b.kind || direction * compare(a, b));
+  return entries.map((entry) => entry.item);
 }
 
-function normal(text) {
-  return text.toLowerCase().replaceAll("−", "-").replace(/\s*(<=|>=|==?|<|>)\s*/g, "$1");
-}
-
-function literally(text) {
-  return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-}
-
-const RELATIONS = {
-  "=": (a, b) => a === b,
-  "<": (a, b) => a < b,
-  ">": (a, b) => a > b,
-  "<=": (a, b) => a <= b,
-  ">=": (a, b) => a >= b,
-};
-
-// A test of a row for each part of a search. "n=5" and "bias<0" ask about the column of that name.
-function searchTests(query, heads) {
-  const names = heads.flatMap((head, column) =>
-    [plainText(head), head.textContent, head.dataset.alias].filter(Boolean).map((n) => [normal(n.trim()), column]));
-  const tests = [];
-  let rest = normal(query).replaceAll("==", "=");
-  for (const [name, column] of names.sort((a, b) => b[0].length - a[0].length)) {
-    const condition = `(?<![^\\s,;])${literally(name)}(<=|>=|=|<|>)([^\\s,;]*)[,;]?`;
-    rest = rest.replace(new RegExp(condition, "g"), (_, relation, wanted) => {
-      const number = numberOf(wanted);
-      tests.push((row) => {
-        const text = normal(textOf(row, column));
-        if (!Number.isNaN(number)) return RELATIONS[relation](numberOf(text), number);
-        return !wanted || (relation === "=" && `${text} `.startsWith(`${wanted} `));
-      });
-      return " ";
-    });
-  }
-  for (const term of rest.split(/[,;]?\s+/).filter(Boolean)) {
-    // Within a cell too, "trim=0.1" is not the start of "trim=0.15".
-    const whole = /.=.*\d$/.test(term);
-    const found = new RegExp(whole ? `(?<!\\w)${literally(term)}(?!\\.?\\d)` : literally(term));
-    tests.push((row) => {
-      row.searched ??= normal([...row.cells].map((cell) => cell.textContent).join(" "));
-      return found.test(row.searched);
-    });
-  }
-  return tests;
-}
-
-// The columns that name a row stay in sight while the rest scroll. If they would leave too little
-// room, the last of them speaks for all.
+// Keep the columns that name a row in sight while the rest scroll. If they would leave too little
+// room they are stacked, and the last of them also shows the values of the others.
 function pinKeys(box, heads) {
   const table = box.querySelector("table");
   const room = table.parentNode.clientWidth;
   const keys = heads.slice(0, keyCount(heads));
   table.className = "";
   if (box.matches(".wordy") || !keys.length || table.offsetWidth <= room) return;
-  const measured = () => keys.map((head) => head.getBoundingClientRect().width);
-  const share = () => measured().reduce((a, b) => a + b) / room;
+
+  // Each change of class changes the widths, so they are measured again.
+  const keyWidths = () => keys.map((head) => head.getBoundingClientRect().width);
+  const share = () => keyWidths().reduce((a, b) => a + b) / room;
   table.className = "pinned roomy";
-  table.classList.toggle("roomy", share() < ROOMY_SHARE);
-  const widths = measured();
-  const stacked = keys.length > 1 && share() > KEY_SHARE;
-  table.classList.toggle("stacked", stacked);
+  table.classList.toggle("roomy", share() < MOST_PINNED_ON_ONE_LINE);
+  const widths = keyWidths();
+  const isStacked = keys.length > 1 && share() > MOST_PINNED;
+  table.classList.toggle("stacked", isStacked);
+
   for (const row of table.rows) {
     let left = 0;
     widths.forEach((width, i) => {
-      row.cells[i].style.left = `${stacked ? 0 : left}px`;
+      row.cells[i].style.left = `${isStacked ? 0 : left}px`;
       left += width;
     });
+    const isHeading = row.rowIndex === 0;
     const others = keys.slice(0, -1).map((head, i) =>
-      plainText(head) + (row.rowIndex ? ` = ${textOf(row, i)}` : ""));
+      isHeading ? plainText(head) : `${plainText(head)} = ${textOf(row, i)}`);
     row.cells[keys.length - 1].dataset.others = others.join(", ");
   }
 }
 
-function enhance(box) {
-  if (enhanced.has(box)) return enhanced.get(box);
-  const body = box.querySelector("tbody");
-  const heads = [...box.querySelectorAll("th")];
-  const waiting = box.querySelector("template")?.content.children ?? [];
-  const page = body.rows.length;
-  const all = [...body.rows, ...waiting];
-  let rows = all;
-  let matching = all;
-  let limit = page;
-  const menus = new Map();
-  const search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search" });
-  const status = element("span", { className: "status", role: "status" });
-  const more = button("Show more", "Show more rows", () => show(limit * 3));
+// Return a menu of a column's values, or null if it has only one, or too many.
+function filterMenu(name, rows, column) {
+  const values = [...new Set(rows.map((row) => textOf(row, column)))].filter(Boolean);
+  if (values.length < 2 || values.length > MOST_CHOICES) return null;
+  const options = sorted(values, String, 1).map((value) => new Option(`${name}: ${value}`, value));
+  return element("select", { ariaLabel: name }, new Option(`${name}: all`), ...options);
+}
 
-  function show(most = limit) {
-    limit = most;
-    const tests = searchTests(search.value, heads);
-    for (const [column, menu] of menus) {
+class InteractiveTable {
+  static #byBox = new Map();
+
+  // Return the table in an element of class "table". It gets its controls on the first call.
+  static of(box) {
+    if (!this.#byBox.has(box)) this.#byBox.set(box, new InteractiveTable(box));
+    return this.#byBox.get(box);
+  }
+
+  constructor(box) {
+    this.box = box;
+    this.body = box.querySelector("tbody");
+    this.heads = [...box.querySelectorAll("th")];
+    this.pageSize = this.body.rows.length;
+    const laterPages = box.querySelector("template")?.content.children ?? [];
+    this.allRows = [...this.body.rows, ...laterPages];
+    this.sortedRows = this.allRows;
+    this.menus = new Map(); // by column
+    this.search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search" });
+    this.status = element("span", { className: "status", role: "status" });
+    this.more = button("Show more", "Show more rows", () => this.show(this.limit * 3));
+
+    this.heads.forEach((head, column) => this.#addColumnControls(head, column));
+    this.#addFiltersAndFoot();
+    this.show(this.pageSize);
+    addEventListener("resize", () => pinKeys(box, this.heads));
+    box.closest("details")?.addEventListener("toggle", () => pinKeys(box, this.heads));
+  }
+
+  // Show the first `limit` rows that pass the filters.
+  show(limit) {
+    const tests = searchTests(this.search.value, this.heads);
+    for (const [column, menu] of this.menus) {
       if (menu.selectedIndex > 0) tests.push((row) => textOf(row, column) === menu.value);
     }
-    matching = rows.filter((row) => tests.every((test) => test(row)));
-    body.replaceChildren(...matching.slice(0, limit));
-    // On a phone a row of words is a list, whose cells must name themselves.
-    for (const cell of box.matches(".wordy") ? body.querySelectorAll("td") : []) {
-      if (cell.textContent.trim()) cell.dataset.name = plainText(heads[cell.cellIndex]);
-    }
-    const count = (number) => number.toLocaleString("en");
-    const filtered = matching.length < rows.length ? `, filtered from ${count(rows.length)}` : "";
-    status.textContent = `${count(body.rows.length)} of ${count(matching.length)} rows${filtered}`;
-    more.hidden = matching.length <= limit;
-    pinKeys(box, heads);
+    this.limit = limit;
+    this.matching = this.sortedRows.filter((row) => tests.every((test) => test(row)));
+    this.body.replaceChildren(...this.matching.slice(0, limit));
+    if (this.box.matches(".wordy")) this.#nameCells();
+    this.status.textContent = this.#countInWords();
+    this.more.hidden = this.matching.length <= limit;
+    pinKeys(this.box, this.heads);
   }
 
-  heads.forEach((head, column) => {
+  showForPaper() {
+    const isShort = this.matching.length <= MOST_PRINTED_WHOLE;
+    this.show(isShort ? Math.max(this.limit, this.matching.length) : this.limit);
+  }
+
+  #addColumnControls(head, column) {
     const name = plainText(head);
     head.replaceChildren(element("button", { type: "button" }, ...head.childNodes));
-    head.onclick = () => {
-      const direction = head.ariaSort === "ascending" ? -1 : 1;
-      heads.forEach((other) => other.removeAttribute("aria-sort"));
-      head.ariaSort = direction > 0 ? "ascending" : "descending";
-      rows = sorted(rows, (row) => textOf(row, column), direction);
-      show();
-    };
-    if (!head.matches(".key, .verdict")) return;
-    const values = [...new Set(rows.map((row) => textOf(row, column)))].filter(Boolean);
-    if (values.length < 2 || values.length > MOST_CHOICES) return;
-    const options = sorted(values, String, 1).map((v) => new Option(`${name}: ${v}`, v));
-    menus.set(column, element("select", { ariaLabel: name }, new Option(`${name}: all`), ...options));
-  });
-
-  const foot = element("p", { className: "paging" });
-  if (rows.length >= FILTER_FROM) {
-    const filters = element("div", { className: "filters" }, ...menus.values(), search);
-    filters.oninput = () => show(page);
-    box.prepend(filters);
-    foot.append(status, more);
+    head.onclick = () => this.#sortBy(head, column);
+    const menu = head.matches(".key, .verdict") && filterMenu(name, this.allRows, column);
+    if (menu) this.menus.set(column, menu);
   }
-  foot.append(exportButtons(box, heads, () => matching, all));
-  box.querySelector(".scroll").after(foot);
-  show();
-  addEventListener("resize", () => pinKeys(box, heads));
-  box.closest("details")?.addEventListener("toggle", () => pinKeys(box, heads));
-  const showForPaper = () =>
-    show(matching.length <= PRINTED_WHOLE ? Math.max(limit, matching.length) : limit);
-  enhanced.set(box, { showForPaper });
-  return enhanced.get(box);
+
+  #addFiltersAndFoot() {
+    const foot = element("p", { className: "paging" });
+    if (this.allRows.length >= FEWEST_TO_FILTER) {
+      const filters = element("div", { className: "filters" }, ...this.menus.values(), this.search);
+      filters.oninput = () => this.show(this.pageSize);
+      this.box.prepend(filters);
+      foot.append(this.status, this.more);
+    }
+    foot.append(exportButtons(this.box, this.heads, () => this.matching, this.allRows));
+    this.box.querySelector(".scroll").after(foot);
+  }
+
+  #sortBy(head, column) {
+    const direction = head.ariaSort === "ascending" ? -1 : 1;
+    for (const other of this.heads) other.removeAttribute("aria-sort");
+    head.ariaSort = direction > 0 ? "ascending" : "descending";
+    this.sortedRows = sorted(this.sortedRows, (row) => textOf(row, column), direction);
+    this.show(this.limit);
+  }
+
+  // On a phone a row of words is a list, whose cells must name themselves.
+  #nameCells() {
+    for (const cell of this.body.querySelectorAll("td")) {
+      if (cell.textContent.trim()) cell.dataset.name = plainText(this.heads[cell.cellIndex]);
+    }
+  }
+
+  #countInWords() {
+    const count = (rows) => rows.length.toLocaleString("en");
+    const text = `${count(this.body.rows)} of ${count(this.matching)} rows`;
+    const isFiltered = this.matching.length < this.allRows.length;
+    return isFiltered ? `${text}, filtered from ${count(this.allRows)}` : text;
+  }
 }
