@@ -7,18 +7,10 @@ import twinsim
 from twinsim import Study
 
 
-def checked(project, python, r, reps=300):
+def checked(project, python, r, reps):
     files = project.study("s.py", python), project.write("s.R", r)
     table = twinsim.run(files[0], None, reps, r=files[1], r_reps=reps, cores=1).crosscheck
     return table.set_index(["check", "subject"]).sort_index()
-
-
-def twins(project, python_draw, python_method, r_draw, r_method):
-    python = f"@study.data\ndef draw(rng): return {python_draw}\n"
-    python += f"@study.method\ndef m(data): return {python_method}\n"
-    r = f"draw <- function() {r_draw}\nm <- function(data) {r_method}\n"
-    verdicts = checked(project, python, r).verdict
-    return verdicts["same_draws", "m"], verdicts["independent", "m"]
 
 
 def theory(method, truth, exact, scenarios=1, vectorized=True):
@@ -60,55 +52,90 @@ def test_theory_at_an_offset_and_at_zero():
     assert theory(lambda reps: np.full(reps, 0.1 + 0.2), 0.3, {"bias": 0}) == {"consistent"}
 
 
-@pytest.mark.parametrize(
-    ("sd", "method", "verdicts"),
-    [
-        (0.1, "mean(data)", ("matches", "consistent")),
-        (0.3, "mean(data)", ("matches", "differs")),
-        (0.1, "mean(data) + 0.1", ("differs", "differs")),
-    ],
-)
-def test_a_large_offset_hides_nothing(project, sd, method, verdicts):
-    python = "1e9 + rng.normal(0, 0.1, 9)", "data.mean()"
-    assert twins(project, *python, f"1e9 + rnorm(9, 0, {sd})", method) == verdicts
+# Each of these is a pair of expressions, in Python and in R.
+NORMAL = "rng.normal(size=9)", "rnorm(9)"
+COUNTS = "rng.poisson(5, 9)", "rpois(9, 5)"
+FAR_TAIL = "rng.uniform(9, 10)", "runif(1, 9, 10)"
+OFFSET = "1e9 + rng.normal(0, 0.1, 9)", "1e9 + rnorm(9, 0, 0.1)"
+MEAN = "data.mean()", "mean(data)"
+RESIDUALS = "(data - data.mean()).sum()", "sum(data - mean(data))"
+# Each case has the data, and the method.
+CASES = {
+    "offset": (OFFSET, MEAN),
+    "offset_and_wider": ((OFFSET[0], "1e9 + rnorm(9, 0, 0.3)"), MEAN),
+    "offset_and_shift": (OFFSET, (MEAN[0], "mean(data) + 0.1")),
+    "noise_in_both": (NORMAL, RESIDUALS),
+    "noise_in_r": (NORMAL, ("0", "sum(data - mean(data))^2")),
+    "noise_in_python": (COUNTS, (RESIDUALS[0], "0")),
+    "noise_of_offset": (
+        ("1e9 + rng.normal(size=9)", "1e9 + rnorm(9)"),
+        ("data.mean() - 1e9", "mean(data) - 1e9"),
+    ),
+    "tiny_p_value": (FAR_TAIL, ("{'p_value': 0}", "list(p_value = pnorm(-data))")),
+    "tiny_tail": (FAR_TAIL, ("{'tail': 0}", "list(tail = pnorm(-data))")),
+}
 
 
-@pytest.mark.parametrize(
-    ("draws", "python", "r"),
-    [
-        (
-            ("rng.normal(size=9)", "rnorm(9)"),
-            "(data - data.mean()).sum()",
-            "sum(data - mean(data))",
-        ),
-        (("rng.normal(size=9)", "rnorm(9)"), "0", "sum(data - mean(data))^2"),
-        (("rng.poisson(5, 9)", "rpois(9, 5)"), "(data - data.mean()).sum()", "0"),
-        (("1e9 + rng.normal(size=9)", "1e9 + rnorm(9)"), "data.mean() - 1e9", "mean(data) - 1e9"),
-    ],
-)
-def test_rounding_noise_agrees(project, draws, python, r):
-    assert twins(project, draws[0], python, draws[1], r) == ("matches", "consistent")
+@pytest.fixture(scope="module")
+def verdicts(new_project):
+    """The verdicts of `same_draws` and `independent` on each case.
+
+    They share one study, since R is slow to start. Each has a scenario and a method of its own.
+    """
+    python = "@study.data\ndef draw(rng, case):\n"
+    python += "".join(f"    if case == '{name}': return {CASES[name][0][0]}\n" for name in CASES)
+    draws_in_r = ", ".join(f"{name} = {CASES[name][0][1]}" for name in CASES)
+    r = f"draw <- function(case) switch(case, {draws_in_r})\n"
+    for name, (_, (in_python, in_r)) in CASES.items():
+        python += f"@study.method\ndef {name}(data): return {in_python}\n"
+        r += f"{name} <- function(data) {in_r}\n"
+    project = new_project()
+    results = twinsim.run(
+        project.study("s.py", python),
+        {"case": list(CASES)},
+        reps=300,
+        r=project.write("s.R", r),
+        r_reps=300,
+        methods={name: {"only": {"case": name}} for name in CASES},
+        cores=1,
+    )
+    found = results.crosscheck.query("case == subject").set_index(["case", "check"]).verdict
+    return {name: (found[name, "same_draws"], found[name, "independent"]) for name in CASES}
 
 
-@pytest.mark.parametrize(("slip", "verdict"), [("", "matches"), (" + 1e-9", "differs")])
-def test_noise_in_a_data_frame_excuses_no_real_gap(project, slip, verdict):
+def test_a_large_offset_hides_nothing(verdicts):
+    assert verdicts["offset"] == ("matches", "consistent")
+    assert verdicts["offset_and_wider"] == ("matches", "differs")
+    assert verdicts["offset_and_shift"] == ("differs", "differs")
+
+
+@pytest.mark.parametrize("case", [name for name in CASES if name.startswith("noise")])
+def test_rounding_noise_agrees(verdicts, case):
+    assert verdicts[case] == ("matches", "consistent")
+
+
+@pytest.mark.parametrize("case", ["tiny_p_value", "tiny_tail"])
+def test_a_tiny_probability_is_not_noise(verdicts, case):
+    assert verdicts[case] == ("differs", "differs")
+
+
+def test_noise_in_a_data_frame_excuses_no_real_gap(project):
     python = """
         import pandas as pd
         @study.data
         def draw(rng):
             return pd.DataFrame({"y": rng.normal(size=9), "g": pd.Categorical(list("abc") * 3)})
         @study.method(vectorized=True)
-        def m(data): return (data["y"] - data["y"].mean(axis=1, keepdims=True)).sum(axis=1)
+        def right(data): return (data["y"] - data["y"].mean(axis=1, keepdims=True)).sum(axis=1)
+        @study.method(vectorized=True)
+        def wrong(data): return right(data)
         """
-    r = f"m <- function(data) sum(resid(lm(y ~ g, data))){slip}"
-    assert checked(project, python, r, 40).verdict["same_draws", "m"] == verdict
-
-
-@pytest.mark.parametrize("name", ["p_value", "tail"])
-def test_a_tiny_probability_is_not_noise(project, name):
-    r = f"list({name} = pnorm(-data))"
-    verdicts = twins(project, "rng.uniform(9, 10)", f"{{'{name}': 0}}", "runif(1, 9, 10)", r)
-    assert verdicts == ("differs", "differs")
+    r = """
+        right <- function(data) sum(resid(lm(y ~ g, data)))
+        wrong <- function(data) right(data) + 1e-9
+        """
+    found = checked(project, python, r, 40).verdict["same_draws"]
+    assert found.to_dict() == {"right": "matches", "wrong": "differs"}
 
 
 PYTHON = """
@@ -126,19 +153,20 @@ def m(data, rng): return data["x"].mean() + rng.normal()
 """
 
 
-@pytest.mark.parametrize(
-    ("truth", "verdict"),
-    [("(data) data$t", "matches"), ("(data) data$t + 100", "differs"), ("() 1", "differs")],
-)
-def test_rs_truth_of_the_data_is_compared_and_failed_draws_disable_nothing(project, truth, verdict):
-    r = f"truth <- function{truth}\nsetup <- function() list(k = 2)\n"
+def test_rs_truth_of_the_data_is_compared_and_failed_draws_disable_nothing(project):
+    r = "truth <- function(data) data$t\nsetup <- function() list(k = 2)\n"
     table = checked(project, PYTHON, r + "m <- function(data) mean(data$x) + rnorm(1)", 100)
     assert table.verdict["same_draws"].to_dict() == {
         "m": "matches",
         "setup": "not checked",
-        "truth": verdict,
+        "truth": "matches",
     }
     assert "never run" in table.note["same_draws", "setup"]
+
+
+@pytest.mark.parametrize("truth", ["(data) data$t + 100", "() 1"])
+def test_a_wrong_truth_in_r_differs_though_most_draws_fail(truth_row, truth):
+    assert truth_row(PYTHON, f"truth <- function{truth}")["verdict"] == "differs"
 
 
 def test_a_cause_is_named_only_after_a_test_and_what_is_excused_is_said(project):

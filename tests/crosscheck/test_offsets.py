@@ -21,14 +21,11 @@ wrong <- function(data) 1e9 + data + 0.5
 """
 
 
-def verdicts(project, r):
-    python_file, r_file = project.study("s.py", PYTHON), project.write("s.R", r)
-    table = twinsim.run(python_file, reps=100, r=r_file, r_reps=100, cores=1).crosscheck
-    return table.set_index(["check", "subject"])
-
-
 def test_a_port_and_a_study_find_the_same_values_unequal(project):
-    study = verdicts(project, R + "truth <- function(data) 1e9 + data + 0.5")
+    python_file = project.study("s.py", PYTHON)
+    r_file = project.write("s.R", R + "truth <- function(data) 1e9 + data + 0.5")
+    results = twinsim.run(python_file, reps=100, r=r_file, r_reps=100, cores=1)
+    study = results.crosscheck.set_index(["check", "subject"])
     assert study.verdict["same_draws"].to_dict() == {
         "right": "matches",
         "wrong": "differs",
@@ -41,16 +38,16 @@ def test_a_port_and_a_study_find_the_same_values_unequal(project):
         return 1e9 + data
 
     args = {"data": np.linspace(0.1, 0.9, 100)}
-    assert twinsim.check(project / "s.R", port, "right", args).verdict == "matches"
-    wrong = twinsim.check(project / "s.R", port, "wrong", args)
+    assert twinsim.check(r_file, port, "right", args).verdict == "matches"
+    wrong = twinsim.check(r_file, port, "wrong", args)
     assert wrong.verdict == "differs"
     assert "100 of 100" in wrong.note
 
 
 @pytest.mark.parametrize(("shift", "verdict"), [(0, "consistent"), (0.5, "differs")])
-def test_a_simulated_truth_is_held_to_its_noise(project, shift, verdict):
+def test_a_simulated_truth_is_held_to_its_noise(truth_row, shift, verdict):
     truth = f"truth <- function(data) 1e9 + data + {shift} + rnorm(1, 0, 0.01)"
-    assert verdicts(project, truth).verdict["same_draws", "truth"] == verdict
+    assert truth_row(PYTHON, truth)["verdict"] == verdict
 
 
 @pytest.mark.parametrize(("shift", "verdict"), [(1e-7, "consistent"), (0.5, "inconclusive")])

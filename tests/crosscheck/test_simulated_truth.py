@@ -2,8 +2,6 @@
 
 import pytest
 
-import twinsim
-
 STUDY = """
 import random
 from numpy.random import default_rng
@@ -13,7 +11,7 @@ def setup(rng): return {"level": rng.random(999).mean()}
 @study.data
 def draw(rng): return {"x": rng.normal(size=4), "w": rng.random(4)}
 @study.method
-def m(data): return ESTIMATE
+def m(data): return 0
 @study.estimand
 """
 # Each is about the mean of the square of x[1] + Z, which is x[1]^2 + 1.
@@ -22,15 +20,8 @@ IN_R = "mean((data$x[1] + rnorm(4000))^2)"
 IN_PYTHON = "((data['x'][0] + {}.normal(size=4000)) ** 2).mean()"
 
 
-def truth_row(project, python, r, estimate="0"):
-    python = STUDY.replace("ESTIMATE", estimate) + python
-    files = project.study("s.py", python), project.write("s.R", r)
-    table = twinsim.run(files[0], None, 30, r=files[1], r_reps=30, cores=1).crosscheck
-    return table.set_index("subject").loc["truth"]
-
-
-def of_data(project, python, r):
-    return truth_row(project, f"def truth(data): return {python}", f"truth <- function(data) {r}")
+def of_data(truth_row, python, r):
+    return truth_row(f"{STUDY}def truth(data): return {python}", f"truth <- function(data) {r}")
 
 
 @pytest.mark.parametrize(
@@ -43,11 +34,11 @@ def of_data(project, python, r):
         (IN_PYTHON.format("np.random.default_rng()"), IN_R.replace("4000", "2000")),
     ],
 )
-def test_a_simulated_truth_of_the_data_passes_if_right_and_differs_if_wrong(project, python, r):
-    right = of_data(project, python, r)
-    assert right.verdict == "consistent", right.note
-    assert "would have found" in right.note
-    assert of_data(project, f"{python} + 0.3", r).verdict == "differs"
+def test_a_simulated_truth_of_the_data_passes_if_right_and_differs_if_wrong(truth_row, python, r):
+    right = of_data(truth_row, python, r)
+    assert right["verdict"] == "consistent", right["note"]
+    assert "would have found" in right["note"]
+    assert of_data(truth_row, f"{python} + 0.3", r)["verdict"] == "differs"
 
 
 @pytest.mark.parametrize(
@@ -64,9 +55,9 @@ def test_a_simulated_truth_of_the_data_passes_if_right_and_differs_if_wrong(proj
         ("data['x'][0]", "mean(data[1, 'x'] + rnorm(99) + NA)", "differs"),
     ],
 )
-def test_awkward_simulations(project, python, r, verdict):
-    found = of_data(project, python, r)
-    assert found.verdict == verdict, found.note
+def test_awkward_simulations(truth_row, python, r, verdict):
+    found = of_data(truth_row, python, r)
+    assert found["verdict"] == verdict, found["note"]
 
 
 @pytest.mark.parametrize(
@@ -80,12 +71,13 @@ def test_awkward_simulations(project, python, r, verdict):
         ("(): return 0.501", "0.5", "differs"),
     ],
 )
-def test_a_constant_truth(project, python, r, verdict):
-    assert truth_row(project, f"def truth{python}", f"truth <- function() {r}").verdict == verdict
+def test_a_constant_truth(truth_row, python, r, verdict):
+    found = truth_row(f"{STUDY}def truth{python}", f"truth <- function() {r}")
+    assert found["verdict"] == verdict
 
 
 @pytest.mark.parametrize(("slip", "verdict"), [("", "consistent"), (" + 0.001", "differs")])
-def test_one_targets_noise_excuses_no_other(project, slip, verdict):
+def test_one_targets_noise_excuses_no_other(truth_row, slip, verdict):
     python = "def truth(data): return {'a': data['x'][0], 'b': data['x'][1]}"
     r = f"truth <- function(data) list(a = data$x[1] + mean(rnorm(99)), b = data[2, 'x']{slip})"
-    assert truth_row(project, python, r, "{'a': 0, 'b': 0}").verdict == verdict
+    assert truth_row(STUDY + python, r)["verdict"] == verdict

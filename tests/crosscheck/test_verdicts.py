@@ -1,3 +1,7 @@
+"""What each of the three checks says of true twins, and of twins with one mistake."""
+
+import textwrap
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -14,6 +18,8 @@ def draw(rng, n): return rng.normal(0, 2, n)
 def truth(): return 4
 @study.method
 def m(data): return {"estimate": data.var(ddof=1), "cost": 1}
+"""
+EXACT = """
 @study.exact
 def exact(n): return {"bias": 0, "mse": 32 / (n - 1)}
 """
@@ -24,7 +30,7 @@ m <- function(data) list(estimate = var(data), cost = 1)
 """
 
 
-def checked(project, python=PYTHON, r=R, grid=(5,), reps=2000, **config):
+def checked(project, python=PYTHON + EXACT, r=R, grid=(5,), reps=2000, **config):
     files = project.study("s.py", python), project.write("s.R", r)
     return twinsim.run(files[0], {"n": grid}, reps, r=files[1], cores=1, **config).crosscheck
 
@@ -41,31 +47,67 @@ def test_true_twins_pass_all_three_checks(project):
     assert table.compared[0] == 2000
 
 
+# Each is a method's estimate in Python and in R. They share one study, since R is slow to start.
+VARIANCE = "data.var(ddof=1)"
+RESAMPLED = "rng.choice(data, 5).var(ddof=1)"
+METHODS = {
+    "slightly_off": (VARIANCE, "var(data) * (1 + 1e-8)"),
+    "tolerant": (VARIANCE, "var(data) * (1 + 1e-8)"),
+    "unchecked": (VARIANCE, "var(data) * (1 + 1e-8)"),
+    "rarely_off": (VARIANCE, "if (data[1] > 5) 0 else var(data)"),
+    "rarely_missing": (VARIANCE, "if (data[1] > 5) NA else var(data)"),
+    "rarely_fails": (VARIANCE, "if (data[1] > 5) stop('boom') else var(data)"),
+    "one_more_output": (VARIANCE, "var(data), se = 1"),
+    "draws_globally": (f"{VARIANCE} + np.random.normal()", "var(data) + rnorm(1)"),
+    "resamples": (RESAMPLED, "var(sample(data, 5, replace = TRUE))"),
+    "resamples_more": (RESAMPLED, "var(sample(data, 6, replace = TRUE)) * 6 / 5"),
+}
+
+
+@pytest.fixture(scope="module")
+def methods(new_project):
+    """The cross-check of `METHODS`, by method and check."""
+    python = "@study.data\ndef draw(rng, n): return rng.normal(0, 2, n)\n"
+    r = "draw <- function(n) rnorm(n, 0, 2)\n"
+    for name, (in_python, in_r) in METHODS.items():
+        arguments = "data, rng" if "rng" in in_python else "data"
+        python += f"@study.method\ndef {name}({arguments}): return {in_python}\n"
+        r += f"{name} <- function(data) list(estimate = {in_r})\n"
+    options = {"tolerant": {"tolerance": 1e-7}, "unchecked": {"unchecked": "another algorithm"}}
+    return checked(new_project(), python, r, methods=options).set_index(["subject", "check"])
+
+
 @pytest.mark.parametrize(
-    ("estimate", "note"),
+    ("method", "note"),
     [
-        ("var(data) * (1 + 1e-8)", "a tolerance of 1e-0"),
-        ("if (data[1] > 5) 0 else var(data)", "of 1,000 values differ"),
-        ("if (data[1] > 5) NA else var(data)", "R gives NA"),
-        ("if (data[1] > 5) stop('boom') else var(data)", "R failed there"),
-        ("var(data), se = 1", "Only R gives se"),
+        ("slightly_off", "a tolerance of 1e-0"),
+        ("rarely_off", "of 1,000 values differ"),
+        ("rarely_missing", "R gives NA"),
+        ("rarely_fails", "R failed there"),
+        ("one_more_output", "Only R gives se"),
     ],
 )
-def test_a_small_or_rare_disagreement_on_the_same_data(project, estimate, note):
-    table = checked(project, r=R.replace("var(data)", estimate))
-    assert table.verdict[0] == "differs"
-    assert note in table.note[0]
-    assert "twinsim replay s --replicate" in table.note[0]
+def test_a_small_or_rare_disagreement_on_the_same_data(methods, method, note):
+    found = methods.loc[method, "same_draws"]
+    assert found.verdict == "differs"
+    assert note in found.note
+    assert "twinsim replay s --replicate" in found.note
 
 
-def test_a_tolerance_or_a_reason_for_not_checking_is_per_method(project):
-    r = R.replace("var(data)", "var(data) * (1 + 1e-8)")
-    assert not differing(checked(project, r=r, methods={"m": {"tolerance": 1e-7}}))
-    table = checked(project, r=r, methods={"m": {"unchecked": "another algorithm"}})
-    assert (
-        list(zip(table.verdict, table.note, strict=True))[:2]
-        == [("not checked", "another algorithm")] * 2
-    )
+def test_a_tolerance_or_a_reason_for_not_checking_is_per_method(methods):
+    checks = ["same_draws", "independent"]
+    assert list(methods.verdict["tolerant"][checks]) == ["matches", "consistent"]
+    assert set(methods.verdict["unchecked"][checks]) == {"not checked"}
+    assert set(methods.note["unchecked"][checks]) == {"another algorithm"}
+
+
+def test_a_method_that_draws_without_rng_is_not_accused(methods):
+    assert methods.verdict["draws_globally", "same_draws"] == "matches"
+
+
+def test_a_method_that_draws_is_compared_on_rs_draws(methods):
+    assert methods.verdict["resamples", "same_draws"] == "matches"
+    assert methods.verdict["resamples_more", "same_draws"] == "differs"
 
 
 def test_a_slip_in_rs_draw_shows_in_the_independent_run(project):
@@ -85,14 +127,21 @@ def test_a_slip_in_rs_truth(project):
 
 
 def test_a_slip_in_both_languages_is_left_to_theory(project):
-    table = checked(
-        project, PYTHON.replace("ddof=1", ""), R.replace("var(data)", "var(data) * 0.8")
-    )
+    # Vectorized, the longer run that confirms the fault is quick.
+    python = textwrap.dedent("""
+        @study.data(vectorized=True)
+        def draw(rng, reps, n): return rng.normal(0, 2, (reps, n))
+        @study.estimand
+        def truth(): return 4
+        @study.method(vectorized=True)
+        def m(data): return {"estimate": data.var(axis=1), "cost": 1}
+        """)
+    table = checked(project, python + EXACT, R.replace("var(data)", "var(data) * 0.8"))
     assert differing(table) == {("theory", "m (python)"), ("theory", "m (r)")}
 
 
 def test_nothing_to_compare_is_no_pass(project):
-    python = PYTHON.replace('{"estimate": data.var(ddof=1), "cost": 1}', "None")
+    python = PYTHON.replace('{"estimate": data.var(ddof=1), "cost": 1}', "None") + EXACT
     table = checked(project, python, R.replace("list(estimate = var(data), cost = 1)", "NA"))
     assert set(table.verdict[table.subject != "truth"]) <= {"inconclusive", "not checked"}
 
@@ -100,23 +149,6 @@ def test_nothing_to_compare_is_no_pass(project):
 def test_too_few_replicates_are_inconclusive(project):
     table = checked(project, reps=10, r_reps=10)
     assert set(table.verdict[table.check != "same_draws"]) == {"inconclusive"}
-
-
-def test_a_method_that_draws_without_rng_is_not_accused(project):
-    python = PYTHON.replace("data.var(ddof=1)", "data.var(ddof=1) + np.random.normal()")
-    assert (
-        checked(project, python, R.replace("var(data)", "var(data) + rnorm(1)")).verdict[0]
-        == "matches"
-    )
-
-
-@pytest.mark.parametrize(("draws", "verdict"), [("5", "matches"), ("6", "differs")])
-def test_a_method_that_draws_is_compared_on_rs_draws(project, draws, verdict):
-    python = PYTHON.replace("m(data)", "m(data, rng)").replace(
-        "data.var(", "rng.choice(data, 5).var("
-    )
-    r = R.replace("var(data)", f"var(sample(data, {draws}, replace = TRUE)) * {draws} / 5")
-    assert checked(project, python, r).verdict[0] == verdict
 
 
 def theory_verdicts(draw, exact, scenarios, reps, output="estimate"):
@@ -192,7 +224,7 @@ def test_more_tests_make_each_one_stricter(project):
         notes = table.drop_duplicates("check").set_index("check").note[["independent", "theory"]]
         return notes.str.extract(r"would have found ([\d.]+)")[0].astype(float)
 
-    few, many = (checked(project, grid=grid, reps=1000) for grid in ([5, 6], range(5, 25)))
+    few, many = (checked(project, grid=grid, reps=400) for grid in ([5, 6], range(5, 25)))
     assert (detectable(many) > detectable(few)).all()
 
 

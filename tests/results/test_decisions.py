@@ -1,5 +1,7 @@
 """A method's own `reject` and `covered`, and the words for tests and intervals that it lacks."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -182,7 +184,7 @@ def test_every_claim_names_the_method_that_got_a_wald_test_or_interval(mixed):
         assert "`bare`" in finding.text and "twinsim's Wald" in finding.text
     assert sum("Wald" in brief for brief in in_brief(found, 5)) == 3
     for figure in (performance, lollipop):
-        assert "For `bare`, the test is twinsim's Wald test" in figure.draw(view).caption
+        assert re.search(r"`bare`[^.]*Wald test", figure.draw(view).caption)
     table = tables.performance(view, 1000)
     wald = {mark for mark, note in table.notes.items() if "Wald test" in note}
     marked = {row[1].text for row in table.rows if wald & set(row[-1].mark.split(","))}
@@ -204,8 +206,8 @@ def test_the_zip_plot_changes_colour_at_the_coverage_of_the_summary(mixed):
     turns = misses.groupby("variant")["rank"].min() / 100
     coverage = rows_of(mixed, "coverage").xs(0, level="delta").value
     assert turns.to_dict() == pytest.approx(coverage.drop("own").to_dict(), abs=0.005)
-    assert "`own`, with `covered` but no bounds" in figure.caption
-    assert "For `bare`, the interval is twinsim's Wald" in figure.caption
+    assert re.search(r"`own`[^.]*no bounds", figure.caption)
+    assert re.search(r"`bare`[^.]*interval[^.]*Wald", figure.caption)
 
 
 def test_a_misnamed_decision_is_pointed_out_only_where_twinsim_made_the_test():

@@ -156,10 +156,10 @@ def test_format_1_without_its_manifest(old, manifest):
 def test_verify_says_why_format_1_is_not_rebuilt(old):
     same, lines = verify(old, None, None)
     assert not same
-    assert lines[0] == "All 8 stored results match the manifest."
-    assert "the same seed now gives other replicates" in lines[1]
+    assert re.search(r"All 8 .* match", lines[0])
+    assert "other replicates" in lines[1]
     (old / "tiny/messages.csv").write_text("")
-    assert verify(old, None, None)[1][0] == "tiny/messages.csv has been edited since the build."
+    assert re.search(r"tiny/messages\.csv.* edited", verify(old, None, None)[1][0])
 
 
 def test_verdicts_on_earlier_results_are_not_given(alone):

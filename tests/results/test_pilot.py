@@ -1,4 +1,4 @@
-"""A slip is refused before the run where it can be, and never loses a finished simulation."""
+"""A mistake is refused before the run where it can be, and never loses a finished simulation."""
 
 import warnings
 
@@ -85,7 +85,7 @@ def ends(results):
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*has no effect")
-def test_a_slip_is_refused_before_the_run(code, config, message):
+def test_a_mistake_is_refused_before_the_run(code, config, message):
     counted = Counted(**code)
     with pytest.raises((InputError, CodeError), match=message):
         counted.run(**config)
@@ -101,7 +101,7 @@ def test_a_truth_that_fails_in_the_last_scenario_is_refused_before_the_run():
     assert counted.calls < 10
 
 
-def test_a_slip_in_solve_is_refused_before_the_search():
+def test_a_mistake_in_solve_is_refused_before_the_search():
     counted = Counted()
     solve = {"for": "n", "between": [5, 50], "mse": 0.1, "target": "slope"}
     with pytest.raises(InputError, match="`slope`"):
@@ -172,7 +172,7 @@ def test_an_exact_that_fails_where_no_trial_looks_loses_nothing_else():
     assert list(mse["exact"].isna()) == [False, False, True, False]
 
 
-def test_with_a_store_a_late_slip_is_an_error_and_the_replicates_are_reused(project, capfd):
+def test_with_a_store_a_late_mistake_is_an_error_and_the_replicates_are_reused(project, capfd):
     code = """
     @study.method
     def m(rng): return rng.random()
@@ -207,7 +207,7 @@ worded <- function(results) list(centre = format(mean(results$estimate)), size =
         ({"show": ["rare", "power"]}, "`power`"),
     ],
 )
-def test_a_slip_in_r_is_refused_before_the_run(project, config, message):
+def test_a_mistake_in_r_is_refused_before_the_run(project, config, message):
     with pytest.raises((InputError, CodeError), match=message):
         twinsim.run(project.write("s.R", IN_R), GRID, REPS, cores=1, **config)
     assert (project / "calls").stat().st_size < 300
@@ -313,17 +313,17 @@ def test_a_measure_of_a_method_that_rarely_gives_a_value_is_not_refused():
     assert "largest" in set(summary["measure"])
 
 
-def test_a_rerun_with_nothing_to_compute_rehearses_nothing(project, capfd):
+def test_a_rerun_with_nothing_to_compute_has_no_pilot(project, capfd):
     code = """
     @study.method
     def m(rng): return rng.random()
     @study.measure
     def size(results):
-        if len(results) < 20: print("rehearsed")
+        if len(results) < 20: print("in the pilot")
         return len(results)
     """
     file, said = project.study("s.py", code), []
     for _ in range(2):
         twinsim.run(file, reps=20, store=project / "store", cores=1)
-        said.append("rehearsed" in capfd.readouterr().out)
+        said.append("in the pilot" in capfd.readouterr().out)
     assert said == [True, False]

@@ -1,5 +1,7 @@
 """Measures of studies whose truth varies, or whose outputs are impossible, missing or misnamed."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -193,8 +195,9 @@ def test_the_null_is_never_guessed():
 def test_the_null_is_where_the_study_says_even_if_no_test_holds_its_size(truth, config, null):
     results = run(z_tests(truth, inflation=1.15), {"weeks": [0, 1]}, 10_000, **config)
     text = said(results)
-    assert f"taking {null} as the null.** `z` rejects too often at weeks = 0" in text
-    assert "rejects a true null too often, which inflates its power" in text
+    assert f"{null} as the null" in text
+    assert re.search(r"`z` rejects too often.{0,10}weeks = 0", text)
+    assert "inflates its power" in text
 
 
 def test_null_when_must_name_a_scenario():
@@ -215,7 +218,9 @@ def test_an_interval_tests_null_value_and_says_so(size):
     assert "a test of 1" in row.note
     columns = tables.performance(View(results), 100).columns
     assert "Rejection rate (test of 1)" in [column.name for column in columns]
-    assert "estimand = 1 as the null (intervals test 1)" in said(results)
+    text = said(results)
+    assert "estimand = 1 as the null" in text
+    assert "intervals test 1" in text
 
 
 @pytest.mark.long

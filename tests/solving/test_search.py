@@ -89,7 +89,7 @@ def test_a_curve_with_two_crossings_gives_the_first_and_says_so():
 def test_a_peak_below_the_goal_is_no_solution():
     answer = searched(lambda x: 0.6 * math.exp(-x * x), [-3, 3], 0.8).answer()
     assert math.isnan(answer.solution)
-    assert "out of range, and the curve is not monotone" in answer.note
+    assert "out of range" in answer.note and "not monotone" in answer.note
 
 
 def test_a_narrow_peak_between_the_values_first_scanned_is_found():

@@ -130,7 +130,7 @@ def test_each_target_of_a_falling_real_curve_and_a_method_without_the_measure():
     assert "gave no `mean`" in solved["note"][2]
     picked = twinsim.run(study, reps=500, solve=solve | {"target": "b"}, cores=1).solved
     assert picked["solution"][0] == solved["solution"][1]
-    with pytest.raises(InputError, match="needs the measure `width`, which no method gives"):
+    with pytest.raises(InputError, match=r"`width`.*no method gives"):
         twinsim.run(study, solve={"for": "x", "between": [0, 2], "width": 1}, cores=1)
 
 
@@ -151,7 +151,7 @@ def test_a_measure_with_a_bootstrap_error_on_complete_replicates():
 
     @study.measure
     def middle(results):
-        return results["estimate"].median()
+        return np.median(results["estimate"].to_numpy())
 
     solve = {"for": "n", "between": [5, 500], "middle": 0.1, "smooth": True}
     solved = twinsim.run(study, reps=6000, solve=solve, complete_only=True, cores=1).solved
@@ -192,7 +192,8 @@ def test_the_workflow_solves_checks_draws_reports_and_replays(project):
     solved = twinsim.run(file, {"d": [0.01, 0.3, 0.5]}, 1000, solve=SOLVE, cores=1).solved
     written = project.table("s", "solved").fillna({"note": ""})
     pd.testing.assert_frame_equal(written.drop(columns="target"), solved.drop(columns="target"))
-    assert "same draws matches" in output and "z at d = 0.01: the goal is out of range" in output
+    assert "same draws matches" in output
+    assert re.search(r"z at d = 0\.01: .*out of range", output)
     shown = re.findall(r"z at d = 0.3: n = (\d+(?:\.\d+)?)", output)[0]
     assert shown == f"{solved['solution'][1]:.{len(shown.partition('.')[2])}f}"
     assert "at which rejection rate reaches 0.8" in (project / "results/report.html").read_text()

@@ -6,10 +6,10 @@ from itertools import groupby
 from typing import Any
 
 from twinsim.compare.verdict import Finding, Verdict
+from twinsim.crosscheck.assessment import Assessment, assess
 from twinsim.crosscheck.caching import CachedTask, TaskCache
 from twinsim.crosscheck.longer_runs import longer_runs
 from twinsim.crosscheck.rows import of_target, point_of, row
-from twinsim.crosscheck.significance import Assessment, assess
 from twinsim.engine import Design
 from twinsim.measures import MEASURES
 from twinsim.results.messages import replay_command

@@ -92,8 +92,10 @@ class OpenStudy:
 
     def run(self, language: str) -> Run:
         design = self.twins.design(language)
-        visits = [v._replace(reps=min(v.reps, design.reps)) for v in self.solved.requests]
-        return Run(design, self.pool, Rule.of(design), visits or None)
+        requests = [
+            each._replace(reps=min(each.reps, design.reps)) for each in self.solved.requests
+        ]
+        return Run(design, self.pool, Rule.of(design), requests or None)
 
     def finished(self, shards: int = 1, prune: bool = False) -> Iterator[list[Finished]]:
         """Yield each scenario's stored results in turn, in each language."""
