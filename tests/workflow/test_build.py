@@ -81,25 +81,11 @@ def built(shared):
 
 def test_a_build_writes_the_results_and_ends_with_its_verdicts(shared):
     assert {"report.html", "manifest.json", "twin/figures/lollipop.pdf"} < set(shared.first)
-    assert list(shared.table("twin")) == (
-        [
-            "n",
-            "language",
-            "method",
-            "target",
-            "measure",
-            "value",
-            "mcse",
-            "exact",
-            "reps",
-            "undefined",
-            "failed",
-            "warned",
-            "note",
-        ]
+    assert ",".join(shared.table("twin")) == (
+        "n,language,method,target,measure,value,mcse,exact,reps,undefined,failed,warned,note"
     )
-    assert list(shared.table("twin", "crosscheck")) == (
-        ["n", "check", "subject", "verdict", "compared", "max_rel_diff", "note"]
+    assert ",".join(shared.table("twin", "crosscheck")) == (
+        "n,check,subject,verdict,compared,max_rel_diff,note"
     )
     replicates = pd.read_parquet(shared / "results/twin/replicates")
     assert replicates.groupby("language").size().to_dict() == {"python": 1000, "r": 400}
@@ -211,6 +197,14 @@ def test_verify_rebuilds_and_names_what_changed(built):
     assert "solo/summary.csv differs" in output
     assert "offset.txt has changed" in output
     (built / "results/twin/summary.csv").unlink()
+
+
+def test_each_rule_shows_the_job_that_it_runs(shared):
+    output = shared.snakemake("--configfile", "config.yaml", "-n", "-p", "--forceall", "twin")
+    jobs = set(re.findall(r"twinsim.workflow.jobs (\w+)", output))
+    assert jobs == {"r_environment", "simulate", "summarize", "crosscheck", "figures"}
+    assert "simulate --study twin --language R --shard 0 --shards 1" in output
+    assert len(re.findall(r"computes `shrunk`.*forced", output)) == 2  # in Python and in R
 
 
 def test_snakemakes_own_report(shared):

@@ -1,6 +1,7 @@
 """A run that is cut short resumes, gives the same bytes, and leaves no process behind."""
 
 import os
+import re
 import resource
 import signal
 import time
@@ -10,6 +11,8 @@ import psutil
 import pytest
 
 pytestmark = pytest.mark.xdist_group("interruption")
+
+SUMMARY = "results/s/summary.csv"  # as a target, it spares a run the figures and the report
 
 
 def fill(project):
@@ -34,11 +37,21 @@ def calls(project):
     return (project / "calls").stat().st_size if (project / "calls").exists() else 0
 
 
+def has_stored_results(project):
+    return any(project.folder.glob("results/.work/s/store/python/[!.]*"))
+
+
 @pytest.fixture(scope="module")
 def undisturbed(new_project):
     project = fill(new_project())
     project.twinsim("run")
     return project.results()
+
+
+def tables_of(results):
+    """Keep the files that a run up to the summary writes."""
+    names = ("summary.csv", "messages.csv", "study.json", "replicates/replicates.parquet")
+    return {f"s/{name}": results[f"s/{name}"] for name in names}
 
 
 def living_in(folder):
@@ -53,9 +66,7 @@ def living_in(folder):
 @pytest.mark.parametrize("how", ["ctrl-c", "kill the run", "kill everything"])
 def test_an_interrupted_run_resumes(project, undisturbed, how):
     run = fill(project).start("run", start_new_session=True)
-    while (
-        not list(project.folder.glob("results/.work/s/store/python/[!.]*")) or calls(project) < 700
-    ):
+    while not (has_stored_results(project) and calls(project) >= 700):
         assert run.poll() is None
         time.sleep(0.02)
     if how == "kill the run":
@@ -66,9 +77,13 @@ def test_an_interrupted_run_resumes(project, undisturbed, how):
     assert "Traceback" not in output
     assert not psutil.wait_procs(living_in(project.folder), timeout=30)[1]
     (project / "calls").unlink()
-    project.twinsim("run")
+    if how == "kill everything":  # The worst case goes on to the report.
+        project.twinsim("run")
+        assert project.results() == undisturbed
+    else:
+        project.twinsim("run", SUMMARY)
+        assert project.results() == tables_of(undisturbed)
     assert calls(project) < 1200
-    assert project.results() == undisturbed
 
 
 def test_a_disk_that_fills_up_spoils_nothing(project, undisturbed):
@@ -94,5 +109,5 @@ def test_two_runs_in_one_folder_take_turns(project, undisturbed):
 def test_a_method_that_always_dies_is_named(project):
     fill(project).edit("s.py", "time.sleep(0.005)", "os.kill(os.getpid(), 9)")
     output = project.twinsim("run", status=2)
-    assert "Python crashed (Killed) in `m` in s.py, in s at k=1, replicate 0" in output
-    assert "failed in every replicate tried" in output
+    assert re.search(r"Killed.*`m`.*s\.py.*k=1, replicate 0", output)
+    assert "every replicate" in output

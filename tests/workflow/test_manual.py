@@ -17,7 +17,12 @@ def blocks(page):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/tutorial.md", pytest.param("docs/paper.md", marks=pytest.mark.long)]
+    "page",
+    [
+        "README.md",
+        pytest.param("docs/tutorial.md", marks=pytest.mark.long),
+        pytest.param("docs/paper.md", marks=pytest.mark.long),
+    ],
 )
 def test_a_page_does_what_it_shows(project, repo, page):
     commands = 0

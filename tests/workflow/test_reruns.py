@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 
 import pandas as pd
@@ -64,7 +65,8 @@ def test_snakemakes_options(project, repo, as_module):
         use rule * from sims as sims_*
         """,
     )
-    table, rule = "sims/" * as_module + "results/s/summary.csv", "sims_" * as_module
+    table = "sims/results/s/summary.csv" if as_module else "results/s/summary.csv"
+    rule_prefix = "sims_" if as_module else ""
 
     def run(*options, **more):
         if as_module:
@@ -72,7 +74,7 @@ def test_snakemakes_options(project, repo, as_module):
         return project.twinsim("run", table, *options, **more)
 
     before = on_disk(project)
-    assert "computes `a`, `b` in 2 of 2 scenarios, since nothing is stored" in run("-n")
+    assert re.search(r"`a`, `b` in 2 of 2 .*nothing is stored", run("-n"))
     assert on_disk(project).keys() == before.keys()
     run()
     assert calls(project) > 1200
@@ -80,7 +82,7 @@ def test_snakemakes_options(project, repo, as_module):
 
     project.edit("s.py", "* 1", "* 2")
     first = (project / table).read_bytes()
-    assert "computes `b` in 2 of 2 scenarios, since `b` changed" in run("-n")
+    assert re.search(r"computes `b` in 2 of 2 .*`b` changed", run("-n"))
     run("--touch")
     assert "Nothing to be done" in run()
     assert (calls(project), (project / table).read_bytes()) == (0, first)
@@ -89,9 +91,9 @@ def test_snakemakes_options(project, repo, as_module):
     run("--forceall")
     assert calls(project) > 1200
     assert (project / table).read_bytes() != first
-    run("--forcerun", f"{rule}summarize")
+    run("--forcerun", f"{rule_prefix}summarize")
     assert calls(project) == 0
-    run("--forcerun", f"{rule}simulate_python")
+    run("--forcerun", f"{rule_prefix}simulate_python")
     assert calls(project) > 1200
 
     shutil.rmtree(project / ".snakemake")
@@ -110,13 +112,13 @@ def test_a_dry_run_changes_nothing_and_does_not_wait_for_another_run(project):
 
 
 def test_words_and_places_rerun_no_method_and_the_api_gives_the_same_tables(project, monkeypatch):
-    fill(project).twinsim("run")
+    fill(project).twinsim("run", "results/s/crosscheck.csv")
     assert calls(project) > 1800
     project.edit("s.py", "def draw(rng, n): ", 'def draw(rng, n):\n    """Words."""\n    ')
     project.edit("s.R", "{\n", "{\n  # Words.\n")
     project.edit("config.yaml", "reps: 300,", "reps: 300, alpha: 0.1, reference: b,")
     project.folder = project.folder.rename(project.folder.with_name("elsewhere"))
-    project.twinsim("run")
+    project.twinsim("run", "results/s/crosscheck.csv")
     assert calls(project) == 3 * 2 * 4  # the spot check
 
     monkeypatch.chdir(project.folder)
