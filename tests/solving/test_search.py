@@ -208,9 +208,9 @@ def test_each_saw_tooth_is_measured_against_theory():
         return np.std(y - np.polyval(np.polyfit(sizes, y, 2), sizes))
 
     assert roughness(exact - [tooth.height for tooth in teeth]) < 0.3 * roughness(exact)
-    usual = np.mean([tooth.usual for tooth in teeth])
-    assert usual**0.5 == pytest.approx(roughness(exact), rel=0.25)
-    assert tooth_of("rejection", {"p_value": rng.random(1000)}, 0.05, 0).usual == 0
+    mean_square = np.mean([tooth.mean_square for tooth in teeth])
+    assert mean_square**0.5 == pytest.approx(roughness(exact), rel=0.25)
+    assert tooth_of("rejection", {"p_value": rng.random(1000)}, 0.05, 0).mean_square == 0
 
 
 def test_a_saw_toothed_power_is_solved_at_a_real_crossing_against_theory():
