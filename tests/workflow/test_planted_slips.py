@@ -20,7 +20,9 @@ def write_studies(project, repo, slips):
         shutil.copytree(repo / folder, project / folder)
     bundled = YAML(typ="safe").load(repo / "config/config.yaml")["studies"]
     studies = {name: bundled[name] for name in slips}
-    studies["poisson"]["grid"]["theta"] = [0.1, 1, 2, 5, 10]
+    # Each scenario costs a cross-check, and fewer of them make no slip easier to find.
+    studies["james_stein"]["grid"]["N"] = [3, 10]
+    studies["poisson"]["grid"]["theta"] = [0.1, 5]
     studies["poisson"]["routines"][0]["args"] |= {"B": 200, "points": 10}
     for name, study in studies.items():
         study |= {language: study[language].removeprefix("../") for language in BOTH}
