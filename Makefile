@@ -9,7 +9,7 @@ LOWEST_TESTS := tests/cli tests/config tests/crosscheck tests/estimators tests/e
 	tests/engine/test_block_problems.py tests/engine/test_designs.py \
 	tests/engine/test_interface.py tests/engine/test_rng.py tests/engine/test_streams.py \
 	tests/figures/test_data.py tests/figures/test_manual.py tests/figures/test_style.py \
-	tests/fits/test_in_studies.py tests/ports/test_statistics.py \
+	tests/fits/test_in_studies.py tests/ports/judge/test_statistics.py \
 	tests/workflow/test_build.py::test_a_python_only_study_needs_no_r \
 	--ignore tests/report/test_browser.py
 

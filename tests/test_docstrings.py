@@ -8,6 +8,7 @@ import pytest
 
 import twinsim
 from twinsim import estimators, fits, ports
+from twinsim.figures import standard, style
 
 DECORATORS = ("setup", "data", "estimand", "method", "exact", "measure", "figure", "finding")
 EXPORTED = [
@@ -19,6 +20,7 @@ FUNCTIONS = [
     *dict.fromkeys(filter(inspect.isfunction, EXPORTED)),
     *(getattr(twinsim.Study, name) for name in DECORATORS),
     estimators.Probability.interval,
+    *(style.theme, style.save, standard.plots, standard.write_figures),
 ]
 CLASSES = [
     twinsim.Study,

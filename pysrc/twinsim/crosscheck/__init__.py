@@ -18,6 +18,7 @@ from twinsim.crosscheck.rows import row
 from twinsim.crosscheck.same_draws import same_draws
 from twinsim.crosscheck.theory import theory
 from twinsim.engine import Finished
+from twinsim.notes import ONLY_IN
 from twinsim.processes.pool import Pool
 from twinsim.results.rows import Row
 from twinsim.study.binding import Twins
@@ -50,9 +51,9 @@ def crosscheck(
 def _why_unpaired(twins: Twins, method: str) -> str:
     """Return why a method is not compared between the languages, or "" if it is."""
     if not twins.in_python(method):
-        return "it exists only in R"
+        return f"{ONLY_IN} R"
     if not twins.in_r(method):
-        return "it exists only in Python"
+        return f"{ONLY_IN} Python"
     return twins.options(method).unchecked
 
 

@@ -12,6 +12,7 @@ from twinsim.crosscheck.longer_runs import longer_runs
 from twinsim.crosscheck.rows import of_target, point_of, row
 from twinsim.engine import Design
 from twinsim.measures import MEASURES
+from twinsim.notes import NO_THEORY
 from twinsim.results.messages import replay_command
 from twinsim.results.rows import IS_EXACT_GIVEN, LABEL, MEASURED, RECORD, Row
 from twinsim.study.binding import Twins
@@ -34,7 +35,7 @@ def theory(twins: Twins, cache: TaskCache, summary: list[Row], alpha: float) -> 
         if rows[-1]["verdict"] == "differs":
             faulty.add(label)
     with_theory = {each["method"] for each in tested}
-    unchecked = Finding("not checked", "theory", "no exact value is given")
+    unchecked = Finding("not checked", "theory", NO_THEORY)
     rows += [row({}, name, unchecked) for name in twins.method_names if name not in with_theory]
     return rows
 

@@ -13,9 +13,9 @@ from twinsim.engine.outputs import Outputs
 from twinsim.errors import InputError
 from twinsim.measures import Columns, Measure, Tally, defined, measures, merge, proportion, tally
 from twinsim.names import pattern
+from twinsim.notes import OTHER_MESSAGES
 
 _MOST_MESSAGES = 20  # texts, and then as many patterns, per kind, method and scenario
-_OTHERS = "(other messages)"
 _NOT_COUNTED = (
     *("estimate", "truth", "squared_error", "coverage"),
     *("stated_width", "wald_rejection", "interval_rejection"),
@@ -51,7 +51,7 @@ class Total:
         if self._has_no_room(kind, message, _MOST_MESSAGES):
             message = pattern(message)
         if self._has_no_room(kind, message, 2 * _MOST_MESSAGES):
-            message = _OTHERS
+            message = OTHER_MESSAGES
         before, first = self.messages.get((kind, message), (0, first))
         self.messages[kind, message] = before + count, first
 

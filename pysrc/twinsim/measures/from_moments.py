@@ -21,6 +21,7 @@ from twinsim.measures.measure import (
 from twinsim.measures.moments import Moments
 from twinsim.measures.scoring import Columns, covers, interval
 from twinsim.measures.tallies import OWN, Tally, defined
+from twinsim.notes import ONE_DOMINATES
 
 MEASURES = (
     "mean",
@@ -217,7 +218,7 @@ def _delta_method(
     if varies and len(gradient) == 1 and n >= _FEWEST_FOR_DOMINANCE:
         share = largest_influence * largest_influence / sum_of_squared_influences
         if _DOMINANT_SHARE < share < 1 + 1e-9:
-            note = f"one replicate dominates: it makes up {share:.0%} of the Monte Carlo variance"
+            note = f"{ONE_DOMINATES}: it makes up {share:.0%} of the Monte Carlo variance"
     mcse = math.sqrt(max(sum_of_squared_influences, 0) / (n * (n - 1)))
     return Measure(float(value), mcse, n, largest_influence / n, note)
 

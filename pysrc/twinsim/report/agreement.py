@@ -9,6 +9,7 @@ import pandas as pd
 
 from twinsim.figures.view import View
 from twinsim.figures.words import LANGUAGES, abridged, code, counted, escaped, listed, shortened
+from twinsim.notes import NO_THEORY
 from twinsim.report.similar import merged, similar_groups
 from twinsim.report.verdicts import (
     CHECKS,
@@ -21,7 +22,6 @@ from twinsim.report.verdicts import (
 
 _COMMAND = re.compile(r"\s*(?:(?:Reproduce with|See): |\n)(twinsim [a-z]+ .*)\Z", re.DOTALL)
 _NO_REASON_IN_NOTE = re.compile(r"^Over all scenarios: | No difference found;.*")
-_NO_THEORY = "no exact value is given"
 _HOW = {
     "same_draws": "on the same draws",
     "independent": "in independent runs",
@@ -187,7 +187,7 @@ class Agreement:
         return ", and ".join(clauses)
 
     def _has_no_theory(self) -> bool:
-        return bool((self._against_theory["note"] == _NO_THEORY).all())
+        return bool((self._against_theory["note"] == NO_THEORY).all())
 
     def _with_verdict(self, verdict: str) -> pd.DataFrame:
         return self._rows[self._rows["verdict"] == verdict]

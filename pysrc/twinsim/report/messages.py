@@ -7,6 +7,7 @@ from twinsim.figures.labels import Labels
 from twinsim.figures.view import View
 from twinsim.figures.words import LANGUAGES, shortened
 from twinsim.names import pattern
+from twinsim.notes import OTHER_MESSAGES
 from twinsim.report.similar import merged
 from twinsim.report.text_table import Column, TextTable
 from twinsim.results.schema import Results
@@ -14,7 +15,6 @@ from twinsim.results.schema import Results
 _KINDS = ("failed", "undefined", "missing", "warned", "message")  # in the order of showing
 # twinsim writes these itself. A number in one is part of a target's name, so they are not merged.
 _OWN_KINDS = ("undefined", "missing")
-_NOT_KEPT = "(other messages)"
 
 
 @dataclass
@@ -68,7 +68,7 @@ def _with_texts_not_kept(messages: list[Message]) -> list[Message]:
     for message in messages:
         groups.setdefault((message.kind, message.method, message.language), []).append(message)
     for group in groups.values():
-        if len(group) == 2 and group[1].text == _NOT_KEPT:
+        if len(group) == 2 and group[1].text == OTHER_MESSAGES:
             not_kept = group.pop().count
             group[0].count += not_kept
             group[0].text += f" (with {not_kept:,} whose texts were not kept, and may differ)"

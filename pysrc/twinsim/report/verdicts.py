@@ -7,6 +7,7 @@ import pandas as pd
 
 from twinsim.figures.labels import Labels
 from twinsim.figures.words import LANGUAGES
+from twinsim.notes import ONLY_IN
 from twinsim.results.schema import About, Results
 
 # The titles of the checks, with the sharpest first.
@@ -61,7 +62,7 @@ def only_language(results: Results) -> str:
     languages = results.summary["language"].unique()
     rows = results.crosscheck
     notes = rows.loc[rows["check"] != "theory", "note"].unique()
-    has_no_twin = len(notes) > 0 and all(note.startswith("it exists only in ") for note in notes)
+    has_no_twin = len(notes) > 0 and all(note.startswith(ONLY_IN) for note in notes)
     return LANGUAGES.get(languages[0], "") if len(languages) == 1 and has_no_twin else ""
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 from twinsim.figures.rows import KEY
 from twinsim.figures.view import View
 from twinsim.figures.words import counted, escaped, shortened
+from twinsim.notes import ONE_DOMINATES
 from twinsim.report.findings.finding import Finding, bulleted, by_target
 from twinsim.report.findings.places import at_scenario, where
 from twinsim.report.messages import Message, distinct_messages
@@ -89,7 +90,7 @@ def weak_errors(view: View) -> list[Finding]:
     """Point out the main values whose standard error is missing or itself unsure."""
     rows = view.rows_of(*view.main_measures).dropna(subset="value")
     without_error = rows[rows["mcse"].isna()]
-    dominated = rows[rows["note"].str.contains("dominates")]
+    dominated = rows[rows["note"].str.contains(ONE_DOMINATES)]
 
     def which(weak: pd.DataFrame) -> str:
         who = view.name_list(weak["variant"].unique())
