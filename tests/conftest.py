@@ -18,6 +18,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 REPO = Path(__file__).resolve().parents[1]
+# No test may contact CRAN, so this folder, which has no packages, stands in for it.
+os.environ["TWINSIM_CRAN"] = str(REPO / "tests")
 PYTHON_HEADER = "import numpy as np\nfrom twinsim import Study\n\nstudy = Study('A test')\n"
 
 

@@ -51,6 +51,7 @@ def run(
     cores: int | None = None,
     store: str | Path | None = None,
     r_python: str | None = None,
+    cran: str | None = None,
     assume_unchanged: bool = False,
     **config: Any,
 ) -> Results:
@@ -59,7 +60,8 @@ def run(
     With the same `name` and `seed`, the tables are those that `twinsim run` writes.
 
     Args:
-        study: A `Study`, or the path of a Python file, an R file or a SimDesign script.
+        study: A `Study`, or the path of a Python file, an R file or a SimDesign script. For
+            any other script, leave it out and give `script="run.R"`.
         grid: The values of each name, such as `{"n": [10, 20]}`. Every combination is a scenario.
         reps: The replicates per scenario, by default 1,000.
         name: The study's name, on which its random numbers depend. By default it is the file's
@@ -68,6 +70,7 @@ def run(
         cores: The most cores to use, by default all. The results do not depend on it.
         store: A folder in which to keep results, so that later calls compute only what has changed.
         r_python: A Python with rpy2, to use your own R in place of the one that twinsim installs.
+        cran: A CRAN-like repository, for R packages that conda-forge lacks. By default it is CRAN.
         assume_unchanged: Whether to keep the `store`'s results despite any edit to the code or its
             files since the last run. A spot check must still agree with them.
         **config: Any other keys of a study in the config, such as `r="study.R"` or `params={...}`.
@@ -111,7 +114,7 @@ def run(
         key, file = _file_of(study, config)
         config[key] = file
         name = name or Path(file).stem
-    settings = from_values({"seed": seed, "r_python": r_python}, name, config)
+    settings = from_values({"seed": seed, "r_python": r_python, "cran": cran}, name, config)
     opened_store = _open_store(store, name, assume_unchanged)
     source = Source.of(settings, name, opened_store, os.getcwd(), study_object)
     return _run_source(source, cores or all_cores())
@@ -119,8 +122,9 @@ def run(
 
 def _file_of(study: Any, config: Mapping[str, Any]) -> tuple[str, str | Path]:
     """Return the key of the config that is to name the study's file, and that file."""
-    if study is None and config.get("simdesign"):
-        return "simdesign", config["simdesign"]
+    for key in ("script", "simdesign"):
+        if study is None and config.get(key):
+            return key, config[key]
     if isinstance(study, str | Path):
         if not config.get("grid") and is_script(Path(study)):
             return "simdesign", study

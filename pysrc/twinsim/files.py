@@ -1,14 +1,17 @@
 """Reading, hashing, locking and atomically writing files."""
 
 import hashlib
+import io
 import os
 import sys
+import tokenize
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from twinsim import r_tokens
 from twinsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,6 +30,24 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
+
+
+def read_code(path: Path) -> str:
+    """Read a Python or R file that its own language accepts, whatever bytes its comments hold."""
+    try:
+        content = path.read_bytes()
+        is_python = path.suffix == ".py"
+        encoding = tokenize.detect_encoding(io.BytesIO(content).readline)[0] if is_python else None
+    except SyntaxError as error:
+        raise InputError(f"{path}: {error.msg}. Save it as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8-sig", errors="replace").read()
+    if not is_python and text.count("\ufffd") > content.count("\ufffd".encode()):
+        for token in r_tokens.tokens(text):
+            if "\ufffd" in token.text:
+                raise InputError(f"{path}, line {token.line}: not UTF-8 text. Save it as UTF-8.")
+    return text
 
 
 def digest(*parts: object) -> str:

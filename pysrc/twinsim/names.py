@@ -4,6 +4,7 @@ import keyword
 import os
 import re
 import unicodedata
+from collections.abc import Container
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
@@ -26,6 +27,21 @@ def is_package_folder(package: str, start: Path) -> bool:
 def printable(text: str) -> str:
     """Spell each lone surrogate, which no UTF-8 file can hold, as its escape."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+ANY_TEXT = "(any)"
+
+
+def share_name(outcome: str, text: str) -> str:
+    """Name the number that is 1 where an outcome has this text. With `ANY_TEXT`, it is any."""
+    return f"{outcome}: {text}"
+
+
+def total_of_share(name: str, names: Container[str]) -> str:
+    """If `name` is one value of a text outcome, return that of `names` which counts all."""
+    outcome, is_share, _ = name.partition(": ")
+    total = share_name(outcome, ANY_TEXT)
+    return total if is_share and total in names else ""
 
 
 # Python's spelling of R's and broom's names for a method's outputs.

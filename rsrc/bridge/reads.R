@@ -14,8 +14,17 @@ noted <- list2env(list(packages = character()))
 # Those that were installed from the user's folders.
 edited_packages <- local({
   libraries <- .libPaths()[file.exists(file.path(.libPaths(), "twinsim-ready"))]
-  basename(list.dirs(libraries, recursive = FALSE))
+  basename(list.dirs(libraries[basename(libraries) == "local"], recursive = FALSE))
 })
+
+# The versions of those that twinsim has built from a repository.
+cran_versions <- function() {
+  libraries <- .libPaths()[file.exists(file.path(.libPaths(), "twinsim-ready"))]
+  folders <- list.dirs(libraries[basename(libraries) == "cran"], recursive = FALSE)
+  folders <- folders[plain_exists(file.path(folders, "DESCRIPTION"))]
+  version <- function(folder) read.dcf(file.path(folder, "DESCRIPTION"), "Version")[[1]]
+  structure(lapply(folders, version), names = basename(folders))
+}
 
 watch_reads <- function() {
   watch <- function(names, ...) {

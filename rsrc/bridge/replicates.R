@@ -44,8 +44,9 @@ held_bytes <- function() {
   size(held$items) %/% length(held$items)
 }
 
-call_once <- function(path, name, values, seed) {
+call_once <- function(path, name, values, seed, globals = list()) {
   home <- script(path)
+  list2env(as.list(globals), home)
   start_stream(seed)
   eval(call_by_names(name, names(values)), values, home)
 }
@@ -60,12 +61,34 @@ call_by_names <- function(name, arguments) {
   as.call(c(as.name(name), sapply(as.character(arguments), as.name, simplify = FALSE)))
 }
 
+# What supplies each of the arguments or globals that differ between replicates, or that are the
+# script's own. A source is "data", "data$PART", "replicate" or the name of a global.
+source_code <- function(source) {
+  if (startsWith(source, "data$")) {
+    call("$", quote(data), as.name(substring(source, 6)))
+  } else if (source == "replicate") {
+    quote(.replicate)
+  } else {
+    as.name(source)
+  }
+}
+
+# The code that makes one call of a job's function, once `data` and `.replicate` are set.
+call_of_job <- function(job) {
+  named <- as.list(call_by_names(job$name, names(job$values)))
+  call <- as.call(c(named, lapply(job$sources, source_code)))
+  set_global <- function(name, source) bquote(assign(.(name), .(source_code(source)), .GlobalEnv))
+  settings <- Map(set_global, names(job$global_sources), job$global_sources)
+  if (length(settings)) as.call(c(as.name("{"), unname(settings), call)) else call
+}
+
 # A compiled loop around the call, which costs a fraction of calling through a closure. It shows
 # its frame to `.run`, so that handlers can see how far it has come.
 loop_for <- function(job) {
   home <- script(job$path)
-  arguments <- c(if (!is.null(job$data)) "data", names(job$values))
-  key <- paste(c(job$path, job$name, arguments), collapse = "\n")
+  list2env(as.list(job$globals), home)
+  call <- call_of_job(job)
+  key <- paste(c(job$path, as_text(call)), collapse = "\n")
   if (!identical(loops[[key]]$script, in_use$script)) {
     compiled <- structure(list(compiler::cmpfun(home[[job$name]])), names = job$name)
     loop <- function(.items, .run) NULL
@@ -76,7 +99,8 @@ loop_for <- function(job) {
       for (.i in seq_along(.items)) {
         if (!is.null(.marker)) .marker(.i)
         data <- .items[[.i]]
-        .result <- .(call_by_names(job$name, arguments))
+        .(if (!is.null(job$numbers)) quote(.replicate <- .run$numbers[.run$done + .i]))
+        .result <- .(call)
         if (!is.null(.result)) .results[[.i]] <- .result
         if (.run$disturbed) break
       }
@@ -89,7 +113,9 @@ loop_for <- function(job) {
 
 # `job` has path, name, values, counts, seeds, and optionally: `data` (the id of the held data),
 # `hold` (an id under which to hold the results), `skip` (replicates that crash R), `marker` (a
-# file for the number of the replicate under way) and `capture` (a file for the last call).
+# file for the number of the replicate under way), `capture` (a file for the last call), `sources`
+# and `global_sources` (see source_code()), `globals` (values to set), `numbers` (of the replicates)
+# and `wanted` (if the results are to be sent as they are).
 run_replicates <- function(job) {
   if (!is.null(job$data) && !holds(job$data)) {
     return(NULL)
@@ -102,7 +128,8 @@ run_replicates <- function(job) {
     disturbances = run$disturbances
   )
   if (is.null(job$hold)) {
-    outcome$parts <- as_parts(run$results)
+    outcome$parts <- if (is.null(job$wanted)) as_parts(run$results)
+    outcome$results <- if (!is.null(job$wanted)) lapply(run$results, as_returned, unlist(job$wanted))
   } else {
     drawn <- is.na(run$failed)
     drawn[job$skip + 1] <- FALSE
@@ -121,6 +148,7 @@ each_replicate <- function(job, items) {
   n <- length(items)
   run <- list2env(list(traceback = "", drew = FALSE, total = n, done = 0, disturbances = list()))
   run$failed <- run$warned <- run$message <- rep(NA_character_, n)
+  run$numbers <- job$numbers
   request_state$run <- run
   on.exit(request_state$run <- NULL)
   if (!is.null(job$marker)) {
@@ -189,9 +217,18 @@ until_stopped <- function(twinsim_loop, items, run) {
 }
 
 capture_call <- function(job, data) {
-  arguments <- c(if (!is.null(job$data)) list(data = data), job$values)
-  seed <- globalenv()$.Random.seed
-  saveRDS(list(path = job$path, name = job$name, arguments = arguments, seed = seed), job$capture)
+  last <- list(data = data, .replicate = job$numbers[length(job$numbers)])
+  value_of_source <- function(source) eval(source_code(source), last, globalenv())
+  call <- list(
+    path = job$path, folder = getwd(), name = job$name, seed = globalenv()$.Random.seed,
+    arguments = c(lapply(job$sources, value_of_source), job$values)
+  )
+  if (!is.null(in_use$script$globals)) {
+    call$objects <- unguarded(mget(global_names(), globalenv()))
+    call$objects[names(job$global_sources)] <- lapply(job$global_sources, value_of_source)
+    call$packages <- .packages()
+  }
+  saveRDS(call, job$capture)
 }
 
 # One part if all results have the same form, else one each. A malformed part is a message.
@@ -205,7 +242,14 @@ as_parts <- function(results) {
     })
   }
   whole <- attempt(results)
-  if (is.character(whole[[2]])) lapply(results, function(one) attempt(list(one))) else list(whole)
+  if (!is.character(whole[[2]])) {
+    return(list(whole))
+  }
+  # A result that is no numbers comes too, since its text may be an outcome.
+  lapply(results, function(one) {
+    part <- attempt(list(one))
+    if (is.character(part[[2]]) && is.list(one)) c(part, list(as_returned(one))) else part
+  })
 }
 
 # A data frame such as broom::tidy() gives, less the text that labels it. Several rows are named by

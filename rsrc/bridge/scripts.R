@@ -31,12 +31,20 @@ put_away <- function() {
   in_use$script <- NULL
 }
 
+run_globally <- function(code) eval(code, globalenv())
+
+each_statement <- function(statements, path, run) {
+  for (i in seq_along(statements)) run(statements, i, path)
+}
+
 # Returns the file's functions in the order in which it defines them, with their arguments. With a
-# `seed`, whatever its top level draws is the same in every session.
-load_script <- function(path, text, seed = NULL, run = function(code) eval(code, globalenv())) {
+# `seed`, whatever its top level draws is the same in every session. `options` may have the working
+# `folder`. `steps` decides which statements are run, and `evaluate` runs one.
+load_script <- function(path, text, seed = NULL, options = NULL, evaluate = run_globally,
+                        steps = each_statement) {
   note_read(path)
   put_away()
-  setwd(dirname(path))
+  setwd(c(options$folder, dirname(path))[1])
   if (!is.null(seed)) set.seed(seed, "default", "default", "default")
   statements <- tryCatch(
     parse(text = text, srcfile = srcfilecopy(basename(path), text), keep.source = TRUE),
@@ -44,17 +52,18 @@ load_script <- function(path, text, seed = NULL, run = function(code) eval(code,
   )
   defined <- character()
   request_state$ran <- list()
-  for (i in seq_along(statements)) {
+  steps(statements, path, function(statements, i, path) {
+    force(i)
     delayedAssign(
       "statement", located(statements[[i]], attr(statements, "srcref")[[i]]),
       assign.env = request_state
     )
     note_statements(statements[i], path)
     place <- length(request_state$ran)
-    looked_up <- looked_up_by(statements[[i]], run)
+    looked_up <- looked_up_by(statements[[i]], evaluate)
     request_state$ran[[place]]$looked_up <- looked_up
-    defined <- c(defined, by_line(setdiff(global_names(), defined)))
-  }
+    defined <<- c(defined, by_line(setdiff(global_names(), defined)))
+  })
   request_state$statement <- NULL
   grDevices::graphics.off()
   in_use$script <- scripts[[path]] <- list2env(list(

@@ -3,16 +3,18 @@
 captured <- new.env()
 
 # Returns what Python must know of the study, or a `problem`.
-load_simdesign <- function(path, text, seed) {
+load_simdesign <- function(path, text, seed, options) {
   watch_simdesign()
   rm(list = setdiff(names(captured), "insides"), envir = captured)
+  captured$wanted <- options$call
+  captured$passed <- 0
   captured$listening <- TRUE
   on.exit(captured$listening <- FALSE)
   last <- 0
-  load_script(path, text, seed, function(statement) {
+  load_script(path, text, seed, options, function(statement) {
     if (captured$listening) {
       last <<- last + 1
-      withRestarts(eval(statement, globalenv()), twinsim_captured = function() NULL)
+      run_until_captured(statement)
       captured$count <- length(request_state$ran)
     }
   })
@@ -31,6 +33,23 @@ load_simdesign <- function(path, text, seed) {
     replications = lapply(captured$rows, `[[`, "replications"),
     analyses = as.list(function_labels(call$analyse, "Analyse")),
     has_generate = !is.null(call$generate)
+  )
+}
+
+# A call before the one that the config picks is not run, and so neither is what uses its result.
+run_until_captured <- function(statement) {
+  pass_over <- function() {
+    names <- Filter(is_variable, changed_by(statement))
+    captured$unset <- union(captured$unset, names)
+    forget(names)
+  }
+  uses_unset <- any(setdiff(captured$unset, global_names()) %in% globals_named_in(statement))
+  if (uses_unset && !defines_function(statement) && !simulates(statement)) {
+    return(pass_over())
+  }
+  withRestarts(
+    eval(statement, globalenv()),
+    twinsim_captured = function() if (captured$listening) pass_over()
   )
 }
 
@@ -98,6 +117,10 @@ capture_simulation <- function(frame) {
   if (!isTRUE(captured$listening)) {
     return()
   }
+  if (captured$passed + 1 < max(captured$wanted, 1)) {
+    captured$passed <- captured$passed + 1
+    invokeRestart("twinsim_captured")
+  }
   given <- function(name) {
     if (name %in% names(frame) && !eval(call("missing", as.name(name)), frame)) frame[[name]]
   }
@@ -122,20 +145,37 @@ function_labels <- function(functions, role) {
 # Running only the first of several simulations would pass it off as the whole script.
 problem_with_calls <- function(statements, last) {
   if (is.null(captured$call)) {
-    return("never calls runSimulation(). Call it at the top level, or give the file under `r`")
+    return(why_no_call(statements))
   }
-  lines <- vapply(attr(statements, "srcref"), function(srcref) srcref[[1]], 0)
+  lines <- lines_of(statements)
   mend <- "A study is one call: put all conditions in one design, or each call in its own script"
   again <- which(vapply(as.list(statements), simulates, NA) & seq_along(statements) > last)
-  if (length(again)) {
-    both <- paste(lines[c(last, again[1])], collapse = " and ")
-    return(sprintf("calls runSimulation() on lines %s. %s", both, mend))
+  if (length(again) && is.null(captured$wanted)) {
+    all <- sub(", ([0-9]+)$", " and \\1", toString(lines[c(last, again)]))
+    return(sprintf("calls runSimulation() on lines %s. Pick one, as with `call: 2`", all))
   }
   callers <- captured$callers[-seq_len(match("withRestarts", captured$callers))]
   repeaters <- c("lapply", "mapply", "vapply", "apply", "map", "map2", "pmap", "walk")
   is_loop <- call_name(statements[[last]]) %in% c("for", "while", "repeat")
   if (is_loop || any(callers %in% repeaters)) {
     sprintf("calls runSimulation() in a loop on line %d. %s", lines[last], mend)
+  }
+}
+
+lines_of <- function(statements) vapply(attr(statements, "srcref"), function(srcref) srcref[[1]], 0)
+
+why_no_call <- function(statements) {
+  calling <- vapply(as.list(statements), simulates, NA)
+  if (sum(calling) > captured$passed) {
+    lines <- toString(lines_of(statements)[calling])
+    paste0(
+      "did not reach its call of runSimulation(), since an `if` on line ", lines, " skipped it. ",
+      "If that looks for a saved result, move the result's file away"
+    )
+  } else if (captured$passed) {
+    sprintf("calls runSimulation() only %d time(s). Lower `call`", captured$passed)
+  } else {
+    "never calls runSimulation(). Call it at the top level, or give the file under `script`"
   }
 }
 

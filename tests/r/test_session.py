@@ -82,8 +82,10 @@ def test_errors_in_loading(session, tmp_path, code, message):
         session.load(write(tmp_path / "a.R", code))
 
 
-def test_a_file_that_is_not_utf8_is_named(session, tmp_path):
-    (path := tmp_path / "a.R").write_bytes(b"1\n# caf\xe9\n")
+def test_only_code_must_be_utf8_and_not_comments(session, tmp_path):
+    (path := tmp_path / "a.R").write_bytes(b"f <- function() 1 # caf\xe9\n")
+    assert list(session.load(path)) == ["f"]
+    path.write_bytes(b"1\n'caf\xe9'\n")
     with pytest.raises(InputError, match="line 2: not UTF-8"):
         session.load(path)
 

@@ -7,6 +7,7 @@ import pytest
 
 import twinsim
 from twinsim.config import from_values
+from twinsim.config.scripts import outline_of_study
 from twinsim.errors import InputError
 
 SCRIPT = """
@@ -165,4 +166,5 @@ def test_packages_are_read_from_the_script(project):
     """
     config = from_values({}, "s", {"simdesign": project.write("s.R", script)})
     expected = {"SimDesign", "MASS", "lme4", "survival", "boot", "mvtnorm"}
-    assert set(config.studies["s"].r_packages) == expected
+    study = config.studies["s"]
+    assert {*study.r_packages, *outline_of_study(study).packages} == expected

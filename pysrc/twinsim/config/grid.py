@@ -35,7 +35,7 @@ def as_values(given: Any) -> list[Value]:
         if value is None or not isinstance(value, Value) or is_nan(value):
             raise ValueError(
                 f"has the value {value!r}, but values must be numbers, text, true or false. "
-                "Put lists and tables under `params`, and pick from them in `setup`"
+                "Give each vector a label, as in {flat: [0, 0], rising: [0, 1]}"
             )
     _check_distinct(values)
     return values

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, WithJsonSchema, model_validator
 
 from twinsim.config.grid import MOST_SCENARIOS, Point, Value, combinations, matches
 from twinsim.config.rows import Rows, columns_of
 from twinsim.config.section import (
+    GRID_SCHEMA,
     MOST_KEPT,
     MOST_REPS,
+    KeyProblem,
     Names,
     Positive,
     Section,
@@ -22,10 +24,13 @@ from twinsim.config.section import (
     as_list,
 )
 from twinsim.config.solving import Solve
+from twinsim.config.split import check_split
 from twinsim.errors import nearest
 from twinsim.names import RESERVED, STANDARD_FIGURES, python_name
 
 _MOST_TUNINGS = 1000
+# The context in which a config is checked again, with what its SimDesign script has decided.
+OF_A_SCRIPT = "of a script"
 
 
 def _methods_as_mapping(given: Any) -> Any:
@@ -33,7 +38,28 @@ def _methods_as_mapping(given: Any) -> Any:
     return dict.fromkeys(map(str, given)) if isinstance(given, list) else given
 
 
+def _draw_as_section(given: Any) -> Any:
+    return {"function": given} if isinstance(given, str) else given
+
+
+Args = dict[str, str | bool | int | float]
+_Truth = Annotated[float, Field(allow_inf_nan=False)] | str
+
+
+class DrawConfig(Section):
+    function: str
+    """The R function that draws one replicate's data."""
+    args: Args = {}
+    """What supplies an argument of another name, as for a method."""
+
+
 class MethodConfig(Section):
+    args: Args = {}
+    """What supplies an argument: `data`, `data$x`, `replicate`, a number or another name."""
+    by: Names = []
+    """The function returns a frame with a row per method, named in this column."""
+    outputs: dict[str, str | Annotated[int, Field(ge=1)]] = {}
+    """The name or position of each output in the result. All else is dropped."""
     vary: dict[str, Values] = {}
     """Tuning values. Each combination runs on the same data; each name gets a column."""
     only: dict[str, Values] = {}
@@ -69,12 +95,29 @@ class StudyConfig(Section):
     """The study's Python file, relative to the config."""
     r: str | None = None
     """The study's R file, relative to the config."""
+    script: str | None = None
+    """An R script, in place of `r`. It runs until it first calls `draw` or a method."""
     simdesign: str | None = None
     """A SimDesign script, in place of `r`, `grid` and `reps`."""
+    call: Annotated[Whole, Field(ge=1)] | None = None
+    """Which of a SimDesign script's calls of runSimulation() is the study, counted from 1."""
+    split: str | None = None
+    """How the names of a SimDesign script's values hold methods, such as "{measure}.{method}"."""
+    r_folder: str | None = None
+    """R's working folder, relative to the config. Default: the R file's own."""
+    draw: Annotated[
+        DrawConfig | None,
+        BeforeValidator(_draw_as_section, json_schema_input_type=DrawConfig | str | None),
+    ] = None
+    """The R function that draws the data, if it has another name than `draw`."""
+    truth: _Truth | dict[str, _Truth] | None = None
+    """The true value: a number, the name of a grid value or param, or one for each target."""
     reps: Annotated[Whole, Field(ge=1, le=MOST_REPS)] = 1000
     """Replicates per scenario; the cap with `target_mcse`; with `solve`, for each solution."""
-    grid: dict[str, Values] = {}
-    """Every combination of these values is a scenario."""
+    grid: Annotated[dict[str, Values], WithJsonSchema(GRID_SCHEMA)] = {}
+    """Every combination of these values is a scenario. A vector needs a label: {flat: [0, 0]}."""
+    vectors: dict[str, dict[str, list[Any]]] = {}
+    """For a column of `scenarios` that holds labels, the vector that each stands for."""
     rows: Rows = Field(default=[], alias="scenarios")
     """Scenarios one by one, as a list or a CSV file. Each is crossed with the `grid`."""
     params: dict[str, Any] = {}
@@ -115,7 +158,7 @@ class StudyConfig(Section):
     routines: Annotated[list[Routine], BeforeValidator(as_list)] = []
     """Whole routines to run and compare in both languages."""
     r_packages: Names = []
-    """R packages to install."""
+    """R packages to install, beside those that the R file names."""
     r_reps: Annotated[Whole, Field(ge=1, le=MOST_REPS)] = 1000
     """Replicates of R's independent run. A study in R alone runs `reps`."""
     target_mcse: dict[str, Positive] = {}
@@ -134,6 +177,22 @@ class StudyConfig(Section):
     """The grid column along the horizontal axis. Default: the one with most values."""
     labels: dict[str, str] = {}
     """Names to show for columns, text values, methods, targets and measures. $x^2$ is a formula."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _labels_for_vectors(cls, given: Any) -> Any:
+        """Leave the labels of vectors in the grid, and move the vectors to `vectors`."""
+        if not (isinstance(given, dict) and isinstance(given.get("grid"), dict)):
+            return given
+        grid = dict(given["grid"])
+        vectors = {}
+        for name, values in grid.items():
+            if isinstance(values, dict) and any(isinstance(each, list) for each in values.values()):
+                vectors[name] = {str(label): vector for label, vector in values.items()}
+                grid[name] = list(vectors[name])
+        if not vectors:
+            return given
+        return given | {"grid": grid, "vectors": {**(given.get("vectors") or {}), **vectors}}
 
     @cached_property
     def scenarios(self) -> list[Point]:
@@ -159,7 +218,19 @@ class StudyConfig(Section):
 
     @property
     def files(self) -> list[str]:
-        return [file for file in (self.python, self.r or self.simdesign) if file]
+        return [file for file in (self.python, self.r or self.script or self.simdesign) if file]
+
+    def named_functions(self) -> dict[str, str]:
+        """Return `draw` and the methods, as far as the config names them, by the key that does."""
+        named = {"draw": self.draw.function} if self.draw else {}
+        return named | {f"methods.{name}": name for name in self.methods}
+
+    @property
+    def truths(self) -> dict[str, float | str]:
+        """What `truth` says of each target. A lone target has the name ""."""
+        if self.truth is None:
+            return {}
+        return dict(self.truth) if isinstance(self.truth, dict) else {"": self.truth}
 
     @cached_property
     def tuning(self) -> list[str]:
@@ -197,7 +268,12 @@ class StudyConfig(Section):
         return columns
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _consistent(self, info: ValidationInfo) -> Self:
+        for key in ("call", "split"):
+            if getattr(self, key) and not (self.simdesign or info.context == OF_A_SCRIPT):
+                raise KeyProblem(key, "is only for a study with `simdesign`. Remove it")
+        if self.split:
+            check_split(self.split)
         if self.simdesign:  # These checks wait until R has read the script's design.
             return self
         size = math.prod(map(len, self.grid.values())) * max(len(self.rows), 1)
@@ -206,10 +282,20 @@ class StudyConfig(Section):
         _check_names(self.names_by_section())
         if self.solve:
             self.solve.check(self)
+        self._check_vectors()
         self._check_scenarios()
         self._check_methods()
         self._check_display()
         return self
+
+    def _check_vectors(self) -> None:
+        for name, vectors in self.vectors.items():
+            if name not in self.columns:
+                problem = f"has `{name}`, which is no column. {nearest(name, self.columns)}"
+                raise KeyProblem("vectors", problem)
+            for label in self.columns[name]:
+                if label not in vectors:
+                    raise KeyProblem("vectors", f"has no vector for `{name}: {label}`. Add one")
 
     def _check_scenarios(self) -> None:
         for rule in self.exclude:
@@ -292,6 +378,10 @@ class Config(Section):
     """The folder where paths start and studies' Python runs. Default: the config's own."""
     r_python: str | None = None
     """A Python with rpy2, to use your own R in place of the one that twinsim installs."""
+    cran: str | None = None
+    """A CRAN-like repository or its folder, for packages that conda-forge lacks. Default: CRAN."""
+    cran_versions: dict[str, str] = {}
+    """The versions of such packages to install. Default: the latest."""
     shards: Annotated[Whole, Field(ge=1, le=1000)] | None = None
     """How many jobs share a study's replicates: by default 1, or 4 on a cluster."""
 

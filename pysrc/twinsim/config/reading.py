@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from twinsim.config.model import Config, StudyConfig
 from twinsim.config.plain import Lines, Location, as_plain, refusal, with_types_restored
+from twinsim.config.scripts import problems_with_script
 from twinsim.config.section import KeyProblem, as_list
 from twinsim.config.simdesign import as_r_study, keys_in_conflict
 from twinsim.errors import InputError, did_you_mean
@@ -79,6 +80,8 @@ def _with_absolute_paths(given: dict[str, Any], folder: Path) -> dict[str, Any]:
     base = Path(str(given["base"]))
     if "/" in str(given.get("r_python")):  # Otherwise it is a program on the PATH.
         given["r_python"] = _absolute(given["r_python"], base)
+    if "://" not in str(given.get("cran") or "://"):  # It is a folder.
+        given["cran"] = _absolute(given["cran"], base)
     if isinstance(given.get("studies"), dict):
         for study in given["studies"].values():
             if isinstance(study, dict):
@@ -88,7 +91,7 @@ def _with_absolute_paths(given: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 def _resolve_files(study: dict[str, Any], base: Path) -> None:
     """Make a study's paths absolute, and read its scenarios if they are in a file."""
-    for key in study.keys() & {"python", "r", "inputs", "simdesign"}:
+    for key in study.keys() & {"python", "r", "inputs", "script", "simdesign", "r_folder"}:
         study[key] = _absolute(study[key], base)
     if study.get("r_packages"):
         study["r_packages"] = [
@@ -124,6 +127,8 @@ def _validated(given: dict[str, Any], lines: Lines, source: str) -> Config:
             raise refusal(("studies", name, key), problem, lines, source)
         if study.simdesign:
             config.studies[name] = as_r_study(study)
+        elif study.script:
+            config.studies[name] = study.model_copy(update={"r": study.script})
     return config
 
 
@@ -146,17 +151,24 @@ def _first_problem(failure: ValidationError) -> tuple[Location, str]:
 
 def _problems_with_files(study: StudyConfig) -> Iterator[tuple[str, str]]:
     """Yield each problem after the key that it concerns."""
-    if study.routines and not (study.python and study.r):
+    if study.routines and not (study.python and (study.r or study.script)):
         yield "routines", "needs both `python: FILE.py` and `r: FILE.R`"
-    for key, path in {"python": study.python, "r": study.r, "simdesign": study.simdesign}.items():
-        if path and not os.path.isfile(path):
+    for key in ("python", "r", "script", "simdesign"):
+        if (path := getattr(study, key)) and not os.path.isfile(path):
             yield key, _does_not_exist(path)
+    for key in ("draw", "r_folder"):
+        if getattr(study, key) and not (study.r or study.script or study.simdesign):
+            yield key, "is only for a study with an R file. Remove it"
+    if study.r_folder and not os.path.isdir(study.r_folder):
+        yield "r_folder", f"names {study.r_folder}, which is no folder. Paths start at the config"
     for path in study.inputs:
         if path and not os.path.exists(path):
             yield "inputs", _does_not_exist(path)
     if study.simdesign:
         for key in keys_in_conflict(study):
             yield key, "cannot go with `simdesign`: the script decides. Remove it"
+    if study.script:
+        yield from problems_with_script(study)
 
 
 def _does_not_exist(path: str) -> str:

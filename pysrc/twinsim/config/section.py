@@ -19,10 +19,13 @@ _RANGE = {
     "required": ["from", "to"],
     "additionalProperties": False,
 }
+_VALUES = [_VALUE, {"type": "array", "items": _VALUE, "minItems": 1}, _RANGE]
+_LABELLED_VECTORS = {"type": "object", "additionalProperties": {"type": "array"}}
+GRID_SCHEMA = {"type": "object", "additionalProperties": {"anyOf": [*_VALUES, _LABELLED_VECTORS]}}
 Values = Annotated[
     list[Value],
     BeforeValidator(as_values),
-    WithJsonSchema({"anyOf": [_VALUE, {"type": "array", "items": _VALUE, "minItems": 1}, _RANGE]}),
+    WithJsonSchema({"anyOf": _VALUES}),
 ]
 Whole = Annotated[int, BeforeValidator(int_if_whole)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]

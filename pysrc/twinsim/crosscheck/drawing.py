@@ -27,6 +27,9 @@ def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
     [variant] = scenario.variants
     function = cast(PythonFunction, variant.function)
     twin = twins.twin_of(variant).function
+    if _is_fitted(twins, variant):
+        note = "Its draws cannot be replayed, since it has `script`, `args`, `by` or `outputs`."
+        return row(scenario.point, variant.label, Finding("inconclusive", "same_draws", note))
     values = scenario.values | variant.tuning
     replicate = _first_with_result(scenario, variant)
     batch = _data_of(scenario, replicate)
@@ -53,6 +56,15 @@ def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
     if found.verdict == "differs":
         note += f" Reproduce with: {replay_of(scenario, variant, replicate)}"
     return row(scenario.point, variant.label, replace(found, check="same_draws", note=note))
+
+
+def _is_fitted(twins: Twins, variant: Variant) -> bool:
+    """Tell whether the config changes how a method is called or read, which a port check cannot."""
+    options = twins.options(variant.method)
+    asks_for_number = variant.function.asks_for("replicate")
+    return bool(
+        twins.config.script or options.args or options.by or options.outputs or asks_for_number
+    )
 
 
 def _first_with_result(scenario: Scenario, variant: Variant) -> int:

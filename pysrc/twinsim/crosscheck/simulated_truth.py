@@ -64,7 +64,7 @@ def is_simulated_by_setup(scenario: Scenario, python: Function, r: Function) -> 
     setup = scenario.design.roles.get("setup")
     if not (setup and setup.asks_for("rng")):
         return False
-    from_config = scenario.design.params | scenario.point
+    from_config = scenario.design.given_in(scenario.point)
     from_setup = {name: value for name, value in scenario.values.items() if name not in from_config}
     return len(python.select(from_setup)) > len(r.select(from_setup))
 

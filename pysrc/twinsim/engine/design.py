@@ -85,6 +85,13 @@ class Design:
     def variants_in(self, point: Point) -> list[Variant]:
         return [variant for variant in self.variants if matches(point, variant.only)]
 
+    def given_in(self, point: Point) -> dict[str, Any]:
+        """Return the params and a scenario's values, with vectors in place of their labels."""
+        given = self.params | point
+        for name, vectors in self.config.vectors.items():
+            given[name] = as_argument(vectors[str(point[name])])
+        return given
+
     @cached_property
     def params(self) -> dict[str, Any]:
         return {name: as_argument(value) for name, value in self.config.params.items()}

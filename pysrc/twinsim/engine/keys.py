@@ -81,8 +81,20 @@ def of_method(design: Design, variant: Variant, values: Mapping[str, Any], given
     key.values.update(roles)
     key.values["the method's kind"] = f"{variant.function.signature} {variant.home}"
     key.values["`inputs`"] = repr(inputs)
+    folder = design.config.r_folder
+    key.values["`r_folder`"] = design.watch.surroundings.name("", folder) if folder else ""
     key.values["`per_component`"] = str(design.config.per_component)
+    truths = design.config.truths
+    key.values["`truth`"] = _hash(design, stated_truths(truths, values)) if truths else ""
     return key
+
+
+def stated_truths(stated: Mapping[str, float | str], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the true value of each target that the config's `truth` names."""
+    return {
+        target: values[source] if isinstance(source, str) else source
+        for target, source in stated.items()
+    }
 
 
 def _hash(design: Design, value: Any) -> str:

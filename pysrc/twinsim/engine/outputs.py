@@ -19,6 +19,7 @@ from twinsim.engine.functions.returns import (
     merged,
 )
 from twinsim.measures import DECISIONS, OUTPUTS, Columns, scores
+from twinsim.names import total_of_share
 
 _LONGEST_KEPT_VECTOR = 100
 _ROUNDING = 1e-12  # by this much a p value may leave its range, or two bounds cross
@@ -181,7 +182,16 @@ def assemble(
                 if key not in whole:
                     whole[key] = np.full((len(span), *column.shape[1:]), np.nan)
                 whole[key][rows] = column
+    for columns in targets.values():
+        _fill_shares(columns)
     return targets
+
+
+def _fill_shares(columns: Columns) -> None:
+    """Give one value of a text outcome a 0 in the replicates that have another."""
+    for name, column in columns.items():
+        if total := total_of_share(name, columns):
+            column[np.isnan(column) & (columns[total] == 1)] = 0
 
 
 def join(parts: Sequence[Outputs]) -> Outputs:

@@ -41,6 +41,7 @@ from twinsim.files import digest
 from twinsim.names import python_name
 
 _WORTH_REMEMBERING = 0.05  # seconds
+_TRIALS_FOR_METHODS = 32
 _UNKNOWN_BYTES = 512  # per replicate, where methods draw for themselves or the first draws fail
 
 
@@ -122,19 +123,19 @@ class Scenario:
 
         calls = [(function, values)]
         if role != "setup" and (setup := design.roles.get("setup")):
-            calls.append((setup, design.params | self.point))
+            calls.append((setup, design.given_in(self.point)))
         key = keys.of_calls(design, calls)
         name = f"{role}/{digest(self._identity, function.language)}"
         return design.store.remembered(name, (key.code, key.values), design.watch, compute)
 
     def key(self, variant: Variant) -> keys.Key:
         """Return the key of all the code and values behind a method's results here."""
-        return keys.of_method(self.design, variant, self.values, self.design.params | self.point)
+        return keys.of_method(self.design, variant, self.values, self.design.given_in(self.point))
 
     @cached_property
     def values(self) -> dict[str, Any]:
         """All that functions can ask for by name: params, grid values and those from `setup`."""
-        values = self.design.params | self.point
+        values = self.design.given_in(self.point)
         if not (setup := self.design.roles.get("setup")):
             return values
         more = self._remembered("setup", values, setup)
@@ -160,6 +161,11 @@ class Scenario:
 
     @cached_property
     def _truths(self) -> Truths:
+        if stated := self.design.config.truths:
+            try:
+                return as_truths(stack([keys.stated_truths(stated, self.values)]), constant=True)
+            except Malformed as fault:
+                raise InputError(f"In {self}, `truth` in the config names {fault}.") from None
         truth = self.design.roles.get("truth")
         return {} if not truth or truth.asks_for("data") else self.truths_by(truth)
 
@@ -188,7 +194,7 @@ class Scenario:
         """Return the seeds of a numbered trial of a method, or else of `draw`."""
         where = f"trial {trial} of {self._where(variant)}"
         seed = self.stream(f"trial {variant.stream if variant else 'draw'}").seed(trial)
-        return Seeds(where, [(range(count), seed)])
+        return Seeds(where, [(range(trial, trial + count), seed)])
 
     def trial_data(self, trial: int, count: int = 0) -> tuple[Any, Calls]:
         """Draw the data of a numbered trial: by default, just enough to show their shape."""
@@ -222,6 +228,29 @@ class Scenario:
         count = len(batch) if batch else _fewest_replicates(variant.function)
         calls = self._call(variant, self.trial_seeds(stream, count, variant), batch)
         return [tree for _, tree in calls.parts], calls
+
+    def methods_returned(self, variant: Variant) -> list[str]:
+        """Return the methods that a function gives rows for, in the first trial where it works."""
+
+        def compute() -> tuple[list[str], bool]:
+            why = ""
+            for trial in range(_TRIALS_FOR_METHODS):
+                batch, calls = self.trial_data(trial)
+                if not calls.problems.failed:
+                    calls = self._call(variant, self.trial_seeds(trial, 1, variant), batch)
+                for _, tree in calls.parts:
+                    if isinstance(tree, dict) and tree:
+                        return list(tree), self.design.store.keeps_values
+                    why = why or calls.traceback or f"It returned {tree or 'no rows'}."
+                why = why or calls.traceback
+            function = variant.function
+            raise CodeError(f"In {self}, {function.place} gave no result:\n{why}{function.advice}")
+
+        key = self.key(variant)
+        name = f"methods/{digest(self._identity, variant.label)}"
+        return self.design.store.remembered(
+            name, (key.code, key.values), self.design.watch, compute
+        )
 
     # Blocks and their seeds
 

@@ -12,7 +12,7 @@ from twinsim.engine.functions.returns import Layout, merged
 from twinsim.engine.outputs import Outputs
 from twinsim.errors import InputError
 from twinsim.measures import Columns, Measure, Tally, defined, measures, merge, proportion, tally
-from twinsim.names import pattern
+from twinsim.names import pattern, total_of_share
 from twinsim.notes import OTHER_MESSAGES
 
 _MOST_MESSAGES = 20  # texts, and then as many patterns, per kind, method and scenario
@@ -95,7 +95,7 @@ def total_of(outputs: Outputs, reference: Outputs | None, config: StudyConfig) -
         numbers = {key: column for key, column in columns.items() if key != "components"}
         theirs = reference.targets.get(target) if reference else None
         total.tallies[target] = tally(numbers, config.alpha, theirs, config.tested_value)
-        if further := [key for key in numbers if key not in _NOT_COUNTED]:
+        if further := [key for key in numbers if _is_counted(key, numbers)]:
             undefined = outputs.undefined(target)
             for key in further:
                 lacking = np.count_nonzero(np.isnan(numbers[key]) | undefined)
@@ -104,6 +104,11 @@ def total_of(outputs: Outputs, reference: Outputs | None, config: StudyConfig) -
         for replicate in sorted(messages):
             total.note(kind, messages[replicate], 1, replicate)
     return total
+
+
+def _is_counted(name: str, columns: Columns) -> bool:
+    """Tell whether it is worth a message if a replicate with a result lacks this output."""
+    return name not in _NOT_COUNTED and not total_of_share(name, columns)
 
 
 def measures_of(
@@ -117,8 +122,24 @@ def measures_of(
     """Return a method's measures for a target, with the derived ones and the share undefined."""
     config = design.config
     tallied = totals.methods[label].tallies.get(target, {})
-    found = with_derived(measures(tallied, config.alpha, kept, config.tested_value), config, values)
+    found = _with_shares(measures(tallied, config.alpha, kept, config.tested_value))
+    found = with_derived(found, config, values)
     return found | {"undefined": proportion(totals.undefined(label, target), totals.reps)}
+
+
+def _with_shares(found: dict[str, Measure]) -> dict[str, Measure]:
+    """Turn the means of a text outcome's values into shares of the replicates that have any text.
+
+    A chunk in which a value never occurs has no column for it, so its own mean would be too high.
+    """
+    shares = {}
+    for name, measure in found.items():
+        total = total_of_share(name, found)
+        if not total:
+            shares[name] = measure
+        elif name != total and measure.n:
+            shares[name] = proportion(round(measure.value * measure.n), found[total].n)
+    return shares
 
 
 def with_derived(

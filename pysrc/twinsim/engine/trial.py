@@ -111,7 +111,7 @@ def _check_data(scenario: Scenario) -> None:
     """Refuse a `setup` that is not repeatable, and a vectorized `draw` that mixes replicates."""
     roles = scenario.design.roles
     setup, draw = roles.get("setup"), roles.get("draw")
-    given = scenario.design.params | scenario.point
+    given = scenario.design.given_in(scenario.point)
 
     def set_up() -> Any:
         return setup and scenario.call_once("setup", given, setup)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from twinsim.errors import InputError, TwinsimError
 from twinsim.names import is_package_folder
+from twinsim.r.cran import install_from_cran
 from twinsim.r.local import LocalPackage, install_local
 from twinsim.r.places import PINS, cache_folder, ready_marker
 
@@ -22,15 +23,35 @@ BASE_PACKAGES = frozenset(
 )
 
 
+FROM_CRAN = " (CRAN)"  # ends the name of such a package among the versions
+_CRAN = "https://cloud.r-project.org"
+
+
+@dataclass(frozen=True)
+class Repository:
+    """Where to get the packages that conda-forge lacks, and which versions of them."""
+
+    place: str | None = None  # an address or a folder
+    versions: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def address(self) -> str:
+        place = self.place or os.environ.get("TWINSIM_CRAN") or _CRAN
+        return place if "://" in place else f"file://{os.path.abspath(place)}"
+
+
 @dataclass(frozen=True)
 class RSpec:
     """R packages to have, and optionally the user's own Python with rpy2 to run them in.
 
     A package is a name or a folder. Specs differ if their folders held different sources.
+    The `optional` ones are those that a script names. They are installed if they can be.
     """
 
     packages: tuple[str, ...] = ()
     python: str | None = None
+    optional: tuple[str, ...] = ()
+    cran: Repository = Repository()
     local: tuple[LocalPackage, ...] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -39,6 +60,8 @@ class RSpec:
         folders = sorted({os.path.abspath(os.path.expanduser(path)) for path in given - names})
         object.__setattr__(self, "packages", (*folders, *sorted(names)))
         object.__setattr__(self, "local", tuple(LocalPackage.read(Path(f)) for f in folders))
+        optional = set(self.optional) - BASE_PACKAGES - set(self.names)
+        object.__setattr__(self, "optional", tuple(sorted(optional)))
         self._check_names()
 
     def _check_names(self) -> None:
@@ -75,24 +98,55 @@ def ensure(spec: RSpec) -> Path:
     return prefix / "bin" / "python"
 
 
-def with_local_packages(spec: RSpec, variables: Mapping[str, str]) -> dict[str, str]:
-    """Add a library to R's `variables`, and install the spec's folders in it if need be."""
-    if not spec.local:
-        return dict(variables)
+def with_further_packages(spec: RSpec, variables: Mapping[str, str]) -> dict[str, str]:
+    """Add libraries to R's `variables` for what conda-forge lacks, and fill them if need be."""
+    variables = dict(variables)
+    if from_cran := _lacking_in_conda(spec):
+        r = _program(spec, variables)
+        library = _library(
+            [r, repr(from_cran), spec.cran.address, repr(spec.cran.versions)], "cran"
+        )
+        variables = _with_library(variables, library)
+        if not ready_marker(library).exists():
+            versions = dict(spec.cran.versions)
+            install_from_cran(from_cran, spec.cran.address, versions, r, library, variables)
+    if spec.local:
+        r = _program(spec, variables)
+        # An update of the user's own R replaces its program, and calls for a new install.
+        states = [package.state for package in spec.local]
+        library = _library([r, str(os.path.getmtime(r)), *states], "local")
+        variables = _with_library(variables, library)
+        if not ready_marker(library).exists():
+            install_local(spec.local, r, library, variables)
+    return variables
+
+
+def _lacking_in_conda(spec: RSpec) -> dict[str, bool]:
+    if spec.python is not None:
+        return {}  # Nothing is fetched for the user's own R.
+    _, folder = _environment(spec)
+    lacking = ready_marker(folder).read_text(encoding="utf-8").split()
+    return {name: required for name, required in _to_fetch(spec).items() if name.lower() in lacking}
+
+
+def _program(spec: RSpec, variables: Mapping[str, str]) -> str:
     home = variables.get("R_HOME")
     r = shutil.which("R", path=os.path.join(home, "bin") if home else variables["PATH"])
     if not r:
         raise InputError(f"{spec.python} finds no R. Put R on the PATH, or set R_HOME.")
-    # An update of the user's own R replaces its program, and calls for a new install.
-    parts = [r, str(os.path.getmtime(r)), *(package.state for package in spec.local)]
-    folder = cache_folder() / "libraries" / _digest(*map(os.fsencode, parts))
-    library = _plain_path_to(folder)
+    return r
+
+
+def _library(contents: list[str], kind: str) -> Path:
+    """Return a folder in the cache for packages. rsrc/bridge/reads.R knows it by its `kind`."""
+    folder = cache_folder() / "libraries" / _digest(*map(os.fsencode, contents))
+    (folder / kind).mkdir(parents=True, exist_ok=True)
+    return _plain_path_to(folder) / kind
+
+
+def _with_library(variables: dict[str, str], library: Path) -> dict[str, str]:
     libraries = filter(None, [str(library), variables.get("R_LIBS")])
-    variables = {**variables, "R_LIBS": os.pathsep.join(libraries)}
-    if not ready_marker(folder).exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        install_local(spec.local, r, library, variables)
-    return variables
+    return variables | {"R_LIBS": os.pathsep.join(libraries)}
 
 
 def is_installed(spec: RSpec) -> bool:
@@ -104,11 +158,16 @@ def is_installed(spec: RSpec) -> bool:
 
 def _environment(spec: RSpec) -> tuple[list[str], Path]:
     """Return the packages to fetch besides R, and the folder of the environment that has them."""
-    needed = set(spec.names).union(*(package.needs for package in spec.local))
-    fetched = needed - BASE_PACKAGES - {package.name for package in spec.local}
-    extra = sorted({name.lower() for name in fetched})
+    extra = sorted({name.lower() for name in _to_fetch(spec)})
     name = f"r-{_digest(PINS.read_bytes(), *map(str.encode, extra))}"
     return extra, cache_folder() / "envs" / name
+
+
+def _to_fetch(spec: RSpec) -> dict[str, bool]:
+    """Return the packages that neither R nor a folder has, each with whether it is required."""
+    needed = set(spec.names).union(*(package.needs for package in spec.local))
+    required = needed - BASE_PACKAGES - {package.name for package in spec.local}
+    return dict.fromkeys(spec.optional, False) | dict.fromkeys(sorted(required), True)
 
 
 def _own_python(name: str) -> Path:

@@ -11,11 +11,12 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
 from twinsim.errors import InputError, TwinsimError
-from twinsim.files import hold_lock
+from twinsim.files import hold_lock, write_text
 from twinsim.r.places import PINS, cache_folder, ready_marker
 
 _OWN_R = "name a Python that has rpy2 and your own R (`r_python` in the config, or --r-python)"
@@ -57,16 +58,15 @@ def _create(packages: list[str], folder: Path, prefix: Path) -> None:
     pins = YAML(typ="safe").load(PINS)
     mirror = os.environ.get("TWINSIM_CONDA_CHANNEL")
     channels = [mirror] if mirror else pins["channels"]
-    specs = pins["dependencies"] + [f"r-{name}" for name in packages]
-    _say(f"installing {', '.join(specs)} into {folder} (needed once)")
+    base = pins["dependencies"]
+    _say(f"installing {', '.join(base + _specs(packages))} into {folder} (needed once)")
     try:
-        asyncio.run(_fetch(channels, specs, folder, prefix))
+        lacking = asyncio.run(_fetch(channels, base, packages, folder, prefix))
     except SolverError as error:
         raise InputError(
-            f"{mirror or 'conda-forge'} has no build of {', '.join(packages or specs)} for this R:"
+            f"{mirror or 'conda-forge'} has no build of {', '.join(base)}:"
             f"\n{str(error).strip()}\n"
-            f"Check {'TWINSIM_CONDA_CHANNEL and ' if mirror else ''}the spelling, list the folder "
-            f"of the package's sources, or {_OWN_R}."
+            f"Set TWINSIM_CONDA_CHANNEL to a mirror of conda-forge, or {_OWN_R}."
         ) from None
     except OSError:
         raise
@@ -81,19 +81,40 @@ def _create(packages: list[str], folder: Path, prefix: Path) -> None:
     rpy2 = folder.glob("lib/python*/site-packages/rpy2/rinterface*")
     command = [str(prefix / "bin" / "python"), "-I", "-m", "compileall", "-qq", *map(str, rpy2)]
     subprocess.run(command, stdin=subprocess.DEVNULL, check=False)
-    ready_marker(folder).touch()
+    write_text(ready_marker(folder), " ".join(lacking))
     _say("R is ready")
 
 
-async def _fetch(channels: list[str], specs: list[str], folder: Path, prefix: Path) -> None:
-    import rattler
+def _specs(packages: list[str]) -> list[str]:
+    return [f"r-{name}" for name in packages]
 
-    records = await rattler.solve(
-        channels,
-        specs,
-        gateway=rattler.Gateway(cache_dir=cache_folder() / "repodata"),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
+
+async def _fetch(
+    channels: list[str], base: list[str], packages: list[str], folder: Path, prefix: Path
+) -> list[str]:
+    """Install R with those of the packages that have a build for it, and return the others."""
+    import rattler
+    from rattler.exceptions import SolverError
+
+    gateway = rattler.Gateway(cache_dir=cache_folder() / "repodata")
+
+    async def solve(wanted: list[str]) -> Any:
+        machine = rattler.VirtualPackage.detect()
+        specs = base + _specs(wanted)
+        return await rattler.solve(channels, specs, gateway=gateway, virtual_packages=machine)
+
+    lacking = []
+    try:
+        records = await solve(packages)
+    except SolverError:
+        records = await solve([])
+        fitting: list[str] = []
+        for name in packages:
+            try:
+                records = await solve([*fitting, name])
+                fitting.append(name)
+            except SolverError:
+                lacking.append(name)
     megabytes = sum(record.size or 0 for record in records) / 1e6
     _say(f"fetching {len(records)} packages, at most {megabytes:.0f} MB")
     await rattler.install(
@@ -103,6 +124,7 @@ async def _fetch(channels: list[str], specs: list[str], folder: Path, prefix: Pa
         alternative_target_prefix=prefix,
         show_progress=sys.stderr.isatty(),
     )
+    return lacking
 
 
 def _say(message: str) -> None:

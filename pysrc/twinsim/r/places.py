@@ -17,5 +17,8 @@ def cache_folder() -> Path:
 
 
 def ready_marker(folder: Path) -> Path:
-    """Return the file that is written last, so that a half-made environment is never used."""
+    """Return the file that is written last, so that a half-made environment is never used.
+
+    That of a conda environment lists the packages that were asked for, but that conda-forge lacks.
+    """
     return folder / "twinsim-ready"

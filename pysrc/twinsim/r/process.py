@@ -18,7 +18,7 @@ from typing import IO
 
 from twinsim.bundled import ROOT
 from twinsim.processes import ONE_THREAD, describe_ending
-from twinsim.r.environment import RSpec, ensure, with_local_packages
+from twinsim.r.environment import RSpec, ensure, with_further_packages
 
 _WORKER = Path(__file__).with_name("worker.py")
 _BRIDGE = ROOT / "rsrc" / "bridge"
@@ -35,7 +35,7 @@ class RProcess:
     def __init__(self, spec: RSpec) -> None:
         python = ensure(spec)
         pinned = spec.python is None
-        variables = with_local_packages(spec, _variables(python, pinned))
+        variables = with_further_packages(spec, _variables(python, pinned))
         # R refuses a temporary folder with a space in its path.
         scratch = tempfile.mkdtemp(
             prefix="twinsim-r-", dir="/tmp" if " " in tempfile.gettempdir() else None

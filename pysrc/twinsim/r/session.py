@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from twinsim.errors import CodeError, InputError, TwinsimError
-from twinsim.files import read_text
-from twinsim.r.environment import RSpec
+from twinsim.files import read_code
+from twinsim.r.environment import FROM_CRAN, RSpec
 from twinsim.r.process import RProcess
 
 
@@ -27,6 +27,7 @@ class _LoadedFile(NamedTuple):
     seed: int | None
     timeout: float | None
     loader: str  # the function of `rsrc/bridge` that loads it
+    options: dict[str, Any]  # for that function
 
 
 class RSession:
@@ -75,21 +76,26 @@ class RSession:
         timeout: float | None = None,
         seed: int | None = None,
         loader: str = "load_script",
+        options: dict[str, Any] | None = None,
     ) -> dict[str, dict[str, bool]]:
         """Run a file in an empty global environment, which `script(path)` brings back in R.
 
         Returns the functions that it defines: for each, whether each argument has a default.
         A `seed` is for what its top level draws, and holds for later loads of the file too.
+        So do the `options`, such as the working `folder`.
         """
-        text = read_text(Path(path))
+        text = read_code(Path(path))
         path = Path(path).resolve()
         with self._lock:
             earlier = self._loaded.pop(path, None)
             if earlier and seed is None:
                 seed = earlier.seed
-            functions = self.call(loader, path, text, seed, timeout=timeout)
-            self._loaded[path] = _LoadedFile(text, seed, timeout, loader)
-        return functions
+            if earlier and options is None:
+                loader, options = earlier.loader, earlier.options
+            options = options or {}
+            answer = self.call(loader, path, text, seed, options, timeout=timeout)
+            self._loaded[path] = _LoadedFile(text, seed, timeout, loader, options)
+        return answer
 
     @contextmanager
     def loaded(
@@ -124,7 +130,7 @@ class RSession:
         try:
             versions = self._ask_versions()
             for path, file in self._loaded.items():
-                self._ask(file.loader, (path, file.text, file.seed), {}, file.timeout)
+                self._ask(file.loader, (path, file.text, file.seed, file.options), {}, file.timeout)
         except BaseException:
             self.close()
             raise
@@ -134,7 +140,9 @@ class RSession:
         """Make the first request of a new worker, which shows whether R and its packages work."""
         own = self.spec.python
         try:
-            versions = self._ask("versions", tuple(self.spec.names), {}, timeout=300)
+            versions = self._ask(
+                "versions", (*self.spec.names, *self.spec.optional), {}, timeout=300
+            )
         except RCrash as crash:
             if own:
                 raise InputError(
@@ -150,6 +158,11 @@ class RSession:
                 else "Letter case matters: write the name as in library()."
             )
             raise InputError(f"R has no package `{missing[0]}`. {mend}")
+        versions = {name: version for name, version in versions.items() if version}
+        if not own and len(versions) > 2:  # R and rpy2 are always there.
+            for name, version in (self._ask("cran_versions", (), {}, timeout=300) or {}).items():
+                versions.pop(name, None)
+                versions[name + FROM_CRAN] = version
         for package in self.spec.local:  # Its sources can change while its version does not.
             versions[package.name] = f"{versions[package.name]}+{package.state[:12]}"
         return versions

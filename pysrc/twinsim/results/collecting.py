@@ -1,5 +1,6 @@
 """A study's tables, collected from its finished scenarios."""
 
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,9 +13,10 @@ import numpy as np
 
 from twinsim.config import StudyConfig
 from twinsim.config.labels import check_against_results
+from twinsim.config.split import likely_split
 from twinsim.engine import FAILED_SOMEWHERE, SOMEWHERE, WHOLE_BLOCK, Finished, Scenario
 from twinsim.errors import CodeError, InputError, TwinsimError
-from twinsim.files import read_text
+from twinsim.files import read_code
 from twinsim.measures import join_notes
 from twinsim.results.bounds import LOWER_BOUND
 from twinsim.results.further import FurtherMeasureSet, Use
@@ -26,7 +28,7 @@ from twinsim.results.simdesign import SimDesignSummary
 from twinsim.results.summary import ScenarioSummary
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
-from twinsim.study.simdesign import Captured
+from twinsim.study.simdesign import ANALYSE, Captured
 
 if TYPE_CHECKING:
     from twinsim.results.replicates import Block, ReplicateTable
@@ -81,7 +83,7 @@ class _Collector:
         self._exact_names: set[str] = set()
 
     def add_scenario(self, languages: list[Finished]) -> None:
-        values = languages[0].scenario.values
+        values = languages[0].scenario.values | languages[0].scenario.point  # Labels stay labels.
         plain = {name: value for name, value in values.items() if _is_plain(value)}
         self._tables.scenarios.append(plain)
         for finished in languages:
@@ -113,10 +115,25 @@ class _Collector:
         self._check_names(set(measures))
         values = dict.fromkeys(chain.from_iterable(self._tables.scenarios))
         about.values = [name for name in values if name not in about.grid]
+        if about.simdesign:
+            self._name_split_methods(list(measures))
         about.further = [
             name for name in measures if about.simdesign or name in self._further.names
         ]
         return self._tables
+
+    def _name_split_methods(self, measures: list[str]) -> None:
+        """Describe the methods that `split` has made, or suggest it if the names look so."""
+        about = self._tables.about
+        methods = dict.fromkeys(row["method"] for row in self._tables.summary)
+        about.methods = dict.fromkeys(methods, about.methods[ANALYSE])
+        about.reference = next(iter(methods))
+        if not self._twins.config.split and (pattern := likely_split(measures)):
+            print(
+                f"{about.name}: names such as `{measures[0]}` seem to hold methods. To compare "
+                f'those, add `split: "{pattern}"` to the config.',
+                file=sys.stderr,
+            )
 
     def _check_names(self, measures: set[str]) -> None:
         twins = self._twins
@@ -234,6 +251,6 @@ def _is_plain(value: Any) -> bool:
 
 def _leading_comment(r_file: Path) -> str:
     """Return the comment at the top of an R file, which serves as its docstring."""
-    comment = takewhile(lambda line: line.startswith("#"), read_text(r_file).splitlines())
+    comment = takewhile(lambda line: line.startswith("#"), read_code(r_file).splitlines())
     lines = [line for line in comment if not line.startswith("#!")]
     return "\n".join(line.lstrip("#'").removeprefix(" ") for line in lines)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from twinsim.config.split import split_name
 from twinsim.engine import Finished, Variant, total_up, with_derived
 from twinsim.errors import CodeError
 from twinsim.measures import Measure
@@ -36,9 +37,26 @@ class SimDesignSummary(ScenarioSummary):
             failed=self.totals.reps - len(returned),
             warned=len(outputs.problems.warned),
         )
-        method = {"language": "r", "method": ANALYSE, "target": "", IS_EXACT_GIVEN: False}
-        for name, measure in self._measures(returned).items():
-            yield self.scenario.point | method | counts | measure_cells(name, measure)
+        shared = (
+            self.scenario.point | counts | {"language": "r", "target": "", IS_EXACT_GIVEN: False}
+        )
+        for method, found in self._by_method(self._measures(returned)).items():
+            # A value of the script's own goes before a derived measure of the same name.
+            found = with_derived(found, self.design.config, self.scenario.values) | found
+            for name, measure in found.items():
+                yield shared | {"method": method} | measure_cells(name, measure)
+
+    def _by_method(self, found: dict[str, Measure]) -> dict[str, dict[str, Measure]]:
+        """Take the methods out of the names that `split` fits. Other names stay as they are."""
+        pattern = self.design.config.split
+        methods: dict[str, dict[str, Measure]] = {}
+        for name, measure in found.items():
+            name, method = (pattern and split_name(name, pattern)) or (name, ANALYSE)
+            methods.setdefault(method, {})[name] = measure
+        if pattern and list(methods) == [ANALYSE] and "value" not in found:
+            problem = f"gives no name that fits `split: {pattern}`. It gives {', '.join(found)}."
+            raise self._script.error(problem)
+        return methods
 
     def _measures(self, returned: list[bytes]) -> dict[str, Measure]:
         if not returned:
@@ -50,8 +68,6 @@ class SimDesignSummary(ScenarioSummary):
         except CodeError as error:
             place = f"`Summarise` in {self._script.path.name}"
             raise CodeError(f"In {scenario}, {place} failed:\n{error}") from None
-        # A value of the script's own goes before a derived measure of the same name.
-        found = with_derived(found, self.design.config, scenario.values) | found
         return found or {"value": NO_VALUE._replace(note="`Summarise` gave no number")}
 
     def _messages_on_outputs(self, variant: Variant, target: str) -> Messages:

@@ -101,7 +101,7 @@ def check_is_used(twins: Twins) -> None:
     design = twins.design(twins.languages[0])
     functions = [*design.roles.values(), *(variant.function for variant in design.variants)]
     is_a_factor = any(derived.times == solve.name for derived in twins.config.derived.values())
-    is_an_argument = any(function.select({solve.name: None}) for function in functions)
+    is_an_argument = any(function.takes_value(solve.name) for function in functions)
     if not (is_a_factor or is_an_argument):
         arguments = dict.fromkeys(name for function in functions for name in function.arguments)
         values = [name for name in arguments if name not in ("data", "rng", "reps")]

@@ -4,12 +4,13 @@ from dataclasses import replace
 from functools import cached_property
 
 from twinsim.cache.watch import Reading
-from twinsim.config import MethodConfig
+from twinsim.config import MethodConfig, matches
 from twinsim.config.grid import combinations
-from twinsim.engine import Design, Variant
+from twinsim.engine import Design, Scenario, Variant
 from twinsim.engine.functions import Function
 from twinsim.errors import InputError, nearest
 from twinsim.names import python_name
+from twinsim.spacing import spread
 from twinsim.study.code import Code
 from twinsim.study.definition import ROLES
 
@@ -35,10 +36,50 @@ class Twins:
 
     def home(self, method: str) -> str:
         """Return the name of the function that gives a method's results."""
-        for name, options in self.config.methods.items():
-            if method in options.returns:
+        for name, methods in self._returns.items():
+            if method in methods:
                 return name
         return method
+
+    @cached_property
+    def _returns(self) -> dict[str, list[str]]:
+        """The methods of each function that gives several. With only `by`, a trial shows them."""
+        returns = {name: options.returns for name, options in self.config.methods.items()}
+        for name, design in self.trial_designs().items():
+            found: list[str] = []
+            variant = design.variants[0]
+            points = [point for point in self.config.scenarios if matches(point, variant.only)]
+            for point in spread(points, 2):
+                found += Scenario(design, point).methods_returned(variant)
+            returns[name] = list(dict.fromkeys(found))
+            for function in self.functions_named(name):
+                assert function.reshaper
+                function.reshaper.methods = returns[name]
+                function.reshaper.has_all_methods = True
+        return returns
+
+    def functions_named(self, name: str) -> list[Function]:
+        """Return Python's and R's function of a name, as far as they exist."""
+        both = self.code.python_methods.get(python_name(name)), self.code.in_r(name)
+        return [function for function in both if function]
+
+    def trial_designs(self) -> dict[str, Design]:
+        """Return a design for each function whose methods are not known before it is called."""
+        designs = {}
+        for name, options in self.config.methods.items():
+            if options.by and not options.returns and name in self._configured_functions():
+                function = self.functions_named(name)[0]
+                variant = Variant(name, function, combinations(options.vary)[0], options.only)
+                designs[name] = self._design_of([variant], function.language, with_r=True)
+        return designs
+
+    def _configured_functions(self) -> list[str]:
+        """Return the names under `methods`, after refusing any that no function has."""
+        for name in self.config.methods:
+            if python_name(name) not in self.code.python_methods and not self.code.in_r(name):
+                known = [*self.code.python_methods, *self.code.r_functions]
+                raise self.error(f"methods.{name}", f"is not a method. {nearest(name, known)}")
+        return list(self.config.methods)
 
     def in_python(self, method: str) -> Function | None:
         return self.code.python_methods.get(python_name(self.home(method)))
@@ -49,9 +90,10 @@ class Twins:
     @cached_property
     def method_names(self) -> list[str]:
         """The names of the methods, of which one function may give several."""
+        returns = {python_name(name): methods for name, methods in self._returns.items()}
         names: list[str] = []
         for function in self._function_names:
-            names += self.options(function).returns or [function]
+            names += returns.get(python_name(function)) or [function]
         if twice := [name for name in names if names.count(name) > 1]:
             raise self.error("methods", f"gives two methods the name `{twice[0]}`. Rename one.")
         return names
@@ -59,10 +101,7 @@ class Twins:
     @cached_property
     def _function_names(self) -> list[str]:
         """Python's methods in the file's order, then those that only R has."""
-        for name in self.config.methods:
-            if python_name(name) not in self.code.python_methods and not self.code.in_r(name):
-                known = [*self.code.python_methods, *self.code.r_functions]
-                raise self.error(f"methods.{name}", f"is not a method. {nearest(name, known)}")
+        self._configured_functions()
         if not self.code.method_functions and not self.config.routines:
             raise InputError(
                 f"The study `{self.source.name}` has no method. Mark Python functions with "
@@ -92,20 +131,24 @@ class Twins:
         return self._designs[language, with_r]
 
     def _design(self, language: str, with_r: bool) -> Design:
-        config = self.config
         # Beside Python's run, R's only checks it, on fewer replicates.
         is_a_check = language == "r" and bool(self.code.python_methods)
         variants = self._variants(language, is_a_check)
+        reference = next((each.label for each in variants if each.method == self.reference), "")
+        design = replace(self._design_of(variants, language, with_r), reference=reference)
+        return replace(design, reps=self.config.r_reps, target_mcse={}) if is_a_check else design
+
+    def _design_of(self, variants: list[Variant], language: str, with_r: bool) -> Design:
         return Design(
             name=self.source.name,
             seed=self.source.seed,
-            config=config,
+            config=self.config,
             language=language,
-            reps=config.r_reps if is_a_check else config.reps,
+            reps=self.config.reps,
             roles=self._roles(language, with_r),
             variants=variants,
-            reference=next((v.label for v in variants if v.method == self.reference), ""),
-            target_mcse={} if is_a_check else config.target_mcse,
+            reference="",
+            target_mcse=self.config.target_mcse,
             store=self.code.store,
             dependencies=self.code.dependencies,
         )
@@ -120,7 +163,7 @@ class Twins:
             if not function:
                 continue
             options = self.options(name)
-            home = self.home(name) if options.returns else ""
+            home = self.home(name) if options.returns or options.by else ""
             for tuning in combinations(options.vary):
                 variants.append(Variant(name, function, tuning, options.only, home))
         return variants
@@ -133,6 +176,10 @@ class Twins:
                 prefers_r = role not in roles or (role == "draw" and language == "r")
                 if prefers_r and (function := self.code.in_r(role)):
                     roles[role] = function
+        if self.config.truths and "truth" in roles:
+            if not self.config.script or roles["truth"].language == "python":
+                raise self.error("truth", f"cannot go with {roles['truth'].place}. Remove one.")
+            del roles["truth"]
         return roles
 
     @cached_property

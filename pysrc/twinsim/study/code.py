@@ -1,5 +1,6 @@
 """A study's files, loaded. R starts only when something of it is asked for."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -9,12 +10,15 @@ from twinsim.cache.store import Store
 from twinsim.cache.watch import Watch
 from twinsim.config import StudyConfig
 from twinsim.engine.functions import Function, Stream, from_python
+from twinsim.errors import InputError, nearest
 from twinsim.importing import Loaded
 from twinsim.names import python_name
 from twinsim.r.session import RSession
 from twinsim.study.definition import ROLES, Study
 from twinsim.study.dependencies import Dependencies
 from twinsim.study.loading import load_study
+from twinsim.study.loop_script import LoopScript
+from twinsim.study.options import fit_to_config, supply
 from twinsim.study.r_functions import RScript
 from twinsim.study.simdesign import SimDesignScript
 from twinsim.study.source import Source
@@ -46,6 +50,7 @@ class Code:
         self.dependencies = Dependencies(self)
         self.python_roles = {role: from_python(*f) for role, f in self.study.roles.items()}
         self.python_methods = {name: from_python(*f) for name, f in self.study.methods.items()}
+        self._fit_methods(self.python_methods | self.python_roles)
 
     @cached_property
     def r_script(self) -> RScript:
@@ -54,7 +59,33 @@ class Code:
         self.watch.note_code(str(path))  # again, since it may be loaded long after the rest
         if self.source.config.simdesign:
             return SimDesignScript(self.source, self.session, seed)
-        return RScript(self.session, path, seed, list(self.source.config.columns))
+        config = self.source.config
+        if config.script:
+            script: RScript = LoopScript(self.source, self.session, seed)
+        else:
+            script = RScript(self.session, path, seed, config)
+        if config.draw and not script.draw:
+            name = config.draw.function
+            raise InputError(
+                f"`studies.{self.source.name}.draw` in the config names `{name}`, which "
+                f"{path.name} does not define. {nearest(name, script.functions)}"
+            )
+        if script.draw:
+            supply(script.draw, config.draw.args if config.draw else {}, config)
+        self._fit_methods(
+            {python_name(name): each for name, each in script.functions.items()}, script.draw
+        )
+        return script
+
+    def _fit_methods(self, functions: Mapping[str, Function], draw: Function | None = None) -> None:
+        """Give each function but `draw` its options, if the config has any for it."""
+        config = self.source.config
+        options = {python_name(name): each for name, each in config.methods.items()}
+        for name, function in functions.items():
+            if name in options:
+                fit_to_config(function, options[name], config)
+            elif function is not draw:
+                supply(function, {}, config)
 
     @property
     def r_functions(self) -> dict[str, Function]:
@@ -65,7 +96,7 @@ class Code:
     def config(self) -> StudyConfig:
         """A SimDesign script has its own scenarios, replicates and methods."""
         script = self.r_script if self.source.config.simdesign else None
-        return script.config if isinstance(script, SimDesignScript) else self.source.config
+        return script.decided_config if isinstance(script, SimDesignScript) else self.source.config
 
     @cached_property
     def method_functions(self) -> list[str]:
@@ -73,7 +104,8 @@ class Code:
         named = [m for m in self.config.methods if python_name(m) not in self.python_methods]
         if named or self.python_methods:
             return [*self.python_methods, *named]
-        found = [f for f in self.r_functions.values() if f.asks_for("data") and f.name not in ROLES]
+        roles = [self.in_r(role) for role in ROLES]
+        found = [f for f in self.r_functions.values() if f.asks_for("data") and f not in roles]
         for function in found:
             function.advice = _IF_A_HELPER
         return [function.name for function in found]
@@ -81,6 +113,8 @@ class Code:
     def in_r(self, name: str) -> Function | None:
         """Return the R file's function of this name, in R's spelling or Python's."""
         functions = self.r_functions
+        if name == "draw" and functions and self.source.config.draw:
+            return self.r_script.draw
         spelt = (f for r_name, f in functions.items() if python_name(r_name) == python_name(name))
         return functions.get(name) or next(spelt, None)
 

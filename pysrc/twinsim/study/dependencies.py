@@ -45,10 +45,9 @@ class Dependencies:
         """Return the names under which the program knows one of the study's functions."""
         if isinstance(function, RFunction):
             # R's `draw` decides the form in which R gets data, even those that Python drew.
-            draw = function.script.functions.get("draw") if function.asks_for("data") else None
-            return frozenset(
-                programs.r_names(each.global_name for each in (function, draw) if each)
-            )
+            draw = function.script.draw if function.asks_for("data") else None
+            words = [each.global_name for each in (function, draw) if each]
+            return frozenset(programs.r_names([*words, *function.script_sources.values()]))
         assert isinstance(function, PythonFunction)
         registered = self._code.study.functions("roles", "methods", "measures")
         handles = [name for name, each in registered.items() if each is function.function]
@@ -121,7 +120,8 @@ class Dependencies:
         strings = ValueHash(given, str).strings if self.watch.active else []
         for statement in program.counted_for(program.computing):
             strings += statement.strings
-        folder = self._code.source.base if language == "python" else os.path.dirname(str(config.r))
+        r_folder = config.r_folder or os.path.dirname(str(config.r))
+        folder = self._code.source.base if language == "python" else r_folder
         self.watch.note_named(strings, {folder, self.watch.surroundings.home})
         return program
 

@@ -2,12 +2,13 @@
 
 import math
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 import weakref
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from uuid import uuid4
 import numpy as np
 
 from twinsim.bundled import ROOT
+from twinsim.config import StudyConfig
 from twinsim.engine.functions import (
     Batch,
     Calls,
@@ -23,6 +25,7 @@ from twinsim.engine.functions import (
     Listed,
     Malformed,
     Named,
+    Reshaper,
     Seed,
     Seeding,
     Seeds,
@@ -40,28 +43,49 @@ from twinsim.study.r_data import Shapes
 # Noting each replicate as it starts would slow down a quick function. One of those that crashes, or
 # is silent for this many seconds, is run again with the notes.
 _QUICK, _SILENCE = 0.002, 5.0
+# By words in the errors of R and SimDesign, what to do if a file fails to load.
+_MENDS = {
+    "no package called|is not available. Please install": "List the package under `r_packages`.",
+    "cannot open|cannot change working directory|does not exist|RStudio not running": (
+        "R works in the file's folder. If its paths start in another, name that as `r_folder`."
+    ),
+}
 
 
 class RScript:
     """A user's R file in a session."""
 
-    def __init__(
-        self, session: RSession, path: Path, seed: Seed, scenario_columns: Collection[str] = ()
-    ) -> None:
+    def __init__(self, session: RSession, path: Path, seed: Seed, config: StudyConfig) -> None:
         self.session = session
         self.path = path
-        self.scenario_columns = scenario_columns
+        self.config = config
+        self.scenario_columns = list(config.columns)
+        self.variables: set[str] = set()  # the globals that the config may use or replace
+        self.absent_variables: set[str] = set()  # those of them that have no value of their own
         # R writes here which of its replicates it is in.
         self.marker = tempfile.NamedTemporaryFile(buffering=0)  # noqa: SIM115
         self.under_way: list[int] = []
         session.on_wait = self._keep_up
         self.functions = self._load(seed)
-        self.shapes = Shapes(self.functions.get("draw"), session)
+        self.draw = self.functions.get(config.draw.function if config.draw else "draw")
+        self.shapes = Shapes(self.draw, session)
         self._ids: weakref.WeakKeyDictionary[Batch, str] = weakref.WeakKeyDictionary()
 
     def _load(self, seed: Seed) -> dict[str, "RFunction"]:
-        loaded = self.session.load(self.path, seed=seed.integer())
+        loaded = self._run_file(seed, "load_script", {})
         return {name: RFunction(self, name, loaded[name]) for name in loaded}
+
+    def _run_file(self, seed: Seed, loader: str, options: dict[str, Any]) -> Any:
+        options = {"folder": self.config.r_folder, **options}
+        try:
+            return self.session.load(self.path, None, seed.integer(), loader, options)
+        except RCrash:
+            raise
+        except CodeError as error:
+            mends = [mend for words, mend in _MENDS.items() if re.search(words, str(error))]
+            raise CodeError(
+                "\n".join([f"Loading {self.path.name} failed:", str(error), *mends])
+            ) from None
 
     def statements(self, folders: list[str]) -> list[dict[str, Any]]:
         """Return what the file has run, as rsrc/bridge/statements.R describes it."""
@@ -132,8 +156,44 @@ class RFunction(Function):
         self.name = name
         self.place = f"`{name}` in {script.path.name}"
         self.arguments = {a: default for a, default in (arguments or {}).items() if a != "..."}
+        self._formals = set(arguments or ())
+        self._globals: set[str] = set()  # the script's, which get their value before each call
         self._pace = math.inf  # seconds a call, lately
         self._disturbed_at: Site | None = None
+        self._results: list[Any] = []  # of the latest job, if they came as they were returned
+
+    def take_as_globals(self, names: set[str]) -> None:
+        """Have these globals set for each call, as if they were arguments with a default."""
+        self._globals |= names
+        self.arguments = dict.fromkeys(sorted(names), True) | self.arguments
+
+    def can_take(self, name: str) -> bool:
+        return "..." in self._formals or name in self.script.variables
+
+    def set_sources(self, sources: Mapping[str, Any]) -> None:
+        super().set_sources(sources)
+        self.take_as_globals((sources.keys() - self._formals) & self.script.variables)
+
+    @property
+    def script_sources(self) -> dict[str, str]:
+        """The arguments that get one of the script's own globals, with its name."""
+        script = self.script
+        supplied = [name for names in script.config.names_by_section().values() for name in names]
+        own = {*script.variables, *script.functions} - script.absent_variables - set(supplied)
+        return {
+            name: source
+            for name, source in self.sources.items()
+            if source in own and name not in self.per_replicate
+        }
+
+    def lacks(self, supplied: Iterable[str]) -> list[str]:
+        return super().lacks([*supplied, *self.script_sources.values()])
+
+    def _split(self, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Return those that are passed as arguments, and those that are set as globals."""
+        only_globals = self._globals - self._formals
+        arguments = {name: value for name, value in given.items() if name not in only_globals}
+        return arguments, {name: value for name, value in given.items() if name in self._globals}
 
     @property
     def global_name(self) -> str:
@@ -151,10 +211,11 @@ class RFunction(Function):
         # None in a scenario is R's NA, which NaN becomes. Among the params, it is NULL.
         absent = [name for name in self.script.scenario_columns if values.get(name, 0) is None]
         selected = super().select({**values, **dict.fromkeys(absent, math.nan)})
-        return {name: _vectors(value) for name, value in selected.items()}
+        return {name: as_vectors(value) for name, value in selected.items()}
 
     def once(self, values: Values, seed: Seed, where: str) -> Any:
-        call = self.script.path, self.name, self.select(values), seed.integer()
+        arguments, globals_ = self._split(self.select(values))
+        call = self.script.path, self.name, arguments, seed.integer(), globals_
         try:
             with monitor.during(f"{self.place}, in {where}"):
                 return self.script.session.call("call_once", *call)
@@ -167,7 +228,13 @@ class RFunction(Function):
         return RBatch(self, job, len(seeds.replicates) - len(calls.problems.failed)), calls
 
     def apply(self, values: Values, seeds: Seeds, data: Batch | None) -> Calls:
-        return self._run(self._job(values, seeds, data), seeds, data)
+        job = self._job(values, seeds, data)
+        if self.reshaper:
+            job["wanted"] = self.reshaper.wanted_names()
+        calls = self._run(job, seeds, data)
+        if self.reshaper:
+            calls.parts = self.reshaper.parts(self._results, self.given(values))
+        return calls
 
     def debug(self, values: Values, seeds: Seeds, data: Batch | None) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -179,13 +246,20 @@ class RFunction(Function):
             subprocess.run([r, "-q", "--no-save", "--no-restore"], env=variables, check=False)
 
     def _job(self, values: Values, seeds: Seeds, data: Batch | None) -> dict[str, Any]:
+        arguments, globals_ = self._split(self.select(values))
+        sources, global_sources = self._split(self.per_replicate | self.script_sources)
         job = {
             "path": str(self.script.path),
             "name": self.name,
-            "values": self.select(values),
+            "values": arguments,
+            "globals": globals_,
+            "sources": sources,
+            "global_sources": global_sources,
             "counts": np.array([len(block) for block, _ in seeds.blocks]),
             "seeds": np.array([seed.integer() for _, seed in seeds.blocks]),
         }
+        if self.asks_for("replicate"):
+            job["numbers"] = np.array(seeds.replicates) + 1
         if data is not None and self.asks_for("data"):
             job["data"] = self.script.id_of(data)
             if not isinstance(data, RBatch):
@@ -245,18 +319,28 @@ class RFunction(Function):
                 calls.seeded_at = site
             if mark is not None:
                 calls.seedings[int(turn)] = Seeding(site, seed, mark)
-        calls.parts = [(int(count), _tree(part)) for count, part in outcome.get("parts", ())]
+        calls.parts = [_part(*part) for part in outcome.get("parts", ())]
+        self._results = outcome.get("results", [])
         return calls
 
 
-def _vectors(value: Any) -> Any:
+def as_vectors(value: Any) -> Any:
     """A list of strings or of numbers is a vector to an R programmer."""
     if isinstance(value, dict):
-        return {key: _vectors(part) for key, part in value.items()}
+        return {key: as_vectors(part) for key, part in value.items()}
     if isinstance(value, list) and value:
         uniform = any(all(isinstance(x, kind) for x in value) for kind in (str, int | float))
-        return np.array(value) if uniform else [_vectors(part) for part in value]
+        return np.array(value) if uniform else [as_vectors(part) for part in value]
     return value
+
+
+def _part(count: float, stacked: Any, as_returned: Any = None) -> tuple[int, Tree | Malformed]:
+    """Read what R has stacked. Where that failed, the result's text may be an outcome."""
+    if as_returned is not None:
+        [(_, tree)] = Reshaper().parts([as_returned], {})
+        if isinstance(tree, dict):
+            return 1, tree
+    return int(count), _tree(stacked)
 
 
 def _tree(part: Any) -> Tree | Malformed:

@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from twinsim.config import Point, StudyConfig, identity
+from twinsim.config.model import OF_A_SCRIPT
 from twinsim.config.section import MOST_KEPT
 from twinsim.engine.functions import (
     Batch,
@@ -39,8 +40,6 @@ from twinsim.study.source import Source
 ANALYSE = "Analyse"  # the name of the one method
 # A script's outputs mean what its Summarise makes of them, so none may be read as one of twinsim's.
 _MEANINGFUL = {*OUTPUTS, *SCORES, *MEASURES, *SYNONYMS, *REPLICATE_COLUMNS}
-# The words of R, and those of SimDesign.
-_ABSENT_PACKAGE = ("no package called", "is not available. Please install")
 
 
 class SimDesignScript(RScript):
@@ -49,15 +48,10 @@ class SimDesignScript(RScript):
         surroundings = source.surroundings()
         self._folders = [surroundings.home, surroundings.root]
         self._conditions: dict[int, str] = {}
-        super().__init__(session, Path(str(source.config.simdesign)), seed)
+        super().__init__(session, Path(str(source.config.simdesign)), seed, source.config)
 
     def _load(self, seed: Seed) -> dict[str, RFunction]:
-        try:
-            told: Any = self.session.load(self.path, seed=seed.integer(), loader="load_simdesign")
-        except CodeError as error:
-            is_absent = any(words in str(error) for words in _ABSENT_PACKAGE)
-            mend = "\nList the package under `r_packages`." if is_absent else ""
-            raise CodeError(f"Loading {self.path.name} failed:\n{error}{mend}") from None
+        told = self._run_file(seed, "load_simdesign", {"call": self.source.config.call})
         if problem := told.get("problem"):
             raise self.error(f"{problem}.")
         self.replications = [int(count) for count in told["replications"]]
@@ -78,7 +72,7 @@ class SimDesignScript(RScript):
         return InputError(f"{key} in the config names {self.path.name}, which {problem}")
 
     @cached_property
-    def config(self) -> StudyConfig:
+    def decided_config(self) -> StudyConfig:
         """The study's config with what the script decides. Summarise needs every replicate."""
         given, reps = self.source.config, max(self.replications)
         if reps > MOST_KEPT:
@@ -91,7 +85,7 @@ class SimDesignScript(RScript):
             "keep": reps,
         }
         try:
-            config = StudyConfig.model_validate(given.model_dump() | decided)
+            config = StudyConfig.model_validate(given.model_dump() | decided, context=OF_A_SCRIPT)
         except ValidationError as failure:
             error = failure.errors()[0]
             cause = str(error.get("ctx", {}).get("error", error["msg"])).rstrip(".")
@@ -156,7 +150,7 @@ class Captured(RFunction):
         return self.script.at(values) | {"replicates": np.array(seeds.replicates)}
 
     def _job(self, values: Values, seeds: Seeds, data: Batch | None) -> dict[str, Any]:
-        own = {"name": self.entry, "values": {"at": self._at(values, seeds)}}
+        own = {"name": self.entry, "values": {"at": self._at(values, seeds)}, "sources": {}}
         return super()._job(values, seeds, None) | own
 
 

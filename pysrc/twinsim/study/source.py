@@ -8,7 +8,8 @@ from twinsim.cache.inputs import Surroundings
 from twinsim.cache.store import Store
 from twinsim.cache.watch import Watch
 from twinsim.config import Config, StudyConfig
-from twinsim.r.environment import RSpec
+from twinsim.config.scripts import outline_of_study
+from twinsim.r.environment import Repository, RSpec
 from twinsim.study.definition import Study
 from twinsim.study.script import Script
 
@@ -24,18 +25,24 @@ class Source:
     study: Study | None = None  # given by a script or notebook, in place of a file
     folder: str = "."  # where the user started the run
     script: Script | None = None  # what workers get along with `study`
+    cran: Repository = Repository()  # noqa: RUF009 (frozen)
 
     @staticmethod
     def of(
         config: Config, name: str, store: Store, folder: str, study: Study | None = None
     ) -> "Source":
         own = config.studies[name]
-        return Source(name, config.seed, own, config.base, store, config.r_python, study, folder)
+        cran = Repository(config.cran, tuple(sorted(config.cran_versions.items())))
+        return Source(
+            name, config.seed, own, config.base, store, config.r_python, study, folder, cran=cran
+        )
 
     # Once, so that every worker gets a local package as it was when the run began.
     @cached_property
     def r_spec(self) -> RSpec:
-        return RSpec(tuple(self.config.r_packages), self.r_python)
+        # They are read off the text, since R must be installed before it can run the file.
+        named = outline_of_study(self.config).packages if self.config.r else []
+        return RSpec(tuple(self.config.r_packages), self.r_python, tuple(named), self.cran)
 
     def surroundings(self) -> Surroundings:
         # With `inputs`, the user has said what decides the answers of programs and servers.

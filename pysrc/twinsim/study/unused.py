@@ -20,12 +20,13 @@ def unused_names(twins: Twins) -> list[str]:
     supplied = [*config.columns, *config.params, *config.tuning]
     left_alone = _left_at_default(functions, supplied)
     used_by_config = {derived.times for derived in config.derived.values()}
+    used_by_config |= set(config.truths.values())
     used_by_config |= {name for method in config.methods.values() for name in method.only}
     remarks = []
     for name in (*config.columns, *config.params):
         kind = "column" if name in config.columns else "param"
         subject = f"In `{twins.source.name}`, the {kind} `{name}`"
-        is_used = name in used_by_config or any(f.select({name: None}) for f in functions)
+        is_used = name in used_by_config or any(f.takes_value(name) for f in functions)
         for argument, function in left_alone:
             is_alike = _letters(argument) == _letters(name) and len(name) >= _SHORTEST_WORD
             if is_used and is_alike and name not in function.arguments:
@@ -58,7 +59,7 @@ def _left_at_default(
         (argument, function)
         for function in functions
         for argument, has_default in function.arguments.items()
-        if has_default and python_name(argument) not in names
+        if has_default and python_name(argument) not in names and argument not in function.sources
     ]
 
 

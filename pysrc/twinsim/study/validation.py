@@ -7,8 +7,9 @@ from twinsim.config.labels import check_before_run
 from twinsim.engine import Design, Scenario
 from twinsim.engine.functions import Function, from_python
 from twinsim.errors import InputError, nearest
-from twinsim.files import read_text
+from twinsim.files import read_code
 from twinsim.measures import MEASURES
+from twinsim.names import python_name
 from twinsim.study.binding import Twins
 from twinsim.study.definition import FRAMES
 from twinsim.study.measures import check_measures
@@ -22,6 +23,9 @@ _WHO_GETS = {
 
 def validate(twins: Twins) -> None:
     """Raise one clear error if a function asks for something that nothing supplies."""
+    _check_args_are_taken(twins)
+    for design in twins.trial_designs().values():
+        _check_design(design)
     for language in twins.languages:
         _check_design(twins.design(language))
     for role in ("truth", "exact"):  # R's are compared with Python's
@@ -44,12 +48,26 @@ def validate(twins: Twins) -> None:
         _check_arguments(from_python(*extra), [*FRAMES, "labels"])
 
 
+def _check_args_are_taken(twins: Twins) -> None:
+    config = twins.config
+    for key, name in config.named_functions().items():
+        options = config.draw if key == "draw" else config.methods[name]
+        if not (options and options.args and (functions := twins.functions_named(name))):
+            continue
+        taken = {python_name(each) for function in functions for each in function.sources}
+        for argument in options.args:
+            if python_name(argument) not in taken:
+                hint = nearest(argument, functions[0].arguments)
+                problem = f"names `{argument}`, which is no argument of {functions[0].place}."
+                raise twins.error(f"{key}.args", f"{problem} {hint}")
+
+
 def _check_measure_spellings(twins: Twins) -> None:
     """Which measures exist is known only after a run, but a near miss can be told before."""
     config = twins.config
     if config.simdesign:  # Its names are pasted together as it runs.
         return
-    code = "".join(read_text(Path(file)) for file in (config.python, config.r) if file)
+    code = "".join(read_code(Path(file)) for file in (config.python, config.r) if file)
     known = [*MEASURES, *config.derived, *config.measures]
     for key, name in config.wanted_measures().items():
         hint = nearest(name, known)
@@ -63,6 +81,12 @@ def _check_design(design: Design) -> None:
     if "setup" in roles:
         _check_arguments(roles["setup"], names, may_draw=True)
         names = list(Scenario(design, config.scenarios[0]).values)
+    for source in config.truths.values():
+        if isinstance(source, str) and source not in names:
+            raise InputError(
+                f"`studies.{design.name}.truth` in the config names `{source}`, which is no grid "
+                f"value or param. {nearest(source, names)}"
+            )
     data = ["data"] if "draw" in roles else []
     further_names = {"draw": [], "truth": data, "exact": ["method", "target", *config.tuning]}
     for role, further in further_names.items():
@@ -72,7 +96,7 @@ def _check_design(design: Design) -> None:
         function = variant.function
         _check_arguments(function, [*names, *data, *variant.tuning], may_draw=True)
         for name in variant.tuning:
-            if not function.select({name: None}):
+            if not function.takes_value(name):
                 raise InputError(
                     f"The config varies `{name}` for {function.place}, which has no such "
                     f"argument. {nearest(name, function.arguments)}"
@@ -107,6 +131,9 @@ def _check_arguments(function: Function, values: list[str], may_draw: bool = Fal
     if function.vectorized:
         supplied.append("reps")
     for name in function.lacks(supplied):
-        mend = _WHO_GETS.get(name) or f"Add it to `grid` or `params`. {nearest(name, supplied)}"
+        mend = _WHO_GETS.get(name) or (
+            "Add it to `grid` or `params`, or say under `args` what supplies it. "
+            + nearest(name, supplied)
+        )
         problem = f"{function.place} asks for `{name}`, which nothing supplies."
         raise InputError(f"{problem} {mend}{function.advice}")

@@ -12,7 +12,7 @@ from typing import Any
 import twinsim
 from twinsim.cache.inputs import source_hash
 from twinsim.config import Config
-from twinsim.files import read_text, sha256
+from twinsim.files import read_code, sha256
 from twinsim.results.saving import FORMAT
 
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "plotnine", "mizani", "matplotlib")
@@ -26,8 +26,11 @@ def relative(path: str, config: Config) -> str:
 def portable(config: Config) -> dict[str, Any]:
     """Return the config with relative paths, and without what only says where to compute."""
     values = config.model_dump(include={"seed", "studies"})
+    if config.cran:
+        is_folder = os.path.isabs(config.cran)
+        values["cran"] = relative(config.cran, config) if is_folder else config.cran
     for study in values["studies"].values():
-        for key in ("python", "r", "simdesign"):
+        for key in ("python", "r", "script", "simdesign", "r_folder"):
             study[key] = study[key] and relative(study[key], config)
         study["inputs"] = [relative(path, config) for path in study["inputs"]]
         study["r_packages"] = [
@@ -64,7 +67,7 @@ def _imported(files: list[Path]) -> list[str]:
     modules: set[str] = set()
     for file in files:
         if file.suffix == ".py":
-            modules.update(re.findall(r"(?m)^\s*(?:import|from) +(\w+)", read_text(file)))
+            modules.update(re.findall(r"(?m)^\s*(?:import|from) +(\w+)", read_code(file)))
     modules -= {"twinsim", *LIBRARIES, *sys.stdlib_module_names, *(file.stem for file in files)}
     if not modules:
         return []  # The next line is slow.

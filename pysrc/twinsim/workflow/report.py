@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from twinsim.config import Config
-from twinsim.files import read_text, sha256, write_text
+from twinsim.files import read_code, sha256, write_text
 from twinsim.report import Chapter, write_report
 from twinsim.report.terminal import closing_lines
 from twinsim.results.saving import CHECKED, REPLICATES, STUDY
@@ -61,7 +61,7 @@ def publish(
 
 def _chapter(config: Config, study: FinishedStudy, settings: dict[str, Any]) -> Chapter:
     files = _code_to_show(config.studies[study.name].files, set(study.sources), config.base)
-    code = {relative(path, config): read_text(Path(path)) for path in files}
+    code = {relative(path, config): read_code(Path(path)) for path in files}
     drawn = study.drawings
     return Chapter(study.results, drawn.figures, drawn.findings, settings, code, drawn.faults)
 

@@ -15,6 +15,7 @@ from twinsim.bundled import ROOT
 from twinsim.config import Config
 from twinsim.errors import InputError, TwinsimError
 from twinsim.files import read_text, sha256, write_text
+from twinsim.r.environment import FROM_CRAN
 from twinsim.results.saving import FORMAT
 from twinsim.yaml_files import as_yaml
 
@@ -39,6 +40,11 @@ def verify(results: Path, base: Path | None, r_python: str | None) -> tuple[bool
     if r_python and "/" in r_python:  # The rebuild would look for it from the config's folder.
         r_python = os.path.abspath(os.path.expanduser(r_python))
     config = manifest["config"] | {"base": str(base.absolute()), "r_python": r_python}
+    config["cran_versions"] = {
+        name.removesuffix(FROM_CRAN): version
+        for name, version in manifest["versions"].items()
+        if name.endswith(FROM_CRAN)
+    }
     with tempfile.TemporaryDirectory() as scratch:
         rebuilt = _rebuild(Path(scratch), config, causes)
         new_manifest = _read_manifest(rebuilt / "manifest.json")

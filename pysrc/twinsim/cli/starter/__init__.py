@@ -30,3 +30,18 @@ def write_starter(folder: Path, r_only: bool) -> list[str]:
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}. Choose another name.") from None
     return names
+
+
+def write_config(script: Path, folder: Path) -> Path:
+    """Write a first config for a script, and return its path. Nothing is overwritten."""
+    from twinsim.cli.starter.from_script import config_for
+
+    path = folder / "config.yaml"
+    text = config_for(script, folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}. Name another folder.") from None
+    return path

@@ -3,6 +3,7 @@
 from twinsim.engine.functions.base import Calls, Function, Values
 from twinsim.engine.functions.batch import Batch, Listed, Problems, Stacked
 from twinsim.engine.functions.python import PythonFunction
+from twinsim.engine.functions.reshaping import Reshaper
 from twinsim.engine.functions.returns import Malformed, Named, Tree, Truths, names_in
 from twinsim.engine.functions.seeding import SeedGuard
 from twinsim.engine.functions.vectorized import from_python

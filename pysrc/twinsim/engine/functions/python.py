@@ -4,7 +4,7 @@ import inspect
 import pdb
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import repeat
 from pathlib import Path
@@ -15,6 +15,7 @@ import numpy as np
 from twinsim.engine.functions import tracing
 from twinsim.engine.functions.base import Calls, Function, Values
 from twinsim.engine.functions.batch import CONSTANTS, Batch, Listed, is_masked, private_copy
+from twinsim.engine.functions.reshaping import Reshaper
 from twinsim.engine.functions.returns import Malformed, Tree, stack
 from twinsim.engine.functions.seeding import not_repeatable
 from twinsim.engine.random.generators import Generators, Site, seeded
@@ -51,6 +52,22 @@ class PythonFunction(Function):
         named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         self.arguments = {p.name: p.default is not p.empty for p in named}
         self.takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+
+    @property
+    def call(self) -> Callable[..., Any]:
+        """The function, such that it takes `data` and `replicate` under those names."""
+        return self._call_with_sources if self.sources else self.function
+
+    def _call_with_sources(self, /, data: Any = None, replicate: Any = None, **given: Any) -> Any:
+        for name, source in self.per_replicate.items():
+            whole, _, part = source.partition("$")
+            value = data if whole == "data" else replicate
+            given[name] = value[part] if part else value
+        # The config may also give an argument with one of these two names a value of its own.
+        for name, value in (("data", data), ("replicate", replicate)):
+            if name in self.arguments and value is not None:
+                given.setdefault(name, value)
+        return self.function(**given)
 
     @cached_property
     def _held_generators(self) -> list[Any]:
@@ -90,7 +107,7 @@ class PythonFunction(Function):
             arguments["data"] = data.stacked() if self.vectorized else data.items()[0]
         if self.asks_for("rng"):
             arguments["rng"] = rng
-        result = self.function(**arguments)
+        result = self.call(**arguments)
         return _first_replicate(result) if self.vectorized else result
 
     def once(self, values: Values, seed: Seed, where: str) -> Any:
@@ -138,11 +155,14 @@ class Looped(PythonFunction):
 
     def apply(self, values: Values, seeds: Seeds, data: Batch | None) -> Calls:
         results, calls = self.guarded(lambda: self._each(values, seeds, data, snapshot), values)
-        whole = _stacked_or_why_not(results)
-        if isinstance(whole, Malformed):
-            calls.parts = [(1, _stacked_or_why_not([result])) for result in results]
+        if not self.reshaper:
+            with suppress(Malformed):
+                calls.parts = [(len(results), stack(results))]
+                return calls
+        if self.reshaper:
+            calls.parts = self.reshaper.parts(results, self.given(values))
         else:
-            calls.parts = [(len(results), whole)]
+            calls.parts = [_part_for(result) for result in results]
         return calls
 
     def debug(self, values: Values, seeds: Seeds, data: Batch | None) -> None:
@@ -151,7 +171,7 @@ class Looped(PythonFunction):
         def call(**given: Any) -> Any:
             nonlocal calls_left
             calls_left -= 1
-            return self.function(**given) if calls_left else debug_call(self.function, given)
+            return self.call(**given) if calls_left else debug_call(self.call, given)
 
         self._each(values, seeds, data, snapshot, call)
 
@@ -170,11 +190,12 @@ class Looped(PythonFunction):
         """
         results: list[Any] = []
         calls = Calls()
-        call = call or self.function
+        call = call or self.call
         arguments = self.select(values)
         failed, warned = calls.problems.failed, calls.problems.warned
         with_data = data is not None and self.asks_for("data")
         with_rng = self.asks_for("rng")
+        with_number = self.asks_for("replicate")
         items = iter(data.items()) if data and with_data else repeat(None)
         what = f"{self.place}, in {seeds.where}"
         lost, shared_numbers = monitor.lost_in(what), monitor.numbers
@@ -199,6 +220,8 @@ class Looped(PythonFunction):
                         bits.state = state
                     if with_data:
                         arguments["data"] = item
+                    if with_number:
+                        arguments["replicate"] = int(replicate)
                     result = None
                     try:
                         if replicate in lost:
@@ -233,8 +256,9 @@ def snapshot(result: Any) -> Any:
     return result.copy() if isinstance(result, np.ndarray) or hasattr(result, "iloc") else result
 
 
-def _stacked_or_why_not(results: list[Any]) -> Tree | Malformed:
+def _part_for(result: Any) -> tuple[int, Tree | Malformed]:
+    """Read one result by itself. If it is not all numbers, its text may be an outcome."""
     try:
-        return stack(results)
-    except Malformed as error:
-        return error
+        return 1, stack([result])
+    except Malformed as fault:
+        return Reshaper().parts([result], {})[0] if isinstance(result, dict) else (1, fault)

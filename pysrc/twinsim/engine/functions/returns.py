@@ -29,6 +29,7 @@ Truths = dict[str, np.ndarray]
 # The names in a method's returns, nested and ordered as they were written, with or without values.
 Layout = dict[str, "Layout"]
 
+BY_TERM = "<terms>"  # the only key of a result that had a row for each term of a model
 _NUMBERS = {float, int, bool, type(None), np.float64, np.int64, np.bool_}
 _MOST_COMPONENTS = 1000
 _TAKEN = {*MEASURES, *SCORES, *REPLICATE_COLUMNS}
@@ -141,6 +142,8 @@ def _entries(tree: Tree, truths: Truths) -> Iterator[tuple[str, str, Tree]]:
     A method may nest them either way, as in `{"estimate": {"a": 1}}` or `{"a": {"estimate": 1}}`.
     """
     named = [target for target in truths if target]
+    if isinstance(tree, dict) and BY_TERM in tree:
+        tree = _terms_that_are_targets(tree[BY_TERM], truths)
     if not _is_keyed(tree, [*OUTPUTS, *named], truths):
         tree = {"estimate": tree}
     for key, part in _by_output(tree, named).items():
@@ -160,6 +163,17 @@ def _entries(tree: Tree, truths: Truths) -> Iterator[tuple[str, str, Tree]]:
                 yield key, output, values
         else:
             yield (named[0] if len(named) == 1 else ""), key, part
+
+
+def _terms_that_are_targets(by_term: dict[str, Tree], truths: Truths) -> Tree:
+    """Drop the terms that have no true value, such as an intercept, unless none has one."""
+    named = [target for target in truths if target]
+    if len(by_term) == 1 and not named:
+        return next(iter(by_term.values()))
+    if truths and not by_term.keys() & named:
+        mend = _targets_are(named) if named else "Name the targets among them under `truth`"
+        raise Malformed(f"rows for {', '.join(by_term)}. {mend}".rstrip("."))
+    return {term: part for term, part in by_term.items() if term in named or not truths}
 
 
 def _is_keyed(part: Tree, keys: list[str], truths: Truths) -> bool:
@@ -256,7 +270,8 @@ def _checked(columns: Columns, target: str, truths: Truths) -> Columns:
     for key, column in list(columns.items()):
         if key in _TAKEN:
             raise Malformed(
-                f"a number named `{key}`, a name that twinsim uses. Rename it, or use one of "
+                f"a number named `{key}`, a name that twinsim uses. Rename it, as `outputs` in the "
+                "config can, or use one of "
                 f"{', '.join(OUTPUTS)}"
             )
         found = column.shape[1] if column.ndim == 2 else 1

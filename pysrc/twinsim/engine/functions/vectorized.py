@@ -82,7 +82,7 @@ class Vectorized(PythonFunction):
     def debug(self, values: Values, seeds: Seeds, data: Batch | None) -> None:
         block = _Block(self, values, seeds, data)
         with self.running(seeds.first_seed, print):
-            debug_call(self.function, block.arguments(block.rows, block.generator(block.rows)))
+            debug_call(self.call, block.arguments(block.rows, block.generator(block.rows)))
 
 
 @dataclass
@@ -113,6 +113,8 @@ class _Block:
         arguments = self.function.select({**self.values, "reps": len(rows)})
         if rng:
             arguments["rng"] = rng
+        if self.function.asks_for("replicate"):
+            arguments["replicate"] = np.asarray(self.replicates)[rows]
         if self.data is not None:
             picks = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
             part = self.data if rows is self.rows else self.data.take(picks)
@@ -141,7 +143,7 @@ class _Block:
             warnings.showwarning = lambda warning, *_, **__: caught.append(Caught.read(warning))
             _let_failures_through()
             try:
-                result = function.function(**arguments)
+                result = function.call(**arguments)
             except (Exception, SystemExit) as error:
                 return _Attempt(failure=message_of(error), traceback=their_traceback(error))
             if seeding := generators.seeding():

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from twinsim.errors import CodeError, InputError
-from twinsim.files import read_text
+from twinsim.files import read_code, read_text
 from twinsim.ports.arguments.data import as_data
 from twinsim.ports.limits import TOO_SLOW
 from twinsim.ports.original.interface import Branch, Profile
@@ -181,7 +181,7 @@ class LoadedSource:
         if source.path and source.path.is_dir():
             defined = self.call("use_package_source", source.path)
         if source.path and source.variables:
-            script = source.path, read_text(source.path), list(source.variables)
+            script = source.path, read_code(source.path), list(source.variables)
             return SCRIPT, self.call("use_whole_script", SCRIPT, *script)
         if source.expression:
             given = source.expression, self._arguments

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from twinsim.errors import InputError, blamed_on, nearest
-from twinsim.files import read_text
+from twinsim.files import read_code
 from twinsim.importing import load_module
 from twinsim.names import python_name
 from twinsim.owners import is_users
@@ -66,7 +66,7 @@ def _load_file(path: Path) -> ModuleType:
     root, parts = path.resolve().parent, [path.stem] * (path.stem != "__init__")
     while (root / "__init__.py").is_file() and root != root.parent:
         root, parts = root.parent, [root.name, *parts]
-    text = read_text(path)
+    text = read_code(path)
     if root == path.resolve().parent and re.search(r"^\s*from\s+\.", text, re.M):
         root, parts = root.parent, [root.name, *parts]  # a package with no __init__.py
     own = rf"^\s*(from\s+\.|(from|import)\s+{re.escape(parts[0])}\b)"
@@ -126,7 +126,7 @@ def _at_line(path: Path, line: int, names: Mapping[str, Any]) -> FunctionType:
 
 
 def functions_at(path: Path, line: int) -> list[CodeType]:
-    codes = list(codes_in(compile(read_text(path), str(path.resolve()), "exec")))[1:]
+    codes = list(codes_in(compile(read_code(path), str(path.resolve()), "exec")))[1:]
     is_function = re.compile(r"<lambda>|\w+").fullmatch
     return [code for code in codes if code.co_firstlineno == line and is_function(code.co_name)]
 
@@ -171,7 +171,7 @@ def from_script(path: Path, variables: Mapping[str, str]) -> Callable[..., Any]:
     """
     path = path.resolve()
     with blamed_on(f"Loading {path.name}"):
-        code = compile(read_text(path), str(path), "exec")
+        code = compile(read_code(path), str(path), "exec")
     statements = FunctionType(code, {})
 
     def script(**arguments: Any) -> dict[str, Any]:

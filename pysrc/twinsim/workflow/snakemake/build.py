@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, Field
 
 from twinsim.config import Config
+from twinsim.config.scripts import outline_of_study
 from twinsim.files import digest
 
 if TYPE_CHECKING:
@@ -51,4 +52,8 @@ def run_file(prefix: Path = Path()) -> Path:
 
 def r_name(config: Config, study: str) -> str:
     """Name a study's R environment. Studies with the same packages share one."""
-    return digest(sorted(set(config.studies[study].r_packages)), config.r_python)
+    own = config.studies[study]
+    named = sorted(outline_of_study(own).packages) if own.r else []
+    return digest(
+        sorted(set(own.r_packages)), named, config.r_python, config.cran, config.cran_versions
+    )
