@@ -136,7 +136,6 @@ def _install_hooks() -> list[tuple[Any, str, Any]]:
 def listening(listener: Listener) -> Iterator[None]:
     """Tell the listener of seeds during the block, and then put the global generators back."""
     numpys_bits, pythons_state = get_bit_generator(), random.getstate()
-    numpys_state = NUMPYS_GLOBAL.get_state(legacy=False)
     is_nested = bool(_listeners)
     # An import inside a study's file is seeded for itself, and must not move the file's numbers.
     set_bit_generator(MT19937(0) if is_nested else _NUMPYS_BITS)
@@ -149,9 +148,21 @@ def listening(listener: Listener) -> Iterator[None]:
         for owner, name, original in replaced:
             setattr(owner, name, original)
         set_bit_generator(numpys_bits)
-        if numpys_state["has_gauss"]:  # The bits lack the normal draw that NumPy holds in reserve.
-            NUMPYS_GLOBAL.set_state(numpys_state)
         random.setstate(pythons_state)
+
+
+@contextmanager
+def keeping_reserve() -> Iterator[None]:
+    """Also put back the normal draw that NumPy holds in reserve, which `listening` drops.
+
+    That takes longer than a small block does, so it is done once around all of a caller's work.
+    """
+    state = NUMPYS_GLOBAL.get_state(legacy=False)
+    try:
+        yield
+    finally:
+        if state["has_gauss"]:
+            NUMPYS_GLOBAL.set_state(state)
 
 
 class _Counter:

@@ -7,7 +7,8 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from twinsim.config import Config, read_config
+from twinsim.config import read_config
+from twinsim.config.schema import json_schema
 from twinsim.errors import InputError
 from twinsim.yaml_files import as_yaml
 
@@ -181,7 +182,8 @@ def test_written_yaml_reads_back():
 
 def test_the_schema_file_is_the_models_and_fits_the_bundled_configs(repo):
     schema = json.loads((repo / "config" / "schema.json").read_text())
-    assert schema == Config.model_json_schema(), "run `twinsim schema > config/schema.json`"
+    assert schema == json_schema(), "run `twinsim schema > config/schema.json`"
+    assert "Replicates" in schema["$defs"]["StudyConfig"]["properties"]["reps"]["description"]
     for file in [repo / "config" / "config.yaml", *repo.glob("examples/*/config.yaml")]:
         jsonschema.validate(YAML(typ="safe").load(file), schema)
     with pytest.raises(jsonschema.ValidationError):

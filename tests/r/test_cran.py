@@ -38,7 +38,10 @@ def publish(project, version):
         "R/f.R": "inner <- function() .Call('base_value', PACKAGE = 'twininner')",
         "src/f.c": COMPILED,
     }
-    outer = {"NAMESPACE": "export(value)", "R/f.R": f"value <- function() twininner::inner() + {version}"}
+    outer = {
+        "NAMESPACE": "export(value)",
+        "R/f.R": f"value <- function() twininner::inner() + {version}",
+    }
     entries = [
         pack(project, "twininner", "1.0", inner),
         pack(project, "twinouter", f"{version}.0", outer, imports="twininner (>= 1.0), stats"),
@@ -49,7 +52,9 @@ def publish(project, version):
 def test_a_package_is_built_and_verify_asks_for_the_same_version(project):
     publish(project, 1)
     project.write("s.R", "m <- function() twinouter::value()\nnever <- function() twinabsent::f()")
-    project.write("config.yaml", "cran: cran\nstudies: {s: {r: s.R, methods: [m], reps: 2, figures: []}}")
+    project.write(
+        "config.yaml", "cran: cran\nstudies: {s: {r: s.R, methods: [m], reps: 2, figures: []}}"
+    )
     project.twinsim("run")
     assert project.table("s").query("measure == 'mean'").value.item() == 101
     versions = json.loads((project / "results/manifest.json").read_text())["versions"]

@@ -108,7 +108,9 @@ def test_a_seed_by_replicate_gives_the_scripts_own_numbers(project, session):
     code = "sim <- function(i, n) { set.seed(i); list(i, mean(rnorm(n))) }\nN <- 7"
     options = {"args": {"i": "replicate", "n": "N"}, "outputs": {"estimate": 2}}
     results = run(project, code, reps=40, methods={"sim": options})
-    session.load(project.write("own.R", f"{code}\nown <- function() sapply(1:40, \\(i) sim(i, N)[[2]])"))
+    session.load(
+        project.write("own.R", f"{code}\nown <- function() sapply(1:40, \\(i) sim(i, N)[[2]])")
+    )
     own = session.call("call_script", project / "own.R", "own")
     np.testing.assert_array_equal(results.replicates.estimate, own)
 
@@ -157,7 +159,9 @@ def test_from_a_first_config_to_a_report_and_a_replay(project):
     code = f"library(stats)\n# caf\xe9\n{FUNCTIONS}{LOOPS['for']}"
     (project / "run.R").write_bytes(code.encode("latin-1"))
     project.twinsim("new", "--from", "run.R")
-    project.edit("config.yaml", "# one_run: {args: {i: i}}", "one_run: {args: {i: replicate}, by: model}")
+    project.edit(
+        "config.yaml", "# one_run: {args: {i: i}}", "one_run: {args: {i: replicate}, by: model}"
+    )
     project.edit("config.yaml", "reps: 100", "reps: 4\n    figures: []")
     project.twinsim("run")
     summary = project.table("run")

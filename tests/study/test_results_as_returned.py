@@ -15,7 +15,7 @@ in_columns <- function() sapply(c(e = 1, f = 2), function(k) c(estimate = k, se 
 in_rows <- function() rbind(g = c(est = 1), h = c(est = 2))
 nested <- function() list(fit = lm(dist ~ speed, cars), out = data.frame(m = c("i", "j"), b = 1:2))
 a_test <- function() t.test(c(1, 2, 6))
-ends <- function(replicate) list(estimate = 1, why = if (replicate %% 1000 == 0) "futility" else "end")
+ends <- function(replicate) list(estimate = 1, why = if (replicate %% 1000) "end" else "futility")
 late <- function(replicate) data.frame(m = if (replicate > 100) "new" else "old", estimate = 1)
 """
 
@@ -114,6 +114,6 @@ def test_a_new_truth_in_the_config_is_not_taken_from_the_store(project):
 
 
 def test_a_python_file_with_a_declared_encoding(project):
-    code = "# coding: latin-1\nimport twinsim\nstudy = twinsim.Study()\nstudy.method(lambda: ord('é'))"
+    code = "# coding: latin-1\nimport twinsim\ns = twinsim.Study()\ns.method(lambda: ord('é'))"
     project.write("s.py", "").write_bytes(code.encode("latin-1"))
     assert means(twinsim.run(project / "s.py", reps=2, cores=1)) == {"<lambda>": 233}

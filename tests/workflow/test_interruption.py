@@ -65,7 +65,10 @@ def living_in(folder):
 
 @pytest.mark.parametrize("how", ["ctrl-c", "kill the run", "kill everything"])
 def test_an_interrupted_run_resumes(project, undisturbed, how):
-    run = fill(project).start("run", start_new_session=True)
+    def hear_ctrl_c():  # Tests that were started in the background ignore it, and pass that on.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    run = fill(project).start("run", start_new_session=True, preexec_fn=hear_ctrl_c)
     while not (has_stored_results(project) and calls(project) >= 700):
         assert run.poll() is None
         time.sleep(0.02)

@@ -200,3 +200,19 @@ def test_random_edits_always_give_the_bytes_of_a_fresh_build(project, new_projec
         shutil.copy(project / name, fresh / name)
     fresh.twinsim("run")
     assert project.results() == fresh.results()
+
+
+def test_a_comment_redraws_nothing(project):
+    project.write("config.yaml", "studies: {s: {python: s.py, reps: 5, figures: []}}")
+    code = """
+        @study.method
+        def m(rng): return rng.random()
+        @study.finding
+        def told():
+            with open("drawn", "a") as file: file.write(".")
+            return "So it is."
+    """
+    for text in (code, f"{code}    # A comment."):
+        project.study("s.py", text)
+        project.twinsim("run")
+    assert (project / "drawn").read_text() == "."

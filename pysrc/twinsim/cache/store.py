@@ -64,9 +64,10 @@ class Store:
             run, value = pickle.loads(body)
             return value if run == self.run or not self.forced else None
 
-    def save(self, name: str, value: Any) -> None:
+    def save(self, name: str, value: Any, to_bytes: Callable[[Any], bytes] = dumps) -> None:
+        """Write a value. One that holds nothing of the user's may use the faster `pickle.dumps`."""
         if self.writable:
-            body = dumps((self.run, value))
+            body = to_bytes((self.run, value))
             with replacing(self.folder / name) as scratch, scratch.open("wb") as file:
                 file.writelines([_header(body), body])
 

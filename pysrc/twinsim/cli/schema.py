@@ -10,6 +10,6 @@ def schema() -> None:
     twinsim schema > schema.json
     and start config.yaml with:  # yaml-language-server: $schema=schema.json
     """
-    from twinsim.config import Config
+    from twinsim.config.schema import json_schema
 
-    print(json.dumps(Config.model_json_schema(), indent=2))
+    print(json.dumps(json_schema(), indent=2))

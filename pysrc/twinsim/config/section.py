@@ -39,7 +39,6 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
         strict=True,
-        use_attribute_docstrings=True,
         defer_build=True,
         serialize_by_alias=True,
     )

@@ -46,8 +46,9 @@ class Dependencies(Protocol):
     def program(self) -> Callable[[str], Program]:
         """Gives all the study's code in a language."""
 
-    def names_of(self, function: Function) -> frozenset[Name]:
-        """Return the names under which its program knows a function."""
+    @property
+    def names_of(self) -> Callable[[Function], frozenset[Name]]:
+        """Gives the names under which its program knows a function."""
 
     def running(self, function: Function) -> AbstractContextManager[None]:
         """Note what a function reads during the block, and what it looks up by a built name."""

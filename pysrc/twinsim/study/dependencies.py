@@ -35,13 +35,14 @@ class Dependencies:
         self._next_look: dict[Function, float] = {}
         self._r_globals: set[Name] = set()
         self.program = cache(self._read_program)
+        self.names_of = cache(self._find_names)
         self.watch.surroundings.told_by_study = {
             "definition": self._state_of_definition,
             "writer": self._state_of_definition,
             "package": self._state_of_package,
         }
 
-    def names_of(self, function: Function) -> frozenset[Name]:
+    def _find_names(self, function: Function) -> frozenset[Name]:
         """Return the names under which the program knows one of the study's functions."""
         if isinstance(function, RFunction):
             # R's `draw` decides the form in which R gets data, even those that Python drew.

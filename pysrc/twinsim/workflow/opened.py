@@ -6,10 +6,9 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
 
-import numpy as np
-
 from twinsim.config import StudyConfig
 from twinsim.engine import Finished, Rule, Run
+from twinsim.global_generators import keeping_reserve
 from twinsim.importing import ImportScope
 from twinsim.r.session import RSession
 from twinsim.solving.rounds import Solved
@@ -61,8 +60,7 @@ class OpenStudy:
     def __enter__(self) -> Self:
         if self._imports:
             self._undo.enter_context(self._imports.active())
-            # `seeded` keeps the bits, but not the normal draw that NumPy holds in reserve.
-            self._undo.callback(np.random.set_state, np.random.get_state(legacy=False))
+            self._undo.enter_context(keeping_reserve())
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -5,6 +5,7 @@ one that had its name back by a place, and the oldest of three is dropped. So un
 the earlier results, and the store does not grow as a study is edited.
 """
 
+import pickle
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
@@ -217,7 +218,7 @@ class RecordStore:
                 record = state.records[label]
                 record.inputs.add(inputs_name)
                 record.tidy()
-                self.store.save(name, record)
+                self.store.save(name, record, pickle.dumps)
             state.unsaved.clear()
 
     def forget(self, shares: Iterable[Share]) -> None:

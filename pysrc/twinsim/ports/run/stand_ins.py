@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.global_generators import NUMPYS_GLOBAL, listening, state_of
+from twinsim.global_generators import NUMPYS_GLOBAL, keeping_reserve, listening, state_of
 from twinsim.ports.run.legacy import LegacyGenerator
 from twinsim.ports.seeds import derived_seed
 
@@ -239,7 +239,7 @@ def _globals_seeded(use: GeneratorUse) -> Iterator[None]:
     def next_numbers() -> dict[str, float]:
         return {GLOBAL: NUMPYS_GLOBAL.random_sample(), STANDARD: random.random()}
 
-    with listening(use):
+    with keeping_reserve(), listening(use):
         seed()
         untouched = next_numbers()
         seed()
