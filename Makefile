@@ -3,13 +3,13 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 # What `make test-lowest` runs: quick tests that between them use each dependency.
-LOWEST_TESTS := tests/cli tests/config tests/crosscheck tests/estimators tests/external \
-	tests/measures tests/report tests/results tests/studies tests/tables \
-	tests/cache/test_store.py \
-	tests/engine/test_block_problems.py tests/engine/test_designs.py \
-	tests/engine/test_interface.py tests/engine/test_rng.py tests/engine/test_streams.py \
+LOWEST_TESTS := tests/cli tests/config tests/estimators tests/external tests/measures \
+	tests/report tests/results/test_load.py tests/tables \
+	tests/engine/test_block_problems.py tests/engine/test_designs.py tests/engine/test_rng.py \
+	tests/engine/test_seed_hooks.py tests/engine/test_streams.py \
 	tests/figures/test_data.py tests/figures/test_manual.py tests/figures/test_style.py \
 	tests/fits/test_in_studies.py tests/ports/judge/test_statistics.py \
+	tests/solving/test_search.py \
 	tests/workflow/test_build.py::test_a_python_only_study_needs_no_r \
 	--ignore tests/report/test_browser.py
 
@@ -25,8 +25,7 @@ test-long: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --dist loadgroup -m long
 
 test-lowest: .venv-lowest/installed
-	.venv-lowest/bin/python -m pytest -p tests.without_r --numprocesses auto --dist loadgroup \
-		-m "not long" $(LOWEST_TESTS)
+	.venv-lowest/bin/python -m pytest -p tests.without_r $(LOWEST_TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

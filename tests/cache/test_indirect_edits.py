@@ -13,6 +13,8 @@ import pytest
 
 import twinsim
 
+pytestmark = pytest.mark.long
+
 LIBRARY = """
 state = {}
 def set_level(level): state["level"] = level
@@ -201,7 +203,6 @@ def test_r_methods(assert_follows):
     assert_follows({"s.R": code}, prepare, methods=list(R_METHODS))
 
 
-@pytest.mark.long  # It needs an R environment of its own.
 def test_r_follows_a_file_that_foreign_reads(assert_follows):
     def prepare(value):
         pd.DataFrame({"k": [value]}).to_stata("k.dta")

@@ -12,6 +12,8 @@ import pytest
 import twinsim
 from twinsim.importing import load_module
 
+pytestmark = pytest.mark.long
+
 ROWS = 1000
 
 

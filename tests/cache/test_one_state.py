@@ -17,6 +17,8 @@ from twinsim.study.source import Source
 from twinsim.workflow import stages
 from twinsim.workflow.opened import OpenStudy
 
+pytestmark = pytest.mark.long
+
 CONFIG = "studies: {s: {python: s.py, reps: 20, figures: []}}"
 # While the file `hold` exists, a run waits in its last replicates.
 WAITING = """

@@ -6,6 +6,8 @@ import pytest
 
 import twinsim
 
+pytestmark = pytest.mark.long
+
 PYTHON = '''
 import time, helpers
 from pathlib import Path

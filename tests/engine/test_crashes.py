@@ -10,6 +10,8 @@ import twinsim
 from twinsim.errors import CodeError
 from twinsim.processes import pool
 
+pytestmark = pytest.mark.long
+
 DRAW = """
 import ctypes, os, time
 @study.data(vectorized=True)

@@ -7,6 +7,8 @@ import pytest
 import twinsim
 from twinsim.errors import CodeError
 
+pytestmark = pytest.mark.long
+
 
 def value(results, measure="mean", method=None):
     table = results.summary[results.summary.measure == measure]

@@ -11,6 +11,8 @@ import twinsim
 from twinsim import Study
 from twinsim.errors import InputError
 
+pytestmark = pytest.mark.long
+
 HEAD = "import os, random\nfrom scipy import stats\n"  # the first line after it is line 7
 MEAN = "\n@study.method\ndef m(data): return np.mean(data)\n"
 R_MEAN = "\nm <- function(data) mean(data)\n"

@@ -8,6 +8,8 @@ from twinsim.cli.starter import write_starter
 from twinsim.config import read_config
 from twinsim.errors import InputError
 
+pytestmark = pytest.mark.long
+
 EXAMPLES = ROOT / "examples"
 
 

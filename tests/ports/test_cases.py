@@ -7,6 +7,8 @@ import pytest
 
 from twinsim.ports import check
 
+pytestmark = pytest.mark.long
+
 FOLDERS = sorted(file.parent for file in Path(__file__).parent.glob("cases/*/case.json"))
 CAUSES = {
     "sample_variance/fault_ddof": "ddof=1",

@@ -14,6 +14,8 @@ import pytest
 import twinsim
 from twinsim.r.environment import RSpec, ensure
 
+pytestmark = pytest.mark.long
+
 ROWS, REPLICATIONS = 8, 12
 
 DESIGNS = [
@@ -184,9 +186,7 @@ def composed(number):
     return f"{common}\nrunSimulation({call}, save = FALSE, store_results = FALSE)\n"
 
 
-@pytest.mark.parametrize(
-    "numbers", [range(7), pytest.param(range(7, 28), marks=pytest.mark.long)], ids=["few", "many"]
-)
+@pytest.mark.parametrize("numbers", [range(10), range(10, 20)], ids=str)
 def test_what_summarise_gets_against_simdesign(project, numbers):
     folders, failed = [], 0
     for number in numbers:

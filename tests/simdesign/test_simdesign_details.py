@@ -7,6 +7,8 @@ from twinsim.errors import CodeError, TwinsimError
 from twinsim.r.environment import RSpec
 from twinsim.r.session import RSession
 
+pytestmark = pytest.mark.long
+
 USUAL = """
 library(SimDesign)
 design <- createDesign(n = 5)

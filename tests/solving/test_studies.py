@@ -10,6 +10,8 @@ from scipy import special
 import twinsim
 from twinsim.errors import InputError
 
+pytestmark = pytest.mark.long
+
 SOLVE = {"for": "n", "between": [5, 200], "rejection": 0.8}
 Z_TEST = """
 from scipy.special import ndtr

@@ -15,6 +15,8 @@ from twinsim.figures.labels import OwnLabels
 from twinsim.importing import load_module
 from twinsim.r.session import RSession
 
+pytestmark = pytest.mark.long
+
 FIGURES = {
     "james_stein": ["boxplot", "risk"],
     "poisson": ["n_mse", "n_mse_difference"],

@@ -8,7 +8,7 @@ import shutil
 import pandas as pd
 import pytest
 
-pytestmark = pytest.mark.xdist_group("build")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("build")]
 
 CONFIG = """
 studies:
@@ -114,7 +114,6 @@ def test_snakemake_on_one_core_in_another_folder_in_shards_gives_the_same_bytes(
     assert project.results() == shared.first
 
 
-@pytest.mark.long
 def test_an_imported_module_and_a_sourced_file_rerun_their_study_alone(built):
     built.edit("parts/factor.py", "0.9", "0.8")
     output = built.twinsim("run", status=1)

@@ -10,7 +10,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-pytestmark = pytest.mark.xdist_group("interruption")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("interruption")]
 
 SUMMARY = "results/s/summary.csv"  # as a target, it spares a run the figures and the report
 

@@ -13,6 +13,8 @@ import pytest
 
 import twinsim
 
+pytestmark = pytest.mark.long
+
 # Every Python that the test starts runs this first, workers and jobs included.
 SITECUSTOMIZE = """
 import importlib, os, sys

@@ -6,6 +6,8 @@ import shutil
 import pytest
 from ruamel.yaml import YAML
 
+pytestmark = pytest.mark.long
+
 SLIPS = {
     "james_stein": {"python": ("by=N - 2", "by=N - 1"), "r": ("(N - 2)", "(N - 1)")},
     "poisson": {"python": ("rate=1", "rate=2"), "r": ("(n + 1)", "(n + 2)")},
@@ -37,8 +39,8 @@ def write_studies(project, repo, slips):
     "slips",
     [
         {"james_stein": ["python"], "poisson": ["r"]},
-        pytest.param({"james_stein": ["r"], "poisson": ["python"]}, marks=pytest.mark.long),
-        pytest.param({"james_stein": BOTH, "poisson": BOTH}, marks=pytest.mark.long),
+        {"james_stein": ["r"], "poisson": ["python"]},
+        {"james_stein": BOTH, "poisson": BOTH},
     ],
     ids=["python and r", "r and python", "both in both"],
 )

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 import twinsim
 
-pytestmark = pytest.mark.xdist_group("reruns")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("reruns")]
 
 CONFIG = (
     "studies: {s: {python: s.py, r: s.R, reps: 300, r_reps: 150, grid: {n: [3, 4]}, figures: []}}"
@@ -52,7 +52,7 @@ def on_disk(project):
     return {path: path.stat().st_mtime_ns for path in files}
 
 
-@pytest.mark.parametrize("as_module", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.parametrize("as_module", [False, True])
 def test_snakemakes_options(project, repo, as_module):
     fill(project, r=False).write(
         "Snakefile",
@@ -174,7 +174,6 @@ EDITS = [
 ]  # fmt: skip
 
 
-@pytest.mark.long
 def test_random_edits_always_give_the_tables_of_a_fresh_run(project, monkeypatch):
     monkeypatch.chdir(fill(project).folder)
     monkeypatch.setenv("STUDY_SHIFT", "0")
