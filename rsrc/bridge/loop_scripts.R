@@ -8,7 +8,7 @@ looping_words <- paste0(
   "^(for|while|repeat|replicate|Map|Reduce|foreach|pvec|clusterMap|boot|%do.*%|future.*|",
   ".*[aA]pply.*|(p|i)?(map|walk)2?(_.*)?|.*ply)$"
 )
-# twinsim installs the packages and shares out the cores, so statements with these calls are left out.
+# twinsim installs the packages and shares out the cores, so these calls are left out.
 unwanted_calls <- paste0(
   "^(install[.]packages|install_github|make.*Cluster|registerDo.*|plan|",
   "cluster(Export|EvalQ|Call|SetRNGStream)|stopCluster)$"
@@ -39,6 +39,23 @@ load_loop_script <- function(path, text, seed, options) {
 globals_of_script <- function(path) {
   script(path)
   in_use$script$globals
+}
+
+# The globals that a function sets with `<<-`, itself or through others, and that `reader` uses.
+globals_passed_on <- function(path, writer, reader) {
+  script(path)
+  definitions <- lapply(in_use$script$ran, `[[`, "code")
+  walk <- list(wanted = character(), assignments = Filter(defines_function, definitions))
+  reached <- words_reached(as.name(writer), walk)
+  own <- Filter(function(code) any(assigned_by(code) %in% reached), walk$assignments)
+  as.list(intersect(unlist(lapply(own, set_globally_by)), words_reached(as.name(reader), walk)))
+}
+
+set_globally_by <- function(code) {
+  if (is.call(code)) {
+    own <- if (call_name(code) == "<<-") changed_by(code)[1]
+    c(own, unlist(lapply(parts_of(code), set_globally_by)))
+  }
 }
 
 is_variable <- function(name) !is.function(globalenv()[[name]])
@@ -135,7 +152,7 @@ is_unwanted <- function(code, walk) {
   any(grepl(unwanted_calls, words)) || (walk$has_folder && "setwd" %in% words)
 }
 
-attaches <- function(code) !defines_function(code) && any(c("library", "require") %in% all.names(code))
+attaches <- function(code) any(c("library", "require") %in% all.names(code))
 
 # The variables of a statement that did not run, or not to its end, would keep an earlier value or
 # that of the first scenario. A function that needs one must fail, and not use that value.
@@ -180,8 +197,8 @@ computed_from <- function(names, statements) {
   intersect(setdiff(found, names), made)
 }
 
-# Makes each of the study's functions stop the statement that calls it. A copy that the script keeps,
-# as in a list, finds no such option later, and then works as the original does.
+# Makes each of the study's functions stop the statement that calls it. A copy that the script
+# keeps, as in a list, finds no such option later, and then works as the original does.
 set_traps <- function(walk) {
   for (name in setdiff(walk$wanted, not_yet_defined(walk))) {
     original <- globalenv()[[name]]

@@ -46,9 +46,24 @@ held_bytes <- function() {
 
 call_once <- function(path, name, values, seed, globals = list()) {
   home <- script(path)
-  list2env(as.list(globals), home)
   start_stream(seed)
-  eval(call_by_names(name, names(values)), values, home)
+  with_globals(globals, eval(call_by_names(name, names(values)), values, home))
+}
+
+# Evaluates `code` with some globals set. Then it puts them back, with the `further` ones that the
+# code sets, so that no other function finds the values that were meant for this one.
+with_globals <- function(values, code, further = NULL) {
+  names <- c(names(values), further)
+  if (length(names)) {
+    before <- unguarded(mget(intersect(names, global_names()), globalenv()))
+    on.exit({
+      forget(names)
+      list2env(before, globalenv())
+      guards$armed <- setdiff(guards$armed, names)
+    })
+    list2env(as.list(values), globalenv())
+  }
+  code
 }
 
 defined_at <- function(path, name) {
@@ -86,7 +101,6 @@ call_of_job <- function(job) {
 # its frame to `.run`, so that handlers can see how far it has come.
 loop_for <- function(job) {
   home <- script(job$path)
-  list2env(as.list(job$globals), home)
   call <- call_of_job(job)
   key <- paste(c(job$path, as_text(call)), collapse = "\n")
   if (!identical(loops[[key]]$script, in_use$script)) {
@@ -121,15 +135,19 @@ run_replicates <- function(job) {
     return(NULL)
   }
   items <- if (is.null(job$data)) vector("list", sum(job$counts)) else held$items
-  run <- each_replicate(job, items)
+  script(job$path)
+  run <- with_globals(job$globals, each_replicate(job, items), names(job$global_sources))
   outcome <- list(
     failed = messages_of(run$failed), warned = messages_of(run$warned),
     message = messages_of(run$message), traceback = run$traceback, drew = run$drew,
     disturbances = run$disturbances
   )
   if (is.null(job$hold)) {
-    outcome$parts <- if (is.null(job$wanted)) as_parts(run$results)
-    outcome$results <- if (!is.null(job$wanted)) lapply(run$results, as_returned, unlist(job$wanted))
+    if (is.null(job$wanted)) {
+      outcome$parts <- as_parts(run$results)
+    } else {
+      outcome$results <- lapply(run$results, as_returned, unlist(job$wanted))
+    }
   } else {
     drawn <- is.na(run$failed)
     drawn[job$skip + 1] <- FALSE

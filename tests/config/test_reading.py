@@ -131,7 +131,7 @@ def test_overrides_from_the_command_line_get_their_types_back(read):
         ("params: {1: a, '1': b}", "params.1` is there twice"),
         ('grid: {n: ["\\ud800"]}', "line 4: .*not a character"),
         ("reps: !!int x", "line 4: .*cannot read 'x'"),
-        ("grid: {n: [[1, 2]]}", "under `params`"),
+        ("grid: {n: [[1, 2]]}", "each vector a label"),
         ("grid: {n: {from: 1, to: 0}}", "never gets from 1 to 0"),
         ("grid: {n: {from: 1, too: 5}}", "a range of numbers"),
         ("grid: {method: [a]}", "the name `method`.*Rename it"),

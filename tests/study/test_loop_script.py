@@ -104,6 +104,19 @@ def test_a_global_that_the_loop_sets_does_not_keep_an_earlier_value(project):
         run(project, code, methods=["m"])
 
 
+def test_no_method_finds_a_global_that_was_set_for_another_function(project):
+    code = """
+        draw <- function() rnorm(1)
+        a <- function() dat
+        b <- function() dat
+        for (i in 1:9) { dat <- draw(); a(); b() }
+    """
+    with pytest.raises(CodeError, match=r"(?s)`b`.*'dat' not found"):
+        run(project, code, methods={"a": {"args": {"dat": "data"}}, "b": None})
+    with pytest.raises(InputError, match="sets `dat` with `<<-`"):
+        run(project, code.replace("rnorm(1)", "dat <<- rnorm(1)"), methods=["a"])
+
+
 def test_a_seed_by_replicate_gives_the_scripts_own_numbers(project, session):
     code = "sim <- function(i, n) { set.seed(i); list(i, mean(rnorm(n))) }\nN <- 7"
     options = {"args": {"i": "replicate", "n": "N"}, "outputs": {"estimate": 2}}

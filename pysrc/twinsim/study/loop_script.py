@@ -1,5 +1,6 @@
 """An ordinary R script as a study: it is run up to its own loop, and its functions are taken."""
 
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ class LoopScript(RScript):
                     f"{self.path.name} does not define `{name}` at its top level. It defines "
                     f"{', '.join(functions) or 'no function'}. {HOW_TO_WRAP}."
                 )
+        self._check_data_are_returned(functions)
         self.variables = set(told["variables"])
         self.absent_variables = {*told["unset"], *told["outdated"]}
         found = {name: RFunction(self, name, arguments) for name, arguments in functions.items()}
@@ -38,6 +40,18 @@ class LoopScript(RScript):
             function.take_as_globals(self.variables & values.keys())
             function.advice = _advice(told["unset"], told["outdated"])
         return found
+
+    def _check_data_are_returned(self, functions: Container[str]) -> None:
+        """Many replicates are drawn before any is analysed, so a global holds only the last."""
+        draw = self.config.draw.function if self.config.draw else "draw"
+        for method in self.config.methods:
+            if draw in functions and method in functions:
+                for name in self.session.call("globals_passed_on", self.path, draw, method):
+                    raise InputError(
+                        f"In {self.path.name}, `{draw}` sets `{name}` with `<<-`, and `{method}` "
+                        "uses it. A method gets only what `draw` returns. Return it there, or "
+                        "leave out `draw` and name one function that calls both."
+                    )
 
     def _must_have(self, method: str) -> bool:
         return not self.config.python or method in outline_of_study(self.config).assigned
