@@ -82,7 +82,7 @@ def test_the_number_of_empty_rows_is_said(tmp_path, name, columns):
     with pytest.warns(UserWarning, match="empty rows are left out, 2 in all"):
         assert twinsim.summarize(tmp_path / name, estimate="b")["value"][0] == 2
     done = CliRunner().invoke(app, ["summarize", str(tmp_path / name), "--estimate", "b"])
-    assert "2 in all" in done.stderr
+    assert "2 in all" in done.output
 
 
 def test_parquet_and_gzip(tmp_path):
