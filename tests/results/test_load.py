@@ -129,7 +129,7 @@ def test_format_1_against_the_api_and_its_own_files(old, monkeypatch):
             == getattr(ran, name).dtypes.astype(str).to_dict()
         )
     pd.testing.assert_frame_equal(loaded.scenarios, ran.scenarios)
-    stored = pd.read_csv(old / "tiny/summary.csv")
+    stored = pd.read_csv(old / "tiny/summary.csv", float_precision="round_trip")
     pd.testing.assert_series_equal(loaded.summary["value"], stored["value"], check_exact=True)
     assert len(loaded.replicates) == 6 * 2 * 4
     assert "performance" in plots(loaded)

@@ -90,6 +90,9 @@ def save(plot: Any, *paths: str | Path) -> None:
         plot: A plotnine plot, or several composed with `|` or `/`. It is not changed.
         *paths: Files whose names end in .png, .pdf or .svg. A PNG has at least 300 dpi.
 
+    Returns:
+        Nothing.
+
     Raises:
         InputError: If a name has any other ending.
 

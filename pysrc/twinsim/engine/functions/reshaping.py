@@ -73,10 +73,9 @@ class Reshaper:
         if self.has_all_methods:
             parts = self._with_all_methods(parts)
         elif self.methods:
+            # The others are not read, but their names stay for a message about a misspelt one.
             wanted = set(map(python_name, self.methods))
-            parts = {
-                name: part for name, part in parts.items() if python_name(name) in wanted
-            } or parts
+            parts = parts | dict.fromkeys(name for name in parts if python_name(name) not in wanted)
         return {name: self._of_one_method(part, given) for name, part in parts.items()}
 
     def _with_all_methods(self, parts: Row) -> Row:
