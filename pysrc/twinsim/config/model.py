@@ -54,6 +54,10 @@ class DrawConfig(Section):
 
 
 class MethodConfig(Section):
+    fit: str | None = None
+    """An R call without `data`, such as "lm(y ~ x)", in place of a function of your own."""
+    term: Names = []
+    """The coefficients of `fit` to report. Default: all."""
     args: Args = {}
     """What supplies an argument: `data`, `data$x`, `replicate`, a number or another name."""
     by: Names = []
