@@ -10,25 +10,39 @@ import typer
 
 def replay(
     study: Annotated[str, typer.Argument(help="The study's name in the config.")],
-    replicate: Annotated[int, typer.Option(help="Its number, counted from 0.")] = 0,
+    replicate: Annotated[
+        int, typer.Option(metavar="N", help="The replicate's number, counted from 0.")
+    ] = 0,
     at: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A grid or tuning value.")
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A grid or tuning value. Repeat it for each."),
     ] = None,
-    method: Annotated[str | None, typer.Option(help="Just this method.")] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Run only this method.")
+    ] = None,
     language: Annotated[
-        str | None, typer.Option(metavar="python|r", help="Whose run. Default: Python's.")
+        str | None,
+        typer.Option(
+            metavar="python|r", help="Whose run the replicate is from. Default: Python's."
+        ),
     ] = None,
     save: Annotated[
-        Path | None, typer.Option(help="Save the data: .csv, .rds, .npz or .pkl.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the data in a .csv, .rds, .npz or .pkl file."),
     ] = None,
-    debug: Annotated[bool, typer.Option("--debug", help="Open pdb, or R's browser.")] = False,
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Step through the method in pdb or R's browser.")
+    ] = False,
     config: Annotated[
-        Path | None, typer.Option(help="Default: the config of this folder's latest run.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The config. Default: that of this folder's latest run."),
     ] = None,
 ) -> None:
-    """Rerun one replicate, with today's code, in each language.
+    """Run one replicate again with today's code, and print what each method gives.
 
-    messages.csv and crosscheck.csv give this command for each failure and disagreement.
+    messages.csv and crosscheck.csv have this command for each failure and disagreement.
+
+    Examples:
 
     \b
     twinsim replay poisson --replicate 17 --at theta=0.5 --at n=5

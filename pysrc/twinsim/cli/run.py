@@ -19,20 +19,29 @@ _ABOUT_A_FAILED_JOB = re.compile(
 
 
 def run(context: typer.Context) -> None:
-    """Build ./results from a config.
+    """Run the studies of a config, and write their tables, figures and report in ./results.
 
-    CONFIG defaults to ./config.yaml or, where there is none, to the bundled studies. All cores are
-    used unless -c or -j says otherwise. Exits with 1 if a check says `differs`. A further CONFIG
-    replaces the keys that it sets.
+    CONFIG is ./config.yaml by default or, where there is none, the config of the bundled studies.
+    A further CONFIG replaces the keys that it sets. A target is a study's name or the path of one
+    result. The command exits with 1 if a check says `differs`.
+
+    Every option but --assume-unchanged is passed on to Snakemake. These are the usual ones:
+
+    \b
+    -c N                 Use N cores, and not all of them.
+    -n                   Say what would be computed and why, and stop.
+    --config seed=2      Replace a key at the top of the config.
+    --assume-unchanged   Keep the stored results after a harmless edit.
+    --forceall           Compute everything again.
+    --profile slurm      Run on a SLURM cluster.
+
+    Examples:
 
     \b
     twinsim run
     twinsim run studies/config.yaml -c 4
-    twinsim run -n                                  what would run
-    twinsim run --assume-unchanged                  keep the results after a harmless edit
-    twinsim run poisson                             one study
-    twinsim run results/poisson/figures/n_mse.png   one figure
-    twinsim run --profile slurm                     on a cluster
+    twinsim run poisson
+    twinsim run results/poisson/summary.csv
     """
     sys.exit(build(context.args))
 

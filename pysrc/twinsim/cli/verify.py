@@ -9,14 +9,18 @@ import typer
 def verify(
     results: Annotated[Path, typer.Argument(help="A folder of results.")] = Path("results"),
     code: Annotated[
-        Path | None, typer.Option(help="The config's folder, if it has moved away.")
+        Path | None, typer.Option(metavar="DIR", help="The config's folder, if it has moved away.")
     ] = None,
-    r_python: Annotated[str | None, typer.Option(help="Your own Python with rpy2.")] = None,
+    r_python: Annotated[
+        str | None, typer.Option(metavar="PYTHON", help="A Python with rpy2, to use your own R.")
+    ] = None,
 ) -> None:
     """Rebuild results in a scratch folder, and compare the bytes.
 
-    Says which results differ, and which file or version has changed. Exits with 1 if any differs.
-    Like any build, it runs the studies' code.
+    It says which results differ, and which file or version has changed. It exits with 1 if any
+    result differs. Like any build, it runs the studies' code.
+
+    Examples:
 
     \b
     twinsim verify

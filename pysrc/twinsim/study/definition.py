@@ -26,7 +26,7 @@ class Study:
 
     Args:
         title: The study's heading in the report.
-        aim: Markdown with $formulas$ for the report. It defaults to the file's docstring.
+        aim: Markdown with `$formulas$` for the report. It defaults to the file's docstring.
 
     Examples:
         >>> import twinsim
@@ -55,6 +55,9 @@ class Study:
 
     def setup(self, function: F) -> F:
         """Mark the function that is called once for each scenario, before its replicates.
+
+        What it draws is the same in every replicate. So a test set that is drawn here adds noise
+        that no Monte Carlo error shows. Draw a test set with each replicate's data.
 
         Args:
             function: It may ask for `rng`. It returns a dict of further values, which the other
