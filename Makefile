@@ -13,7 +13,7 @@ LOWEST_TESTS := tests/cli tests/config tests/estimators tests/external tests/mea
 	tests/workflow/test_build.py::test_a_python_only_study_needs_no_r \
 	--ignore tests/report/test_browser.py
 
-.PHONY: report test test-long test-lowest lint benchmark
+.PHONY: report test test-long test-lowest lint docs reference benchmark
 
 report: .venv/installed
 	$(BIN)/twinsim run config/config.yaml
@@ -34,6 +34,14 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/python .ci/lint_r.py
+
+# The manual's site, in site/. It fails on any broken link or anchor.
+docs: .venv/installed-dev
+	$(BIN)/python -m mkdocs build
+
+# Writes docs/reference/ again, after a change to a docstring, a command or a key of the config.
+reference: .venv/installed-dev
+	$(BIN)/python manual/reference.py
 
 benchmark: .venv/installed-dev
 	$(BIN)/python benchmarks/speed.py

@@ -14,8 +14,8 @@ def test_the_examples_of_figures_and_findings_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     notebook = ModuleType("__main__")
     monkeypatch.setitem(sys.modules, "__main__", notebook)
-    # The pages add to the tutorial's study.
-    tutorial = (DOCS / "tutorial.md").read_text(encoding="utf-8")
+    # The pages add to the study of the how-to page on Python.
+    tutorial = (DOCS / "how-to/python.md").read_text(encoding="utf-8")
     exec(re.findall(r"```python\n(.*?)```", tutorial, re.DOTALL)[0], vars(notebook))
     for page in ("figures.md", "report.md"):
         text = (DOCS / page).read_text(encoding="utf-8")
