@@ -1,4 +1,4 @@
-# The bundled studies. Paths are relative to this file; docs/config.md lists every key.
+# The bundled studies. Paths are relative to this file; docs/reference/config.md lists every key.
 
 # Any whole number. Another seed gives an independent rerun of everything.
 seed: 1
