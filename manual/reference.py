@@ -169,7 +169,8 @@ def entry(name: str, thing: Any) -> Iterator[str]:
     yield from text_and_examples(opening)
     fields = getattr(thing, "_fields", None) or getattr(thing, "__dataclass_fields__", None)
     if fields and "Attributes" not in sections:
-        yield "**Attributes:** " + ", ".join(f"`{field}`" for field in fields) + "."
+        computed = [name for name, member in vars(thing).items() if isinstance(member, property)]
+        yield "**Attributes:** " + ", ".join(f"`{name}`" for name in [*fields, *computed]) + "."
     for title, body in zip(sections[::2], sections[1::2], strict=True):
         yield from section(title, body)
 
@@ -194,8 +195,6 @@ def section(title: str, body: str) -> Iterator[str]:
         yield f"**{LISTS[title]}**"
         items = [item.partition(":") for item in re.split(r"\n(?=\S)", text.strip())]
         yield "\n".join(f"- `{name}`: {prose(meaning)}" for name, _, meaning in items)
-    elif title.startswith("Example"):
-        yield from text_and_examples(text)
     else:
         yield f"**{title}**"
         yield from text_and_examples(text)

@@ -94,5 +94,6 @@ def test_a_docstring_becomes_markdown(reference):
         r"Multiply `d$x`, for \$5.",
         "**Arguments**",
         "- `x`: A number, on two lines.\n- `by`: The factor.",
+        "**Examples**",
         "```pycon\n>>> scale(1)\n2\n```",
     ]
