@@ -26,7 +26,7 @@ from speed import PYTHON, WORK, rscript, seconds
 from twinsim import fits
 
 REPS = 20_000
-PACKAGES = ("lme4", "sandwich", "survival")
+PACKAGES = ("lme4", "lmerTest", "sandwich", "survival")
 # For each study, its peers with the replicates that they run, and the ratio to reach.
 PEERS = {
     "logistic": [("SimDesign", 2000, 30), ("glm.fit", 6000, 8)],

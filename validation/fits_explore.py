@@ -27,7 +27,7 @@ import twinsim
 from twinsim import fits
 
 HERE = Path(__file__).resolve().parent
-PACKAGES = ("lme4", "sandwich", "survival")
+PACKAGES = ("lme4", "lmerTest", "sandwich", "survival")
 WEIGHTED = {"weights": "w", "offset": "o"}
 
 

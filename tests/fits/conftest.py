@@ -118,6 +118,8 @@ class Against:
         call, covariance = call_in_r(model, formula, options)
         arguments = [call, covariance, frames, polish and model == "lmer"]
         answers = self.session.call("call_script", REFERENCE, "reference", arguments)
+        if model == "lmer":  # These are lme4's own results. test_mixed.py has lmerTest's.
+            options["ddf"] = "asymptotic"
         self.fit, self.problems = observed(getattr(fits, model), formula, data, **options)
         for row, (answer, said) in enumerate(zip(answers, self.problems, strict=True)):
             skipped = unless is not None and unless(answer)
@@ -165,8 +167,9 @@ class Against:
 
 @pytest.fixture(scope="session")
 def against_r():
-    with RSession(RSpec(("lme4", "sandwich", "survival"))) as session:
-        session.load(REFERENCE)
+    with RSession(RSpec(("lme4", "lmerTest", "sandwich", "survival"))) as session:
+        for script in REFERENCE.parent.glob("*.R"):
+            session.load(script)
         yield Against(session)
 
 

@@ -1,6 +1,7 @@
 """Formulas give R's columns under R's names, or are refused by name."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -224,12 +225,17 @@ def test_every_way_to_be_missing_gives_the_same_fit(blocks):
         assert fits.lm("y ~ .", data) == expected
 
 
-def test_a_column_with_one_axis_serves_all_replicates(blocks):
+@pytest.mark.parametrize("first", [0, slice(1)])
+def test_a_column_that_is_given_once_serves_all_replicates(blocks, first):
     data = blocks.make("plain", 3)
-    shared = {name: data[name][0] for name in ("x", "g", "site")}
+    shared = {name: data[name][first] for name in ("x", "g", "site")}
     tiled = {name: np.tile(values, (3, 1)) for name, values in shared.items()}
-    first, second = (fits.lm("y ~ x + g", data | d, cluster="site") for d in (shared, tiled))
-    np.testing.assert_equal(dict(first), dict(second))
+    for model in (
+        partial(fits.lm, "y ~ x + g", cluster="site"),
+        partial(fits.lmer, "y ~ x + (1 | g:site)"),
+    ):
+        once, repeated = (blocks.observed(model, data | d)[0] for d in (shared, tiled))
+        np.testing.assert_equal(dict(once), dict(repeated))
 
 
 @pytest.mark.parametrize(
@@ -273,15 +279,25 @@ def test_a_column_with_one_axis_serves_all_replicates(blocks):
         ("lm", "y ~ factor(k, c(1, 1))", {}, "same level twice"),
         ("lm", r"y ~ I(g == '\x61')", {}, "backslash"),
         ("lmer", "y ~ (1 | site) - 1 + g", {}, "put the random effect after"),
-        ("lmer", "y ~ x", {}, "0 random effects"),
-        ("lmer", "y ~ x + (1 | site) + (1 | g)", {}, "2 random effects"),
-        ("lmer", "y ~ x + (x | site)", {}, "no slope"),
-        ("lmer", "y ~ x + (1 | site/g)", {}, "nesting"),
+        ("lmer", "y ~ x", {}, "no random effect"),
+        ("lmer", "y ~ (1 | site) + (1 | site)", {}, "twice"),
+        ("lmer", "y ~ (1 | site) + (x | site)", {}, "in two random terms"),
+        ("lmer", "y ~ (1 | site + g)", {}, "After the bar"),
+        ("lmer", "y ~ (0 | site)", {}, "before the bar"),
+        ("lmer", "y ~ (1 | site | g)", {}, "cannot be read"),
+        ("lmer", "y ~ diag(x | site)", {}, r"`diag\(\)`"),
+        ("lmer", "y ~ (1 | site)", {"ddf": "Kenward-Roger"}, "Kenward-Roger"),
+        ("lmer", "y ~ (1 | site)", {"control": "bobyqa"}, "argument `control`"),
+        ("glm", "y ~ x", {"method": "brglmFit"}, "argument `method`"),
+        ("glmer", "event ~ (1 | site)", {"family": "binomial", "nAGQ": 9}, "nAGQ=9"),
+        ("glmer", "cost ~ (1 | site)", {"family": "Gamma"}, "family `Gamma`"),
+        ("glmer", "count ~ (1 | site)", {"family": "poisson(sqrt)"}, "link `sqrt`"),
     ],
 )
 def test_what_cannot_be_done_is_refused_by_name(blocks, model, formula, options, words):
-    with pytest.raises(InputError, match=words):
+    with pytest.raises(fits.FitError, match=words) as caught:
         getattr(fits, model)(formula, blocks.make("plain", 2), **options)
+    assert isinstance(caught.value, InputError)
 
 
 def test_replicates_of_unequal_length_are_told_how_to_fit_in():

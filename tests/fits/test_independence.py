@@ -21,6 +21,8 @@ MODELS = {
     "one column": partial(fits.coxph, "Surv(time, status) ~ x", weights="k / 2"),
     "strata": partial(fits.coxph, "Surv(time, status) ~ x + z + strata(g)", cluster="site"),
     "mixed": partial(fits.lmer, "y ~ x + z + g + (1 | site)"),
+    "crossed": partial(fits.lmer, "y ~ x + (x | site) + (z || g)", weights="w"),
+    "Laplace": partial(fits.glmer, "count ~ x + (1 | site) + (0 + w | g)", family="poisson"),
 }
 
 
@@ -46,7 +48,7 @@ def test_the_rest_of_a_block_changes_nothing(blocks, pool, model):
     whole, said = blocks.observed(MODELS[model], pool)
     assert 0 < whole.failed.sum() < len(said)
 
-    @settings(max_examples=12)
+    @settings(max_examples=4 if model in ("crossed", "Laplace") else 12)
     @given(st.lists(st.integers(0, len(said) - 1), min_size=1, max_size=9), st.sampled_from("CF"))
     def check(picks, order):
         block = {name: np.array(values[picks], order=order) for name, values in pool.items()}

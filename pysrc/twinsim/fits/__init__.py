@@ -9,8 +9,9 @@ replicate's numbers in one order. And each choice, such as when to stop, is made
 from twinsim.fits.cox import coxph
 from twinsim.fits.generalized import glm
 from twinsim.fits.linear import lm
-from twinsim.fits.mixed import lmer
-from twinsim.fits.problems import FitError, FitFailure, FitMessage, FitWarning
+from twinsim.fits.mixed.generalized import glmer
+from twinsim.fits.mixed.linear import lmer
+from twinsim.fits.problems import FitError, FitFailure, FitMessage, FitRefusal, FitWarning
 from twinsim.fits.result import Fit
 
 __all__ = [
@@ -18,9 +19,11 @@ __all__ = [
     "FitError",
     "FitFailure",
     "FitMessage",
+    "FitRefusal",
     "FitWarning",
     "coxph",
     "glm",
+    "glmer",
     "lm",
     "lmer",
 ]

@@ -97,6 +97,16 @@ def inverse(matrices: np.ndarray) -> np.ndarray:
         return result
 
 
+def cholesky(matrices: np.ndarray) -> np.ndarray:
+    """Return the lower triangular factors, with NaN for a matrix that is not positive definite."""
+    try:
+        return np.linalg.cholesky(matrices)
+    except np.linalg.LinAlgError:
+        if len(matrices) == 1:
+            return np.full(matrices.shape, np.nan)
+        return np.concatenate([cholesky(half) for half in np.array_split(matrices, 2)])
+
+
 def generalized_inverse(matrices: np.ndarray, tolerance: float) -> np.ndarray:
     """Invert symmetric matrices by sweeping out one pivot after another.
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from twinsim.errors import InputError
+from twinsim.fits.problems import FitRefusal
 
 Kind = Literal["number", "logical", "text", "factor", "ordered"]
 # The signs that Unicode's collation puts before digits and letters, in its order.
@@ -30,7 +30,7 @@ class Column(NamedTuple):
     def numbers(self, what: str) -> np.ndarray:
         """Return the values, or refuse text and factors. `what` starts the message."""
         if self.kind not in ("number", "logical"):
-            raise InputError(f"{what} must be numeric or logical, but is text or a factor.")
+            raise FitRefusal(f"{what} must be numeric or logical, but is text or a factor.")
         return self.values
 
     @property
@@ -65,7 +65,7 @@ def lookup(data: Any, name: str) -> Any:
     """Return a column of the user's data frame or dict."""
     found = data[name]
     if hasattr(data, "columns") and np.ndim(found) > 1:
-        raise InputError(f"The data have several columns named `{name}`. Rename all but one.")
+        raise FitRefusal(f"The data have several columns named `{name}`. Rename all but one.")
     return found
 
 
@@ -114,7 +114,7 @@ def _read_objects(array: np.ndarray, masked: np.ndarray | None, name: str) -> Co
         return Column(values, "text", tuple(map(str, levels)))
     are_numbers = all(isinstance(value, int | float | np.number | np.bool_) for value in found)
     if array.dtype.kind != "O" or not are_numbers:
-        raise InputError(f"`{name}` must hold either numbers, logicals or text.")
+        raise FitRefusal(f"`{name}` must hold either numbers, logicals or text.")
     values = np.array([*found, np.nan], float)[codes]
     if all(isinstance(value, bool | np.bool_) for value in found):
         return logical(values)
@@ -135,11 +135,11 @@ def _as_array(given: Any, name: str) -> np.ndarray:
         if isinstance(given, list | tuple) and array.dtype.kind == "U":
             array = np.asarray(given, object)  # Otherwise a NaN among text would become "nan".
     except ValueError:
-        raise InputError(
+        raise FitRefusal(
             f"The replicates of `{name}` differ in length. Fill up the shorter ones with NaN."
         ) from None
     if array.ndim not in (1, 2):
-        raise InputError(
+        raise FitRefusal(
             f"`{name}` has the shape {array.shape}. It needs a value for each observation, or a "
             "row of them for each replicate."
         )
@@ -173,6 +173,15 @@ def occurring(values: np.ndarray, count: int) -> np.ndarray:
     found = np.zeros((len(values), count + 1), bool)  # The last column takes the missing values.
     found[np.arange(len(values))[:, None], positions(values, if_missing=count)] = True
     return found[:, :count]
+
+
+def joint_ranks(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """Number the distinct combinations of several columns' values, as `ranks` does for one."""
+    joint = ranks(columns[0])
+    for values in columns[1:]:
+        # No rank reaches the number of observations, so each combination gets its own number.
+        joint = ranks(joint * values.shape[1] + ranks(values))
+    return joint
 
 
 def ranks(values: np.ndarray) -> np.ndarray:

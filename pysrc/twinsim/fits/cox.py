@@ -1,19 +1,20 @@
 """Cox's proportional hazards model."""
 
-from functools import partial, reduce
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinsim.errors import InputError
 from twinsim.fits import risk_sets
 from twinsim.fits.algebra import diagonal, group_sums, inner, take
-from twinsim.fits.columns import Column, ranks
+from twinsim.fits.columns import Column, joint_ranks
 from twinsim.fits.formula import Formula, read_formula
 from twinsim.fits.frame import Frame, Part
 from twinsim.fits.iteration import check_step_limit, check_tolerance
+from twinsim.fits.model import Estimates, Model
 from twinsim.fits.partial_likelihood import Point, Sample, evaluate, maximize, score_residuals
-from twinsim.fits.result import Estimates, Fit, fit_each
+from twinsim.fits.problems import FitRefusal, refuse_others
+from twinsim.fits.result import Fit, fit_each
 from twinsim.fits.risk_sets import RiskSets
 from twinsim.fits.sandwich import ONE_CLUSTER, cluster_of
 
@@ -31,6 +32,7 @@ def coxph(
     eps: float = 1e-9,
     iter_max: int = 20,
     timefix: bool = True,
+    **others: Any,
 ) -> Fit:
     """Fit Cox's model to right-censored times, as `coxph` of R's package survival does.
 
@@ -47,6 +49,7 @@ def coxph(
         eps: The relative change of the log likelihood at which the fit has converged.
         iter_max: The most Newton steps.
         timefix: Whether times that differ only by rounding count as tied.
+        **others: Any other argument of R's is refused.
 
     Returns:
         A `Fit` of log hazard ratios. It also has `loglik`, `null_loglik`, `score` (the statistic
@@ -60,9 +63,10 @@ def coxph(
         >>> print(f"{fit['arm']['estimate']:.3f} ({fit['arm']['se']:.3f})")
         -0.834 (1.230)
     """
+    refuse_others("coxph", others)
     model = read_formula(formula, data, ("offset", "strata", "cluster"))
     if ties not in ("efron", "breslow"):
-        raise InputError(f"ties={ties!r} is not supported. Choose from: efron, breslow.")
+        raise FitRefusal(f"ties={ties!r} is not supported. Choose from: efron, breslow.")
     check_tolerance("eps", eps)
     check_step_limit("iter_max", iter_max)
     cluster = _one_cluster(model, cluster)
@@ -71,7 +75,7 @@ def coxph(
         frame.problems.warn(True, "coxph: the cluster is ignored, since robust=False")
     options = _Options(ties == "efron", timefix, robust, eps, int(iter_max))
     statistics = ("loglik", "null_loglik", "score", "n", "nevent", "iter", "converged")
-    return fit_each(frame, partial(_fit, options), statistics)
+    return fit_each(CoxModel(frame, options), statistics)
 
 
 class _Options(NamedTuple):
@@ -82,35 +86,40 @@ class _Options(NamedTuple):
     iter_max: int
 
 
+@dataclass
+class CoxModel(Model):
+    options: _Options
+
+    def fit(self, part: Part) -> Estimates:
+        return _fit(self.options, part)
+
+
 def _one_cluster(model: Formula, argument: Any) -> Any:
     """Return the cluster from the formula or from the argument, or else None."""
     clusters = list(model.roles.get("cluster", ()))
     if argument is not None:
         clusters.append(cluster_of(argument))
     if len(clusters) > 1:
-        raise InputError("A Cox model takes one `cluster`: multi-way clustering is not supported.")
+        raise FitRefusal("A Cox model takes one `cluster`: multi-way clustering is not supported.")
     return clusters[0] if clusters else None
 
 
 def _frame(model: Formula, data: Any, **given: Any) -> Frame:
     if not model.is_cox:
-        raise InputError(f"The response must be Surv(time, status), not `{model.response.name}`.")
+        raise FitRefusal(f"The response must be Surv(time, status), not `{model.response.name}`.")
     time, *status = model.response.arguments()
     if len(status) > 1:
-        raise InputError(
+        raise FitRefusal(
             "Surv(start, stop, event) is not supported: only right-censored times are."
         )
     if not model.terms:
-        raise InputError("The formula has no coefficient to estimate.")
+        raise FitRefusal("The formula has no coefficient to estimate.")
     strata = {f"strata {i}": each for i, each in enumerate(model.roles.get("strata", ()))}
     frame = Frame(model, data, time=time, status=status[0] if status else "TRUE", **given, **strata)
     frame.columns["time"].numbers("The time")
     _recode_status(frame)
     if strata:
-        # No rank reaches the number of observations, so each combination gets its own number.
-        each = [ranks(frame.columns.pop(role).values) for role in strata]
-        joint = reduce(lambda first, second: ranks(first * frame.shape[1] + second), each)
-        frame.columns["strata"] = Column(joint)
+        frame.columns["strata"] = Column(joint_ranks([frame.columns[r].values for r in strata]))
     if "cluster" in frame.columns:
         frame.number_groups("cluster")
     return frame

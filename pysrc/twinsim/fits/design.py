@@ -41,6 +41,17 @@ def model_matrix(
     return [":".join(part.name for part in parts) or "(Intercept)" for parts in products], x
 
 
+def random_matrices(
+    formula: Formula, variables: Sequence[Variable], shape: tuple[int, int]
+) -> list[tuple[list[str], np.ndarray]]:
+    """Return what `model_matrix` gives for the effects of each random term."""
+    by_name = dict(zip((each.name for each in formula.variables), variables, strict=True))
+    return [
+        model_matrix(effects, [by_name[each.name] for each in effects.variables], shape)
+        for effects, _ in formula.random
+    ]
+
+
 def _codings(formula: Formula, variables: Sequence[Variable]) -> Iterator[list[tuple[int, bool]]]:
     """For each variable of each term, tell whether it gets a column for every level.
 

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twinsim import r_tokens
-from twinsim.errors import InputError, nearest
+from twinsim.errors import nearest
 from twinsim.fits import vocabulary
 from twinsim.fits.columns import Column, label
-from twinsim.fits.problems import Problems
+from twinsim.fits.problems import FitRefusal, Problems
 
 _SPACED = {"+", "-", "*", "<", ">", "<=", ">=", "==", "!=", "&", "|", "=", "%in%"}
 _IN_PYTHON = {"^": "**", "&": "and", "|": "or", "!": "not", ":": "@", "%in%": "in"}
@@ -52,17 +52,13 @@ class Token(NamedTuple):
 class Expression:
     name: str  # as R writes it in the name of a coefficient
     tree: ast.expr  # with R's names
+    is_random: bool = False  # whether this is a random effect, of which only the name counts
 
     @property
     def function(self) -> str:
         """The outermost function, if this is a call."""
         called = getattr(self.tree, "func", None)
         return called.id if isinstance(called, ast.Name) else ""
-
-    @property
-    def is_grouping(self) -> bool:
-        """Whether this is the grouping variable of a random intercept."""
-        return self.name.startswith("|")
 
     @cached_property
     def _variables(self) -> list[str]:
@@ -76,7 +72,7 @@ class Expression:
         for name in self._variables:
             if name not in data and name not in _UNLESS_COLUMNS:
                 hint = nearest(name, map(str, data))
-                raise InputError(f"The data have no column `{name}`. {hint}")
+                raise FitRefusal(f"The data have no column `{name}`. {hint}")
         return [name for name in self._variables if name in data]
 
     def arguments(self) -> list["Expression"]:
@@ -88,7 +84,7 @@ class Expression:
             trees = [named.pop("time"), *trees] if "time" in named else trees
             trees += [named.pop(key) for key in ("time2", "event") if key in named]
         if named or not trees:
-            raise InputError(f"`{self.name}` must have columns as its arguments, and no options.")
+            raise FitRefusal(f"`{self.name}` must have columns as its arguments, and no options.")
         return [Expression(self.name, tree) for tree in trees]
 
 
@@ -96,7 +92,7 @@ def tokens(text: str) -> Iterator[Token]:
     """Yield the tokens, with the quotes that R would print."""
     for kind, token, _ in r_tokens.tokens(text):
         if kind == "text" and "\\" in token:
-            raise InputError(f"The backslash in {token} is not supported in a formula.")
+            raise FitRefusal(f"The backslash in {token} is not supported in a formula.")
         if kind == "text":
             token = f'"{token[1:-1]}"'
         elif kind == "name":
@@ -149,11 +145,11 @@ def _tree(pieces: list[Token], text: str) -> ast.expr:
         elif token in {*_SPACED, *_IN_PYTHON, *"(),/"}:
             python.append(_IN_PYTHON.get(token, token))
         else:
-            raise InputError(f"`{token}`, in `{text}`, is not supported. Compute a column instead.")
+            raise FitRefusal(f"`{token}`, in `{text}`, is not supported. Compute a column instead.")
     try:
         tree = ast.parse(" ".join(python), mode="eval").body
     except SyntaxError:
-        raise InputError(f"`{text}` cannot be read as an R expression.") from None
+        raise FitRefusal(f"`{text}` cannot be read as an R expression.") from None
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
             node.id = names.get(node.id, node.id)
@@ -199,11 +195,11 @@ class Evaluation:
                 return vocabulary.compare(_COMPARISONS[type(op)], self.of(left), self.of(right))
             case ast.Call(func=ast.Name(id=name)):
                 return self._call(name, node)
-        raise InputError(f"`{self.expression.name}` is not supported. Compute a column instead.")
+        raise FitRefusal(f"`{self.expression.name}` is not supported. Compute a column instead.")
 
     def _call(self, name: str, node: ast.Call) -> Any:
         if name not in vocabulary.FUNCTIONS:
-            raise InputError(
+            raise FitRefusal(
                 f"`{name}()`, in `{self.expression.name}`, is not supported here. Compute a column "
                 f"instead, or use one of R's {', '.join(sorted(vocabulary.FUNCTIONS))}."
             )
@@ -216,5 +212,5 @@ class Evaluation:
         try:
             signature.bind(*given, **named)
         except TypeError as error:
-            raise InputError(f"`{self.expression.name}` is not supported: {error}.") from None
+            raise FitRefusal(f"`{self.expression.name}` is not supported: {error}.") from None
         return function(*given, **named)

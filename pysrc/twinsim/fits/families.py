@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinsim.errors import InputError, nearest
-from twinsim.fits.algebra import EPSILON
+from twinsim.errors import nearest
+from twinsim.fits.algebra import EPSILON, log_sums
+from twinsim.fits.problems import FitRefusal
 
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -21,6 +22,18 @@ class Link(NamedTuple):
     inverse: Callable[[np.ndarray], Pair]  # the mean, and its slope
     to_probability: bool = False
     positive: bool = False  # whether the linear predictor must be
+
+    @property
+    def name(self) -> str:
+        return next(name for name, link in _LINKS.items() if link is self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A fit holds its link, whose functions can be pickled only by the link's name."""
+        return _link_named, (self.name,)
+
+
+def _link_named(name: str) -> Link:
+    return _LINKS[name]
 
 
 def _logistic(eta: np.ndarray) -> Pair:
@@ -91,6 +104,28 @@ class Family(NamedTuple):
     means: tuple[float, float]  # an open interval
     dispersed: bool = True  # whether the dispersion is estimated
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _family_named, (next(name for name, each in _FAMILIES.items() if each is self),)
+
+    def total_deviance(
+        self, y: np.ndarray, mu: np.ndarray, weights: np.ndarray | None, binary: bool
+    ) -> np.ndarray:
+        """Sum each replicate's deviance. `binary` outcomes are 0 or 1, and have no weights."""
+        if binary:
+            return -2 * log_sums(abs(mu - (1 - y)))  # mu where y is 1, and 1 - mu where it is 0
+        each = self.deviance(y, mu)
+        return each.sum(axis=1) if weights is None else np.vecdot(each, weights)
+
+    def starting_means(self, y: np.ndarray, trials: np.ndarray | None) -> np.ndarray:
+        """Return R's first guess: means that are close to the data, and that every link takes."""
+        if self.name == "binomial":
+            return (y + 0.5) / 2 if trials is None else (trials * y + 0.5) / (trials + 1)
+        return y + 0.1 if self.name == "poisson" else y
+
+
+def _family_named(name: str) -> Family:
+    return _FAMILIES[name]
+
 
 def _log_ratio(y: np.ndarray, mu: np.ndarray) -> np.ndarray:
     """Compute y log(y / mu), which is 0 where y is."""
@@ -146,16 +181,16 @@ def choose(family: str, link: str | None) -> tuple[Family, Link]:
     """Look up the family and link. The link may also be written as in R: `Gamma(link = "log")`."""
     call = _CALL.fullmatch(family.replace(" ", "")) if isinstance(family, str) else None
     if not call:
-        raise InputError(f'`family` must be a name such as "binomial", not {family!r:.60}.')
+        raise FitRefusal(f'`family` must be a name such as "binomial", not {family!r:.60}.')
     name, link_in_call = call.groups()
     if name == "gamma":
         name = "Gamma"
     if name not in _FAMILIES:
-        raise InputError(f"The family `{name}` is not supported. {nearest(name, _FAMILIES)}")
+        raise FitRefusal(f"The family `{name}` is not supported. {nearest(name, _FAMILIES)}")
     if link and link_in_call and link != link_in_call:
-        raise InputError(f"Two links are given: `{link_in_call}` and `{link}`.")
+        raise FitRefusal(f"Two links are given: `{link_in_call}` and `{link}`.")
     links = _FAMILIES[name].links
     link = link or link_in_call or links[0]
     if link not in links:
-        raise InputError(f"The {name} family has no link `{link}`. {nearest(str(link), links)}")
+        raise FitRefusal(f"The {name} family has no link `{link}`. {nearest(str(link), links)}")
     return _FAMILIES[name], _LINKS[link]

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.errors import InputError
-from twinsim.fits.columns import Column, Kind, Variable, lookup, occurring, ranks, read
-from twinsim.fits.design import model_matrix
+from twinsim.fits.columns import Column, Kind, Variable, joint_ranks, lookup, occurring, read
+from twinsim.fits.design import model_matrix, random_matrices
 from twinsim.fits.expressions import Evaluation, Expression, parse
 from twinsim.fits.formula import Formula
-from twinsim.fits.problems import Problems
+from twinsim.fits.problems import FitRefusal, Problems
 from twinsim.fits.vocabulary import as_variable, column
 
 # The observations that are fitted at a time. With more, the working arrays leave the cache.
@@ -29,6 +28,13 @@ class Part:
     x: np.ndarray  # replicates by coefficients by observations
     values: dict[str, np.ndarray]  # replicates by observations: `y`, `weights` and so on
     problems: Problems
+    random: list[tuple[list[str], np.ndarray]]  # the names and the design of each random term
+
+    def among(self, picks: np.ndarray) -> "Part":
+        """Return the part that has only some of these replicates."""
+        values = {role: each[picks] for role, each in self.values.items()}
+        random = [(names, z[picks]) for names, z in self.random]
+        return Part(self.names, self.x[picks], values, self.problems.among(picks), random)
 
 
 class Frame:
@@ -41,6 +47,8 @@ class Frame:
     def __init__(self, formula: Formula, data: Any, **given: Any) -> None:
         self.formula = formula
         given |= {f"offset {i}": each for i, each in enumerate(formula.roles.get("offset", ()))}
+        for i, grouping in enumerate(formula.groupings):
+            given |= {f"group {i} {j}": each for j, each in enumerate(grouping.variables)}
         expressions, arrays = _by_form(given)
         sources = {
             name: lookup(data, name)
@@ -51,7 +59,7 @@ class Frame:
         sources |= {f"{role}=": array for role, array in arrays.items()}
         self._read = {name: read(source, name) for name, source in sources.items()}
         self._measure(sources)
-        self.problems = Problems(np.arange(self.shape[0]), np.zeros(self.shape[0], bool))
+        self.problems = Problems.of_block(self.shape[0])
         self.columns = {role: column(self._value(each)) for role, each in expressions.items()}
         self.columns |= {role: self._read[f"{role}="] for role in arrays}
         self.variables = [as_variable(self._value(each)) for each in formula.variables]
@@ -70,16 +78,17 @@ class Frame:
     def _measure(self, sources: dict[str, Any]) -> None:
         """Find the block's `shape`, and whether it is a `single` data set.
 
-        A column with one axis serves every replicate. If all are so, there is one data set.
+        A column with one axis or a single row serves every replicate. If all have one axis, there
+        is one data set.
         """
         shapes = {name: each.values.shape for name, each in self._read.items()}
         counts = {shapes[name][0] for name, source in sources.items() if np.ndim(source) == 2}
         lengths = {shape[1] for shape in shapes.values()}
-        if len(counts) > 1 or len(lengths) != 1:
+        if len(counts - {1}) > 1 or len(lengths) != 1:
             found = ", ".join(f"`{name}` {np.shape(each)}" for name, each in sources.items())
-            raise InputError(f"The columns must have one shape, but have: {found or 'none'}.")
+            raise FitRefusal(f"The columns must have one shape, but have: {found or 'none'}.")
         self.single = not counts
-        self.shape = (max(counts, default=1), *lengths)
+        self.shape = (max(counts - {1}, default=1), *lengths)
 
     def _value(self, expression: Expression) -> Any:
         return Evaluation(expression, self._read, self.problems).of(expression.tree)
@@ -92,7 +101,7 @@ class Frame:
         lost = reduce(np.logical_or, map(np.isnan, arrays))
         if subset := self.columns.get("subset"):
             if subset.kind != "logical":
-                raise InputError("`subset` must be logical, with a value for each observation.")
+                raise FitRefusal("`subset` must be logical, with a value for each observation.")
             lost = lost | (subset.values == 0)
         self.complete = np.broadcast_to(~lost, self.shape) if np.count_nonzero(lost) else None
 
@@ -108,9 +117,12 @@ class Frame:
         """Put replicates of different kinds into different parts."""
         self._kinds.append(kinds[:, None])
 
-    def number_groups(self, role: str) -> np.ndarray:
-        """Number the groups of each replicate from 0, and return how many each has."""
-        codes = ranks(self.observed(self.columns[role].values))
+    def number_groups(self, role: str, *sources: str) -> np.ndarray:
+        """Number the groups of each replicate from 0, and return how many each has.
+
+        The groups are the values of `role`, or else the combinations of those of `sources`.
+        """
+        codes = joint_ranks([self.observed(self.columns[r].values) for r in sources or [role]])
         self.columns[role] = Column(codes)
         counts = np.fmax.reduce(codes, axis=1, initial=-1).astype(int) + 1
         self.keep_apart(counts)
@@ -175,9 +187,10 @@ class Frame:
         names, x = model_matrix(self.formula, variables, shape)
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
-            raise InputError(f"Two coefficients would be named `{twice}`. Rename a column.")
+            raise FitRefusal(f"Two coefficients would be named `{twice}`. Rename a column.")
         values = {role: complete_values(each) for role, each in self.columns.items()}
-        part = Part(names, x, values, self.problems.among(rows))
+        random = random_matrices(self.formula, variables, shape)
+        part = Part(names, x, values, self.problems.among(rows), random)
         _fail_if_infinite(part)
         return part
 
@@ -200,6 +213,8 @@ def _fail_if_infinite(part: Part) -> None:
         "weights": part.values.get("weights"),
         "offset": part.values.get("offset"),
     }
+    if part.random:
+        arrays["random effects"] = np.concatenate([z for _, z in part.random], axis=1)
     for what, array in arrays.items():
         if array is not None and np.count_nonzero(finite := np.isfinite(array)) < array.size:
             infinite = ~finite.reshape(len(array), -1).all(axis=1)

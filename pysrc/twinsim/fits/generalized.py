@@ -1,20 +1,22 @@
 """Generalized linear models."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from twinsim.errors import InputError
 from twinsim.fits import sandwich
 from twinsim.fits.algebra import EPSILON
 from twinsim.fits.columns import Column
-from twinsim.fits.families import Family, can_stray, choose
-from twinsim.fits.formula import read_formula
+from twinsim.fits.families import Family, Link, can_stray, choose
+from twinsim.fits.formula import Formula, read_formula
 from twinsim.fits.frame import Frame, Part
 from twinsim.fits.iteration import check_step_limit, check_tolerance
+from twinsim.fits.likelihood import is_whole
 from twinsim.fits.linear import lone_response, regression_frame
-from twinsim.fits.problems import Problems
-from twinsim.fits.result import Estimates, Fit, fit_each
+from twinsim.fits.model import Estimates, Model
+from twinsim.fits.problems import FitRefusal, Problems, refuse_others
+from twinsim.fits.result import Fit, fit_each
 from twinsim.fits.scoring import Data, Scoring
 
 
@@ -33,6 +35,7 @@ def glm(
     maxit: int = 25,
     vcov: str | None = None,
     cluster: Any = None,
+    **others: Any,
 ) -> Fit:
     """Fit a generalized linear model, with the steps and the stopping rule of R's `glm`.
 
@@ -51,6 +54,7 @@ def glm(
         vcov: A type of sandwich's `vcovHC`, such as "HC3", for robust standard errors. With
             `cluster` it is a type of `vcovCL`, by default "HC0".
         cluster: The observations' clusters, as an array or an R expression.
+        **others: Any other argument of R's is refused.
 
     Returns:
         A `Fit`, with t tests where the dispersion is estimated and the errors are not robust. It
@@ -66,30 +70,56 @@ def glm(
         >>> print(np.exp(fit["armdrug"]["estimate"]).round(3))
         4.0
     """
+    refuse_others("glm", others)
     model = read_formula(formula, data, ("offset",))
     chosen, link_function = choose(family, link)
     kind = sandwich.chosen_type(vcov, cluster, "HC0")
     check_tolerance("epsilon", epsilon)
     check_step_limit("maxit", maxit)
     given = {"subset": subset, "weights": weights, "offset": offset}
-    if chosen.name == "binomial" and model.response.function == "cbind":
+    frame = family_frame(model, data, chosen, cluster, **given)
+    first = None if start is None else np.array(start, float, ndmin=1)
+    fitted = GeneralizedModel(frame, chosen, link_function, first, epsilon, int(maxit), kind)
+    statistics = ("deviance", "dispersion", "df_residual", "iter", "converged")
+    return fit_each(fitted, statistics, t_test=chosen.dispersed and not kind)
+
+
+@dataclass
+class GeneralizedModel(Model):
+    family: Family
+    link: Link
+    start: np.ndarray | None
+    epsilon: float
+    maxit: int
+    sandwich_type: str | None
+
+    def fit(self, part: Part) -> Estimates:
+        return _fit(part, self._scoring(part), self.start, self.sandwich_type)
+
+    def _scoring(self, part: Part) -> Scoring:
+        return Scoring(self.family, self.link, self.epsilon, self.maxit, is_binary(part, self.link))
+
+
+def is_binary(part: Part, link: Link) -> bool:
+    """Tell whether the link gives probabilities, and the outcomes are 0 or 1 without weights."""
+    y = part.values["y"][0]  # All replicates of a part are alike in being 0 or 1.
+    is_unweighted_share = link.to_probability and "weights" not in part.values
+    return is_unweighted_share and bool(((y == 0) | (y == 1)).all())
+
+
+def family_frame(
+    model: Formula, data: Any, family: Family, cluster: Any = None, **given: Any
+) -> Frame:
+    """Make the frame of a model that has a family, and check the response against that."""
+    if family.name == "binomial" and model.response.function == "cbind":
         if len(counts := model.response.arguments()) != 2:
-            raise InputError(f"`{model.response.name}` must be cbind(successes, failures).")
+            raise FitRefusal(f"`{model.response.name}` must be cbind(successes, failures).")
         given |= {"y": counts[0], "failures": counts[1]}
     else:
         given["y"] = lone_response(model)
     frame = regression_frame(model, data, cluster, **given)
-    _check_response(frame, chosen)
-
-    def fit_part(part: Part) -> Estimates:
-        y = part.values["y"][0]  # All replicates of a part are alike in being 0 or 1.
-        is_unweighted_share = link_function.to_probability and "weights" not in part.values
-        binary = is_unweighted_share and bool(((y == 0) | (y == 1)).all())
-        scoring = Scoring(chosen, link_function, epsilon, int(maxit), binary)
-        return _fit(part, scoring, None if start is None else np.array(start, float, ndmin=1), kind)
-
-    statistics = ("deviance", "dispersion", "df_residual", "iter", "converged")
-    return fit_each(frame, fit_part, statistics, t_test=chosen.dispersed and not kind)
+    _check_response(frame, family)
+    return frame
 
 
 def _check_response(frame: Frame, family: Family) -> None:
@@ -182,5 +212,4 @@ def _warn_of_extremes(family: Family, y: np.ndarray, mu: np.ndarray, problems: P
         problems.warn(at_zero | at_one, "glm: some fitted probabilities are numerically 0 or 1")
     else:
         problems.warn(at_zero, "glm: some fitted rates are numerically 0")
-        not_whole = abs(y - y.round()) > 1e-7 * np.maximum(y, 1)
-        problems.warn(not_whole.any(axis=1), "glm: non-integer counts in a Poisson model")
+        problems.warn(~is_whole(y).all(axis=1), "glm: non-integer counts in a Poisson model")

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.errors import InputError
+from twinsim.fits.problems import FitRefusal
 
 
 def check_tolerance(name: str, value: Any) -> None:
     if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise InputError(f"`{name}` must be a number above 0, not {value!r}.")
+        raise FitRefusal(f"`{name}` must be a number above 0, not {value!r}.")
 
 
 def check_step_limit(name: str, value: Any) -> None:
     if not isinstance(value, Real) or not 1 <= float(value) < np.inf:
-        raise InputError(f"`{name}` must be a number of 1 or more, not {value!r}.")
+        raise FitRefusal(f"`{name}` must be a number of 1 or more, not {value!r}.")
 
 
 def picked(arrays: Any, picks: np.ndarray) -> Any:

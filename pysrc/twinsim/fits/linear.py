@@ -1,16 +1,17 @@
 """Linear models."""
 
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from twinsim.errors import InputError
 from twinsim.fits import sandwich
 from twinsim.fits.algebra import least_squares
 from twinsim.fits.formula import Formula, read_formula
 from twinsim.fits.frame import Frame, Part
-from twinsim.fits.result import Estimates, Fit, fit_each
+from twinsim.fits.model import Estimates, Model
+from twinsim.fits.problems import FitRefusal, refuse_others
+from twinsim.fits.result import Fit, fit_each
 
 
 @np.errstate(all="ignore")
@@ -23,6 +24,7 @@ def lm(
     offset: Any = None,
     vcov: str | None = None,
     cluster: Any = None,
+    **others: Any,
 ) -> Fit:
     """Fit a linear model by least squares, as R's `lm` does.
 
@@ -35,6 +37,7 @@ def lm(
         vcov: A type of sandwich's `vcovHC`, such as "HC3", for robust standard errors. With
             `cluster` it is a type of `vcovCL`, by default "HC1".
         cluster: The observations' clusters, as an array or an R expression.
+        **others: Any other argument of R's is refused.
 
     Returns:
         A `Fit` with t tests. It also has `sigma`, `r_squared`, `deviance` and `df_residual`.
@@ -47,26 +50,35 @@ def lm(
         >>> fit["x"]["estimate"].round(3)
         array([ 1.4, -1.2])
     """
+    refuse_others("lm", others)
     model = read_formula(formula, data, ("offset",))
     kind = sandwich.chosen_type(vcov, cluster, "HC1")
     given = {"subset": subset, "weights": weights, "offset": offset}
     frame = regression_frame(model, data, cluster, y=lone_response(model), **given)
     frame.columns["y"].numbers("The response")
     statistics = ("sigma", "r_squared", "deviance", "df_residual")
-    return fit_each(frame, partial(_fit, kind, model.intercept), statistics, t_test=True)
+    return fit_each(LinearModel(frame, kind), statistics, t_test=True)
+
+
+@dataclass
+class LinearModel(Model):
+    sandwich_type: str | None
+
+    def fit(self, part: Part) -> Estimates:
+        return _fit(self.sandwich_type, self.frame.formula.intercept, part)
 
 
 def lone_response(model: Formula) -> Any:
     """Return the response, which must be a single column."""
     if model.response.function in ("cbind", "Surv"):
-        raise InputError(f"This model does not support `{model.response.name}` as its response.")
+        raise FitRefusal(f"This model does not support `{model.response.name}` as its response.")
     return model.response
 
 
 def regression_frame(model: Formula, data: Any, cluster: Any = None, **given: Any) -> Frame:
     """Make the frame of any model but Cox's, with its weights checked and clusters numbered."""
     if not model.terms and not model.intercept:
-        raise InputError("The formula has no coefficient to estimate.")
+        raise FitRefusal("The formula has no coefficient to estimate.")
     frame = Frame(model, data, cluster=sandwich.cluster_of(cluster), **given)
     if weights := frame.columns.get("weights"):
         frame.problems.fail(frame.anywhere(weights.values < 0), "negative weights are not allowed")

@@ -8,13 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.errors import FailureWarning
+from twinsim.errors import FailureWarning, InputError
 
 _ROWS_SHOWN = 8
 
 
 class FitError(ValueError):
-    """The fit of a single data set failed, as it would in R."""
+    """There is no fit: the call is refused, or a single data set failed as it would in R."""
+
+
+class FitRefusal(FitError, InputError):
+    """The call is faulty, or asks for something that is not supported. R may be able to run it."""
+
+
+def refuse_others(function: str, others: dict[str, Any]) -> None:
+    """Refuse the arguments that a model's function does not have."""
+    if others:
+        raise FitRefusal(f"fits.{function} does not support the argument `{next(iter(others))}`.")
 
 
 class FitWarning(UserWarning):
@@ -57,6 +67,10 @@ class Problems:
     failed: np.ndarray  # for the whole block
     noted: dict[int, list[tuple[type[FitWarning], str]]] = field(default_factory=dict)
 
+    @classmethod
+    def of_block(cls, count: int) -> "Problems":
+        return cls(np.arange(count), np.zeros(count, bool))
+
     def among(self, picks: np.ndarray) -> "Problems":
         return Problems(self.rows[picks], self.failed, self.noted)
 
@@ -69,11 +83,19 @@ class Problems:
                 self.noted[row].append((kind, text))
             self.failed[row] = kind is FitFailure
 
+    @property
+    def sound(self) -> np.ndarray:
+        """Which of the replicates have not failed."""
+        return ~self.failed[self.rows]
+
     def fail(self, mask: Any, text: str) -> None:
         self.warn(mask, text, FitFailure)
 
-    def announce(self, single: bool) -> None:
-        """Each replicate's problems come in the order in which they arose."""
+    def announce(self, single: bool, depth: int) -> None:
+        """Give each replicate's problems in the order in which they arose.
+
+        The warnings point to the user's line, which is `depth` calls above the caller.
+        """
         groups = defaultdict(list)
         for row in sorted(self.noted):
             for position, (kind, text) in enumerate(self.noted[row]):
@@ -81,5 +103,4 @@ class Problems:
         for (_, kind, text), rows in sorted(groups.items(), key=lambda group: group[0][0]):
             if single and kind is FitFailure:
                 raise FitError(text)
-            # The user's line is above this, `fit_each`, the model's function and its errstate.
-            warnings.warn(kind(text, rows, len(self.failed)), stacklevel=5)
+            warnings.warn(kind(text, rows, len(self.failed)), stacklevel=2 + depth)

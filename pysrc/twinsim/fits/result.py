@@ -3,27 +3,18 @@
 import math
 import re
 import warnings
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from twinsim.errors import nearest
 from twinsim.fits.algebra import diagonal
-from twinsim.fits.frame import Frame, Part
+from twinsim.fits.model import Model
 from twinsim.fits.problems import FitWarning
 from twinsim.heap import keep_heap
 
 _FLAGS = ("converged", "singular")  # the statistics that are true or false
-
-
-class Estimates(NamedTuple):
-    """What a model finds for the replicates of one part."""
-
-    coefficients: np.ndarray
-    vcov: np.ndarray
-    aliased: np.ndarray
-    statistics: dict[str, Any]
 
 
 class Fit(dict[str, dict[str, Any]]):
@@ -47,11 +38,22 @@ class Fit(dict[str, dict[str, Any]]):
         (2, 2)
     """
 
-    vcov: np.ndarray
-    # Only a block has these: the results of a coefficient that no replicate has, and patterns for
-    # the names that such a coefficient may have.
-    _blank: dict[str, Any]
-    _possible: list[str] | None = None
+    _model: Model
+    _t_test: bool
+
+    @cached_property
+    def vcov(self) -> np.ndarray:
+        return self._model.for_user(self._model.vcov())
+
+    @cached_property
+    def sd(self) -> dict[str, dict[str, Any]]:
+        """The standard deviations of a mixed model, by grouping factor and effect."""
+        return self._model.random_effects("sd")
+
+    @cached_property
+    def cor(self) -> dict[str, dict[tuple[str, str], Any]]:
+        """The correlations of a mixed model, by grouping factor and pair of effects."""
+        return self._model.random_effects("cor")
 
     def __getattr__(self, name: str) -> Any:
         known = [each for each in vars(self) if not each.startswith("_")]
@@ -59,82 +61,61 @@ class Fit(dict[str, dict[str, Any]]):
 
     def __missing__(self, name: str) -> dict[str, Any]:
         """Give NaN for a level that a replicate lacks, even if all in its block lack it."""
-        text = f"There is no coefficient `{name}`, only: {', '.join(self)}."
-        if self._possible is None:
+        text, frame = (
+            f"There is no coefficient `{name}`, only: {', '.join(self)}.",
+            self._model.frame,
+        )
+        if frame.single:
             raise KeyError(text)
-        all_failed = not self
+        count, all_failed = frame.shape[0], not self
         if not all_failed:
-            if not any(re.fullmatch(pattern, str(name)) for pattern in self._possible):
+            if not any(re.fullmatch(pattern, str(name)) for pattern in frame.possible_names()):
                 raise KeyError(text)
-            count = len(self.vcov)
             warnings.warn(FitWarning(text, range(count), count), stacklevel=2)
-        return {key: values.copy() for key, values in self._blank.items()}
+        keys = ["estimate", "se", "p_value"] + ["df"] * self._t_test
+        return {key: np.full(count, np.nan) for key in keys}
 
 
-class _Fitted(NamedTuple):
-    """One part: its replicates' places in the block, its coefficients' names, and its results."""
+def fit_each(model: Model, statistics: tuple[str, ...], t_test: bool = False) -> Fit:
+    """Fit each part of the model's frame, announce the problems, and put the results together.
 
-    rows: np.ndarray
-    names: list[str]
-    found: Estimates
-
-
-def fit_each(
-    frame: Frame,
-    fit_part: Callable[[Part], Estimates],
-    statistics: tuple[str, ...],
-    t_test: bool = False,
-) -> Fit:
-    """Fit each part of the frame, announce the problems, and put the results together.
-
-    `statistics` names those that are kept beside `nobs`. A t test uses `df_residual`. The model's
-    function must call this directly.
+    `statistics` names those that are kept beside `nobs`. The model's function must call this
+    directly.
     """
+    frame = model.frame
     if not frame.single:
         keep_heap()
-    parts = [_Fitted(part.problems.rows, part.names, fit_part(part)) for part in frame.parts()]
-    frame.problems.announce(frame.single)
+    model.parts = list(model.fit_parts())
+    # The user's line is above this, the model's function and its errstate.
+    frame.problems.announce(frame.single, depth=3)
 
     # The part with most coefficients is likeliest to have them all, and so to give R's order.
-    longest_first = sorted((part.names for part in parts), key=len, reverse=True)
-    names = list(dict.fromkeys(name for each in longest_first for name in each))
-    failed = frame.problems.failed
-    estimate, attributes = _gathered(parts, names, ("nobs", *statistics), failed)
-    df = attributes["df_residual"] if t_test else None
-    outputs = _tested(estimate, np.sqrt(diagonal(attributes["vcov"])), df)
+    longest_first = sorted((part.names for part in model.parts), key=len, reverse=True)
+    model.places = {}
+    for names in longest_first:
+        for name in names:
+            model.places.setdefault(name, len(model.places))
+    outputs = _tested(*_gathered(model, t_test))
+    attributes = {name: model.statistic(name) for name in ("nobs", *statistics)}
+    attributes |= {name: attributes[name] == 1 for name in _FLAGS if name in attributes}
+    attributes["failed"] = frame.problems.failed.copy()
 
-    replicates: Any = 0 if frame.single else slice(None)
-    by_coefficient = {key: values[replicates].T for key, values in outputs.items()}
     fit = Fit()
-    for place, name in enumerate(names):
+    fit._model, fit._t_test = model, t_test
+    by_coefficient = {key: model.for_user(values).T for key, values in outputs.items()}
+    for name, place in model.places.items():
         fit[name] = {key: values[place] for key, values in by_coefficient.items()}
-    vars(fit).update({name: values[replicates] for name, values in attributes.items()})
-    if not frame.single:
-        fit._blank = {key: np.full(len(failed), np.nan) for key in outputs}
-        fit._possible = frame.possible_names()
+    vars(fit).update({name: model.for_user(values) for name, values in attributes.items()})
     return fit
 
 
-def _gathered(
-    parts: list[_Fitted], names: list[str], statistics: tuple[str, ...], failed: np.ndarray
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Return the block's estimates and the fit's attributes, with NaN where there is no result."""
-    count, p = len(failed), len(names)
-    estimate, vcov = np.full((count, p), np.nan), np.full((count, p, p), np.nan)
-    attributes: dict[str, np.ndarray] = {name: np.full(count, np.nan) for name in statistics}
-    for rows, own_names, found in parts:
-        places = np.array([names.index(name) for name in own_names], int)
-        nan_if_aliased = np.where(found.aliased, np.nan, 0)
-        nan_if_either = nan_if_aliased[:, :, None] + nan_if_aliased[:, None]
-        estimate[rows[:, None], places] = found.coefficients + nan_if_aliased
-        vcov[rows[:, None, None], places[:, None], places] = found.vcov + nan_if_either
-        for name, values in attributes.items():
-            values[rows] = found.statistics[name]
-    if np.count_nonzero(failed):
-        for values in (estimate, vcov, *attributes.values()):
-            values[failed] = np.nan
-    flags = {name: attributes[name] == 1 for name in _FLAGS if name in attributes}
-    return estimate, attributes | flags | {"vcov": vcov, "failed": failed}
+def _gathered(model: Model, t_test: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Return the block's estimates, standard errors and degrees of freedom."""
+    estimate = model.by_coefficient(lambda found: found.coefficients)
+    se = np.sqrt(model.by_coefficient(lambda found: diagonal(found.vcov)))
+    if not t_test:
+        return estimate, se, None
+    return estimate, se, model.by_coefficient(lambda found: found.degrees_of_freedom())
 
 
 def _tested(estimate: np.ndarray, se: np.ndarray, df: np.ndarray | None) -> dict[str, np.ndarray]:
@@ -146,5 +127,4 @@ def _tested(estimate: np.ndarray, se: np.ndarray, df: np.ndarray | None) -> dict
         return outputs | {"p_value": np.fromiter(tails, float).reshape(estimate.shape)}
     from scipy.special import stdtr
 
-    df = np.where(np.isnan(estimate), np.nan, df[:, None])
     return outputs | {"p_value": 2 * stdtr(df, -size), "df": df}

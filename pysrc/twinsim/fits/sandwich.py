@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from twinsim.errors import InputError
 from twinsim.fits.algebra import EPSILON, group_sums, inner, least_squares
 from twinsim.fits.columns import Column
 from twinsim.fits.frame import Frame, Part
-from twinsim.fits.problems import FitFailure, FitWarning
+from twinsim.fits.problems import FitFailure, FitRefusal, FitWarning
 
 ONE_CLUSTER = "clustered covariances need more than one cluster"
 _CLUSTERED = ("HC0", "HC1", "HC2", "HC3")
@@ -24,7 +23,7 @@ def chosen_type(vcov: str | None, cluster: Any, default: str) -> str | None:
     types = _TYPES if cluster is None else _CLUSTERED
     if vcov not in types:
         beside = "" if cluster is None else " beside `cluster`"
-        raise InputError(
+        raise FitRefusal(
             f"vcov={vcov!r} is not supported{beside}. Choose from: {', '.join(types)}."
         )
     return vcov
@@ -39,7 +38,7 @@ def cluster_of(cluster: Any) -> Any:
         is_short_list = isinstance(cluster, list | tuple) and len(cluster) < 3
         several = is_short_list and all(isinstance(name, str) for name in cluster)
     if several:
-        raise InputError("`cluster` must be one column: multi-way clustering is not supported.")
+        raise FitRefusal("`cluster` must be one column: multi-way clustering is not supported.")
     return cluster.lstrip("~ ") if isinstance(cluster, str) else cluster
 
 

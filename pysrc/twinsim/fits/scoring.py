@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinsim.fits.algebra import diagonal, inner, inverse, least_squares, log_sums
+from twinsim.fits.algebra import diagonal, inner, inverse, least_squares
 from twinsim.fits.families import Family, Link
 from twinsim.fits.iteration import picked, put
 from twinsim.fits.problems import Problems
@@ -115,7 +115,7 @@ class Scoring:
 
     def _guess(self, data: Data, means: np.ndarray | None) -> Point:
         """Start from these means, or else from means close to the data, as R does."""
-        (count, p, n), mu = data.x.shape, data.y
+        count, p, n = data.x.shape
         beta = np.zeros((count, p))
         if self.binary:  # There are then only two means, which spares a pass through the link.
             outcomes, etas = data.y.astype(np.intp), self.link.of_mean(np.array([0.25, 0.75]))
@@ -124,13 +124,7 @@ class Scoring:
             return Point(
                 beta, etas.take(outcomes), mus.take(outcomes), slopes.take(outcomes), deviance
             )
-        if means is not None:
-            mu = means
-        elif self.family.name == "binomial":
-            trials = 1 if data.trials is None else data.trials
-            mu = (trials * mu + 0.5) / (trials + 1)
-        elif self.family.name == "poisson":
-            mu = mu + 0.1
+        mu = self.family.starting_means(data.y, data.trials) if means is None else means
         return self._point(data, beta, self.link.of_mean(mu))
 
     def _at(self, data: Data, beta: np.ndarray) -> Point:
@@ -139,12 +133,8 @@ class Scoring:
 
     def _point(self, data: Data, beta: np.ndarray, eta: np.ndarray) -> Point:
         mu, slope = self.link.inverse(eta)
-        if self.binary:
-            likelihoods = abs(mu - (1 - data.y))  # mu where y is 1, and 1 - mu where it is 0
-            return Point(beta, eta, mu, slope, -2 * log_sums(likelihoods))
-        each = self.family.deviance(data.y, mu)
-        total = each.sum(axis=1) if data.weights is None else np.vecdot(each, data.weights)
-        return Point(beta, eta, mu, slope, total)
+        deviance = self.family.total_deviance(data.y, mu, data.weights, self.binary)
+        return Point(beta, eta, mu, slope, deviance)
 
     def _valid(self, point: Point) -> Any:
         """Mark the replicates whose means the family and the link allow."""

@@ -3,23 +3,22 @@
 The reader has a method for each level of precedence, from `+` and `-` down to a single variable.
 """
 
-import re
+import ast
 from collections.abc import Sequence
 
-from twinsim.errors import InputError
 from twinsim.fits.expressions import Expression, Token, number, parse, tokens
+from twinsim.fits.problems import FitRefusal
 
 Term = frozenset[int]  # positions in the reader's `variables`
 
-_GROUPING = re.compile(r"1 \| (`[^`]+`|[\w.]+(?: \([^()]*\))?)")
 _END = Token("end", "")
 
 
 class TermReader:
     """Reads the right side of `formula`, in which `.` stands for the columns `others`.
 
-    `variables` are in the order in which they first appear. A random intercept counts as one,
-    whose name is that of its grouping variable behind a bar.
+    `variables` are in the order in which they first appear. A random effect counts as one, whose
+    name is its text with the parentheses.
     """
 
     def __init__(self, formula: str, others: Sequence[str]) -> None:
@@ -53,9 +52,9 @@ class TermReader:
                 else:
                     terms = [term for term in terms if term not in operand]
             sign = self._take("+", "-")
-            if sign == "-" and len(self.variables) == 1 and self.variables[0].is_grouping:
+            if sign == "-" and self.variables and all(each.is_random for each in self.variables):
                 # lme4 drops this minus with the random effect, so `- 1` would keep the intercept.
-                raise InputError(
+                raise FitRefusal(
                     f"In `{self._formula}`, put the random effect after the term with the minus."
                 )
         return terms
@@ -122,9 +121,9 @@ class TermReader:
         if not self._take("("):
             raise self._unexpected()
         inside = self._up_to_closing()
-        if "|" in " ".join(inside).split("(")[0]:
+        if {"|", "||"} & set(outside_parentheses(inside)):
             del self._rest[: len(inside) + 1]
-            return [self._term_of(_random_intercept(" ".join(inside)))]
+            return [self._random_effect(" ".join(inside))]
         terms = self._sum()
         if not self._take(")"):
             raise self._unexpected()
@@ -137,7 +136,13 @@ class TermReader:
             depth += {"(": 1, ")": -1}.get(text, 0)
             if not depth:
                 return texts[:end]
-        raise InputError("The formula has a parenthesis that is never closed.")
+        raise FitRefusal("The formula has a parenthesis that is never closed.")
+
+    def _random_effect(self, text: str) -> Term:
+        effect = Expression(f"({text})", ast.Constant(text), is_random=True)
+        if any(each.name == effect.name for each in self.variables):
+            raise FitRefusal(f"`{self._formula}` has the random effect `{effect.name}` twice.")
+        return self._term_of(effect)
 
     def _term_of(self, variable: Expression) -> Term:
         names = [each.name for each in self.variables]
@@ -146,20 +151,20 @@ class TermReader:
         self.variables.append(variable)
         return Term([len(names)])
 
-    def _unreadable(self) -> InputError:
-        return InputError(f"`{self._formula}` cannot be read as a formula.")
+    def _unreadable(self) -> FitRefusal:
+        return FitRefusal(f"`{self._formula}` cannot be read as a formula.")
 
-    def _unexpected(self) -> InputError:
+    def _unexpected(self) -> FitRefusal:
         token = self._peek()
         if _is_zero_or_one(token):
-            return InputError(
+            return FitRefusal(
                 f"In `{self._formula}`, 0 and 1 must stand alone, outside any parentheses."
             )
         if token.kind in ("end", "name") or token.text in "*/:^()":
             return self._unreadable()
         mends = {"%in%": "Write a/b for nesting.", "|": "Write (1 | group), in parentheses."}
         mend = mends.get(token.text, "Arithmetic and comparisons go inside I().")
-        return InputError(f"`{token.text}` is not supported among a formula's terms. {mend}")
+        return FitRefusal(f"`{token.text}` is not supported among a formula's terms. {mend}")
 
 
 def _is_zero_or_one(token: Token) -> bool:
@@ -174,12 +179,11 @@ def _crossed(left: list[Term], right: list[Term]) -> list[Term]:
     return _distinct([first | second for first in left for second in right])
 
 
-def _random_intercept(text: str) -> Expression:
-    found = _GROUPING.fullmatch(text)
-    if not found:
-        raise InputError(
-            f"The random effect `({text})` is not supported: only an intercept for one grouping "
-            "variable is, as in (1 | cluster), and no slope, nesting or interaction."
-        )
-    group = parse(found[1])
-    return Expression(f"|{group.name}", group.tree)
+def outside_parentheses(texts: Sequence[str]) -> list[str]:
+    """Return the tokens, with "" in place of the parentheses and of all that is inside them."""
+    found, depth = [], 0
+    for text in texts:
+        depth += text == "("
+        found.append("" if depth else text)
+        depth -= text == ")"
+    return found

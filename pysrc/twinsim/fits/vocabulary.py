@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinsim.errors import InputError
 from twinsim.fits.algebra import orthonormal_polynomials
 from twinsim.fits.columns import Column, Kind, Variable, label, logical, occurring, positions
-from twinsim.fits.problems import Problems
+from twinsim.fits.problems import FitRefusal, Problems
 
 # On R's integers, these give integers again.
 _KEEP_INTEGERS = (
@@ -39,7 +38,7 @@ def column(value: Any) -> Column:
     if isinstance(value, str):
         return Column(np.zeros((1, 1)), "text", (value,))
     if isinstance(value, Matrix | list):
-        raise InputError("A formula cannot compute with the result of poly() or c().")
+        raise FitRefusal("A formula cannot compute with the result of poly() or c().")
     values = np.full((1, 1), value, float)
     if isinstance(value, bool):
         return logical(values)
@@ -89,7 +88,7 @@ def compare(function: Callable[..., Any], left: Any, right: Any) -> Column:
     elif function in (np.equal, np.not_equal):
         outcome = function(_as_text(a), _as_text(b))
     else:
-        raise InputError("In a formula, text and factors can be compared only by == and !=.")
+        raise FitRefusal("In a formula, text and factors can be compared only by == and !=.")
     return logical(np.where(np.isnan(a.values) | np.isnan(b.values), np.nan, outcome))
 
 
@@ -108,7 +107,7 @@ def either(left: Any, right: Any) -> Column:
 def _constants(values: Any) -> list[Any]:
     values = values if isinstance(values, list) else [values]
     if not all(isinstance(value, str | int | float) for value in values):
-        raise InputError('A formula needs constants here, such as 2, 1:3 or c("a", "b").')
+        raise FitRefusal('A formula needs constants here, such as 2, 1:3 or c("a", "b").')
     return values
 
 
@@ -156,7 +155,7 @@ def factor(x: Any, levels: Any = None) -> Column:
     wanted = [level for level in _constants(levels) if not _is_missing(level)]
     names = tuple(map(label, wanted))
     if len(set(names)) < len(names):
-        raise InputError(f"A factor is given the same level twice: {', '.join(names)}.")
+        raise FitRefusal(f"A factor is given the same level twice: {', '.join(names)}.")
     if _is_integer(source) and not any(isinstance(level, str) for level in wanted):
         # R matches integers and logicals by their value, and all else by its text.
         codes = np.full(source.values.shape, np.nan)
@@ -192,7 +191,7 @@ def _as_factor(x: Any) -> Column:
 def _relevel(x: Any, ref: Any, *, problems: Problems) -> Column:
     source = _as_factor(x)
     if not isinstance(ref, str) or source.kind == "ordered":
-        raise InputError('relevel() needs an unordered factor and a level in quotes: ref = "a".')
+        raise FitRefusal('relevel() needs an unordered factor and a level in quotes: ref = "a".')
     assert source.known is not None
     levels = (ref, *(level for level in source.levels if level != ref))
     known = np.zeros((len(source.known), len(levels)), bool)
@@ -216,7 +215,7 @@ def _ifelse(test: Any, yes: Any, no: Any) -> Column:
     condition = _numbers(test)
     values = np.where(condition != 0, _numbers(yes), _numbers(no))
     if condition.shape[1] < values.shape[1]:  # R would keep only the first observation's value.
-        raise InputError("The test of ifelse() needs a value for each observation.")
+        raise FitRefusal("The test of ifelse() needs a value for each observation.")
     values = np.where(np.isnan(condition), np.nan, values)
     outcomes = [column(each) for each in (yes, no) if not _is_missing(each)]
     if all(each.kind == "logical" for each in outcomes):
@@ -305,7 +304,7 @@ def _scale(x: Any, center: Any = True, scale: Any = True) -> Column:
 
 def _poly(x: Any, degree: Any = 1, *, raw: bool = False, problems: Problems) -> Matrix | Column:
     if not isinstance(degree, int | float) or degree < 1 or degree % 1:
-        raise InputError("poly() takes one variable, and a whole number as its degree.")
+        raise FitRefusal("poly() takes one variable, and a whole number as its degree.")
     values = _numbers(x)
     if raw:
         columns = [power(values, k) for k in range(1, int(degree) + 1)]

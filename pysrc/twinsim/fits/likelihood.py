@@ -1,0 +1,29 @@
+"""The log likelihood of a generalized linear model, as R's families compute it for the AIC."""
+
+import numpy as np
+
+
+def binomial_sizes(prior: np.ndarray, trials: np.ndarray | None) -> np.ndarray:
+    """Return the numbers of trials. They are the weights, unless `cbind` gave any above 1."""
+    return prior if trials is None else np.where((trials > 1).any(axis=1)[:, None], trials, prior)
+
+
+def count_loglik(family: str, values: dict[str, np.ndarray], mu: np.ndarray) -> np.ndarray:
+    """Return the log likelihood of a part's binomial or Poisson response at the means `mu`."""
+    from scipy.special import gammaln, xlog1py, xlogy  # Loading SciPy takes as long as 10,000 fits.
+
+    y = values["y"]
+    prior = values.get("weights", np.ones(y.shape))
+    if family == "poisson":
+        each = xlogy(y, mu) - mu - gammaln(y + 1)
+        return np.vecdot(np.where(is_whole(y), each, -np.inf), prior)
+    sizes = binomial_sizes(prior, values.get("trials"))
+    hits, misses = (sizes * y).round(), sizes.round() - (sizes * y).round()
+    ways = gammaln(hits + misses + 1) - gammaln(hits + 1) - gammaln(misses + 1)
+    each = ways + xlogy(hits, mu) + xlog1py(misses, -mu)
+    return np.vecdot(each, np.where(sizes > 0, prior / sizes, 0))
+
+
+def is_whole(counts: np.ndarray) -> np.ndarray:
+    """Mark the counts that R's densities take as whole numbers."""
+    return abs(counts - counts.round()) <= 1e-7 * np.maximum(counts, 1)
