@@ -191,6 +191,8 @@ def _simulate(study: OpenStudy) -> tuple[list[list[Finished]], Summarized]:
     stages.check(study)
     for remark in unused_names(study.twins):
         warnings.warn(remark, stacklevel=6)  # This names the line that called `run`.
+    for line in stages.fits_left_to_r(study):
+        print(line, file=sys.stderr)
     for language in study.twins.languages:
         stages.simulate(study, language, Shard(), quiet=not study.source.store.lasts)
     # Held here, since a later call may overwrite the store before every table has been used.

@@ -24,6 +24,18 @@ def is_package_folder(package: str, start: Path) -> bool:
     return is_path or os.path.isfile(start / package / "DESCRIPTION")
 
 
+def packages_needed_by(folder: Path) -> tuple[str, list[str]]:
+    """Return the name of the R package in a folder, and those that its DESCRIPTION asks for."""
+    from email.parser import HeaderParser
+
+    text = (folder / "DESCRIPTION").read_text(encoding="utf-8-sig", errors="replace")
+    # Without its comments and blank lines, the file has the form of an email's header.
+    fields = HeaderParser().parsestr(re.sub(r"(?m)^(#.*|\s*)\n", "", text))
+    listed = ",".join(fields.get(key, "") for key in ("Depends", "Imports", "LinkingTo"))
+    needs = set(re.findall(r"(?:^|,)\s*([A-Za-z][A-Za-z0-9.]*)", listed)) - {"R"}
+    return fields.get("Package", "").strip(), sorted(needs)
+
+
 def printable(text: str) -> str:
     """Spell each lone surrogate, which no UTF-8 file can hold, as its escape."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -78,10 +78,31 @@ walk_statements <- function(statements, path, run, walk, later = character()) {
     } else {
       run(statements, i, path)
       walk$assignments <- c(walk$assignments, list(code))
+      take_from_own_packages(walk)
       set_traps(walk)
     }
   }
 }
+
+# The study's functions may be in a package of the user's, even one that does not export them. No
+# trap can stop their calls there, so the package's code is followed as the script's own is.
+take_from_own_packages <- function(walk) {
+  is_own <- function(name) {
+    name %in% edited_packages || exists(".__DEVTOOLS__", asNamespace(name), inherits = FALSE)
+  }
+  for (package in Filter(is_own, loadedNamespaces())) {
+    functions <- Filter(function(x) typeof(x) == "closure", as.list(asNamespace(package)))
+    if (!package %in% walk$packages) {
+      walk$assignments <- c(walk$assignments, Map(as_definition, names(functions), functions))
+      walk$packages <- c(walk$packages, package)
+    }
+    taken <- intersect(not_yet_defined(walk), names(functions))
+    list2env(functions[taken], globalenv())
+    walk$untrapped <- union(walk$untrapped, taken)
+  }
+}
+
+as_definition <- function(name, f) call("<-", as.name(name), call("function", formals(f), body(f)))
 
 # Whether all that the study needs has run, or a function that it needs can no longer turn up.
 is_finished <- function(walk, words_to_come) {
@@ -89,7 +110,8 @@ is_finished <- function(walk, words_to_come) {
   if (!length(missing)) {
     return(walk$has_stopped)
   }
-  !all(missing %in% words_to_come) && !any(loading_words %in% words_to_come)
+  loading <- c(loading_words, edited_packages)
+  !all(missing %in% words_to_come) && !any(loading %in% words_to_come)
 }
 
 is_plain_source <- function(code) {
@@ -116,7 +138,8 @@ repeats_the_study <- function(code, walk) {
     return(FALSE)
   }
   words <- words_reached(code, walk)
-  any(walk$wanted %in% words) && any(grepl(looping_words, words))
+  is_loop <- any(walk$wanted %in% words) && any(grepl(looping_words, words))
+  is_loop || any(walk$untrapped %in% words)
 }
 
 # The words in some code, and in the script's functions and lists that it leads to.
@@ -136,7 +159,8 @@ words_reached <- function(code, walk) {
 globals_named_in <- function(code) {
   found <- names_in_code(code)
   takes_names <- any(c("do.call", "get", "match.fun") %in% found$used)
-  of_packages <- grep(looping_words, all.names(code), value = TRUE) # as in parallel::mclapply
+  words <- all.names(code)
+  of_packages <- words[which(words %in% c("::", ":::")) + 2] # as in parallel::mclapply
   c(found$used, of_packages, if (takes_names) found$strings)
 }
 

@@ -77,10 +77,13 @@ call_by_names <- function(name, arguments) {
 }
 
 # What supplies each of the arguments or globals that differ between replicates, or that are the
-# script's own. A source is "data", "data$PART", "replicate" or the name of a global.
+# script's own. A source is "data", "data$PART", "data$POSITION",
+# "replicate" or the name of a global.
 source_code <- function(source) {
   if (startsWith(source, "data$")) {
-    call("$", quote(data), as.name(substring(source, 6)))
+    part <- substring(source, 6)
+    is_position <- grepl("^[0-9]+$", part)
+    if (is_position) call("[[", quote(data), as.numeric(part)) else call("$", quote(data), part)
   } else if (source == "replicate") {
     quote(.replicate)
   } else {
@@ -241,7 +244,7 @@ capture_call <- function(job, data) {
     path = job$path, folder = getwd(), name = job$name, seed = globalenv()$.Random.seed,
     arguments = c(lapply(job$sources, value_of_source), job$values)
   )
-  if (!is.null(in_use$script$globals)) {
+  if (!in_use$script$is_plain_file) {
     call$objects <- unguarded(mget(global_names(), globalenv()))
     call$objects[names(job$global_sources)] <- lapply(job$global_sources, value_of_source)
     call$packages <- .packages()

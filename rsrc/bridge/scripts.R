@@ -39,13 +39,16 @@ each_statement <- function(statements, path, run) {
 
 # Returns the file's functions in the order in which it defines them, with their arguments. With a
 # `seed`, whatever its top level draws is the same in every session. `options` may have the working
-# `folder`. `steps` decides which statements are run, and `evaluate` runs one.
+# `folder`, what opening_statements() takes, and the `fits` of the config.
+# `steps` decides which statements are run, and `evaluate` runs one.
 load_script <- function(path, text, seed = NULL, options = NULL, evaluate = run_globally,
                         steps = each_statement) {
   note_read(path)
   put_away()
   setwd(c(options$folder, dirname(path))[1])
   if (!is.null(seed)) set.seed(seed, "default", "default", "default")
+  # They share the file's first line, so that its lines keep their numbers.
+  text <- paste(c(opening_statements(options, path), text), collapse = "; ")
   statements <- tryCatch(
     parse(text = text, srcfile = srcfilecopy(basename(path), text), keep.source = TRUE),
     error = function(error) stop(conditionMessage(error), call. = FALSE)
@@ -65,15 +68,44 @@ load_script <- function(path, text, seed = NULL, options = NULL, evaluate = run_
     defined <<- c(defined, by_line(setdiff(global_names(), defined)))
   })
   request_state$statement <- NULL
+  defined <- c(defined, vapply(options$fits, define_fit, ""))
   grDevices::graphics.off()
   in_use$script <- scripts[[path]] <- list2env(list(
     folder = getwd(), statements = statements, ran = request_state$ran,
-    generator = globalenv()$.Random.seed
+    generator = globalenv()$.Random.seed,
+    # Whether source() of the file would make all that its functions need.
+    is_plain_file = !length(unlist(options[c("functions", "source", "script_args", "fits")]))
   ))
   request_state$ran <- NULL
   functions <- Filter(is.function, mget(intersect(defined, global_names()), globalenv()))
   guards$armed <- character() # Reading the globals has spent their guards.
   structure(lapply(functions, has_defaults), names = as.character(names(functions)))
+}
+
+# The code for the config's `script_args` and `source`. Being statements of the file, they count for
+# its results as any others do.
+opening_statements <- function(options, path) {
+  loading <- function(name) {
+    if (dir.exists(name)) bquote(pkgload::load_all(.(name), quiet = TRUE)) else call("source", name)
+  }
+  statements <- lapply(options$source, loading)
+  base::options(twinsim.command = NULL)
+  if (length(options$script_args)) {
+    command <- c("R", "--no-echo", "--no-restore", "--file=", "--args", unlist(options$script_args))
+    statements <- c(call("options", twinsim.command = command), statements)
+    supply_command_args(paste0("--file=", path))
+  }
+  vapply(statements, function(code) paste(deparse(code), collapse = " "), "")
+}
+
+# It is R's own function that changes, since packages such as optparse call that one.
+supply_command_args <- function(file) {
+  changed <- base::commandArgs
+  body(changed) <- bquote({
+    words <- replace(getOption("twinsim.command", character(5)), 4, .(file))
+    if (trailingOnly) words[-(1:5)] else words
+  })
+  replace_binding("commandArgs", changed, baseenv())
 }
 
 note_statements <- function(statements, path, globally = TRUE) {

@@ -3,7 +3,7 @@
 import pytest
 
 import twinsim
-from twinsim.config.split import likely_split, split_name
+from twinsim.config.split import likely_split, split_names
 from twinsim.errors import InputError
 
 SCRIPT = """
@@ -56,6 +56,11 @@ def test_no_call_or_several(project, calls, config, words):
 
 
 def test_names_are_split_only_where_they_cross_measures_with_methods():
-    assert split_name("ols_bias", "{method}_{measure}") == ("bias", "ols")
+    names = [f"{m}_{v}" for m in ("ols", "change_score") for v in ("bias", "EDR", "EDR_MCSE")]
+    assert likely_split(names) == "{method}_{measure}"
+    pairs = split_names(names, "{method}_{measure}")
+    assert pairs["change_score_EDR_MCSE"] == ("EDR_MCSE", "change_score")
+    assert split_names(["t", "welch"], "{method}")["welch"] == ("value", "welch")
+    assert split_names(["p.welch", "n"], "p.{method}") == {"p.welch": ("p", "welch")}
     assert likely_split(["bias_a", "bias_b", "mse_a", "mse_b"]) == "{measure}_{method}"
     assert not likely_split(["p.value", "mean.width"])

@@ -56,7 +56,7 @@ def searched(wildcards):
 
 def searched_in_python(wildcards):
     study = plan[wildcards.study]
-    return runs_of(wildcards.study, ["python"]) if study.solve and study.python else []
+    return runs_of(wildcards.study, ["python"]) if study.solve and study.uses("python") else []
 
 
 def routines_of(studies):
@@ -69,7 +69,7 @@ def routines_if_any(wildcards):
 
 # Only comparisons with R use more than one core.
 def crosscheck_threads(wildcards):
-    return plan.threads(wildcards) if plan[wildcards.study].r else 1
+    return plan.threads(wildcards) if plan[wildcards.study].uses("r") else 1
 
 
 # Only the full set of standard figures is worth drawing on more than one core.

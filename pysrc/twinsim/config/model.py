@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, WithJsonSchema, model_validator
 
+from twinsim.config.fit_call import read_call
 from twinsim.config.grid import MOST_SCENARIOS, Point, Value, combinations, matches
 from twinsim.config.rows import Rows, columns_of
 from twinsim.config.section import (
@@ -57,9 +58,9 @@ class MethodConfig(Section):
     fit: str | None = None
     """An R call without `data`, such as "lm(y ~ x)", in place of a function of your own."""
     term: Names = []
-    """The coefficients of `fit` to report. Default: all."""
+    """The coefficients of `fit` to report. One is the estimand, and several are its targets."""
     args: Args = {}
-    """What supplies an argument: `data`, `data$x`, `replicate`, a number or another name."""
+    """What supplies an argument: `data`, `data$x`, `data[[1]]`, `replicate`, a number or a name."""
     by: Names = []
     """The function returns a frame with a row per method, named in this column."""
     outputs: dict[str, str | Annotated[int, Field(ge=1)]] = {}
@@ -68,12 +69,24 @@ class MethodConfig(Section):
     """Tuning values. Each combination runs on the same data; each name gets a column."""
     only: dict[str, Values] = {}
     """Run the method only in scenarios with these values."""
-    tolerance: Tolerance = 1e-9
-    """Relative difference up to which Python and R match on the same data."""
+    tolerance: Tolerance | None = None
+    """Relative difference up to which Python and R match. Default: 1e-9, or what a `fit` needs."""
     returns: Names = []
     """The methods whose results this function returns, keyed by these names."""
     unchecked: str = ""
     """Why Python and R are not to be compared. The report shows it."""
+
+    @model_validator(mode="after")
+    def _fit_stands_alone(self) -> Self:
+        if self.fit is None:
+            if self.term:
+                raise KeyProblem("term", "is only for a method with `fit`. Remove it")
+            return self
+        for key in ("args", "by", "outputs", "returns"):
+            if getattr(self, key):
+                raise KeyProblem(key, "is for a function of your own, not for `fit`. Remove it")
+        read_call(self.fit)
+        return self
 
 
 class Derived(Section):
@@ -107,6 +120,17 @@ class StudyConfig(Section):
     """Which of a SimDesign script's calls of runSimulation() is the study, counted from 1."""
     split: str | None = None
     """How the names of a SimDesign script's values hold methods, such as "{measure}.{method}"."""
+    replications: Annotated[Whole, Field(ge=1, le=MOST_KEPT)] | None = None
+    """Replicates for each row of a SimDesign script, in place of its own number."""
+    resamples: Annotated[Whole, Field(ge=20, le=10_000)] | None = None
+    """How often a SimDesign script's `Summarise` is called for its errors. Default: 400."""
+    source: Names = []
+    """R files or package folders to load before the R file, relative to R's working folder."""
+    script_args: Annotated[
+        list[str | int | float],
+        BeforeValidator(as_list, json_schema_input_type=list[str | float] | str | float),
+    ] = []
+    """What a script gets from commandArgs(), as if these followed `Rscript run.R`."""
     r_folder: str | None = None
     """R's working folder, relative to the config. Default: the R file's own."""
     draw: Annotated[
@@ -163,8 +187,8 @@ class StudyConfig(Section):
     """Whole routines to run and compare in both languages."""
     r_packages: Names = []
     """R packages to install, beside those that the R file names."""
-    r_reps: Annotated[Whole, Field(ge=1, le=MOST_REPS)] = 1000
-    """Replicates of R's independent run. A study in R alone runs `reps`."""
+    r_reps: Annotated[Whole, Field(ge=1, le=MOST_REPS)] | None = None
+    """Replicates of R's independent run: by default 1,000, or 50 if that only checks `fit`."""
     target_mcse: dict[str, Positive] = {}
     """Stop each scenario once these measures have these Monte Carlo standard errors."""
     time_limit: Positive | None = None
@@ -224,10 +248,19 @@ class StudyConfig(Section):
     def files(self) -> list[str]:
         return [file for file in (self.python, self.r or self.script or self.simdesign) if file]
 
+    @property
+    def fits(self) -> dict[str, MethodConfig]:
+        """The methods that are a model's call, and have no code."""
+        return {name: method for name, method in self.methods.items() if method.fit}
+
+    def uses(self, language: str) -> bool:
+        """Tell whether the study has code in "python" or in "r". A `fit` is in both."""
+        return bool(getattr(self, language) or self.fits)
+
     def named_functions(self) -> dict[str, str]:
         """Return `draw` and the methods, as far as the config names them, by the key that does."""
         named = {"draw": self.draw.function} if self.draw else {}
-        return named | {f"methods.{name}": name for name in self.methods}
+        return named | {f"methods.{name}": name for name in self.methods if name not in self.fits}
 
     @property
     def truths(self) -> dict[str, float | str]:
@@ -273,7 +306,7 @@ class StudyConfig(Section):
 
     @model_validator(mode="after")
     def _consistent(self, info: ValidationInfo) -> Self:
-        for key in ("call", "split"):
+        for key in ("call", "split", "replications", "resamples"):
             if getattr(self, key) and not (self.simdesign or info.context == OF_A_SCRIPT):
                 raise KeyProblem(key, "is only for a study with `simdesign`. Remove it")
         if self.split:

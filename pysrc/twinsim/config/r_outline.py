@@ -1,12 +1,14 @@
 """What an R file defines and needs, read off its text. Nothing is run, and no R is needed."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
 from twinsim import r_tokens
 from twinsim.files import read_code
+from twinsim.names import packages_needed_by
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9.]*")
 _ATTACHING = ("library", "require", "requireNamespace", "loadNamespace")
@@ -22,17 +24,30 @@ class Outline:
     functions: dict[str, dict[str, bool]] = field(default_factory=dict)
     assigned: set[str] = field(default_factory=set)  # every name that anything is assigned to
     packages: list[str] = field(default_factory=list)
+    own_packages: set[str] = field(default_factory=set)  # those that it loads from a folder
     is_complete: bool = True  # whether all the code that it loads could be read
 
     def may_define(self, name: str) -> bool:
         return name in self.assigned or not self.is_complete
 
 
-def outline_of(path: Path, folder: Path | None = None, up_to: str = "") -> Outline:
-    """Read a file `up_to` the last call of a function. Its working `folder` may not be its own."""
+def outline_of(
+    path: Path, folder: Path | None = None, up_to: str = "", first: Sequence[Path] = ()
+) -> Outline:
+    """Read a file `up_to` the last call of a function. Its working `folder` may not be its own.
+
+    The files and the folders of packages in `first` are read before it.
+    """
     outline = Outline()
-    _read(path.resolve(), folder or path.parent, up_to, outline, seen=set())
-    outline.packages = list(dict.fromkeys(outline.packages))
+    seen: set[Path] = set()
+    for each in (*first, path):
+        if each.is_dir():
+            outline.packages.append("pkgload")
+            _read_package(each, outline, seen)
+        else:
+            _read(each.resolve(), folder or path.parent, up_to, outline, seen)
+    named = dict.fromkeys(outline.packages)
+    outline.packages = [name for name in named if name not in outline.own_packages]
     return outline
 
 
@@ -65,8 +80,27 @@ def _read(path: Path, folder: Path, up_to: str, outline: Outline, seen: set[Path
                 outline.is_complete = False
         elif token in _LOADING and following == "(":
             outline.is_complete = False
+            if token == "load_all":
+                named = _expression_at(tokens, at + 1)[1]
+                _read_package(
+                    folder / unquoted(named) if _is_text(named) else folder, outline, seen
+                )
         names = map(unquoted, _packages_at(tokens, at))
         outline.packages += [name for name in names if _NAME.fullmatch(name)]
+
+
+def _read_package(folder: Path, outline: Outline, seen: set[Path]) -> None:
+    """Read the functions of a package's folder, and the packages that loading it needs."""
+    if not (folder / "DESCRIPTION").is_file():
+        return
+    for file in sorted(folder.glob("R/*.[Rr]")):
+        _read(file.resolve(), folder, "", outline, seen)
+    name, needs = packages_needed_by(folder)
+    if (folder / "NAMESPACE").is_file():
+        imports = r"(?m)^\s*import(?:From)?\(\W*([\w.]+)"
+        needs += re.findall(imports, read_code(folder / "NAMESPACE"))
+    outline.packages += needs
+    outline.own_packages.add(name)
 
 
 def _is_text(token: str) -> bool:

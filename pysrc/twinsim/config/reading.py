@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from twinsim.config.model import Config, StudyConfig
 from twinsim.config.plain import Lines, Location, as_plain, refusal, with_types_restored
-from twinsim.config.scripts import problems_with_script
+from twinsim.config.scripts import problems_with_script, sourced_first
 from twinsim.config.section import KeyProblem, as_list
 from twinsim.config.simdesign import as_r_study, keys_in_conflict
 from twinsim.errors import InputError, did_you_mean
@@ -156,7 +156,7 @@ def _problems_with_files(study: StudyConfig) -> Iterator[tuple[str, str]]:
     for key in ("python", "r", "script", "simdesign"):
         if (path := getattr(study, key)) and not os.path.isfile(path):
             yield key, _does_not_exist(path)
-    for key in ("draw", "r_folder"):
+    for key in ("draw", "r_folder", "source", "script_args"):
         if getattr(study, key) and not (study.r or study.script or study.simdesign):
             yield key, "is only for a study with an R file. Remove it"
     if study.r_folder and not os.path.isdir(study.r_folder):
@@ -164,6 +164,10 @@ def _problems_with_files(study: StudyConfig) -> Iterator[tuple[str, str]]:
     for path in study.inputs:
         if path and not os.path.exists(path):
             yield "inputs", _does_not_exist(path)
+    for sourced in sourced_first(study):
+        if not (sourced.is_file() or (sourced / "DESCRIPTION").is_file()):
+            problem = f"names {sourced}, which is neither a file nor the folder of an R package"
+            yield "source", f"{problem}. Its paths start in R's working folder"
     if study.simdesign:
         for key in keys_in_conflict(study):
             yield key, "cannot go with `simdesign`: the script decides. Remove it"

@@ -1,8 +1,10 @@
 """The checks of a study's `script` that need no R, and the packages that any R file names."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from twinsim.config.fit_call import read_call
 from twinsim.config.model import StudyConfig
 from twinsim.config.r_outline import Outline, outline_of
 from twinsim.errors import nearest
@@ -23,7 +25,24 @@ def outline_of_study(study: StudyConfig) -> Outline:
     """Read a study's R file, whichever key names it."""
     path = Path(str(study.r or study.script or study.simdesign))
     folder = Path(study.r_folder) if study.r_folder else None
-    return outline_of(path, folder, up_to="runSimulation" if study.simdesign else "")
+    up_to = "runSimulation" if study.simdesign else ""
+    outline = outline_of(path, folder, up_to, first=sourced_first(study))
+    # A function may come from a package of the user's that is installed.
+    outline.is_complete &= not any(map(os.path.isabs, study.r_packages))
+    return outline
+
+
+def sourced_first(study: StudyConfig) -> list[Path]:
+    """Return the files and folders under `source`, whose paths start in R's working folder."""
+    folder = study.r_folder or os.path.dirname(str(study.r or study.script or study.simdesign))
+    return [Path(folder, name) for name in study.source]
+
+
+def named_packages(study: StudyConfig) -> list[str]:
+    """Return the packages that a study's R file and its methods' `fit` name."""
+    in_file = outline_of_study(study).packages if study.r else []
+    calls = [read_call(str(method.fit)) for method in study.fits.values()]
+    return [*in_file, *(package for call in calls for package in call.packages)]
 
 
 def problems_with_script(study: StudyConfig) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,7 @@ from twinsim.config.r_outline import tokens_of, unquoted
 _ALLOWED = {
     *("simdesign", "r_packages", "inputs", "time_limit", "exclude", "derived"),
     *("figures", "show", "x", "labels", "call", "split", "r_folder"),
+    *("replications", "resamples", "source", "script_args"),
 }
 
 

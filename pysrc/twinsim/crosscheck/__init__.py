@@ -50,6 +50,8 @@ def crosscheck(
 
 def _why_unpaired(twins: Twins, method: str) -> str:
     """Return why a method is not compared between the languages, or "" if it is."""
+    if method in twins.refused_fits:
+        return f"{ONLY_IN} R, since {twins.refused_fits[method]}"
     if not twins.in_python(method):
         return f"{ONLY_IN} R"
     if not twins.in_r(method):

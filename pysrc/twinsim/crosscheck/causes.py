@@ -1,7 +1,6 @@
 """Testing the usual causes of a difference on a study's method, by mending its Python."""
 
 from collections.abc import Callable
-from typing import cast
 
 from twinsim.engine.functions import Function, PythonFunction
 from twinsim.errors import TwinsimError
@@ -18,6 +17,8 @@ def tested_cause(python: Function, agrees: Callable[[], bool]) -> str:
         except TwinsimError:  # A mend that does not fit can break the code in any way.
             return False
 
-    functions = reached_functions(cast(PythonFunction, python).function)
+    if not isinstance(python, PythonFunction):
+        return ""  # A `fit` has no code to mend.
+    functions = reached_functions(python.function)
     cause = mending.tested_cause(functions, agrees_without_error)
     return f" Likely cause: {cause}." if cause else ""

@@ -43,7 +43,7 @@ def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
         twin.name,
         arguments_in_r(twin, values, batch),
         seed=seed_for(twins.code, identity(scenario.point), variant.label),
-        tolerance=twins.options(variant.method).tolerance,
+        tolerance=twins.tolerance(variant.method),
         alpha=alpha,
     )
     try:

@@ -67,7 +67,7 @@ class IndependentRuns:
     def _test(
         self, point: Point, variant: Variant, python: Outputs, r: Outputs
     ) -> dict[str, Evidence]:
-        tolerance = self._twins.options(variant.method).tolerance
+        tolerance = self._twins.tolerance(variant.method)
         noise = self._noise.get((identity(point), variant.label), {})
         in_python, in_r = _scalar_columns(python), _scalar_columns(r)
         none_in_python = np.full(len(python.span), np.nan)

@@ -19,6 +19,7 @@ from twinsim.processes.monitor import TIMED_OUT
 from twinsim.results.messages import replay_of
 from twinsim.results.rows import Row
 from twinsim.study.binding import Twins
+from twinsim.study.fit_methods import RAN_IN_R
 
 _MOST_BLOCKS = 32  # Where the data are huge, fewer replicates are compared.
 # This many unequal values may be noise that the nudges so far have happened to miss.
@@ -36,7 +37,7 @@ class SameData:
         self._scenario = Scenario.latest(twins.design("python"), point)
         [self._variant] = [each for each in self._scenario.variants if each.label == label]
         self._twin = twins.twin_of(self._variant)
-        self._tolerance = twins.options(self._variant.method).tolerance
+        self._tolerance = twins.tolerance(self._variant.method)
         self._stored = stored
         self._count = min(len(stored.span), _MOST_BLOCKS * self._scenario.largest)
         self._r_drew = False
@@ -153,6 +154,9 @@ class SameData:
         if _count_unequal(found):
             note = self._describe_disagreement(python, r, found)
             return Finding("differs", "same_draws", note, compared, largest)
+        if any(RAN_IN_R in message for message in python.problems.message.values()):
+            note = "`fits` refused these data, so R has only been compared with itself."
+            return Finding("inconclusive", "same_draws", note)
         if not compared:
             return Finding("inconclusive", "same_draws", "Neither language gave a value.")
         note = f"Same data, {len(r.span):,} replicates, within {self._tolerance:g}."

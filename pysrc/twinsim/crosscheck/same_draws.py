@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from twinsim.config import Point, StudyConfig, identity
+from twinsim.config import Point, identity
 from twinsim.crosscheck.budget import BUDGET, share_of
 from twinsim.crosscheck.caching import CachedTask, TaskCache, TaskName
 from twinsim.crosscheck.drawing import compare_drawing
@@ -45,7 +45,7 @@ def _compare_on_same_data(
     twins: Twins, cache: TaskCache, scenarios: Iterable[list[Finished]], methods: list[str]
 ) -> tuple[list[Row], list[_Case]]:
     """Return the rows, and the cases that have none because a twin draws random numbers."""
-    count = _replicates_to_compare(twins.config)
+    count = _replicates_to_compare(twins)
     cases = []
 
     def tasks() -> Iterator[CachedTask]:
@@ -54,7 +54,7 @@ def _compare_on_same_data(
                 if variant.method not in methods:
                     continue
                 label = variant.label
-                key = python.ids[label], r.ids[label], twins.options(variant.method).tolerance
+                key = python.ids[label], r.ids[label], twins.tolerance(variant.method)
                 case = _Case(python.scenario.point, label, key)
                 cases.append(case)
                 if not variant.function.asks_for("rng"):
@@ -72,9 +72,10 @@ def _compare_on_same_data(
     return rows, drawing
 
 
-def _replicates_to_compare(config: StudyConfig) -> int:
+def _replicates_to_compare(twins: Twins) -> int:
+    config = twins.config
     count = next(count for most, count in _REPLICATES.items() if len(config.scenarios) <= most)
-    return min(count, max(config.r_reps, _FEWEST_REPLICATES), config.reps)
+    return min(count, max(twins.r_reps, _FEWEST_REPLICATES), config.reps)
 
 
 def _compare_on_draws_of_r(cache: TaskCache, cases: list[_Case]) -> list[Row]:

@@ -91,7 +91,7 @@ def _reassess_on_longer_runs(
 def _design_of(twins: Twins, measure: Row) -> Design:
     """Return the design of the run that a summary's row comes from."""
     # Beside Python's methods, one that exists only in R takes part in Python's run.
-    if twins.code.python_methods and not twins.in_python(measure["method"]):
+    if twins.has_python and not twins.in_python(measure["method"]):
         return twins.design("python")
     return twins.design(measure["language"])
 

@@ -66,7 +66,7 @@ def _check_alike(scenario: Scenario, variant: Variant, results: list[Any]) -> No
     An iterative fit may run until the whole block has converged, and so differ slightly.
     """
     options = scenario.design.config.methods.get(variant.method)
-    tolerance = max(options.tolerance if options else 0, 1e-6)
+    tolerance = max((options and options.tolerance) or 0, 1e-6)
     if not all(same(results[0], other, tolerance) for other in results):
         evidence = f"in {scenario}, one replicate's result changes with the others"
         raise _mixes(variant.function, evidence)

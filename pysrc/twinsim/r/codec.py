@@ -111,6 +111,11 @@ def _array_node(array: np.ndarray) -> Node:
             attributes["dimnames"] = _to_node([np.array(axis) if axis else None for axis in axes])
         else:
             attributes["names"] = _strings(array.names)
+    if levels := _levels_of(array):
+        places = {level: place for place, level in enumerate(levels, 1)}
+        codes = [places.get(value, wire.NA_INTEGER) for value in array.ravel(order="F").tolist()]
+        is_ordered = bool(array.dtype.metadata and array.dtype.metadata["ordered"])
+        return Node(wire.INTEGER, codes, attributes | _factor_attributes(levels, is_ordered))
     if hasattr(array, "mask"):  # `tolist` gives None for each masked value.
         array = np.array(array.tolist(), object)
     flat = np.asarray(array).ravel(order="F")
@@ -126,6 +131,20 @@ def _array_node(array: np.ndarray) -> Node:
         case "U" | "T" | "O":
             return _object_node(flat.tolist())._replace(attributes=attributes)
     raise InputError(f"An array of {flat.dtype} cannot be passed to R. Use numbers or strings.")
+
+
+def _levels_of(array: np.ndarray) -> tuple[Any, ...]:
+    """Return the levels that a stacked factor has in its dtype, if its values are still those."""
+    levels = (array.dtype.metadata or {}).get("levels", ())
+    if not levels or hasattr(array, "mask"):
+        return ()
+    found = {value for value in array.ravel().tolist() if value == value}
+    return levels if found <= {*levels, None} else ()
+
+
+def _factor_attributes(levels: Iterable[Any], is_ordered: bool) -> dict[str, Node]:
+    classes = ["ordered", "factor"] if is_ordered else ["factor"]
+    return {"levels": _strings(levels), "class": _strings(classes)}
 
 
 def _object_node(items: list[Any]) -> Node:
@@ -163,8 +182,7 @@ def _pandas_node(value: Any) -> Node | None:
     if isinstance(value.dtype, pd.CategoricalDtype):
         factor = pd.Categorical(value)
         codes = np.where(factor.codes < 0, wire.NA_INTEGER, factor.codes.astype("i4") + 1)
-        classes = _strings(["ordered", "factor"] if factor.ordered else ["factor"])
-        return Node(wire.INTEGER, codes, {"levels": _strings(factor.categories), "class": classes})
+        return Node(wire.INTEGER, codes, _factor_attributes(factor.categories, factor.ordered))
     if isinstance(value.dtype, np.dtype) and value.dtype.kind != "O":
         return _array_node(value.to_numpy())
     if value.dtype.kind in "iuf":

@@ -1,19 +1,18 @@
 """R packages that are installed from a folder of the user's, into a library in the cache."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from email.parser import HeaderParser
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from twinsim.errors import InputError
 from twinsim.files import digest, sha256
+from twinsim.names import packages_needed_by
 from twinsim.r.places import ready_marker
 
 # Only these are installed, so a study may lie in the package's own folder.
@@ -37,16 +36,12 @@ class LocalPackage:
                 f"{folder} {problem}. In `r_packages` or --r-package, name a package as in "
                 "library(), or the folder that holds its DESCRIPTION and its unpacked sources."
             )
-        text = (folder / "DESCRIPTION").read_text(encoding="utf-8-sig", errors="replace")
-        # Without its comments and blank lines, the file has the form of an email's header.
-        fields = HeaderParser().parsestr(re.sub(r"(?m)^(#.*|\s*)\n", "", text))
-        if not (name := fields.get("Package", "").strip()):
+        name, needs = packages_needed_by(folder)
+        if not name:
             raise InputError(f"{folder / 'DESCRIPTION'} has no line `Package: NAME`. Add one.")
-        listed = ",".join(fields.get(key, "") for key in ("Depends", "Imports", "LinkingTo"))
-        needs = set(re.findall(r"(?:^|,)\s*([A-Za-z][A-Za-z0-9.]*)", listed)) - {"R"}
         files = tuple(sorted(_sources(folder)))
         state = digest(*((file.relative_to(folder).as_posix(), sha256(file)) for file in files))
-        return LocalPackage(folder, name, tuple(sorted(needs)), files, state)
+        return LocalPackage(folder, name, tuple(needs), files, state)
 
     def inputs(self) -> Iterator[tuple[str, Path]]:
         """Yield what to watch for a change: each file, and each folder's list for a new file."""

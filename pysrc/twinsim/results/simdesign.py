@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from twinsim.config.split import split_name
+from twinsim.config.split import split_names
 from twinsim.engine import Finished, Variant, total_up, with_derived
 from twinsim.errors import CodeError
 from twinsim.measures import Measure
@@ -50,8 +50,9 @@ class SimDesignSummary(ScenarioSummary):
         """Take the methods out of the names that `split` fits. Other names stay as they are."""
         pattern = self.design.config.split
         methods: dict[str, dict[str, Measure]] = {}
+        pairs = split_names(found, pattern) if pattern and list(found) != ["value"] else {}
         for name, measure in found.items():
-            name, method = (pattern and split_name(name, pattern)) or (name, ANALYSE)
+            name, method = pairs.get(name, (name, ANALYSE))
             methods.setdefault(method, {})[name] = measure
         if pattern and list(methods) == [ANALYSE] and "value" not in found:
             problem = f"gives no name that fits `split: {pattern}`. It gives {', '.join(found)}."

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from twinsim.cache.watch import Reading
+from twinsim.compare.equality import TOLERANCE
 from twinsim.config import MethodConfig, matches
 from twinsim.config.grid import combinations
 from twinsim.engine import Design, Scenario, Variant
@@ -13,6 +14,11 @@ from twinsim.names import python_name
 from twinsim.spacing import spread
 from twinsim.study.code import Code
 from twinsim.study.definition import ROLES
+from twinsim.study.fit_calls import RefusedError, tolerance_of
+
+_R_REPS = 1000
+# A `fit` is compared with R on the same data. If one `draw` serves both runs, R's own adds little.
+_R_REPS_OF_FITS = 50
 
 
 class Twins:
@@ -76,16 +82,60 @@ class Twins:
     def _configured_functions(self) -> list[str]:
         """Return the names under `methods`, after refusing any that no function has."""
         for name in self.config.methods:
-            if python_name(name) not in self.code.python_methods and not self.code.in_r(name):
+            is_in_python = python_name(name) in self.code.python_methods
+            if name in self.config.fits:
+                if is_in_python:
+                    raise self.error(f"methods.{name}", "has a `fit` and a function. Remove one.")
+            elif not is_in_python and not self.code.in_r(name):
                 known = [*self.code.python_methods, *self.code.r_functions]
                 raise self.error(f"methods.{name}", f"is not a method. {nearest(name, known)}")
         return list(self.config.methods)
 
     def in_python(self, method: str) -> Function | None:
+        if method in self.code.fit_methods:
+            return None if method in self.refused_fits else self.code.fit_methods[method]
         return self.code.python_methods.get(python_name(self.home(method)))
 
     def in_r(self, method: str) -> Function | None:
+        if method in self.code.fit_methods:
+            return self.code.fit_in_r(method, is_twin=method not in self.refused_fits)
         return self.code.in_r(self.home(method))
+
+    @property
+    def has_python(self) -> bool:
+        """Whether any method runs in Python. Then Python's run leads, and R's checks it."""
+        return bool(self.code.python_methods) or len(self.refused_fits) < len(self.config.fits)
+
+    def fit_designs(self) -> dict[str, Design]:
+        """Return a design for each method with a `fit`, in which to try it."""
+        designs = {}
+        for name, function in self.code.fit_methods.items():
+            variant = Variant(name, function, {}, self.options(name).only)
+            designs[name] = self._design_of([variant], "python", with_r=True)
+        return designs
+
+    @cached_property
+    def refused_fits(self) -> dict[str, str]:
+        """The methods whose `fit` is left to R, each with the reason."""
+        reasons = {name: self._why_refused(design) for name, design in self.fit_designs().items()}
+        return {name: reason for name, reason in reasons.items() if reason}
+
+    def _why_refused(self, design: Design) -> str:
+        """Try a `fit` on the data of the first scenario and the last."""
+        [variant] = design.variants
+        method = self.code.fit_methods[variant.method]
+        if self.config.r:
+            path = self.code.r_script.path
+            if reason := self.code.session.call("why_unusual", path, method.call.called):
+                return str(reason)
+        points = [point for point in self.config.scenarios if matches(point, variant.only)]
+        try:
+            for point in spread(points, 2):
+                if data := Scenario(design, point).trial_data(0)[0]:
+                    method.fit(data)
+        except RefusedError as refusal:
+            return str(refusal)
+        return ""
 
     @cached_property
     def method_names(self) -> list[str]:
@@ -113,11 +163,30 @@ class Twins:
         spelt = {python_name(name): options for name, options in self.config.methods.items()}
         return spelt.get(python_name(self.home(method))) or MethodConfig()
 
+    def tolerance(self, method: str) -> float:
+        """Return the relative difference up to which a method's two languages match."""
+        options = self.options(method)
+        if options.tolerance is not None:
+            return options.tolerance
+        return tolerance_of(options) if options.fit else TOLERANCE
+
+    @property
+    def r_reps(self) -> int:
+        """The replicates of R's run, where that checks Python's."""
+        return self.config.r_reps or (_R_REPS if self._has_code_to_check() else _R_REPS_OF_FITS)
+
+    def _has_code_to_check(self) -> bool:
+        """Tell whether the user has written any method, or `draw`, in both languages."""
+        if not self.config.fits:
+            return True
+        written = [*self.code.python_methods, *self.code.python_roles.keys() & {"draw"}]
+        return any(map(self.code.in_r, written))
+
     @property
     def languages(self) -> list[str]:
         """The runs that the study has. R-only methods beside Python's are part of Python's run."""
-        languages = ["python"] if self.code.python_methods else []
-        if self.config.r and self.design("r").variants:
+        languages = ["python"] if self.has_python else []
+        if self.config.uses("r") and self.design("r").variants:
             languages.append("r")
         return languages
 
@@ -132,11 +201,11 @@ class Twins:
 
     def _design(self, language: str, with_r: bool) -> Design:
         # Beside Python's run, R's only checks it, on fewer replicates.
-        is_a_check = language == "r" and bool(self.code.python_methods)
+        is_a_check = language == "r" and self.has_python
         variants = self._variants(language, is_a_check)
         reference = next((each.label for each in variants if each.method == self.reference), "")
         design = replace(self._design_of(variants, language, with_r), reference=reference)
-        return replace(design, reps=self.config.r_reps, target_mcse={}) if is_a_check else design
+        return replace(design, reps=self.r_reps, target_mcse={}) if is_a_check else design
 
     def _design_of(self, variants: list[Variant], language: str, with_r: bool) -> Design:
         return Design(

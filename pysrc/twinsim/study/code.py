@@ -1,11 +1,12 @@
 """A study's files, loaded. R starts only when something of it is asked for."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from twinsim.bundled import ROOT
 from twinsim.cache.store import Store
 from twinsim.cache.watch import Watch
 from twinsim.config import StudyConfig
@@ -16,6 +17,8 @@ from twinsim.names import python_name
 from twinsim.r.session import RSession
 from twinsim.study.definition import ROLES, Study
 from twinsim.study.dependencies import Dependencies
+from twinsim.study.fit_calls import name_in_r
+from twinsim.study.fit_methods import FitMethod
 from twinsim.study.loading import load_study
 from twinsim.study.loop_script import LoopScript
 from twinsim.study.options import fit_to_config, supply
@@ -23,6 +26,7 @@ from twinsim.study.r_functions import RScript
 from twinsim.study.simdesign import SimDesignScript
 from twinsim.study.source import Source
 
+_NO_FILE = ROOT / "rsrc" / "no_file.R"
 _IF_A_HELPER = (
     " It is taken for a method, since it has a `data` argument. If it is a helper, list the "
     "study's methods under `methods` in the config."
@@ -50,13 +54,18 @@ class Code:
         self.dependencies = Dependencies(self)
         self.python_roles = {role: from_python(*f) for role, f in self.study.roles.items()}
         self.python_methods = {name: from_python(*f) for name, f in self.study.methods.items()}
-        self._fit_methods(self.python_methods | self.python_roles)
+        self._apply_options(self.python_methods | self.python_roles)
+        self.fit_methods = {
+            name: FitMethod(name, options, partial(self.fit_in_r, name, is_twin=False))
+            for name, options in source.config.fits.items()
+        }
 
     @cached_property
     def r_script(self) -> RScript:
-        path = Path(str(self.source.config.r))
+        path = Path(self.source.config.r or _NO_FILE)
         seed = self._top_level.seed(0)
-        self.watch.note_code(str(path))  # again, since it may be loaded long after the rest
+        if self.source.config.r:
+            self.watch.note_code(str(path))  # again, since it may be loaded long after the rest
         if self.source.config.simdesign:
             return SimDesignScript(self.source, self.session, seed)
         config = self.source.config
@@ -72,15 +81,17 @@ class Code:
             )
         if script.draw:
             supply(script.draw, config.draw.args if config.draw else {}, config)
-        self._fit_methods(
+        self._apply_options(
             {python_name(name): each for name, each in script.functions.items()}, script.draw
         )
         return script
 
-    def _fit_methods(self, functions: Mapping[str, Function], draw: Function | None = None) -> None:
+    def _apply_options(
+        self, functions: Mapping[str, Function], draw: Function | None = None
+    ) -> None:
         """Give each function but `draw` its options, if the config has any for it."""
         config = self.source.config
-        options = {python_name(name): each for name, each in config.methods.items()}
+        options = {python_name(name): each for name, each in config.methods.items() if not each.fit}
         for name, function in functions.items():
             if name in options:
                 fit_to_config(function, options[name], config)
@@ -91,6 +102,13 @@ class Code:
     def r_functions(self) -> dict[str, Function]:
         """The R file's functions, in its order."""
         return dict(self.r_script.functions) if self.source.config.r else {}
+
+    def fit_in_r(self, method: str, is_twin: bool) -> Function:
+        """Return R's function for a `fit`: the twin of `fits`, or the call just as it is."""
+        function = self.r_script.fits[name_in_r(method, is_twin)]
+        own = self.fit_methods[method]
+        function.place, function.doc, function.advice = f"{own.place} in R", own.doc, own.advice
+        return function
 
     @property
     def config(self) -> StudyConfig:

@@ -16,6 +16,7 @@ from twinsim.engine.functions import Function, PythonFunction
 from twinsim.names import python_name
 from twinsim.study import programs
 from twinsim.study.definition import handle
+from twinsim.study.fit_methods import FitMethod
 from twinsim.study.r_functions import RFunction
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ class Dependencies:
             draw = function.script.draw if function.asks_for("data") else None
             words = [each.global_name for each in (function, draw) if each]
             return frozenset(programs.r_names([*words, *function.script_sources.values()]))
+        if isinstance(function, FitMethod):
+            return frozenset()  # It has no code of the user's.
         assert isinstance(function, PythonFunction)
         registered = self._code.study.functions("roles", "methods", "measures")
         handles = [name for name, each in registered.items() if each is function.function]
@@ -121,7 +124,7 @@ class Dependencies:
         strings = ValueHash(given, str).strings if self.watch.active else []
         for statement in program.counted_for(program.computing):
             strings += statement.strings
-        r_folder = config.r_folder or os.path.dirname(str(config.r))
+        r_folder = config.r_folder or os.path.dirname(config.r or "")
         folder = self._code.source.base if language == "python" else r_folder
         self.watch.note_named(strings, {folder, self.watch.surroundings.home})
         return program
@@ -155,6 +158,7 @@ class Dependencies:
         computing = self._in_r([*_SUPPLYING, *code.method_functions, *routines])
         others = self._in_r(["exact", *config.measures]) - computing
         script = code.r_script
+        computing |= programs.r_names(script.fits)
         self._r_globals = programs.r_names(code.session.call("global_names_of", script.path))
         return programs.r_program(script, computing, others, self.watch.surroundings)
 
@@ -166,13 +170,13 @@ class Dependencies:
         script, in_r = self._code.source.script, name.startswith(f"{programs.R_PLACE}:")
         if script and not script.is_in_worker and script.lacks(name):
             raise UnsentError(name)
-        if in_r and not self._code.source.config.r:
+        if in_r and not self._code.source.config.uses("r"):
             return MISSING
         program = self.program("r" if in_r else "python")
         return program.state_of(name) if program.defines(name) else MISSING
 
     def _state_of_package(self, package: str) -> str:
-        if not self._code.source.config.r:
+        if not self._code.source.config.uses("r"):
             return MISSING
         local = [each.state for each in self._code.source.r_spec.local if each.name == package]
         return local[0] if local else str(self._code.session.call("package_state", package))

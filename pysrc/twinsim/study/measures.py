@@ -253,6 +253,6 @@ def _in_r(
 def from_r(reply: Mapping[str, Any], n: int) -> dict[str, Measure]:
     """Read what `with_bootstrap` in measures.R returns."""
     values = np.atleast_1d(reply["values"]).tolist()
-    resampled = np.reshape(reply["resampled"], (len(values), RESAMPLES))
+    resampled = np.reshape(reply["resampled"], (len(values), -1 if values else 0))
     found = zip(reply["names"], values, resampled, strict=True)
     return {name: bootstrapped(value, again, n) for name, value, again in found}

@@ -1,5 +1,6 @@
 """Fitting a study's functions to the config's `args`, `by` and `outputs`."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,8 +32,17 @@ def supply(function: Function, args: Mapping[str, Any], config: StudyConfig) -> 
     for name, source in args.items():
         own = [each for each in function.arguments if python_name(each) == python_name(name)]
         if own or function.can_take(name):
-            sources[own[0] if own else name] = source
+            sources[own[0] if own else name] = _with_dollar(source)
     wants_number = function.arguments.get("replicate") is False
     if wants_number and "replicate" not in config.params:
         sources.setdefault("replicate", "replicate")
     function.set_sources(sources)
+
+
+def _with_dollar(source: Any) -> Any:
+    """Write `data[[1]]` as `data$1`, so that every part of the data is named in one way."""
+    return (
+        re.sub(r"^data\[\[([1-9]\d*)\]\]$", r"data$\1", source)
+        if isinstance(source, str)
+        else source
+    )

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,12 @@ import numpy as np
 
 from twinsim.bundled import ROOT
 from twinsim.config import StudyConfig
+from twinsim.config.r_outline import tokens_of
 from twinsim.engine.functions import (
     Batch,
     Calls,
     Function,
+    Group,
     Listed,
     Malformed,
     Named,
@@ -38,6 +40,8 @@ from twinsim.errors import CodeError
 from twinsim.processes.monitor import R_CRASHED, REPLICATE, monitor
 from twinsim.r.process import RProcess
 from twinsim.r.session import RCrash, RSession, RTimeout
+from twinsim.study.fit_calls import definitions_in_r
+from twinsim.study.r_columns import is_one_plain_frame, read_groups
 from twinsim.study.r_data import Shapes
 
 # Noting each replicate as it starts would slow down a quick function. One of those that crashes, or
@@ -49,6 +53,7 @@ _MENDS = {
     "cannot open|cannot change working directory|does not exist|RStudio not running": (
         "R works in the file's folder. If its paths start in another, name that as `r_folder`."
     ),
+    "could not find function": "If another file or a package's folder has it, use `source`.",
 }
 
 
@@ -67,6 +72,8 @@ class RScript:
         self.under_way: list[int] = []
         session.on_wait = self._keep_up
         self.functions = self._load(seed)
+        defined = [each["name"] for each in definitions_in_r(config)]
+        self.fits = {name: self.functions.pop(name) for name in defined}
         self.draw = self.functions.get(config.draw.function if config.draw else "draw")
         self.shapes = Shapes(self.draw, session)
         self._ids: weakref.WeakKeyDictionary[Batch, str] = weakref.WeakKeyDictionary()
@@ -76,13 +83,22 @@ class RScript:
         return {name: RFunction(self, name, loaded[name]) for name in loaded}
 
     def _run_file(self, seed: Seed, loader: str, options: dict[str, Any]) -> Any:
-        options = {"folder": self.config.r_folder, **options}
+        config = self.config
+        options = {
+            "folder": config.r_folder,
+            "source": config.source,
+            "fits": definitions_in_r(config),
+            "script_args": list(map(str, config.script_args)),
+            **options,
+        }
         try:
             return self.session.load(self.path, None, seed.integer(), loader, options)
         except RCrash:
             raise
         except CodeError as error:
             mends = [mend for words, mend in _MENDS.items() if re.search(words, str(error))]
+            if config.r and not config.script_args and "commandArgs" in tokens_of(self.path):
+                mends.append("The script reads commandArgs(). Give those under `script_args`.")
             raise CodeError(
                 "\n".join([f"Loading {self.path.name} failed:", str(error), *mends])
             ) from None
@@ -122,6 +138,7 @@ class RBatch(Batch):
         self.job = job
         self.count = count
         self.id: str = job["hold"]
+        self._groups: dict[str, list[Group]] = {}  # by the names that were asked for
 
     def __len__(self) -> int:
         return self.count
@@ -141,6 +158,21 @@ class RBatch(Batch):
 
     def items(self) -> list[Any]:
         return self._fetched.items()
+
+    def stacked(self) -> Any:
+        return self._stacked.stacked()
+
+    @cached_property
+    def _stacked(self) -> Batch:
+        reply = self._ask("held_columns")
+        if not is_one_plain_frame(reply):
+            return self._fetched
+        return Stacked(read_groups(reply)[0].columns, self.count)
+
+    def groups(self, names: Sequence[str] | None) -> list[Group]:
+        if repr(names) not in self._groups:
+            self._groups[repr(names)] = read_groups(self._ask("held_columns", names))
+        return self._groups[repr(names)]
 
     def bytes_each(self) -> int:
         return int(self._ask("held_bytes"))

@@ -4,6 +4,8 @@ SimDesign calls `Generate` and the analyses in turn, so twinsim does not draw th
 The study's `draw` only shows the data of a replicate to whoever asks for them.
 """
 
+import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -40,6 +42,7 @@ from twinsim.study.source import Source
 ANALYSE = "Analyse"  # the name of the one method
 # A script's outputs mean what its Summarise makes of them, so none may be read as one of twinsim's.
 _MEANINGFUL = {*OUTPUTS, *SCORES, *MEASURES, *SYNONYMS, *REPLICATE_COLUMNS}
+_SLOW_BOOTSTRAP = 3  # seconds, for all rows
 
 
 class SimDesignScript(RScript):
@@ -48,6 +51,7 @@ class SimDesignScript(RScript):
         surroundings = source.surroundings()
         self._folders = [surroundings.home, surroundings.root]
         self._conditions: dict[int, str] = {}
+        self._has_explained = False
         super().__init__(session, Path(str(source.config.simdesign)), seed, source.config)
 
     def _load(self, seed: Seed) -> dict[str, RFunction]:
@@ -55,6 +59,8 @@ class SimDesignScript(RScript):
         if problem := told.get("problem"):
             raise self.error(f"{problem}.")
         self.replications = [int(count) for count in told["replications"]]
+        if given := self.source.config.replications:
+            self.replications = [given] * len(self.replications)
         self.points = _points(told["columns"] or {}, len(self.replications))
         self._rows = {identity(point): row for row, point in enumerate(self.points)}
         # The first stream is that of the generators. Each analysis has one that is named after it.
@@ -124,8 +130,26 @@ class SimDesignScript(RScript):
         return self._conditions[row]
 
     def summary(self, values: Values, returned: Sequence[bytes], seed: Seed) -> dict[str, Any]:
-        call = self.path, self.at(values), list(returned), seed.integer(), RESAMPLES
-        return dict(self.session.call("simdesign_summary", *call))
+        count = self.source.config.resamples or RESAMPLES
+        call = self.path, self.at(values), list(returned), seed.integer(), count
+        began = time.monotonic()
+        reply = dict(self.session.call("simdesign_summary", *call))
+        self._explain_if_slow(time.monotonic() - began, count)
+        return reply
+
+    def _explain_if_slow(self, seconds: float, count: int) -> None:
+        """Say so once. It takes no fewer resamples unasked, since no result may rest on timing."""
+        total = seconds * len(self.points)
+        if self._has_explained or total < _SLOW_BOOTSTRAP or self.source.config.resamples:
+            return
+        self._has_explained = True
+        print(
+            f"{self.source.name}: the bootstrap takes about {total:,.0f} s in all, since it calls "
+            f"`Summarise` {count} times for each row, at {1000 * seconds / count:.2g} ms a call. "
+            "That gives each Monte Carlo error to within 4%. With `resamples: 40` in the config "
+            "it takes a tenth as long, and gives them to within 11%.",
+            file=sys.stderr,
+        )
 
 
 class Captured(RFunction):

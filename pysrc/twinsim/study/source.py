@@ -8,7 +8,7 @@ from twinsim.cache.inputs import Surroundings
 from twinsim.cache.store import Store
 from twinsim.cache.watch import Watch
 from twinsim.config import Config, StudyConfig
-from twinsim.config.scripts import outline_of_study
+from twinsim.config.scripts import named_packages
 from twinsim.r.environment import Repository, RSpec
 from twinsim.study.definition import Study
 from twinsim.study.script import Script
@@ -41,7 +41,7 @@ class Source:
     @cached_property
     def r_spec(self) -> RSpec:
         # They are read off the text, since R must be installed before it can run the file.
-        named = outline_of_study(self.config).packages if self.config.r else []
+        named = named_packages(self.config)
         return RSpec(tuple(self.config.r_packages), self.r_python, tuple(named), self.cran)
 
     def surroundings(self) -> Surroundings:

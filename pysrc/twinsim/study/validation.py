@@ -24,7 +24,7 @@ _WHO_GETS = {
 def validate(twins: Twins) -> None:
     """Raise one clear error if a function asks for something that nothing supplies."""
     _check_args_are_taken(twins)
-    for design in twins.trial_designs().values():
+    for design in (twins.trial_designs() | twins.fit_designs()).values():
         _check_design(design)
     for language in twins.languages:
         _check_design(twins.design(language))

@@ -43,12 +43,19 @@ def is_first_language(study: OpenStudy, language: str) -> bool:
     return language in study.twins.languages[:1]
 
 
+def fits_left_to_r(study: OpenStudy) -> Iterator[str]:
+    """Yield a line for each method whose `fit` does not get the speed of `twinsim.fits`."""
+    for name, reason in study.twins.refused_fits.items():
+        yield f"{study.source.name}: `{name}` runs in R, at R's speed, since {reason}."
+
+
 def forecast(study: OpenStudy, language: str, shards: int) -> Iterator[str]:
     """Yield the lines that say what `simulate` would compute, and why."""
     if language not in study.twins.languages:
         return
     if is_first_language(study, language):
         yield from (f"twinsim: warning: {remark}" for remark in unused_names(study.twins))
+        yield from fits_left_to_r(study)
     if not study.config.solve:
         yield from study.run(language).forecast(shards)
     elif is_first_language(study, language):

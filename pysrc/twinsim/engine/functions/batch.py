@@ -1,10 +1,14 @@
 """The data of several replicates, in the form that each kind of function takes."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, repeat
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,6 +48,17 @@ class Problems:
             texts.update(vars(other)[kind])
 
 
+class Group(NamedTuple):
+    """Replicates whose columns have the same shapes, as arrays with a row for each."""
+
+    positions: np.ndarray  # in their batch
+    columns: dict[str, np.ndarray]
+
+
+class NotColumnsError(Exception):
+    """Some data are not named columns of numbers, text or factors. The message says how."""
+
+
 class Batch:
     """Some replicates' data. Each request gets a copy, so no method changes what the next sees."""
 
@@ -58,11 +73,46 @@ class Batch:
         """Return arrays whose first axis is the replicate."""
         return _stack(self.items())
 
+    def groups(self, names: Sequence[str] | None) -> list[Group]:
+        """Return those of these columns that the data have, or all. They must not be changed."""
+        raise NotColumnsError("the data have no columns")
+
     def take(self, positions: slice | np.ndarray) -> "Batch":
-        return Listed(self.items()).take(positions)
+        return _Taken(self, np.arange(len(self))[positions])
 
     def bytes_each(self) -> int:
         return _size(self.items()) // len(self)
+
+
+class _Taken(Batch):
+    """Some replicates of a batch whose data are fetched only on need."""
+
+    def __init__(self, whole: Batch, positions: np.ndarray) -> None:
+        self._whole, self._positions = whole, positions
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def items(self) -> list[Any]:
+        return self._listed.items()
+
+    @cached_property
+    def _listed(self) -> Batch:
+        return Listed(self._whole.items()).take(self._positions)
+
+    def stacked(self) -> Any:
+        with suppress(InputError):  # It may be only the other replicates that differ in shape.
+            return _map(lambda array: array[self._positions], self._whole.stacked())
+        return self._listed.stacked()
+
+    def groups(self, names: Sequence[str] | None) -> list[Group]:
+        taken = []
+        for positions, columns in self._whole.groups(names):
+            own = np.flatnonzero(np.isin(self._positions, positions))
+            rows = np.searchsorted(positions, self._positions[own])
+            if len(own):
+                taken.append(Group(own, {name: each[rows] for name, each in columns.items()}))
+        return taken
 
 
 class Listed(Batch):
@@ -70,12 +120,41 @@ class Listed(Batch):
 
     def __init__(self, items: list[Any]) -> None:
         self._items = items
+        self._columns: dict[str, list[Any]] = {}  # as far as they have been asked for
 
     def __len__(self) -> int:
         return len(self._items)
 
     def items(self) -> list[Any]:
         return list(map(private_copy, self._items))
+
+    def stacked(self) -> Any:
+        return _map(private_copy, self._stacked)
+
+    @cached_property
+    def _stacked(self) -> Any:
+        return _stack(self._items)
+
+    def groups(self, names: Sequence[str] | None) -> list[Group]:
+        if not all(map(_is_keyed, self._items)):
+            raise NotColumnsError("the data are no data frame, and no dict of columns")
+        columns = {name: self._column(name) for name in _among(self._items[0], names)}
+        shapes = zip(*(map(_shape_of, each) for each in columns.values()), strict=True)
+        by_shape = defaultdict(list)
+        for position, shape in enumerate(shapes):
+            by_shape[shape].append(position)
+        return [
+            Group(np.array(own), {name: _stack([c[i] for i in own]) for name, c in columns.items()})
+            for own in by_shape.values() or [list(range(len(self)))]
+        ]
+
+    def _column(self, name: str) -> list[Any]:
+        if name not in self._columns:
+            try:
+                self._columns[name] = [_bare(item[name]) for item in self._items]
+            except KeyError:
+                raise NotColumnsError(f"only some replicates have `{name}`") from None
+        return self._columns[name]
 
     def take(self, positions: slice | np.ndarray) -> Batch:
         if isinstance(positions, slice):
@@ -98,6 +177,12 @@ class Stacked(Batch):
 
     def stacked(self) -> Any:
         return _map(lambda array: array.copy("K"), self.data)
+
+    def groups(self, names: Sequence[str] | None) -> list[Group]:
+        if not isinstance(self.data, dict):
+            raise NotColumnsError("the data are no dict of columns")
+        columns = {name: self.data[name] for name in _among(self.data, names)}
+        return [Group(np.arange(self.count), columns)]
 
     def take(self, positions: slice | np.ndarray) -> Batch:
         count = len(np.arange(self.count)[positions])
@@ -155,6 +240,19 @@ def is_masked(value: Any) -> bool:
     return hasattr(value, "recordmask")
 
 
+def with_each_array(change: Callable[..., Any], data: Any, other: Any) -> Any:
+    """Change each array of some data, given the one at the same place in other data, or None."""
+    if _is_keyed(data):
+        keys = list(_keys(other)) if _is_keyed(other) else []
+        pairs = {key: (data[key], other[key] if key in keys else None) for key in _keys(data)}
+        return {key: with_each_array(change, *pair) for key, pair in pairs.items()}
+    if isinstance(data, tuple):
+        others = other if isinstance(other, tuple) else ()
+        pairs_in_turn = zip(data, chain(others, repeat(None)), strict=False)
+        return tuple(with_each_array(change, *pair) for pair in pairs_in_turn)
+    return change(data, other)
+
+
 def _is_keyed(data: Any) -> bool:
     return isinstance(data, dict) or hasattr(data, "columns")
 
@@ -182,10 +280,27 @@ def _split(data: Any) -> Iterator[Any]:
     return iter(data.copy("C"))
 
 
+def _among(data: Any, names: Sequence[str] | None) -> list[str]:
+    return [key for key in _keys(data) if names is None or key in names]
+
+
+def _bare(column: Any) -> Any:
+    """Return the values of a pandas column, which NumPy reads many times faster than the column."""
+    return column.values if hasattr(column, "iloc") and column.ndim == 1 else column
+
+
+def _shape_of(column: Any) -> tuple[Any, ...]:
+    """Return what must be the same in columns that are to be stacked without any change."""
+    dtype = getattr(column, "dtype", None)
+    if hasattr(dtype, "categories"):
+        return len(column), *dtype.categories, dtype.ordered
+    return np.shape(column), getattr(dtype, "kind", None)
+
+
 def _stack(items: list[Any]) -> Any:
     first = items[0]
     if _is_keyed(first):
-        return {key: _stack([item[key] for item in items]) for key in _keys(first)}
+        return {key: _stack([_bare(item[key]) for item in items]) for key in _keys(first)}
     if isinstance(first, tuple):
         return tuple(_stack(list(parts)) for parts in zip(*items, strict=True))
     try:
@@ -205,8 +320,17 @@ def _with_levels(array: np.ndarray, items: list[Any]) -> np.ndarray:
         return array
     orders = {tuple(item.dtype.categories) for item in items}
     levels = orders.pop() if len(orders) == 1 else tuple(sorted(set().union(*orders)))
-    metadata = {"levels": levels, "ordered": items[0].dtype.ordered}
+    return as_factor(array, levels, items[0].dtype.ordered)
+
+
+def as_factor(array: np.ndarray, levels: Sequence[Any], ordered: bool) -> np.ndarray:
+    metadata = {"levels": tuple(levels), "ordered": ordered}
     return array.astype(np.dtype(array.dtype, metadata=metadata))
+
+
+def tiled(column: Any, count: int) -> np.ndarray:
+    """Return one replicate's column as that of `count` replicates."""
+    return _stack([_bare(column)]).repeat(count, axis=0)
 
 
 def _size(data: Any) -> int:

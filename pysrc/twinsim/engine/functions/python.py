@@ -62,7 +62,7 @@ class PythonFunction(Function):
         for name, source in self.per_replicate.items():
             whole, _, part = source.partition("$")
             value = data if whole == "data" else replicate
-            given[name] = value[part] if part else value
+            given[name] = _part_of(value, part) if part else value
         # The config may also give an argument with one of these two names a value of its own.
         for name, value in (("data", data), ("replicate", replicate)):
             if name in self.arguments and value is not None:
@@ -121,6 +121,14 @@ class PythonFunction(Function):
 
         with blamed_on(self.place):
             return self.guarded(call, values)
+
+
+def _part_of(data: Any, part: str) -> Any:
+    """Return a part of the data by its name, or by its position from 1."""
+    if not part.isdigit():
+        return data[part]
+    is_keyed = isinstance(data, dict) or hasattr(data, "columns")
+    return data[list(data)[int(part) - 1]] if is_keyed else data[int(part) - 1]
 
 
 def bits_of(seed: Seed) -> np.random.SFC64:

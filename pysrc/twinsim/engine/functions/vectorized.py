@@ -3,13 +3,21 @@
 import warnings
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from twinsim.engine.functions.base import Calls, Values
-from twinsim.engine.functions.batch import Batch, Listed, Stacked, private_copy, same
+from twinsim.engine.functions.batch import (
+    Batch,
+    Listed,
+    Stacked,
+    private_copy,
+    same,
+    tiled,
+    with_each_array,
+)
 from twinsim.engine.functions.locating import SOMEWHERE, Caught, UntraceableError, locate
 from twinsim.engine.functions.python import (
     Looped,
@@ -22,7 +30,7 @@ from twinsim.engine.functions.python import (
 from twinsim.engine.functions.replay import Player, Recorder
 from twinsim.engine.functions.returns import Malformed, Tree, stack_vectorized
 from twinsim.engine.random.rng import BlockGenerator
-from twinsim.engine.random.streams import Seed, Seeds
+from twinsim.engine.random.streams import Seed, Seeds, Stream
 from twinsim.errors import FailureWarning, InputError, their_traceback
 from twinsim.processes.monitor import Call, monitor
 
@@ -30,6 +38,8 @@ WHOLE_BLOCK = (
     "(this failed a whole block: `failed` counts sound replicates too, so it and `undefined` are "
     "no estimates of a rate, and all other measures rest on fewer replicates)"
 )
+# No block has this many replicates, so an array with their axis never has the other draw's shape.
+_OTHER_COUNT = 5
 
 
 class _Attempt(NamedTuple):
@@ -56,6 +66,7 @@ class Vectorized(PythonFunction):
 
     vectorized = True
     last_bits: Any  # behind the `rng` of the latest call
+    _other: tuple[Values, Any] | None = None  # the latest scenario's values, and its other draw
     is_recorded = False  # whether its draws have been needed again, and so are kept from now on
 
     def draw(self, values: Values, seeds: Seeds) -> tuple[Batch, Calls]:
@@ -66,15 +77,30 @@ class Vectorized(PythonFunction):
             return Listed([]), block.calls
         if attempt.caught:
             block.calls.problems.warned[0] = f"{attempt.caught[0].text} {SOMEWHERE}"
-        batch = Stacked(private_copy(attempt.result), len(block.rows))
+        tile = partial(_tiled_if_fixed, len(block.rows))
+        data = with_each_array(tile, private_copy(attempt.result), self._other_draw(values))
+        batch = Stacked(data, len(block.rows))
         for array in batch.arrays():
             if array.shape[:1] != (len(batch),):
                 raise InputError(
                     f"{self.place} returned an array of shape {array.shape} for reps={len(batch)}. "
                     "In a vectorized function the first axis is the replicate: use "
-                    "size=(reps, ...)."
+                    "size=(reps, ...). Only what is the same in every draw may lack that axis."
                 )
         return batch, block.calls
+
+    def _other_draw(self, values: Values) -> Any:
+        """Return other data of this scenario, which show the columns that are fixed by design.
+
+        The shape alone would not: 256 observations can be taken for a block of 256 replicates, and
+        a random column that lacks the replicates' axis is a slip.
+        """
+        if not self._other or self._other[0] is not values:
+            seed = Stream("the fixed columns").seed(0)
+            seeds = Seeds("a trial of its columns", [(range(_OTHER_COUNT), seed)])
+            block = _Block(self, values, seeds, None)
+            self._other = values, private_copy(block.attempt(block.rows).result)
+        return self._other[1]
 
     def apply(self, values: Values, seeds: Seeds, data: Batch | None) -> Calls:
         return self.guarded(lambda: _Block(self, values, seeds, data).solve(), values)
@@ -249,6 +275,14 @@ class _Repeater:
         except Malformed:
             return False
         return same([column[picks] for column in _columns(self.tree)], _columns(tree), 1e-6)
+
+
+def _tiled_if_fixed(count: int, array: Any, other: Any) -> Any:
+    if other is None or np.shape(array) != np.shape(other):
+        return array
+    one, another = np.asarray(array), np.asarray(other)
+    is_fixed = ((one == another) | ((one != one) & (another != another))).all()
+    return tiled(array, count) if is_fixed else array
 
 
 def _let_failures_through() -> None:

@@ -37,7 +37,7 @@ def preflight(forecast: bool) -> None:
 
 def _forecast(build: Build, name: str, language: str, outputs: list[str]) -> Iterator[str]:
     source = build.source(name, outputs)
-    if source.config.r and not is_installed(source.r_spec):
+    if source.config.uses("r") and not is_installed(source.r_spec):
         yield f"{name}: R is to be installed first."
         return
     with _open_read_only(source) as study:

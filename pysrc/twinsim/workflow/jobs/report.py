@@ -24,7 +24,9 @@ def _read_study(job: Job, name: str) -> FinishedStudy:
     results = job.results(name)
     drawings = job.read("drawn", Drawings, name)
     assert drawings
-    r_versions = job.read("r", dict, r_name(config, name)) if config.studies[name].r else None
+    r_versions = (
+        job.read("r", dict, r_name(config, name)) if config.studies[name].uses("r") else None
+    )
     job.watch.adopt(job.watch.surroundings.now(job.sources))
     return FinishedStudy(
         results, drawings, sorted(job.sources), r_versions or {}, sorted(job.assumed)

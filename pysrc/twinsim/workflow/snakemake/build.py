@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, Field
 
 from twinsim.config import Config
-from twinsim.config.scripts import outline_of_study
+from twinsim.config.scripts import named_packages
 from twinsim.files import digest
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def run_file(prefix: Path = Path()) -> Path:
 def r_name(config: Config, study: str) -> str:
     """Name a study's R environment. Studies with the same packages share one."""
     own = config.studies[study]
-    named = sorted(outline_of_study(own).packages) if own.r else []
+    named = sorted(set(named_packages(own)))
     return digest(
         sorted(set(own.r_packages)), named, config.r_python, config.cran, config.cran_versions
     )

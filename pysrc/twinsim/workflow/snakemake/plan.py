@@ -45,10 +45,10 @@ class Plan:
 
     def r_environments(self, studies: list[str]) -> list[str]:
         """Name the R environments that these studies need."""
-        return sorted({r_name(self.config, study) for study in studies if self[study].r})
+        return sorted({r_name(self.config, study) for study in studies if self[study].uses("r")})
 
     def languages(self, study: str) -> list[str]:
-        return [language for language in ("python", "r") if getattr(self[study], language)]
+        return [language for language in ("python", "r") if self[study].uses(language)]
 
     @property
     def shards(self) -> int:
