@@ -81,10 +81,9 @@ def _read(path: Path, folder: Path, up_to: str, outline: Outline, seen: set[Path
         elif token in _LOADING and following == "(":
             outline.is_complete = False
             if token == "load_all":
-                named = _expression_at(tokens, at + 1)[1]
-                _read_package(
-                    folder / unquoted(named) if _is_text(named) else folder, outline, seen
-                )
+                where = _expression_at(tokens, at + 1)[1]
+                package = folder / unquoted(where) if _is_text(where) else folder
+                _read_package(package, outline, seen)
         names = map(unquoted, _packages_at(tokens, at))
         outline.packages += [name for name in names if _NAME.fullmatch(name)]
 

@@ -135,7 +135,8 @@ def _array_node(array: np.ndarray) -> Node:
 
 def _levels_of(array: np.ndarray) -> tuple[Any, ...]:
     """Return the levels that a stacked factor has in its dtype, if its values are still those."""
-    levels = (array.dtype.metadata or {}).get("levels", ())
+    metadata = array.dtype.metadata
+    levels = metadata.get("levels", ()) if metadata else ()
     if not levels or hasattr(array, "mask"):
         return ()
     found = {value for value in array.ravel().tolist() if value == value}

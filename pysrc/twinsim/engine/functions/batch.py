@@ -291,7 +291,7 @@ def _bare(column: Any) -> Any:
 
 def _shape_of(column: Any) -> tuple[Any, ...]:
     """Return what must be the same in columns that are to be stacked without any change."""
-    dtype = getattr(column, "dtype", None)
+    dtype: Any = getattr(column, "dtype", None)
     if hasattr(dtype, "categories"):
         return len(column), *dtype.categories, dtype.ordered
     return np.shape(column), getattr(dtype, "kind", None)
