@@ -40,11 +40,13 @@ def publish(project, version):
     }
     outer = {
         "NAMESPACE": "export(value)",
-        "R/f.R": f"value <- function() twininner::inner() + {version}",
+        "R/f.R": f"value <- function() twininner::inner() + MASS::ginv(1)[1] * {version}",
     }
     entries = [
         pack(project, "twininner", "1.0", inner),
-        pack(project, "twinouter", f"{version}.0", outer, imports="twininner (>= 1.0), stats"),
+        pack(
+            project, "twinouter", f"{version}.0", outer, imports="twininner (>= 1.0), stats, MASS"
+        ),
     ]
     project.write("cran/src/contrib/PACKAGES", "\n".join(entries))
 
@@ -59,6 +61,7 @@ def test_a_package_is_built_and_verify_asks_for_the_same_version(project):
     assert project.table("s").query("measure == 'mean'").value.item() == 101
     versions = json.loads((project / "results/manifest.json").read_text())["versions"]
     assert versions["twinouter (CRAN)"] == versions["twininner (CRAN)"] == "1.0"
+    assert "MASS (CRAN)" not in versions  # The repository lacks it, and conda-forge has it.
 
     publish(project, 2)
     assert "same bytes" in project.twinsim("verify")

@@ -1,8 +1,9 @@
 """R packages that conda-forge lacks, built by R from a CRAN-like repository into the cache."""
 
+import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from twinsim.bundled import ROOT
@@ -10,6 +11,19 @@ from twinsim.errors import InputError
 from twinsim.r.places import ready_marker
 
 _INSTALLER = ROOT / "rsrc" / "install_cran.R"
+_LISTER = ROOT / "rsrc" / "cran_needs.R"
+
+
+def needs_of(packages: Iterable[str], repository: str, r: str) -> list[str] | None:
+    """Return what these packages need and the program `r` lacks, or None if R cannot tell."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("R_")}
+    done = subprocess.run(
+        [r, "--vanilla", "--no-echo", f"--file={_LISTER}", "--args", repository, *packages],
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    return None if done.returncode else done.stdout.decode().split()
 
 
 def install_from_cran(
@@ -44,14 +58,18 @@ def install_from_cran(
             )
             if not done.returncode:
                 continue
+            said = done.stdout.decode(errors="replace").splitlines()[-20:]
             if is_required:
-                said = done.stdout.decode(errors="replace").splitlines()[-20:]
                 raise InputError(
                     f"conda-forge has no build of the R package `{name}`, and it could not be "
                     f"installed from {repository}. Check its spelling, or list the folder of its "
                     "sources. R says:\n" + "\n".join(said)
                 )
-            _say(f"{name} could not be installed. If it is needed, list it under `r_packages`")
+            reason = next((line for line in reversed(said) if line.startswith("Error")), "")
+            _say(
+                f"{name} could not be installed, and the run goes on without it. If it is needed, "
+                f"list it under `r_packages`. {reason}"
+            )
         ready_marker(library).touch()
 
 

@@ -12,8 +12,9 @@ from itertools import combinations
 from pathlib import Path
 
 from twinsim.errors import InputError, TwinsimError
+from twinsim.files import write_text
 from twinsim.names import is_package_folder
-from twinsim.r.cran import install_from_cran
+from twinsim.r.cran import install_from_cran, needs_of
 from twinsim.r.local import LocalPackage, install_local
 from twinsim.r.places import PINS, cache_folder, ready_marker
 
@@ -89,13 +90,36 @@ def ensure(spec: RSpec) -> Path:
     """Return the Python that runs the R worker, after installing R if need be."""
     if spec.python is not None:
         return _own_python(spec.python)
-    extra, folder = _environment(spec)
+    if not _needs_file(spec).exists():
+        _note_needs(spec, _installed(*_environment(spec)))
+    return _installed(*_environment(spec)) / "bin" / "python"
+
+
+def _installed(packages: list[str], folder: Path) -> Path:
+    """Make an environment unless it is there, and return the path by which to run it."""
     prefix = _plain_path_to(folder)
     if not ready_marker(folder).exists():
         from twinsim.r.install import install
 
-        install(extra, folder, prefix)
-    return prefix / "bin" / "python"
+        install(packages, folder, prefix)
+    return prefix
+
+
+def _note_needs(spec: RSpec, prefix: Path) -> None:
+    """Note what the packages from CRAN need, so that conda-forge supplies as much as it can.
+
+    Built from source, such a package as lme4 takes many minutes, and libraries of the system.
+    """
+    if lacking := _lacking_in_conda(spec):
+        needs = needs_of(lacking, spec.cran.address, str(prefix / "bin" / "R"))
+        # If a required package is out of reach, the run stops, and the next one should ask again.
+        if needs is not None or not any(lacking.values()):
+            write_text(_needs_file(spec), " ".join(needs or []))
+
+
+def _needs_file(spec: RSpec) -> Path:
+    request = repr((_to_fetch(spec), spec.cran.address))
+    return cache_folder() / "envs" / f"needs-{_digest(PINS.read_bytes(), os.fsencode(request))}"
 
 
 def with_further_packages(spec: RSpec, variables: Mapping[str, str]) -> dict[str, str]:
@@ -158,7 +182,9 @@ def is_installed(spec: RSpec) -> bool:
 
 def _environment(spec: RSpec) -> tuple[list[str], Path]:
     """Return the packages to fetch besides R, and the folder of the environment that has them."""
-    extra = sorted({name.lower() for name in _to_fetch(spec)})
+    noted = _needs_file(spec)
+    needs = noted.read_text(encoding="utf-8").split() if noted.exists() else []
+    extra = sorted({name.lower() for name in (*_to_fetch(spec), *needs)})
     name = f"r-{_digest(PINS.read_bytes(), *map(str.encode, extra))}"
     return extra, cache_folder() / "envs" / name
 
