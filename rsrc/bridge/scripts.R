@@ -68,6 +68,7 @@ load_script <- function(path, text, seed = NULL, options = NULL, evaluate = run_
     defined <<- c(defined, by_line(setdiff(global_names(), defined)))
   })
   request_state$statement <- NULL
+  defined <- union(defined, global_names()) # `steps` may define some after the last statement.
   defined <- c(defined, vapply(options$fits, define_fit, ""))
   grDevices::graphics.off()
   in_use$script <- scripts[[path]] <- list2env(list(

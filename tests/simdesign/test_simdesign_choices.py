@@ -37,6 +37,12 @@ def test_call_picks_one_and_split_makes_methods(project):
     assert not (project / "pilot.rds").exists()
 
 
+def test_the_config_may_cut_down_the_scripts_work(project):
+    call = "runSimulation(createDesign(k = 1:3), 1e6, Generate, Analyse, Summarise)"
+    results = run(project, call, replications=5, resamples=20, exclude={"k": [1, 3]})
+    assert set(zip(results.summary.k, results.summary.reps, strict=True)) == {(2, 5)}
+
+
 def test_a_run_suggests_split(project, capsys):
     assert set(run(project, CALLS, call=1).summary.k) == {1}
     assert 'split: "{measure}.{method}"' in capsys.readouterr().err

@@ -149,6 +149,33 @@ def test_r_folder_is_where_paths_start_and_replaces_setwd(project):
     assert values(results, "mean") == [3]
 
 
+def test_a_script_gets_its_arguments_and_the_files_that_it_takes_for_granted(project):
+    project.write("helpers.R", "halve <- function(x) x / 2")
+    code = """
+    given <- as.numeric(commandArgs(trailingOnly = TRUE))
+    pair <- function() list(given[1], given[2])
+    m <- function(first) halve(first)
+    m(pair()[[1]])
+    """
+    methods = {"m": {"args": {"first": "data[[2]]"}}}
+    config = {"source": "helpers.R", "draw": "pair", "methods": methods}
+    store = project / "store"
+    for last in (10, 30):
+        results = run(project, code, script_args=[4, last], store=store, **config)
+        assert list(values(results, "mean")) == [last / 2]
+
+
+@pytest.mark.long
+def test_a_script_gets_the_functions_of_the_package_that_it_lives_in(project):
+    project.write("DESCRIPTION", "Package: paper\nVersion: 1.0\n")
+    project.write("NAMESPACE", "")
+    for answer in (1, 2):
+        project.write("R/m.R", f"m <- function() helper()\nhelper <- function() {answer}")
+        config = {"source": ".", "methods": ["m"], "store": project / "store"}
+        results = run(project, "replicate(1e9, m())", **config)
+        assert list(values(results, "mean")) == [answer]
+
+
 @pytest.mark.parametrize(
     ("change", "words"),
     [

@@ -14,6 +14,7 @@ matrix_of_terms <- function() cbind(Estimate = c(x = 5, z = 6), SE = 1)
 in_columns <- function() sapply(c(e = 1, f = 2), function(k) c(estimate = k, se = 1))
 in_rows <- function() rbind(g = c(est = 1), h = c(est = 2))
 nested <- function() list(fit = lm(dist ~ speed, cars), out = data.frame(m = c("i", "j"), b = 1:2))
+twice <- function() list(notes = data.frame(m = "k", b = 9), out = data.frame(m = "k", b = 4))
 a_test <- function() t.test(c(1, 2, 6))
 ends <- function(replicate) list(estimate = 1, why = if (replicate %% 1000) "end" else "futility")
 late <- function(replicate) data.frame(m = if (replicate > 100) "new" else "old", estimate = 1)
@@ -40,10 +41,11 @@ def test_frames_and_matrices_with_a_row_or_column_per_method(run_in_r):
             "in_columns": {"by": "colnames"},
             "in_rows": {"by": "rownames", "outputs": {"estimate": "est"}},
             "nested": {"by": "m", "outputs": {"estimate": "b"}},
+            "twice": {"by": "m", "outputs": {"estimate": "out$b"}},
             "a_test": {"outputs": {"estimate": "estimate", "p_value": "p.value"}},
         }
     )
-    assert means(results) == dict(zip("abefghij", [1, 2] * 4, strict=True)) | {"a_test": 3}
+    assert means(results) == dict(zip("abefghij", [1, 2] * 4, strict=True)) | {"a_test": 3, "k": 4}
 
 
 def test_rows_for_terms_are_matched_with_the_targets(run_in_r):

@@ -105,7 +105,10 @@ class OpenStudy:
 
 def _workers_at_once(source: Source, cores: int, simulates: str | None) -> int:
     """Decide how many workers start before it is known that the work will last."""
-    if len(source.config.scenarios) * source.config.reps < _SURELY_LASTS:
+    config = source.config
+    if config.simdesign and not config.rows:
+        return 1  # Its design is unknown until R has read the script.
+    if len(config.scenarios) * config.reps < _SURELY_LASTS:
         return 1
     if simulates and source.store.names(simulates):
         return 1  # Results are stored, so there may be no more to do than a spot check.

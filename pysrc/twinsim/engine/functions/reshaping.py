@@ -119,7 +119,10 @@ class Reshaper:
         if not (self.by and isinstance(result, Mapping)):
             return None
         wanted = {*self.by, *(name for name in self.outputs.values() if isinstance(name, str))}
-        frames = [part for part in map(_as_frame, result.values()) if isinstance(part, _Frame)]
+        frames = []
+        for name, part in result.items():
+            if isinstance(inner := _as_frame(part), _Frame):
+                frames.append(_with_paths(inner, str(name), wanted))
         fitting = [each for each in frames if each and wanted <= each[0].keys()]
         if len(fitting) > 1:
             raise Malformed(f"several data frames with {_listed(self.by)}. Pick one by `outputs`")
@@ -206,6 +209,15 @@ def _as_frame(value: Any) -> Any:
     if row_names:
         cells[_ROW_NAME] = list(row_names)
     return _Frame(dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True))
+
+
+def _with_paths(frame: _Frame, name: str, wanted: set[str]) -> _Frame:
+    """Rename those columns of the frame `name` that are wanted by their path, as `name$column`."""
+    renamed = _Frame()
+    for row in frame:
+        paths = {column: f"{name}${column}" for column in row}
+        renamed.append({paths[c] if paths[c] in wanted else c: cell for c, cell in row.items()})
+    return renamed
 
 
 def _as_list(column: Any) -> list[Any]:
