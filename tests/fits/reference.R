@@ -3,6 +3,7 @@
 suppressPackageStartupMessages({
   library(lme4)
   library(sandwich)
+  library(splines)
   library(survival)
 })
 

@@ -42,6 +42,90 @@ def test_model_matrices_against_r(against_r, blocks, formula):
     against_r("lm", formula, blocks.make("plain", 2))
 
 
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "ns(x, 3) * flag + ns(z) + ns(w, df = 2)",
+        "0 + splines::ns(x, 6, intercept = TRUE)",
+        "ns(x, knots = c(0.3, -0.2), Boundary.knots = c(1, -1))",
+        "ns(x, 4, Boundary.knots = c(-1, 1.5)) + ns(w, 0)",
+        "bs(x) + splines::bs(w, 5) + bs(z, degree = 1, knots = 0)",
+        "0 + bs(x, df = 5, degree = 2, intercept = TRUE, Boundary.knots = c(-1, 1))",
+        "cut(x, c(-Inf, -0.5, 0, Inf)) + cut(w, c(0, 1.23456, Inf), right = FALSE)",
+        "cut(k, 1:4) + cut(site, c(1, 3, 4), include.lowest = TRUE, right = FALSE)",
+        "cut(k, c(1, 2.00001, 2.00002, 5), include.lowest = TRUE, dig.lab = 1)",
+        "cut(x, 3, c('low', 'mid', 'high'), ordered_result = TRUE) + cut(k, 4, FALSE)",
+        "interaction(h, flag) + interaction(k > 2, g, sep = '_', lex.order = TRUE):x",
+        "as.numeric(interaction(g, flag, k)) + as.numeric(interaction(k, g, drop = TRUE))",
+        "as.ordered(g) + factor(k, ordered = TRUE) + ordered(h, labels = c('a', 'b'))",
+        "round(x, 1) + round(100 * z, -1) + round(w) + factor(round(k / 4, digits = 1))",
+        "I(k %% 2) + I(-x %% 0.5) + I(2 * site %/% 2) + factor(site %% 3L) + (w %% 1)",
+        "I(x + k %in% 1) + I(k %in% 2:3 * 2) + I(2^-w^2) + I(!flag & x > 0) + I(-k %in% -4:-3)",
+        "factor(g, labels = c('z', 'y', 'z')) + factor(flag, labels = 'F')",
+        "factor(k, 4:1, labels = c(1, 10, 100, 1e5))",
+        "relevel(factor(g), ref = 2) + relevel(relevel(factor(k), 3), '2')",
+        "(x > 0) * z + (g == 'a' & w < 1.5) + (!flag) + (x + z >= 1)",
+        "stats::poly(w, 2) + base::log(w) + stats::relevel(base::factor(h), 'drug')",
+    ],
+)
+def test_splines_and_ordinary_words_against_r(against_r, blocks, terms):
+    assert not against_r("lm", f"y ~ {terms}", blocks.make("plain", 3)).failed.any()
+
+
+@pytest.mark.parametrize(
+    "terms", ["ns(x, 3)", "bs(x, 5)", "ns(pmax(z, 0), 4)", "relevel(factor(g), 2)"]
+)
+def test_knots_and_baselines_are_each_replicates_own_against_r(against_r, mixture, terms):
+    """These have ties, missing values and rare levels. In one, the first level is gone."""
+    data = {name: values[[2, 3, 4, 5, 6, 10, 11]] for name, values in mixture.items()}
+    data["g"][0][data["g"][0] == "a"] = "b"
+    against_r("lm", f"y ~ {terms}", data)
+
+
+@pytest.mark.parametrize(
+    "terms", ["factor(g, labels = 1:3)", "relevel(factor(g), 3)", "ns(w, knots = 1.5)"]
+)
+def test_too_few_levels_or_values_fail_their_replicate_alone_against_r(against_r, blocks, terms):
+    data = blocks.make("plain", 2)
+    data["g"][1][data["g"][1] == "a"], data["w"][1] = "b", data["w"][1] / 2
+    assert against_r("lm", f"y ~ {terms}", data).failed.tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "survival::Surv(time, status) ~ ns(x, 2) + survival::strata(g) + survival::cluster(site)",
+        "Surv(time, status) ~ (x > 0) + interaction(h, flag)",
+    ],
+)
+def test_prefixes_and_words_in_a_cox_model_against_r(against_r, blocks, formula):
+    against_r("coxph", formula, blocks.make("plain", 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "formula"),
+    [
+        ("women", "weight ~ ns(height, df = 5)"),
+        ("women", "weight ~ bs(height, df = 5)"),
+        ("women", "weight ~ cut(height, 3)"),
+        ("warpbreaks", "breaks ~ wool + relevel(tension, ref = 2)"),
+        ("warpbreaks", "breaks ~ interaction(wool, tension)"),
+    ],
+)
+def test_the_words_of_help_pages_against_r(against_r, name, formula):
+    against_r("lm", formula, against_r.session.call("get", name))
+
+
+@pytest.mark.parametrize(
+    "term",
+    [*(f"round(x, {digits})" for digits in (-2, -1, 0, 1, 2, 3, 13)), "x %% 0.1", "x %/% 0.1"],
+)
+def test_numbers_on_an_edge_against_r(against_r, term):
+    """One number that goes the other way would change the mean by more than the tolerance."""
+    x = np.concatenate([np.arange(-300, 1500) * 5 / scale for scale in (1, 100, 1000, 10000)])
+    against_r("lm", f"I(abs({term})) ~ 1", pd.DataFrame({"x": x}), tolerance=1e-12)
+
+
 @pytest.fixture(scope="module")
 def awkward(blocks):
     """One data set with columns on which Python's habits and R's differ."""
@@ -253,12 +337,21 @@ def test_a_column_that_is_given_once_serves_all_replicates(blocks, first):
         ("lm", "y ~ I(x<-0.5)", {}, "`<-`"),
         ("lm", "y ~ ifelse(mean(x) > 0, x, z)", {}, "value for each observation"),
         ("lm", "y ~ 2 * x", {}, "`2` is not supported"),
-        ("lm", "y ~ ns(x, 3)", {}, r"`ns\(\)`"),
-        ("lm", "y ~ I(k %% 2)", {}, "`%%`"),
-        ("lm", "y ~ I(x + k %in% 1)", {}, "not supported"),
-        ("lm", "y ~ I(k %in% 1 * 2)", {}, "not supported"),
-        ("lm", "y ~ I(k %in% 1 - 0.5)", {}, "not supported"),
-        ("lm", "y ~ factor(g, labels = 1:3)", {}, "labels"),
+        ("lm", "y ~ rcs(x, 3)", {}, r"`rcs\(\)`"),
+        ("lm", "y ~ I(k %o% 2)", {}, "`%o%`"),
+        ("lm", "y ~ I(1 < k < 3)", {}, "cannot be read"),
+        ("lm", "y ~ log(w, 2,)", {}, "cannot be read"),
+        ("lm", "y ~ splines::", {}, "cannot be read"),
+        ("lm", "y ~ x > 3", {}, "go inside I"),
+        ("lm", "y ~ (x + k %% 2)", {}, "go inside I"),
+        ("lm", "y ~ factor(g, exclude = 'a')", {}, "exclude"),
+        ("lm", "y ~ Hmisc::cut(x, 3)", {}, "`Hmisc::cut"),
+        ("lm", "y ~ x + stats::offset(z)", {}, "write offset"),
+        ("lm", "y ~ cut(x, 3)", {}, "Give it `labels`"),
+        ("lm", "y ~ cut(x, 3, c('a', 'b'))", {}, "3 intervals"),
+        ("lm", "y ~ ns(x, knots = z)", {}, "needs constants"),
+        ("lm", "y ~ bs(x, 4.5)", {}, "whole number"),
+        ("lm", "y ~ relevel(factor(g), 0)", {}, "1 or more"),
         ("lm", "y ~ log(g)", {}, "must be numeric"),
         ("lm", "g ~ x", {}, "response must be numeric"),
         ("lm", "cbind(y, z) ~ x", {}, "cbind"),

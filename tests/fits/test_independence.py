@@ -12,6 +12,7 @@ from twinsim import fits
 MODELS = {
     "lm": partial(fits.lm, "y ~ scale(x) * g + I(w^1.5) + I(w^k)", weights="w"),
     "many columns": partial(fits.lm, "y ~ x + factor(site) * flag", vcov="HC4"),
+    "splines": partial(fits.lm, "y ~ ns(x, 3) + bs(x * w, 4) + relevel(factor(g), 2)"),
     "clustered": partial(fits.lm, "y ~ x + z", cluster="site", vcov="HC2"),
     "logistic": partial(fits.glm, "event ~ x + z + g", family="binomial"),
     "proportions": partial(fits.glm, "hits / k ~ x", family="binomial", link="probit"),

@@ -38,7 +38,7 @@ class Column(NamedTuple):
         return self.kind in ("factor", "ordered")
 
 
-Variable = list[Column]  # of a formula: one column, or the several numeric ones of poly()
+Variable = list[Column]  # of a formula: one column, or the several numeric ones of a basis
 
 
 def logical(values: np.ndarray) -> Column:

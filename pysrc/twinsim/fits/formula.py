@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from twinsim.fits.expressions import Expression, parse, quoted, tokens
+from twinsim.fits.expressions import Expression, parse
 from twinsim.fits.problems import FitRefusal
+from twinsim.fits.syntax import quoted, tokens
 from twinsim.fits.terms import TermReader, outside_parentheses
 
 # Calls that give their arguments a role, and no coefficient. `|` is a random effect.

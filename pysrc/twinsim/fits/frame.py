@@ -12,8 +12,8 @@ from twinsim.fits.columns import Column, Kind, Variable, joint_ranks, lookup, oc
 from twinsim.fits.design import model_matrix, random_matrices
 from twinsim.fits.expressions import Evaluation, Expression, parse
 from twinsim.fits.formula import Formula
+from twinsim.fits.operands import as_variable, column
 from twinsim.fits.problems import FitRefusal, Problems
-from twinsim.fits.vocabulary import as_variable, column
 
 # The observations that are fitted at a time. With more, the working arrays leave the cache.
 _CELLS = 1 << 16
@@ -225,7 +225,8 @@ def _ending(variable: Variable) -> str:
     """Return a pattern for what may follow a variable's name in the name of a coefficient."""
     if len(variable) > 1:
         return f"(?:{'|'.join(str(k + 1) for k in range(len(variable)))})"
-    return {"number": "", "logical": "TRUE"}.get(variable[0].kind, r"[^\[:][^:]*")
+    # A level starts with a bracket only if it is an interval, so patsy's `g[T.b]` is no level.
+    return {"number": "", "logical": "TRUE"}.get(variable[0].kind, r"(?:[^\[:]|\[[^:]*,)[^:]*")
 
 
 def _grouped(keys: list[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:

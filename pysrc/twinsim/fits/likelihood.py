@@ -5,7 +5,9 @@ import numpy as np
 
 def binomial_sizes(prior: np.ndarray, trials: np.ndarray | None) -> np.ndarray:
     """Return the numbers of trials. They are the weights, unless `cbind` gave any above 1."""
-    return prior if trials is None else np.where((trials > 1).any(axis=1)[:, None], trials, prior)
+    if trials is None:
+        return prior
+    return np.where((trials > 1).any(axis=1, keepdims=True), trials, prior)
 
 
 def count_loglik(family: str, values: dict[str, np.ndarray], mu: np.ndarray) -> np.ndarray:

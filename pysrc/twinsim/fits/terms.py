@@ -3,15 +3,16 @@
 The reader has a method for each level of precedence, from `+` and `-` down to a single variable.
 """
 
-import ast
 from collections.abc import Sequence
 
-from twinsim.fits.expressions import Expression, Token, number, parse, tokens
+from twinsim.fits.expressions import Expression, parse
 from twinsim.fits.problems import FitRefusal
+from twinsim.fits.syntax import COMPARISONS, END, Constant, Operation, Token, number, tokens
 
 Term = frozenset[int]  # positions in the reader's `variables`
 
-_END = Token("end", "")
+# These mean nothing among terms, so parentheses around one hold a variable, such as `(x > 3)`.
+_COMPUTING = {*COMPARISONS, "&", "!", "%%", "%/%"}
 
 
 class TermReader:
@@ -35,7 +36,7 @@ class TermReader:
         return sorted((tuple(sorted(term)) for term in terms), key=len)
 
     def _peek(self, ahead: int = 0) -> Token:
-        return self._rest[ahead] if ahead < len(self._rest) else _END
+        return self._rest[ahead] if ahead < len(self._rest) else END
 
     def _take(self, *signs: str) -> str:
         """Remove and return the next token if it is one of these signs, or else return ""."""
@@ -113,6 +114,8 @@ class TermReader:
             return [self._term_of(parse(name)) for name in self._others]
         if self._peek().kind == "name":
             text = self._rest.pop(0).text
+            if self._take("::"):
+                text += "::" + (self._rest.pop(0).text if self._rest else "")
             if self._take("("):
                 inside = self._up_to_closing()
                 del self._rest[: len(inside) + 1]
@@ -124,6 +127,9 @@ class TermReader:
         if {"|", "||"} & set(outside_parentheses(inside)):
             del self._rest[: len(inside) + 1]
             return [self._random_effect(" ".join(inside))]
+        if _is_computed(inside):
+            del self._rest[: len(inside) + 1]
+            return [self._term_of(parse(" ".join(inside)))]
         terms = self._sum()
         if not self._take(")"):
             raise self._unexpected()
@@ -139,7 +145,7 @@ class TermReader:
         raise FitRefusal("The formula has a parenthesis that is never closed.")
 
     def _random_effect(self, text: str) -> Term:
-        effect = Expression(f"({text})", ast.Constant(text), is_random=True)
+        effect = Expression(f"({text})", Constant(text), is_random=True)
         if any(each.name == effect.name for each in self.variables):
             raise FitRefusal(f"`{self._formula}` has the random effect `{effect.name}` twice.")
         return self._term_of(effect)
@@ -165,6 +171,14 @@ class TermReader:
         mends = {"%in%": "Write a/b for nesting.", "|": "Write (1 | group), in parentheses."}
         mend = mends.get(token.text, "Arithmetic and comparisons go inside I().")
         return FitRefusal(f"`{token.text}` is not supported among a formula's terms. {mend}")
+
+
+def _is_computed(texts: list[str]) -> bool:
+    """Tell whether the last operation among these tokens is one that computes a column."""
+    if not _COMPUTING & set(outside_parentheses(texts)):
+        return False
+    tree = parse(" ".join(texts)).tree
+    return isinstance(tree, Operation) and tree.sign in _COMPUTING
 
 
 def _is_zero_or_one(token: Token) -> bool:

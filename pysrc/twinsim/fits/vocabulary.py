@@ -1,17 +1,33 @@
-"""The R functions that a formula may call. Those that summarize do so within each replicate.
+"""The R functions and operators of a formula. Those that summarize do so within each replicate.
 
 An argument is a Column or a constant. A function that has the keyword `problems` is given them.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from twinsim.fits import factors, splines
 from twinsim.fits.algebra import orthonormal_polynomials
-from twinsim.fits.columns import Column, Kind, Variable, label, logical, occurring, positions
+from twinsim.fits.columns import Column, label, logical, positions
+from twinsim.fits.operands import (
+    Learned,
+    Matrix,
+    column,
+    constants,
+    is_integer,
+    is_missing,
+    matrix,
+    numbers,
+    whole_number,
+)
 from twinsim.fits.problems import FitRefusal, Problems
 
+_SURE_DIGITS = 15  # of a float
 # On R's integers, these give integers again.
 _KEEP_INTEGERS = (
     np.add,
@@ -25,47 +41,13 @@ _KEEP_INTEGERS = (
 )
 
 
-class Matrix(NamedTuple):
-    """One variable with several numeric columns, which R numbers from 1."""
-
-    columns: Variable
-
-
-def column(value: Any) -> Column:
-    """Turn a constant into a column that serves every replicate and observation."""
-    if isinstance(value, Column):
-        return value
-    if isinstance(value, str):
-        return Column(np.zeros((1, 1)), "text", (value,))
-    if isinstance(value, Matrix | list):
-        raise FitRefusal("A formula cannot compute with the result of poly() or c().")
-    values = np.full((1, 1), value, float)
-    if isinstance(value, bool):
-        return logical(values)
-    return Column(values, integer=isinstance(value, int))
-
-
-def as_variable(value: Any) -> Variable:
-    return value.columns if isinstance(value, Matrix) else [column(value)]
-
-
-def _numbers(value: Any) -> np.ndarray:
-    return column(value).numbers("What a formula computes with")
-
-
 def compute(function: Callable[..., Any], *values: Any) -> Any:
     """Apply a NumPy function to columns or constants. Constants alone give a constant."""
-    integer = function in _KEEP_INTEGERS and all(map(_is_integer, values))
+    integer = function in _KEEP_INTEGERS and all(map(is_integer, values))
     if all(isinstance(value, int | float) for value in values):
         result = float(function(*map(float, values)))
         return int(result) if integer else result
-    return Column(function(*map(_numbers, values)), integer=integer)
-
-
-def _is_integer(value: Any) -> bool:
-    """Tell whether R would compute with this as with integers, as it does with logicals."""
-    given = column(value)
-    return given.integer or given.kind == "logical"
+    return Column(function(*map(numbers, values)), integer=integer)
 
 
 def power(base: Any, exponent: Any) -> Any:
@@ -76,7 +58,7 @@ def power(base: Any, exponent: Any) -> Any:
 
 
 def _as_text(given: Column) -> np.ndarray:
-    source = _spelt_out(given)
+    source = factors.spelt_out(given)
     return np.array([*source.levels, ""])[positions(source.values, len(source.levels))]
 
 
@@ -94,7 +76,7 @@ def compare(function: Callable[..., Any], left: Any, right: Any) -> Column:
 
 def both(left: Any, right: Any) -> Column:
     """Compute R's `&`: false if either side is, even if the other is missing."""
-    a, b = (np.sign(abs(_numbers(side))) for side in (left, right))
+    a, b = (np.sign(abs(numbers(side))) for side in (left, right))
     return logical(np.where((a == 0) | (b == 0), 0, a * b))
 
 
@@ -104,16 +86,9 @@ def either(left: Any, right: Any) -> Column:
     return logical(1 - neither.values)
 
 
-def _constants(values: Any) -> list[Any]:
-    values = values if isinstance(values, list) else [values]
-    if not all(isinstance(value, str | int | float) for value in values):
-        raise FitRefusal('A formula needs constants here, such as 2, 1:3 or c("a", "b").')
-    return values
-
-
 def sequence(first: Any, last: Any) -> list[float]:
     """Compute R's `first:last`."""
-    first, last = map(float, _constants([first, last]))
+    first, last = map(float, constants([first, last]))
     start = int(first) if first.is_integer() else first
     step = 1 if last >= first else -1
     return [start + i * step for i in range(int(abs(last - first) + 1e-10) + 1)]
@@ -123,104 +98,39 @@ def among(value: Any, choices: Any) -> Column:
     """Compute R's `%in%`, which is never missing: a missing value matches an NA."""
     given = column(value)
     found = np.zeros(given.values.shape, bool)
-    for choice in _constants(choices):
-        if _is_missing(choice):
+    for choice in constants(choices):
+        if is_missing(choice):
             found |= np.isnan(given.values)
         else:
             found |= compare(np.equal, given, choice).values == 1
     return logical(found)
 
 
-def _is_missing(constant: Any) -> bool:
-    return isinstance(constant, float) and np.isnan(constant)
-
-
 def _combined(*values: Any) -> list[Any]:
     """Compute R's `c()`, which gives all its values the widest type among them."""
-    constants = [each for value in values for each in _constants(value)]
-    kinds = {type(each) for each in constants if not _is_missing(each)}
+    found = [each for value in values for each in constants(value)]
+    kinds = {type(each) for each in found if not is_missing(each)}
     for kind, convert in ((str, label), (float, float), (int, int)):
         if kind in kinds:
-            return [each if _is_missing(each) else convert(each) for each in constants]
-    return constants
-
-
-def factor(x: Any, levels: Any = None) -> Column:
-    """Compute R's `factor`. Without `levels`, each replicate has those that occur in it."""
-    source = column(x)
-    kind: Kind = "ordered" if source.kind == "ordered" else "factor"
-    if levels is None:
-        texts = _spelt_out(source)
-        return texts._replace(kind=kind, known=occurring(texts.values, len(texts.levels)))
-    wanted = [level for level in _constants(levels) if not _is_missing(level)]
-    names = tuple(map(label, wanted))
-    if len(set(names)) < len(names):
-        raise FitRefusal(f"A factor is given the same level twice: {', '.join(names)}.")
-    if _is_integer(source) and not any(isinstance(level, str) for level in wanted):
-        # R matches integers and logicals by their value, and all else by its text.
-        codes = np.full(source.values.shape, np.nan)
-        for code, level in enumerate(wanted):
-            codes[source.values == level] = code
-    else:
-        codes = _recoded(_spelt_out(source), names)
-    return Column(codes, kind, names, np.ones((1, len(names)), bool))
-
-
-def _spelt_out(source: Column) -> Column:
-    """Turn numbers into text, with the levels in rising order. Other columns have levels."""
-    if source.kind != "number":
-        return source
-    numbers = np.unique(source.values[~np.isnan(source.values)])
-    texts = [label(int(number) if source.integer else number) for number in numbers]
-    # Numbers that agree in 15 digits have the same text, and so are one level.
-    positions = {text: i for i, text in enumerate(dict.fromkeys(texts))}
-    codes = np.array([*(positions[text] for text in texts), np.nan])
-    return Column(codes[np.searchsorted(numbers, source.values)], "text", tuple(positions))
-
-
-def _recoded(source: Column, levels: tuple[str, ...]) -> np.ndarray:
-    """Return each value's position among other levels, or NaN if it is not among them."""
-    codes = [levels.index(level) if level in levels else np.nan for level in source.levels]
-    return np.array([*codes, np.nan])[positions(source.values, len(codes))]
-
-
-def _as_factor(x: Any) -> Column:
-    return x if column(x).is_factor else factor(x)
-
-
-def _relevel(x: Any, ref: Any, *, problems: Problems) -> Column:
-    source = _as_factor(x)
-    if not isinstance(ref, str) or source.kind == "ordered":
-        raise FitRefusal('relevel() needs an unordered factor and a level in quotes: ref = "a".')
-    assert source.known is not None
-    levels = (ref, *(level for level in source.levels if level != ref))
-    known = np.zeros((len(source.known), len(levels)), bool)
-    known[:, [levels.index(level) for level in source.levels]] = source.known
-    problems.fail(~known[:, 0], f"relevel(): '{ref}' is not an existing level")
-    return Column(_recoded(source, levels), "factor", levels, known)
+            return [each if is_missing(each) else convert(each) for each in found]
+    return found
 
 
 def _as_numeric(x: Any) -> Column:
     source = column(x)
-    if not source.is_factor:
-        return Column(_numbers(source))
-    assert source.known is not None
-    # Each replicate numbers only the levels that it has.
-    numbers = source.known.cumsum(axis=1)
-    codes = np.take_along_axis(numbers, positions(source.values, len(source.levels) - 1), axis=1)
-    return Column(np.where(np.isnan(source.values), np.nan, codes))
+    return Column(factors.level_numbers(source) if source.is_factor else numbers(source))
 
 
 def _ifelse(test: Any, yes: Any, no: Any) -> Column:
-    condition = _numbers(test)
-    values = np.where(condition != 0, _numbers(yes), _numbers(no))
+    condition = numbers(test)
+    values = np.where(condition != 0, numbers(yes), numbers(no))
     if condition.shape[1] < values.shape[1]:  # R would keep only the first observation's value.
         raise FitRefusal("The test of ifelse() needs a value for each observation.")
     values = np.where(np.isnan(condition), np.nan, values)
-    outcomes = [column(each) for each in (yes, no) if not _is_missing(each)]
+    outcomes = [column(each) for each in (yes, no) if not is_missing(each)]
     if all(each.kind == "logical" for each in outcomes):
         return logical(values)
-    return Column(values, integer=all(map(_is_integer, outcomes)))
+    return Column(values, integer=all(map(is_integer, outcomes)))
 
 
 def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -228,7 +138,7 @@ def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def apply(x: Any, *, problems: Problems) -> Any:
         result = compute(function, x)
-        made = np.isnan(_numbers(result)) & ~np.isnan(_numbers(x))
+        made = np.isnan(numbers(result)) & ~np.isnan(numbers(x))
         problems.warn(made.any(axis=1), "NaNs produced in the formula; those rows are left out")
         return result
 
@@ -286,38 +196,130 @@ def _summary(function: Callable[[np.ndarray], np.ndarray]) -> Callable[..., Colu
     """Make R's function, with its `na.rm`, from one that skips missing values."""
 
     def apply(x: Any, *, na_rm: bool = False) -> Column:
-        values = _numbers(x)
+        values = numbers(x)
         lost = np.isnan(values).any(axis=1, keepdims=True) & (not na_rm)
         return Column(np.where(lost, np.nan, function(values)))
 
     return apply
 
 
-def _scale(x: Any, center: Any = True, scale: Any = True) -> Column:
-    values = _numbers(x)
-    if center is not False:
-        values = values - (_mean(values) if center is True else _numbers(center))
-    if scale is not False:
-        values = values / (_root_mean_square(values) if scale is True else _numbers(scale))
-    return Column(values)
+@dataclass
+class _Scaling:
+    centre: Any
+    spread: Any
+
+    def __call__(self, x: np.ndarray, problems: Problems) -> Column:
+        return Column((x - self.centre) / self.spread)
 
 
-def _poly(x: Any, degree: Any = 1, *, raw: bool = False, problems: Problems) -> Matrix | Column:
+def _scale(x: Any, center: Any = True, scale: Any = True, *, problems: Problems) -> Learned:
+    values = numbers(x)
+    centre = _mean(values) if center is True else numbers(center)  # FALSE counts as 0.
+    if scale is True:
+        spread = _root_mean_square(values - centre)
+    else:
+        spread = numbers(1 if scale is False else scale)
+    if centre.shape[1] > 1 or spread.shape[1] > 1:
+        raise FitRefusal("scale() takes one number as its `center`, and one as its `scale`.")
+    scaling = _Scaling(centre, spread)
+    return Learned(scaling(values, problems), scaling)
+
+
+@dataclass
+class _Polynomials:
+    """The orthonormal polynomials `basis` of the `values`, which can be extended to new values."""
+
+    values: np.ndarray
+    basis: np.ndarray
+
+    def __call__(self, x: np.ndarray, problems: Problems) -> Matrix | Column:
+        """Follow their recurrence: x times each is a sum of itself and its two neighbours."""
+        mean = self.values.mean(axis=1, keepdims=True)
+        old = [np.full(self.values.shape, self.values.shape[1] ** -0.5), *self.basis.swapaxes(0, 1)]
+        new, upper = [np.zeros((1, 1)), old[0][:, :1]], np.zeros((1, 1))
+        for last, following in pairwise(old):
+            raised = (self.values - mean) * last
+            lower, upper = upper, np.vecdot(raised, following)[:, None]
+            middle = np.vecdot(raised, last)[:, None]
+            new.append(((x - mean - middle) * new[-1] - lower * new[-2]) / upper)
+        return matrix(new[2:])
+
+
+def _poly(x: Any, degree: Any = 1, *, raw: bool = False, problems: Problems) -> Any:
     if not isinstance(degree, int | float) or degree < 1 or degree % 1:
         raise FitRefusal("poly() takes one variable, and a whole number as its degree.")
-    values = _numbers(x)
+    values = numbers(x)
     if raw:
-        columns = [power(values, k) for k in range(1, int(degree) + 1)]
-    else:
-        problems.fail(np.isnan(values).any(axis=1), "poly() allows no missing values")
-        powers, aliased = orthonormal_polynomials(values, int(degree))
-        problems.fail(aliased, "poly() needs more distinct values than its degree")
-        columns = list(powers.swapaxes(0, 1))
-    return Matrix(list(map(Column, columns))) if degree > 1 else Column(columns[0])
+        return matrix(power(values, k) for k in range(1, int(degree) + 1))
+    problems.fail(np.isnan(values).any(axis=1), "poly() allows no missing values")
+    basis, aliased = orthonormal_polynomials(values, int(degree))
+    problems.fail(aliased, "poly() needs more distinct values than its degree")
+    return Learned(matrix(basis.swapaxes(0, 1)), _Polynomials(values, basis))
 
 
+def _round(x: Any, digits: Any = 0) -> Any:
+    places = whole_number(digits, "The `digits` of round()")
+    if abs(places) > _SURE_DIGITS:
+        raise FitRefusal(f"round() is supported for up to {_SURE_DIGITS} digits.")
+    rounded = compute(partial(_rounded, places), x)
+    return rounded._replace(integer=is_integer(x)) if isinstance(rounded, Column) else rounded
+
+
+def _rounded(digits: int, x: Any) -> np.ndarray:
+    """Round as R does: to the closer of two floats, and to the even one if they are equally far.
+
+    So 0.15 becomes 0.1, since it is stored as a little less. NumPy would make 0.2 of it.
+    """
+    if not digits:
+        return np.rint(x)
+    size, scale = np.abs(x), 10.0**digits
+    below = np.floor(size * scale)
+    down, up = below / scale, np.ceil(size * scale) / scale
+    goes_down = np.where(size - down == up - size, below % 2 == 0, size - down < up - size)
+    is_exact = digits + (np.frexp(size)[1] - 0.5) * np.log10(2) > _SURE_DIGITS
+    return np.where(is_exact, x, np.copysign(np.where(goes_down, down, up), x))
+
+
+def _divided(function: Callable[..., Any], left: Any, right: Any) -> Any:
+    """Compute R's `%%` or `%/%`. Integers give an integer, which is missing for a divisor of 0."""
+    result = compute(function, left, right)
+    if not (is_integer(left) and is_integer(right)):
+        return result
+    if isinstance(result, Column):
+        return Column(np.where(np.isinf(result.values), np.nan, result.values), integer=True)
+    return int(result) if np.isfinite(result) else np.nan
+
+
+def _quotient(x: Any, divisor: Any) -> np.ndarray:
+    """Divide and round down. NumPy would make NaN of an infinite `x`, where R keeps it."""
+    return np.where(np.isinf(x), np.divide(x, divisor), np.floor_divide(x, divisor))
+
+
+# By their sign and their number of operands.
+OPERATORS: dict[tuple[str, int], Callable[..., Any]] = {
+    ("+", 1): partial(compute, np.positive),
+    ("-", 1): partial(compute, np.negative),
+    ("!", 1): partial(compare, np.equal, 0),
+    ("+", 2): partial(compute, np.add),
+    ("-", 2): partial(compute, np.subtract),
+    ("*", 2): partial(compute, np.multiply),
+    ("/", 2): partial(compute, np.divide),
+    ("^", 2): partial(compute, power),
+    ("%%", 2): partial(_divided, np.remainder),
+    ("%/%", 2): partial(_divided, _quotient),
+    ("==", 2): partial(compare, np.equal),
+    ("!=", 2): partial(compare, np.not_equal),
+    ("<", 2): partial(compare, np.less),
+    ("<=", 2): partial(compare, np.less_equal),
+    (">", 2): partial(compare, np.greater),
+    (">=", 2): partial(compare, np.greater_equal),
+    ("&", 2): both,
+    ("|", 2): either,
+    (":", 2): sequence,
+    ("%in%", 2): among,
+}
 _AS_IN_NUMPY = (
-    *("abs", "sign", "floor", "round", "sqrt", "exp", "expm1", "log10", "log1p", "log2"),
+    *("abs", "sign", "floor", "sqrt", "exp", "expm1", "log10", "log1p", "log2"),
     *("sin", "cos", "tan", "tanh"),
 )
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -332,10 +334,14 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "is.na": lambda x: logical(np.isnan(column(x).values)),
     "as.numeric": _as_numeric,
     "as.integer": _as_integer,
-    "factor": factor,
-    "as.factor": _as_factor,
-    "ordered": lambda x, levels=None: factor(x, levels)._replace(kind="ordered"),
-    "relevel": _relevel,
+    "round": _round,
+    "factor": factors.factor,
+    "as.factor": factors.as_factor,
+    "ordered": factors.ordered,
+    "as.ordered": factors.as_ordered,
+    "relevel": factors.relevel,
+    "interaction": factors.interaction,
+    "cut": factors.cut,
     "mean": _summary(_refined_mean),
     "median": _summary(_median),
     "sd": _summary(lambda values: _root_mean_square(values - _mean(values))),
@@ -343,4 +349,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "max": _summary(lambda values: np.fmax.reduce(values, axis=1, keepdims=True)),
     "scale": _scale,
     "poly": _poly,
+    "ns": splines.ns,
+    "bs": splines.bs,
 }

@@ -148,7 +148,7 @@ def report_effects(
         own = factor[:, effects, effects]
         own = np.where((abs(own) < _ZERO).all(axis=(1, 2), keepdims=True), 0, own)
         own = change[:, effects, effects].mT @ own
-        triangular = own if len(names) == 1 else np.linalg.qr(own.mT, mode="r")
+        triangular = own if len(names) == 1 else np.linalg.qr(own.mT).R
         singular |= (abs(diagonal(triangular)) < _SINGULAR).any(axis=1)
         first = effects.start - group.effects.start
         values = own @ group.of(modes)[:, first : first + len(names)]
