@@ -49,6 +49,11 @@ def share_name(outcome: str, text: str) -> str:
     return f"{outcome}: {text}"
 
 
+def difference_name(measure: str) -> str:
+    """Name a measure's paired difference from that of the reference method."""
+    return f"{measure}_difference"
+
+
 def total_of_share(name: str, names: Container[str]) -> str:
     """If `name` is one value of a text outcome, return that of `names` which counts all."""
     outcome, is_share, _ = name.partition(": ")
@@ -95,6 +100,7 @@ def _only_letters_and_digits(text: str) -> str:
 
 STANDARD_FIGURES = (
     "performance",
+    "size",
     "boxplot",
     "lollipop",
     "zip",

@@ -164,3 +164,19 @@ def test_the_command_exits_with_2_and_one_message(tmp_path):
     done = command(tmp_path / "absent.csv", "--estimate", "b")
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr == f"twinsim: {tmp_path / 'absent.csv'}: No such file or directory.\n"
+
+
+def test_numbers_of_ones_own_get_their_means_and_a_paired_difference():
+    rng = np.random.default_rng(1)
+    first, gain = rng.random(50), 0.01 * rng.random(50)
+    table = pd.DataFrame(
+        {"rep": [*range(50)] * 2, "rule": np.repeat(["a", "b"], 50), "auc": [*first, *first + gain]}
+    ).sample(frac=1, random_state=1)
+    options = {"method": "rule", "reference": "a", "replicate": "rep"}
+    summary = twinsim.summarize(table, better={"auc": "higher"}, **options)
+    rows = summary.set_index(["method", "measure"])[["value", "mcse"]]
+    assert rows.loc[("a", "auc"), "value"] == pytest.approx(first.mean())
+    expected = [gain.mean(), gain.std(ddof=1) / 50**0.5]
+    assert rows.loc[("b", "auc_difference")].tolist() == pytest.approx(expected)
+    with pytest.raises(InputError, match="higher or lower"):
+        twinsim.summarize(table, better={"auc": "up"}, **options)

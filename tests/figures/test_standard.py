@@ -14,6 +14,8 @@ from twinsim.names import STANDARD_FIGURES
 # plotnine warns when it drops rows or cannot make a legend: either would be a fault here.
 pytestmark = pytest.mark.filterwarnings("error::plotnine.exceptions.PlotnineWarning")
 
+WITHOUT_A_NULL = [name for name in STANDARD_FIGURES if name != "size"]
+
 
 @pytest.fixture
 def no_saving(monkeypatch):
@@ -65,9 +67,9 @@ def test_every_figure_is_written_with_users_text_as_text(study, tmp_path):
     grid = {"scenario": [r"$\nosuch$", "5%_θ"], "x y": [True, False]}
     results = study(grid, methods=[r"$\no$ `*a*`"], languages=["python", "r"], targets=["<b>"])
     written = write_figures(results, tmp_path)
-    assert [figure["name"] for figure in written] == list(STANDARD_FIGURES)
+    assert [figure["name"] for figure in written] == WITHOUT_A_NULL
     assert {path.name for path in tmp_path.iterdir()} == {
-        f"{name}.{suffix}" for name in STANDARD_FIGURES for suffix in ("png", "pdf")
+        f"{name}.{suffix}" for name in WITHOUT_A_NULL for suffix in ("png", "pdf")
     }
     assert "for `<b>`" in written[0]["caption"]
 
@@ -78,7 +80,7 @@ def test_constants_infinities_and_scoped_methods_can_be_drawn(study, tmp_path):
     drawn = plots(results)
     for name, plot in drawn.items():
         save(plot, tmp_path / f"{name}.png")
-    assert list(drawn) == list(STANDARD_FIGURES)
+    assert list(drawn) == WITHOUT_A_NULL
 
 
 def test_an_own_figure_comes_first_and_replaces_a_standard_one(study, tmp_path, no_saving):

@@ -130,9 +130,14 @@ def test_the_first_screen_prefers_a_discovery_to_the_lack_of_one(read):
     rows += [{"measure": "model_se_error", "value": 0, "target": target} for target in "uvwx"]
     rows += [{"measure": "coverage", "value": 0.95, "mcse": 0.0022, "target": t} for t in "uvwx"]
     rows[-1] |= {"value": 0.7, "mcse": 0.0046}
-    briefs = read(rows)(".brief")
+    rows += [
+        {"measure": name, "target": t} for name in ("mse", "cost", "time", "size") for t in "uv"
+    ]
+    briefs = read(rows, show=["cost", "time", "size", "mse", "bias", "model_se", "coverage"])(
+        ".brief"
+    )
     assert len(briefs) == 5
-    assert any("for x: a covers too seldom" in brief for brief in briefs)
+    assert "for u, v, w and x: a covers too seldom at target = x" in briefs[-1]
 
 
 def test_a_footnote_has_labels_and_no_backticks(read):

@@ -195,7 +195,7 @@ def test_every_claim_names_the_method_that_got_a_wald_test_or_interval(mixed):
 
 def test_paired_comparisons_count_what_the_summary_counts(mixed):
     view = View(mixed)
-    [(_, losses)] = pairing.kept_losses(view, "rejection", "", [1], view.variants)
+    [(_, losses)] = pairing.kept_losses(view, "rejection", [(1, "")], view.variants)
     powers = rows_of(mixed, "rejection").xs(2, level="delta").value
     assert 1 - losses.mean(axis=1) == pytest.approx(powers.to_numpy())
 

@@ -43,6 +43,17 @@ def test_the_config_may_cut_down_the_scripts_work(project):
     assert set(zip(results.summary.k, results.summary.reps, strict=True)) == {(2, 5)}
 
 
+def test_split_methods_are_paired_on_their_shared_resamples(project):
+    script = SCRIPT.replace("c(1, 2, 6) * condition$k", "c(1, 2, 6) + rnorm(1)")
+    file = project.write("s.R", script + CALLS)
+    keys = {"call": 2, "split": "{measure}.{method}", "better": {"bias": "lower"}}
+    rows = twinsim.run(simdesign=file, cores=1, **keys).summary.set_index(["method", "measure"])
+    # The median is always 1 below the mean, however much the two vary.
+    difference = rows.loc["trim.5", "bias_difference"]
+    assert [difference["value"], difference["mcse"]] == pytest.approx([-1, 0])
+    assert rows.loc[("trim.5", "bias"), "mcse"] > 0.01
+
+
 def test_a_run_suggests_split(project, capsys):
     assert set(run(project, CALLS, call=1).summary.k) == {1}
     assert 'split: "{measure}.{method}"' in capsys.readouterr().err

@@ -7,6 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from twinsim.cli.parsing import refuse_repeats
+from twinsim.errors import InputError
+
 Names = list[str] | None
 
 
@@ -16,6 +19,18 @@ def _option(text: str, metavar: str) -> Any:
 
 def _columns(text: str, metavar: str = "COL") -> Any:
     return _option(text, f"{metavar} ...")
+
+
+def _by_column(option: str, settings: Names) -> dict[str, str]:
+    """Read words such as `auc=higher`."""
+    refuse_repeats(option, settings or [])
+    found = {}
+    for setting in settings or []:
+        column, _, value = setting.rpartition("=")
+        if not column:
+            raise InputError(f"`{option}` has `{setting}`. Write a column, `=` and its value.")
+        found[column] = value
+    return found
 
 
 def summarize(
@@ -43,6 +58,16 @@ def summarize(
     null_value: Annotated[
         float | None, _option("The value that --se or an interval tests. Default: 0.", "NUMBER")
     ] = None,
+    nominal: Annotated[
+        Names,
+        _columns("Your own numbers, and the value that each mean should have.", "COL=NUMBER"),
+    ] = None,
+    better: Annotated[
+        Names,
+        _columns(
+            "Your own numbers to compare in pairs, as in auc=higher or loss=lower.", "COL=WAY"
+        ),
+    ] = None,
     sheet: Annotated[str | None, _option("The sheet of an .xlsx file.", "NAME")] = None,
     object: Annotated[str | None, _option("The object in an .rda file.", "NAME")] = None,
     figures: Annotated[Path | None, _option("Draw figures into this folder.", "DIR")] = None,
@@ -56,7 +81,11 @@ def summarize(
       twinsim summarize runs.rds --estimate b --true beta --by n rho --figures figures
 
       twinsim summarize wide.csv --estimate b_ols b_iv --se se_ols se_iv --true 0.5
+
+      twinsim summarize fdr.csv --method rule --nominal fdp=0.05 --better power=higher
     """
+    from twinsim.external.aims import Aims
+    from twinsim.external.options import Options
     from twinsim.external.summary import External
     from twinsim.results.write import write_csv
 
@@ -71,9 +100,9 @@ def summarize(
         "reject": reject,
         "covered": covered,
     }
-    study = External(
-        table, outputs, method, reference, by, replicate, alpha, null_value, sheet, object
-    )
+    aims = Aims(_by_column("--nominal", nominal), _by_column("--better", better))
+    options = Options(outputs, method, reference, by, replicate, alpha, null_value, aims)
+    study = External(table, options, sheet, object)
     if study.warning:
         print(f"twinsim: {study.warning}", file=sys.stderr)
     if figures:

@@ -7,6 +7,7 @@ from twinsim.config import label_math
 from twinsim.config.model import StudyConfig
 from twinsim.errors import InputError, nearest
 from twinsim.measures import MEASURES
+from twinsim.names import difference_name
 
 
 def check_before_run(study: str, config: StudyConfig, methods: Iterable[str]) -> None:
@@ -52,12 +53,13 @@ def _names_by_kind(
 ) -> list[list[str]]:
     """Return all names that can have a label, in lists of those that appear side by side."""
     columns = config.column_values()
-    kinds = [[study], [*columns, *config.params]]
+    kinds = [[study], [*columns, *config.params, "target"]]
     for values in columns.values():
         kinds.append([value for value in values if isinstance(value, str)])
     kinds.append([*methods, *(row["method"] for row in summary)])
     kinds.append([row["target"] for row in summary])
-    kinds.append([*(row["measure"] for row in summary), *config.derived, *MEASURES])
+    measures = [*config.derived, *map(difference_name, config.better), *MEASURES]
+    kinds.append([*(row["measure"] for row in summary), *measures])
     return [[name for name in dict.fromkeys(names) if name] for names in kinds]
 
 

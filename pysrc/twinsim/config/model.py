@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, WithJsonSchema, model_validator
 
@@ -27,11 +27,18 @@ from twinsim.config.section import (
 from twinsim.config.solving import Solve
 from twinsim.config.split import check_split
 from twinsim.errors import nearest
-from twinsim.names import RESERVED, STANDARD_FIGURES, python_name
+from twinsim.names import RESERVED, STANDARD_FIGURES, difference_name, python_name
 
 _MOST_TUNINGS = 1000
 # The context in which a config is checked again, with what its SimDesign script has decided.
 OF_A_SCRIPT = "of a script"
+# For each of these keys, the measures to which twinsim gives a meaning of its own.
+_ALREADY_JUDGED = {
+    "nominal": dict.fromkeys(("bias", "relative_bias", "model_se_error"), "tested against 0")
+    | {"coverage": "tested against 1 - `alpha`", "rejection": "tested against `alpha`"},
+    "better": dict.fromkeys(("mse", "rmse", "mse_difference"), "ranked, with the lowest first")
+    | {"rejection": "ranked, among the tests that hold their size"},
+}
 
 
 def _methods_as_mapping(given: Any) -> Any:
@@ -198,11 +205,36 @@ class StudyConfig(Section):
     inputs: Names = []
     """Data files or folders that the study reads, relative to the config."""
     figures: Names | None = None
-    """Which standard figures to draw. Default: all that suit the study."""
+    """Which standard figures to draw, such as `[performance, zip]`. Default: all that suit."""
     show: Names = []
-    """The measures in figures, main tables and findings; the first leads. Default: the usual."""
+    """The measures in figures, main tables and findings. Size and power are both `rejection`.
+
+    The first leads: it is the one shown where there is room for only one. By default they are
+    bias, MSE, coverage, the rejection rate of tests, and those under `nominal` and `better`.
+    """
     x: str | None = None
-    """The grid column along the horizontal axis. Default: the one with most values."""
+    """The grid column, tuning value or `target` along the horizontal axis of the figures.
+
+    By default it is the grid column with most values, or `target` if there are more than 6 targets
+    and no grid column has as many values.
+    """
+    facet: Names = []
+    """The grid columns, tuning values or `target` that make the panels of `performance`.
+
+    Other grid columns make panels too if there is room, and are otherwise held at one value.
+    """
+    nominal: dict[str, Annotated[float, Field(allow_inf_nan=False)]] = {}
+    """The value that a number or measure of your own should have, as in `{fdr: 0.05, slope: 1}`.
+
+    Figures draw it as a line, and the findings test each method against it.
+    """
+    better: dict[str, Literal["higher", "lower"]] = {}
+    """Which way a number or measure of your own is better, as in `{auc: higher}`.
+
+    The findings rank the methods by it, and the summary gains `auc_difference`, the paired
+    difference from the `reference` method. If the measure is under `nominal` too, that value is a
+    limit: a method that clearly breaks it is left out of the other rankings under `better`.
+    """
     labels: dict[str, str] = {}
     """Names to show for columns, text values, methods, targets and measures. $x^2$ is a formula."""
 
@@ -291,10 +323,23 @@ class StudyConfig(Section):
     def wanted_measures(self) -> dict[str, str]:
         """Return the measures that the config refers to, by the key that does so."""
         wanted = {f"derived.{name}": derived.measure for name, derived in self.derived.items()}
-        wanted |= {f"show.{name}": name for name in self.show}
+        for key in ("show", "nominal", "better"):
+            wanted |= {f"{key}.{name}": name for name in getattr(self, key)}
+        # A paired difference needs nothing but the measure that it is the difference in.
+        bases = {difference_name(name): name for name in self.better}
+        wanted = {key: bases.get(name, name) for key, name in wanted.items()}
         if self.solve:
             wanted["solve"] = self.solve.measure
         return wanted | {f"target_mcse.{name}": name for name in self.target_mcse}
+
+    @cached_property
+    def wants_squared_bias(self) -> bool:
+        """Whether a vector's components must be kept however many they are, to split its error."""
+        return not {"squared_bias", "variance"}.isdisjoint(self.wanted_measures().values())
+
+    @property
+    def plots_by_target(self) -> bool:
+        return "target" in (self.x, *self.facet)
 
     def column_values(self) -> dict[str, list[Value]]:
         """Return the values of each grid and tuning column."""
@@ -322,7 +367,10 @@ class StudyConfig(Section):
         self._check_vectors()
         self._check_scenarios()
         self._check_methods()
+        self._check_axes()
         self._check_display()
+        if info.context != OF_A_SCRIPT:  # A script's `bias` or `coverage` is its own.
+            self._check_not_already_judged()
         return self
 
     def _check_vectors(self) -> None:
@@ -354,15 +402,32 @@ class StudyConfig(Section):
                     f"gives `{name}` over {_MOST_TUNINGS:,} tunings, which is the limit"
                 )
 
+    def _check_axes(self) -> None:
+        columns = self.column_values()
+        varying = [name for name, values in columns.items() if len(set(map(repr, values))) > 1]
+        if self.x not in (None, *varying, "target"):
+            raise ValueError(
+                f"has `x: {self.x}`, which is no grid column or tuning value that varies. "
+                + nearest(str(self.x), [*varying, "target"])
+            )
+        for name in self.facet:
+            if name not in (*columns, "target"):
+                problem = f"has `{name}`, which is no grid column or tuning value"
+                raise KeyProblem("facet", f"{problem}. {nearest(name, [*columns, 'target'])}")
+            if name == self.x or self.facet.count(name) > 1:
+                raise KeyProblem("facet", f"repeats `{name}`. Name it once, in `x` or in `facet`")
+
+    def _check_not_already_judged(self) -> None:
+        for key, rules in _ALREADY_JUDGED.items():
+            for name in getattr(self, key):
+                if name in rules:
+                    raise KeyProblem(key, f"has `{name}`, which is always {rules[name]}. Remove it")
+
     def _check_display(self) -> None:
         possible = (*STANDARD_FIGURES, "solved") if self.solve else STANDARD_FIGURES
         for name in self.figures or ():
             if name not in possible:
                 raise ValueError(f"names the figure `{name}`. {nearest(name, STANDARD_FIGURES)}")
-        varying = [name for name, values in self.columns.items() if len(values) > 1]
-        if self.x is not None and self.x not in varying:
-            mend = nearest(self.x, varying) or "Remove `x`"
-            raise ValueError(f"has `x: {self.x}`, which is no grid column that varies. {mend}")
         for name, text in self.labels.items():
             if not text.strip():
                 raise ValueError(f"has an empty `labels.{name}`. Write a name, or remove it")

@@ -10,6 +10,7 @@ _ALLOWED = {
     *("simdesign", "r_packages", "inputs", "time_limit", "exclude", "derived"),
     *("figures", "show", "x", "labels", "call", "split", "r_folder"),
     *("replications", "resamples", "source", "script_args"),
+    *("facet", "nominal", "better"),
 }
 
 

@@ -18,10 +18,9 @@ from twinsim.engine.functions.returns import (
     layout_of,
     merged,
 )
-from twinsim.measures import DECISIONS, OUTPUTS, Columns, scores
+from twinsim.measures import DECISIONS, LONGEST_KEPT_VECTOR, OUTPUTS, Columns, scores
 from twinsim.names import total_of_share
 
-_LONGEST_KEPT_VECTOR = 100
 _ROUNDING = 1e-12  # by this much a p value may leave its range, or two bounds cross
 # The first of these that a method gives decides whether a replicate has a result.
 _MAIN = ("estimate", "squared_error", *DECISIONS, *DECISIONS.values(), "p_value", "lower")
@@ -87,7 +86,8 @@ class Outputs:
                 own = {k: c for k, c in columns.items() if k not in OUTPUTS and k != "truth"}
                 targets[target] = scores(columns, config.alpha, config.tested_value) | own
                 estimate = columns.get("estimate")
-                if kept and estimate is not None and estimate.shape[1] <= _LONGEST_KEPT_VECTOR:
+                longest = np.inf if config.wants_squared_bias else LONGEST_KEPT_VECTOR
+                if kept and estimate is not None and estimate.shape[1] <= longest:
                     targets[target]["components"] = estimate
         return replace(self, targets=targets)
 

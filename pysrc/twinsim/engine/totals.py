@@ -11,7 +11,17 @@ from twinsim.engine.design import Design
 from twinsim.engine.functions.returns import Layout, merged
 from twinsim.engine.outputs import Outputs
 from twinsim.errors import InputError
-from twinsim.measures import Columns, Measure, Tally, defined, measures, merge, proportion, tally
+from twinsim.measures import (
+    SCORES_BY_NULL,
+    Columns,
+    Measure,
+    Tally,
+    defined,
+    measures,
+    merge,
+    proportion,
+    tally,
+)
 from twinsim.names import pattern, total_of_share
 from twinsim.notes import OTHER_MESSAGES
 
@@ -19,6 +29,7 @@ _MOST_MESSAGES = 20  # texts, and then as many patterns, per kind, method and sc
 _NOT_COUNTED = (
     *("estimate", "truth", "squared_error", "coverage"),
     *("stated_width", "wald_rejection", "interval_rejection"),
+    *SCORES_BY_NULL,
 )
 
 

@@ -94,7 +94,7 @@ def first_outputs(scenario: Scenario, span: range) -> dict[str, Outputs]:
         drawn = _first(scenario, max(batch.start, span.start), min(batch.stop, span.stop))
         steps.append({v.label: scenario.apply(v, drawn)[0] for v in scenario.variants})
     return {
-        label: join([each[label].reduced(config, kept=False, whole_block=False) for each in steps])
+        label: join([each[label].reduced(config, kept=True, whole_block=False) for each in steps])
         for label in steps[0]
     }
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from twinsim.errors import InputError
+from twinsim.external.aims import Aims
 
 SHARED = ("truth", "df")  # These may be numbers, and one serves all the estimates.
 # The first of these that is given names the methods, and decides which rows have a result.
@@ -32,11 +33,14 @@ class Options:
         replicate: str | None,
         alpha: float,
         null_value: float | None,
+        aims: Aims,
     ) -> None:
         self.outputs = {key: _listed(value) for key, value in outputs.items() if _listed(value)}
         self.method, self.by = _listed(method), _listed(by)
         self.reference, self.replicate = reference, replicate
         self.alpha, self.null_value = alpha, null_value
+        self.aims = aims
+        self.outputs |= {name: [name] for name in aims.columns}
         self.lead = self._find_lead()
         self.sets = self._make_sets()
         self._check()
@@ -53,18 +57,23 @@ class Options:
         return list(map(str, names))
 
     def _find_lead(self) -> str:
-        for key in _LEADING:
+        for key in (*_LEADING, *self.aims.columns):
             if key in self.outputs:
                 return key
         raise InputError(
             "Name the column of estimates with `estimate`, of p values with `p_value`, or of "
-            "decisions with `reject`."
+            "decisions with `reject`. Name numbers of your own with `nominal` or `better`."
         )
 
     def _make_sets(self) -> dict[str, dict[str, Any]]:
         names = list(map(str, self.outputs[self.lead]))
         if len(set(names)) < len(names):
             raise InputError(f"`{self.lead}` names a column twice: {', '.join(names)}. Keep one.")
+        if len(names) > 1 and self.aims.columns:
+            raise InputError(
+                "`nominal` and `better` need a row for each method. Stack the methods' columns, "
+                "and name the methods with `method`."
+            )
         columns = {}
         for key, values in self.outputs.items():
             columns[key] = values * len(names) if key in SHARED and len(values) == 1 else values

@@ -111,7 +111,7 @@ class Replicates:
         if options.replicate is not None:
             _, cell = self._number_rows()
             found = pairing.by_column(table, table.find(str(options.replicate)), cell)
-        elif has_method_column and "estimate" in options.outputs:
+        elif has_method_column and ("estimate" in options.outputs or options.aims.better):
             found = pairing.by_evidence(table, used, *self._number_rows())
         else:
             return pairing.Partners(None, "paired by row")

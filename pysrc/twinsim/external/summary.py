@@ -1,13 +1,14 @@
 """Measures for replicates that were made elsewhere: one row per replicate and method."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from twinsim.external.aims import Aims
 from twinsim.external.options import Options
 from twinsim.external.replicates import Replicates
 from twinsim.measures import (
@@ -15,13 +16,14 @@ from twinsim.measures import (
     PAIRED,
     Columns,
     defined,
+    difference_of_means,
     measures,
     noted,
     proportion,
     scores,
     tally,
 )
-from twinsim.names import SUMMARY_COLUMNS
+from twinsim.names import SUMMARY_COLUMNS, difference_name
 from twinsim.results.rows import count_cells, measure_cells, shown
 from twinsim.results.schema import About, Results
 from twinsim.tables.read import read_table
@@ -51,6 +53,8 @@ def summarize(
     replicate: str | None = None,
     alpha: float = 0.05,
     null_value: float | None = None,
+    nominal: Mapping[str, float] | None = None,
+    better: Mapping[str, str] | None = None,
     sheet: str | None = None,
     object: str | None = None,
     figures: str | Path | None = None,
@@ -76,6 +80,11 @@ def summarize(
         replicate: The column that pairs the methods' rows. By default it is looked for.
         alpha: The level of tests, and of intervals from `se`.
         null_value: The value that an interval or `se` tests. By default it is 0.
+        nominal: Columns of your own numbers, each with the value that its mean should have, as in
+            `{"fdp": 0.05}`. The summary has their means, and the figures draw the value as a line.
+        better: Columns of your own numbers, each with "higher" or "lower", as in
+            `{"auc": "higher"}`. The summary has their means, and as `auc_difference` the paired
+            difference from the reference method.
         sheet: The sheet of an Excel file, if several have the columns.
         object: The object in an .rda file, if several have the columns.
         figures: A folder to draw the standard figures into.
@@ -96,9 +105,9 @@ def summarize(
     outputs = {"estimate": estimate, "truth": true, "se": se, "df": df}
     outputs |= {"lower": lower, "upper": upper, "p_value": p_value}
     outputs |= {"reject": reject, "covered": covered}
-    study = External(
-        table, outputs, method, reference, by, replicate, alpha, null_value, sheet, object
-    )
+    aims = Aims(nominal, better)
+    options = Options(outputs, method, reference, by, replicate, alpha, null_value, aims)
+    study = External(table, options, sheet, object)
     if study.warning:
         warnings.warn(study.warning, stacklevel=2)
     if figures is not None:
@@ -110,22 +119,13 @@ class External:
     """The summary and figures of one table. The arguments are those of `summarize`."""
 
     def __init__(
-        self,
-        source: Any,
-        outputs: dict[str, Any],
-        method: Names,
-        reference: Any,
-        by: Names,
-        replicate: str | None,
-        alpha: float,
-        null_value: float | None = None,
-        sheet: str | None = None,
-        object: str | None = None,
+        self, source: Any, options: Options, sheet: str | None = None, object: str | None = None
     ) -> None:
-        self._options = Options(outputs, method, reference, by, replicate, alpha, null_value)
+        self._options = options
         self._table = read_table(source, self._options.column_names(), sheet, object)
         self._name = Path(source).stem if isinstance(source, str | Path) else self._table.name
         self._replicates = Replicates(self._table, self._options)
+        self._reference = self._replicates.methods.values[self._replicates.reference]
         self._grid = [name for name in self._replicates.by if name != "target"]
         self.columns = [*self._grid, *SUMMARY_COLUMNS]
 
@@ -158,17 +158,24 @@ class External:
         """Yield the measures of one method in one scenario."""
         options, own = self._options, self._replicates.outputs_at(rows)
         reference, note = None, ""
-        if reference_rows is not None and "estimate" in own:
+        if reference_rows is not None and ("estimate" in own or options.aims.better):
             reference, note = self._partners(rows, reference_rows)
         moments = tally(own, options.alpha, reference, options.tested_value)
         found = measures(moments, options.alpha, own, options.tested_value)
         null_holds = "truth" in own and bool((own["truth"] == options.null_value).all())
         if null_holds and "rejection" in found:
             found["rejection"] = noted(found["rejection"], NULL_HOLDS)
+        paired = list(PAIRED)
+        for name in options.aims.better:
+            if reference is not None and difference_name(name) not in found:
+                paired.append(difference_name(name))
+                found[paired[-1]] = difference_of_means(
+                    own[name], reference[name], defined(moments), self._reference
+                )
         undefined = len(rows) - defined(moments)
         found["undefined"] = proportion(undefined, len(rows))
         for name, measure in shown(found).items():
-            if name in PAIRED:
+            if name in paired:
                 measure = noted(measure, note) if measure.n else measure._replace(note=note)
             yield measure_cells(name, measure) | count_cells(len(rows), undefined)
 
@@ -179,8 +186,7 @@ class External:
         if pairing is None or partners is None:
             nobody = np.full(len(rows), -1)
             return replicates.outputs_at(nobody), "not paired: name the replicate column"
-        reference = replicates.methods.values[replicates.reference]
-        return replicates.outputs_at(partners), f"against {reference}, {pairing.note}"
+        return replicates.outputs_at(partners), f"against {self._reference}, {pairing.note}"
 
     def summary(self) -> "pd.DataFrame":
         import pandas as pd
@@ -201,9 +207,11 @@ class External:
             name=self._name,
             grid=self._grid,
             methods={name: {"languages": [], "doc": "", "unchecked": ""} for name in methods},
-            reference=methods[self._replicates.reference],
+            reference=self._reference,
             alpha=self._options.alpha,
             null_value=self._options.null_value,
+            nominal=self._options.aims.nominal,
+            better=self._options.aims.better,
         )
         write_figures(Results(about, self._frame), folder)
 

@@ -8,7 +8,7 @@ from twinsim.figures import captions
 from twinsim.figures.builder import CaptionedPlot, FigureBuilder, UnsuitedError
 from twinsim.figures.intervals import HUGE, Z, with_logs, with_margin
 from twinsim.figures.layers import GREY, ONE_GROUP
-from twinsim.figures.layout import arranged, few_breaks, tick_labels
+from twinsim.figures.layout import arranged, few_breaks, tick_labels, x_scale, y_scale
 from twinsim.figures.legend import legend_height, method_scales
 from twinsim.figures.rows import KEY
 from twinsim.figures.view import View
@@ -49,8 +49,8 @@ def draw(view: View) -> CaptionedPlot:
     panels = rows["panel"].nunique()
     across, down = arranged(panels)
     plot += p9.facet_wrap("panel", ncol=across, scales="free")
-    plot += p9.scale_x_continuous(labels=tick_labels, breaks=few_breaks)
-    plot += p9.scale_y_continuous(labels=tick_labels, breaks=few_breaks)
+    plot += x_scale(labels=tick_labels, breaks=few_breaks)
+    plot += y_scale(labels=tick_labels, breaks=few_breaks)
     plot += method_scales(view, plot)
     plot += p9.labs(x="Python", y="R")
     plot += builder.theme(0.5 + down * min(3.4, 6.4 / across) + legend_height(rows))

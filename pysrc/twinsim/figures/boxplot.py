@@ -10,7 +10,7 @@ from twinsim.figures import captions
 from twinsim.figures.builder import CaptionedPlot, FigureBuilder, UnsuitedError
 from twinsim.figures.intervals import HUGE
 from twinsim.figures.layers import GREY, ONE_GROUP
-from twinsim.figures.layout import arranged, extra_height, few_breaks, tick_labels
+from twinsim.figures.layout import arranged, extra_height, few_breaks, tick_labels, x_scale, y_scale
 from twinsim.figures.legend import method_scales
 from twinsim.figures.view import View
 from twinsim.figures.words import counted
@@ -25,39 +25,50 @@ _ERROR = "Estimate − truth"
 def draw(view: View) -> CaptionedPlot:
     """Draw a box for each method, in a panel for each scenario and target."""
     builder = FigureBuilder(view)
-    rows = builder.first_targets(builder.first_variants(view.rows), max(_MOST_SCENARIOS))
+    own = view.leading_measure if _leads_with_own_number(view) else ""
+    rows = view.rows_of(own) if own else view.rows
+    rows = builder.some_targets(builder.first_variants(rows), max(_MOST_SCENARIOS))
     targets = rows["target"].unique()
     scenarios = _MOST_SCENARIOS[len(targets)]
     if rows["variant"].nunique() >= _MANY_VARIANTS:
         scenarios //= 2
     kept = builder.replicates(rows, scenarios)
-    quantity, values = _quantity(kept)
+    quantity, values = (view.title(own), view.own_number(kept, own)) if own else _quantity(kept)
     kept = builder.drawable(kept[["scenario", "target", "variant"]].assign(x=values), "x")
+    if kept.empty:
+        raise UnsuitedError("no values were kept")
     present = set(kept["target"].unique())
     if absent := [name for name in targets if name not in present]:
-        builder.omitted.append(f"{view.name_list(absent)}, with no such values")
+        builder.omitted.append(f"{view.target_list(absent)}, with no such values")
     variants = view.variants_in(kept)
     boxes, outliers = _boxes_and_outliers(builder, kept, variants)
 
     plot = p9.ggplot(boxes, p9.aes(color="variant", **ONE_GROUP))
-    if quantity == _ERROR:
-        plot += p9.geom_vline(xintercept=0, color=GREY, linetype="dotted")
+    if quantity == _ERROR or own in view.nominals:
+        plot += p9.geom_vline(xintercept=view.nominals.get(own, 0), color=GREY, linetype="dotted")
     plot += _layers(outliers)
     panels = boxes["panel"].nunique()
     across, down = arranged(panels, 2 if len(targets) == 2 else 3)
     if panels > 1:
         plot += p9.facet_wrap("panel", ncol=across, scales="free_x")
     plot += method_scales(view, plot)
-    plot += p9.scale_x_continuous(labels=tick_labels, breaks=few_breaks)
-    plot += p9.scale_y_continuous(
+    plot += x_scale(labels=tick_labels, breaks=few_breaks)
+    plot += y_scale(
         breaks=[-i for i in range(len(variants))],
         labels=[builder.text(name, 32) for name in variants],
     )
-    plot += p9.labs(x=quantity, y="")
+    plot += p9.labs(x=builder.text(quantity, 70), y="")
     panel_height = 0.7 + extra_height(boxes["panel"]) + 0.26 * len(variants)
     plot += builder.theme(0.6 + down * panel_height)
     plot += p9.theme(legend_position="none", panel_grid_major_y=p9.element_blank())
-    return builder.finish(plot, _caption(view, quantity, boxes))
+    subject = f"each replicate's {view.markdown_title(own)}" if own else f"the {quantity.lower()}"
+    return builder.finish(plot, _caption(view, subject, boxes))
+
+
+def _leads_with_own_number(view: View) -> bool:
+    measure = view.leading_measure
+    is_named = measure in view.about.nominal or measure in view.about.better
+    return is_named and measure in view.own_measures
 
 
 def _quantity(kept: pd.DataFrame) -> tuple[str, pd.Series]:
@@ -140,11 +151,11 @@ def _layers(outliers: pd.DataFrame) -> list[Any]:
     ]
 
 
-def _caption(view: View, quantity: str, boxes: pd.DataFrame) -> str:
+def _caption(view: View, subject: str, boxes: pd.DataFrame) -> str:
     fewest, most = boxes["count"].min(), boxes["count"].max()
     count = counted(most, "replicate") if fewest == most else f"{fewest:,} to {most:,} replicates"
     return (
-        f"Box plots of the {quantity.lower()} for {captions.methods(view, boxes)}, over {count} a "
+        f"Box plots of {subject} for {captions.methods(view, boxes)}, over {count} a "
         "box. Boxes span the quartiles, whiskers reach up to 1.5 times as far again, and diamonds "
         f"are means. At most {_MOST_OUTLIERS} outliers are drawn for a box."
     )

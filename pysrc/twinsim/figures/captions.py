@@ -12,10 +12,13 @@ def measures(view: View, rows: pd.DataFrame, order: Sequence[str]) -> str:
     """Return the start of a caption: the measures in the rows, and their target if it is one."""
     present = set(rows["measure"])
     names = [name for name in order if name in present]
-    text = listed(view.markdown_title(name, first=i == 0) for i, name in enumerate(names))
+    titles = [view.markdown_title(name, first=i == 0) for i, name in enumerate(names)]
+    if len(names) == 1 and rows["part"].nunique() == 1 and rows["part"].iloc[0]:
+        titles = [view.with_test_named(rows["part"].iloc[0])]
+    text = listed(titles)
     targets = rows["target"].unique()
     if len(targets) == 1 and targets[0]:
-        text += f" for {view.labels.markdown(targets[0])}"
+        text += f" for {view.labels.unmarked(targets[0])}"
     return text
 
 
@@ -27,26 +30,38 @@ def methods(view: View, rows: pd.DataFrame) -> str:
 
 def columns(view: View, names: Iterable[str]) -> str:
     """Return a list of grid columns, under their labels."""
-    return listed(view.labels.markdown(view.labels(name)) for name in names)
+    return listed(view.labels.unmarked(view.labels(name)) for name in names)
 
 
 def open_marks(view: View, rows: pd.DataFrame) -> str:
-    """Return a sentence on the marks that `layers.points` leaves open, if there are any."""
-    if not view.is_liberal(rows).any():
-        return ""
-    return (
-        " Open marks are tests that reject a true null too often at those settings, "
-        "so that their power is not comparable."
-    )
+    """Return sentences on the marks that `layers.points` leaves open, if there are any."""
+    text = ""
+    if rows["liberal"].any():
+        text += (
+            " Open marks are tests that reject a true null too often at those settings, "
+            "so that their power is not comparable."
+        )
+    if rows["breaks_limit"].any():
+        text += f" Open marks are methods that clearly break {limits(view)} there."
+    return text
 
 
 def liberal_tests(view: View, rows: pd.DataFrame) -> str:
-    """Return a sentence that names any liberal tests, for a figure with no marks to leave open."""
-    names = rows.loc[view.is_liberal(rows), "variant"].unique()
-    if not len(names):
-        return ""
-    who = listed(map(view.labels.markdown, names))
-    return f" In places, the power of {who} comes of rejecting a true null too often."
+    """Name the methods that would get open marks, for a figure that has no marks."""
+    text = ""
+    if names := view.variants_in(rows[rows["liberal"]]):
+        who = listed(map(view.labels.markdown, names))
+        text += f" In places, the power of {who} comes of rejecting a true null too often."
+    if names := view.variants_in(rows[rows["breaks_limit"]]):
+        verb = "breaks" if len(names) == 1 else "break"
+        text += f" In places, {view.name_list(names)} clearly {verb} {limits(view)}."
+    return text
+
+
+def limits(view: View) -> str:
+    """Return words such as "the limit of 0.05 on `fdr`"."""
+    each = (f"{view.nominal(name):g} on {view.markdown_title(name)}" for name in view.limits)
+    return f"the limit of {listed(each, 'or')}"
 
 
 def missing_errors(rows: pd.DataFrame) -> str:

@@ -76,7 +76,8 @@ class Grid:
         """The factor to plot along: by default the one with most values, numbers before text."""
         if self._about.x in self.factors:
             return self._about.x
-        return max(self.factors, key=lambda name: len(self.levels(name)) + self.is_numeric(name))
+        free = [name for name in self.factors if name not in self._about.facet] or self.factors
+        return max(free, key=lambda name: len(self.levels(name)) + self.is_numeric(name))
 
     def describe(self, names: Sequence[str] | None = None, separator: str = ", ") -> pd.Series:
         """Return text such as "n = 5, k = 2" for each scenario, by default of all the factors."""

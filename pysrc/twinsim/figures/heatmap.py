@@ -11,7 +11,8 @@ import plotnine as p9
 from twinsim.figures import captions
 from twinsim.figures.builder import CaptionedPlot, FigureBuilder, UnsuitedError
 from twinsim.figures.intervals import needs_log
-from twinsim.figures.layout import arranged, extra_height, tick_labels
+from twinsim.figures.layout import arranged, extra_height, tick_labels, x_scale, y_scale
+from twinsim.figures.style import PALETTE
 from twinsim.figures.view import View
 from twinsim.spacing import spread
 
@@ -37,10 +38,9 @@ class _Axis:
 
 def draw(view: View) -> CaptionedPlot:
     """Draw a cell for each scenario, coloured by the leading measure."""
-    if len(view.grid.factors) < 2:
-        raise UnsuitedError("fewer than two grid columns vary")
     builder = FigureBuilder(view)
-    rows = builder.first_targets(builder.values([view.leading_measure]), 1)
+    rows = builder.leading_over_two_factors()
+    view = builder.view
     rows = builder.first_variants(rows, _MOST_VARIANTS)
     panels = rows["variant"].nunique()
 
@@ -62,11 +62,9 @@ def draw(view: View) -> CaptionedPlot:
     plot = p9.ggplot(rows, p9.aes("x", "y", fill="value"))
     plot += p9.geom_tile(width=1, height=1, raster=len(rows) > _MOST_VECTORS)
     plot += p9.facet_wrap("panel", ncol=across)
-    plot += p9.scale_fill_cmap(
-        "viridis", trans="log10" if is_log else "identity", labels=tick_labels
-    )
-    plot += p9.scale_x_continuous(**x.ticks(most_if_numeric=12 // across + 1))
-    plot += p9.scale_y_continuous(**y.ticks(most_if_numeric=10))
+    plot += _colours(view, is_log)
+    plot += x_scale(**x.ticks(most_if_numeric=12 // across + 1))
+    plot += y_scale(**y.ticks(most_if_numeric=10))
     plot += p9.labs(
         x=builder.text(", ".join(map(view.labels, x.factors)), 60),
         y=builder.text(", ".join(map(view.labels, y.factors)), 60),
@@ -75,6 +73,20 @@ def draw(view: View) -> CaptionedPlot:
     plot += _theme(builder, rows, x, y, (across, down), is_crowded)
     has_gaps = len(rows) < panels * len(x.labels) * len(y.labels)
     return builder.finish(plot, _caption(view, rows, x.factors + y.factors, is_log, has_gaps))
+
+
+def _colours(view: View, is_log: bool) -> Any:
+    """Return the scale of colours. It turns at a nominal value that the config gives."""
+    if view.leading_measure not in view.nominals:
+        trans = "log10" if is_log else "identity"
+        return p9.scale_fill_cmap("viridis", trans=trans, labels=tick_labels)
+    return p9.scale_fill_gradient2(
+        low=PALETTE[0],
+        mid="#E6E6E6",
+        high=PALETTE[1],
+        midpoint=view.nominal(view.leading_measure),
+        labels=tick_labels,
+    )
 
 
 def _factors_of_axes(view: View) -> tuple[list[str], list[str]]:
@@ -102,11 +114,12 @@ def _axis(builder: FigureBuilder, factors: list[str], most_labels: int) -> _Axis
     view = builder.view
     combinations = zip(*(view.grid.scenarios[name].tolist() for name in factors), strict=True)
     texts = pd.Series([", ".join(map(view.labels.value, values)) for values in combinations])
-    order = np.lexsort([view.grid.ranks(name) for name in reversed(factors)])
+    ranks = view.grid.rank_table(factors).drop_duplicates().sort_values(factors)
     is_numeric = _is_numeric(view, factors)
     limit = _MOST_NUMERIC_CELLS if is_numeric else most_labels
     plural = f"values of {captions.columns(view, factors)}"
-    kept = builder.evenly_spaced(texts[order].unique(), limit, plural)
+    chosen = builder.balanced(ranks.reset_index(drop=True), limit, plural)
+    kept = texts[ranks.index[chosen]].unique()
     labels = [builder.text(text, 50) for text in kept]
     return _Axis(factors, pd.Index(kept).get_indexer(texts), labels, is_numeric)
 
@@ -150,6 +163,8 @@ def _caption(
         f"{captions.columns(view, factors)}, as a heat map for {captions.methods(view, rows)}"
         f"{', on a log scale' if is_log else ''}."
     )
+    if view.leading_measure in view.nominals:
+        caption += f" Grey is the nominal value, {view.nominal(view.leading_measure):g}."
     if (largest_error := rows["mcse"].max()) > 0:
         caption += f" Monte Carlo standard errors are at most {largest_error:.2g}."
     if has_gaps:

@@ -11,10 +11,12 @@ import pandas as pd
 
 from twinsim.figures.view import View
 from twinsim.figures.words import USUAL_MEASURES
+from twinsim.measures import RATES_BY_NULL
+from twinsim.results.significance import is_mean_of_0_and_1
 
 Z = 1.96
 HUGE = 1e100  # A diverged fit can give more, and choosing axis breaks then overflows.
-_PROPORTIONS = ("coverage", "bias_eliminated_coverage", "rejection", "undefined")
+_PROPORTIONS = ("coverage", "bias_eliminated_coverage", "rejection", *RATES_BY_NULL, "undefined")
 _NEVER_NEGATIVE = ("mse", "rmse", "variance", "empirical_se", "model_se", "width")
 _WIDEST_LINEAR_RATIO = 100  # of a measure's greatest value to its least
 
@@ -67,9 +69,5 @@ def with_logs(view: View, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _is_proportion(rows: pd.DataFrame) -> pd.Series:
     """Find the known proportions, and measures whose errors show them to be means of 0s and 1s."""
-    variance = rows["value"] * (1 - rows["value"])
-    # For such a mean this is the number of replicates, or one less.
-    implied_count = variance / rows["mcse"] ** 2
-    has_that_error = (variance > 0) & ((implied_count - rows["usable"]).abs() < 1.001)
-    could_be = ((variance == 0) | has_that_error) & ~rows["measure"].isin(USUAL_MEASURES)
+    could_be = is_mean_of_0_and_1(rows) & ~rows["measure"].isin(USUAL_MEASURES)
     return rows["measure"].isin(_PROPORTIONS) | could_be.groupby(rows["measure"]).transform("all")

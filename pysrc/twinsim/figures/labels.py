@@ -1,11 +1,14 @@
 """The names under which a study's columns, values, methods, targets and measures are shown."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from twinsim.config import label_math
 from twinsim.figures.words import code, escaped, is_null, listed, shortened, spelled
+
+# In Markdown, this private character follows the name of a method that failed the cross-check.
+DIFFERS = "\ue002"
 
 
 class OwnLabels(dict[str, str]):
@@ -22,12 +25,17 @@ class Labels:
     """The config's labels, for the standard figures and the report.
 
     The text that comes from here may hold formulas, marked as `config.label_math` describes.
+
+    Attributes:
+        differing: The methods that failed the cross-check, by their names in the code.
     """
 
     def __init__(self, given: Mapping[str, str]) -> None:
         self._given = {name: label_math.marked(text) for name, text in given.items()}
         # The shown names that hold a label. All others come from the code, and are set as code.
         self._labelled = set(self._given.values())
+        self._method_of_variant: dict[str, str] = {}
+        self.differing: Container[str] = ()
         self.has_formulas = any(map(label_math.MARKED.search, self._labelled))
 
     def __call__(self, name: str, default: str | None = None) -> str:
@@ -62,12 +70,24 @@ class Labels:
         name = f"{self(method)} ({settings})" if settings else self(method)
         if method in self._given or settings != Labels({}).settings(tuning):
             self._labelled.add(name)
+        self._method_of_variant[name] = method
         return name
 
     def note(self, text: str) -> str:
         """Return a note of twinsim's as plain text, with each `name` labelled or else quoted."""
         return re.sub("`([^`]+)`", lambda found: self(found[1], f"‘{found[1]}’"), text)
 
-    def markdown(self, shown: str) -> str:
+    def differs(self, variant: str) -> bool:
+        """Return whether a shown name is that of a method which failed the cross-check."""
+        return (
+            variant in self._method_of_variant
+            and self._method_of_variant[variant] in self.differing
+        )
+
+    def markdown(self, variant: str) -> str:
+        """Return a method's shown name in Markdown, with a mark if it failed the cross-check."""
+        return self.unmarked(variant) + (DIFFERS if self.differs(variant) else "")
+
+    def unmarked(self, shown: str) -> str:
         """Return a shown name in Markdown: a label as prose, and a name from the code as code."""
         return escaped(shown) if shown in self._labelled else code(shown)

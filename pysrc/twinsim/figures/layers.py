@@ -15,10 +15,10 @@ ONE_GROUP: dict[str, Any] = {"group": 0}
 _LINE_WIDTH = 0.006  # as a share of a panel's height
 
 
-def points(view: View, rows: pd.DataFrame, size: float) -> list[Any]:
-    """Return the layers that mark each value. The marks of liberal tests are left open."""
+def points(rows: pd.DataFrame, size: float) -> list[Any]:
+    """Return the layers that mark each value. Liberal tests and broken limits get open marks."""
     layers = [p9.geom_point(p9.aes(shape="variant", fill="variant", **ONE_GROUP), rows, size=size)]
-    liberal = rows[view.is_liberal(rows)]
+    liberal = rows[rows["liberal"] | rows["breaks_limit"]]
     if len(liberal):
         layers.append(
             p9.geom_point(

@@ -2,13 +2,22 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import plotnine as p9
 from matplotlib.ticker import MaxNLocator
 
 _LINE_HEIGHT = 0.15
+# The theme shows no minor ticks, but they would be made all the same, which takes time.
+x_scale = partial(p9.scale_x_continuous, minor_breaks=[])
+y_scale = partial(p9.scale_y_continuous, minor_breaks=[])
+
+
+def x_scale_of(is_log: bool) -> Any:
+    return partial(p9.scale_x_log10, minor_breaks=[]) if is_log else x_scale
 
 
 def ordered(values: Any, order: Iterable[str] | None = None) -> pd.Categorical:

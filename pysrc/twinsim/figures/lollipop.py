@@ -9,7 +9,15 @@ import plotnine as p9
 from twinsim.figures import captions
 from twinsim.figures.builder import CaptionedPlot, FigureBuilder
 from twinsim.figures.layers import GREY, ONE_GROUP, points
-from twinsim.figures.layout import extra_height, few_breaks, ordered, side_by_side, tick_labels
+from twinsim.figures.layout import (
+    extra_height,
+    few_breaks,
+    ordered,
+    side_by_side,
+    tick_labels,
+    x_scale,
+    y_scale,
+)
 from twinsim.figures.legend import legend_height, method_scales
 from twinsim.figures.view import View
 
@@ -22,7 +30,15 @@ _MOST_SCENARIOS = 12
 def draw(view: View) -> CaptionedPlot:
     """Draw a panel for each measure, in which the stems are grouped by scenario and target."""
     builder = FigureBuilder(view)
-    rows = _rows_that_fit(builder)
+    builder.omitted += map(view.markdown_title, view.main_measures[_MOST_MEASURES:])
+    rows = builder.values(view.main_measures[:_MOST_MEASURES])
+    return of_rows(builder, builder.with_size_apart(rows))
+
+
+def of_rows(builder: FigureBuilder, rows: pd.DataFrame, remark: str = "") -> CaptionedPlot:
+    """Draw some rows of the main measures. `remark` is a sentence for the caption."""
+    view = builder.view
+    rows = _rows_that_fit(builder, rows)
     groups = _groups(view, rows)
     variants = ordered(rows["variant"], view.variants)
     # With a single group, the axis names the methods and there is no legend.
@@ -31,20 +47,21 @@ def draw(view: View) -> CaptionedPlot:
         y, names = -groups.codes - 0.8 * side_by_side(variants), groups.categories
     else:
         y, names = -variants.codes.astype(float), variants.categories
-    rows = rows.assign(
-        y=y, panel=builder.measure_panels(rows), base=rows["measure"].map(view.nominal).fillna(0)
-    )
+    # A stem from zero would squeeze a measure such as the AUC, whose differences are small.
+    base = rows["measure"].map(view.nominal)
+    base = base.mask(base.isna() & ~rows["measure"].isin(view.about.better), 0)
+    rows = rows.assign(y=y, panel=builder.measure_panels(rows), base=base)
     labels = [builder.text(name, 30) for name in names]
 
     plot = p9.ggplot(rows, p9.aes("value", "y", color="variant", **ONE_GROUP))
-    bases = rows[["panel", "base"]].drop_duplicates()
+    bases = rows[["panel", "base"]].drop_duplicates().dropna()
     plot += p9.geom_vline(p9.aes(xintercept="base"), bases, color=GREY, linetype="dotted")
     if is_grouped:
         plot += p9.geom_hline(yintercept=0.5 - np.arange(1, len(names)), color="#DDDDDD", size=0.3)
-    plot += _stems(view, rows)
+    plot += _stems(rows)
     plot += p9.facet_wrap("panel", nrow=1, scales="free_x")
-    plot += p9.scale_x_continuous(labels=tick_labels, breaks=few_breaks, expand=(0.1, 0))
-    plot += p9.scale_y_continuous(
+    plot += x_scale(labels=tick_labels, breaks=few_breaks, expand=(0.1, 0))
+    plot += y_scale(
         breaks=[-i for i in range(len(names))],
         labels=labels,
         limits=(0.5 - len(names), 0.5),
@@ -56,19 +73,17 @@ def draw(view: View) -> CaptionedPlot:
     return builder.finish(
         plot,
         f"{captions.measures(view, rows, view.main_measures)} of {captions.methods(view, rows)}. "
-        "Stems start at the nominal value, or else at zero; shaded bars are 95% Monte Carlo "
+        "Any stems start at the nominal value, or else at zero; shaded bars are 95% Monte Carlo "
         "intervals, each on its own."
-        f"{captions.open_marks(view, rows)}{captions.missing_errors(rows)}",
+        f"{remark}{captions.open_marks(view, rows)}{captions.missing_errors(rows)}",
     )
 
 
-def _rows_that_fit(builder: FigureBuilder) -> pd.DataFrame:
+def _rows_that_fit(builder: FigureBuilder, rows: pd.DataFrame) -> pd.DataFrame:
     """Share out a panel's stems: first among methods, then targets, then scenarios."""
-    view = builder.view
-    builder.omitted += map(view.markdown_title, view.main_measures[_MOST_MEASURES:])
-    rows = builder.first_variants(builder.values(view.main_measures[:_MOST_MEASURES]))
+    rows = builder.first_variants(rows)
     room = _MOST_STEMS // rows["variant"].nunique()
-    rows = builder.first_targets(rows, min(_MOST_TARGETS, room))
+    rows = builder.some_targets(rows, min(_MOST_TARGETS, room))
     room //= rows["target"].nunique()
     rows = builder.some_scenarios(rows, min(_MOST_SCENARIOS, room))
     return rows.sort_values("scenario", kind="stable")
@@ -82,8 +97,14 @@ def _groups(view: View, rows: pd.DataFrame) -> pd.Categorical:
     return ordered(names)
 
 
-def _stems(view: View, rows: pd.DataFrame) -> list[Any]:
-    stems = p9.geom_segment(p9.aes(xend="base", yend="y"), size=0.4, show_legend=False)
+def _stems(rows: pd.DataFrame) -> list[Any]:
+    stems = p9.geom_segment(
+        p9.aes(xend="base", yend="y"),
+        rows.dropna(subset="base"),
+        size=0.4,
+        show_legend=False,
+        **ONE_GROUP,
+    )
     intervals = p9.geom_segment(
         p9.aes(x="low", xend="high", yend="y"),
         rows.dropna(subset="low"),
@@ -92,7 +113,7 @@ def _stems(view: View, rows: pd.DataFrame) -> list[Any]:
         show_legend=False,
         **ONE_GROUP,
     )
-    return [stems, intervals, *points(view, rows, size=1.5)]
+    return [stems, intervals, *points(rows, size=1.5)]
 
 
 def _theme(

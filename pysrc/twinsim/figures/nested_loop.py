@@ -8,7 +8,7 @@ from twinsim.figures import captions
 from twinsim.figures.builder import CaptionedPlot, FigureBuilder, UnsuitedError
 from twinsim.figures.intervals import needs_log
 from twinsim.figures.layers import GREY, line_widths
-from twinsim.figures.layout import ordered, tick_labels
+from twinsim.figures.layout import ordered, tick_labels, x_scale, y_scale
 from twinsim.figures.legend import method_scales
 from twinsim.figures.view import View
 from twinsim.spacing import spread
@@ -18,11 +18,11 @@ _MOST_SCENARIOS = 600  # Beyond this, a step is thinner than its line.
 
 def draw(view: View) -> CaptionedPlot:
     """Draw the leading measure as steps, over a staircase for each grid column that varies."""
-    if len(view.grid.factors) < 2:
-        raise UnsuitedError("fewer than two grid columns vary")
     builder = FigureBuilder(view)
     measure = view.leading_measure
-    rows = builder.first_variants(builder.first_targets(builder.values([measure]), 1))
+    rows = builder.leading_over_two_factors()
+    rows = builder.first_variants(rows)
+    view = builder.view
     is_log = needs_log(view, rows)
     rows = rows.assign(y=np.log10(rows["value"]) if is_log else rows["value"])
     loops = _loops(builder, rows)
@@ -43,18 +43,19 @@ def draw(view: View) -> CaptionedPlot:
     plot += p9.scale_size_identity()
     plot += p9.geom_path(p9.aes(group="loop"), _as_steps(stairs), color=GREY, size=0.35)
     plot += p9.geom_text(p9.aes(label="name"), texts, ha="left", va="bottom", size=8, color=GREY)
-    plot += p9.scale_y_continuous(
+    plot += y_scale(
         breaks=list(tick_heights[is_above_stairs]),
         labels=tick_labels(list(tick_values[is_above_stairs])),
     )
-    plot += p9.scale_x_continuous(breaks=[], expand=(0.01, 0))
+    plot += x_scale(breaks=[], expand=(0.01, 0))
     plot += p9.labs(x="Scenario", y=builder.text(view.title(measure), 50))
     plot += method_scales(view, plot)
     plot += builder.theme_for_lines(rows, 3.2 + 0.42 * len(view.grid.factors))
+    scale = ", on a log scale" if is_log else ""
     return builder.finish(
         plot,
         f"{captions.measures(view, rows, [measure])} of {captions.methods(view, rows)} in "
-        f"{len(loops):,} scenarios, as a nested-loop plot{', on a log scale' if is_log else ''}. "
+        f"{len(loops):,} {view.unit}s, as a nested-loop plot{scale}. "
         "The grey steps give each scenario's grid values, from the first listed at the bottom to "
         f"the last at the top.{captions.liberal_tests(view, rows)}",
     )

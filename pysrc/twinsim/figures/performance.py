@@ -1,9 +1,12 @@
 """The main measures against one grid column, with Monte Carlo intervals.
 
 Each row of data gets a `row` of panels, which is its measure, a `panel` in that row, and an `x`.
+The column may also be a tuning value or the target, which `unfolding` makes part of the grid.
 """
 
+import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,14 +17,21 @@ from twinsim.config import label_math
 from twinsim.figures import captions
 from twinsim.figures.builder import CaptionedPlot, FigureBuilder, UnsuitedError
 from twinsim.figures.intervals import HUGE, with_logs
-from twinsim.figures.layers import GREY, error_bars, line_widths, points
-from twinsim.figures.layout import arranged, extra_height, ordered, side_by_side, tick_labels
+from twinsim.figures.layers import GREY, ONE_GROUP, error_bars, line_widths, points
+from twinsim.figures.layout import (
+    extra_height,
+    ordered,
+    side_by_side,
+    tick_labels,
+    x_scale_of,
+    y_scale,
+)
 from twinsim.figures.legend import method_scales
+from twinsim.figures.panels import in_panels, wrapped_across
+from twinsim.figures.rows import looked_up
 from twinsim.figures.view import View
 from twinsim.spacing import spread
 
-_MOST_PANELS_DOWN = 6
-_MOST_PANELS_ACROSS = 4
 _MOST_BARS = 8  # With more values along the axis, a band is clearer than points and bars.
 _MOST_CROSSES = 15  # on a band
 _CHARACTERS_ACROSS = 80  # of axis labels that fit side by side
@@ -30,71 +40,97 @@ _LINE = ["row", "panel", "variant"]  # These columns tell one line from another.
 
 def draw(view: View) -> CaptionedPlot:
     """Draw each main measure against the grid's axis, in panels by the other factors."""
-    if not view.grid.factors:
-        raise UnsuitedError("the study has one scenario")
     builder = FigureBuilder(view)
-    rows = builder.first_variants(builder.values(view.main_measures))
-    rows = _in_panels(builder, with_logs(view, rows))
-    is_one_row = rows["row"].nunique() == 1
-    rows, x_scale = _along_axis(builder, rows)
-    nominal = rows[["row", "measure"]].drop_duplicates()
+    rows = builder.values(view.main_measures)
+    if view.x == "target":
+        bias = looked_up(rows, view.rows_of("bias"), "value")
+        rows = rows.assign(truth=(rows["value"] - bias).where(rows["measure"] == "mean"))
+    rows = builder.unfold(rows)
+    if not builder.view.grid.factors:
+        raise UnsuitedError("the study has one scenario")
+    return of_rows(builder, _with_size_apart(builder, rows))
+
+
+def of_rows(builder: FigureBuilder, rows: pd.DataFrame, remark: str = "") -> CaptionedPlot:
+    """Draw some rows of the main measures. `remark` is a sentence for the caption."""
+    view = builder.view
+    rows, factors = in_panels(builder, with_logs(view, builder.first_variants(rows)))
+    rows, x_scale = _along_axis(builder, rows.sort_values("scenario", kind="stable"))
+    nominal = rows.loc[rows["part"] != "Power", ["row", "measure"]].drop_duplicates()
     nominal = nominal.assign(at=nominal["measure"].map(view.nominal)).dropna()
-    exact = rows[rows["exact"].abs() < HUGE]
+    truth = _true_curve(rows)
+    # A value that is the same all along the axis is one result, and so gets one mark.
+    is_numeric = view.grid.is_numeric(view.grid.axis)
+    is_echo = rows["is_repeated"] & rows.duplicated(_LINE) & is_numeric
+    exact = rows[(rows["exact"].abs() < HUGE) & ~is_echo]
 
     plot = p9.ggplot(rows, p9.aes("x", "value", color="variant"))
-    plot += p9.geom_hline(p9.aes(yintercept="at"), nominal, color=GREY, linetype="dotted")
-    marked = rows
+    if len(nominal):
+        plot += p9.geom_hline(p9.aes(yintercept="at"), nominal, color=GREY, linetype="dotted")
+    if len(truth):
+        geom = p9.geom_line if is_numeric else partial(p9.geom_point, shape="_")
+        plot += geom(p9.aes("at", "truth"), truth, inherit_aes=False, size=1 if is_numeric else 9)
+    marked = rows[~is_echo]
     if _is_banded(view):
         plot += _bands(view, rows)
-        marked = _staggered(view, rows)
+        marked = _staggered(view, marked)
         exact = exact[exact["x"].isin(spread(np.unique(exact["x"]), _MOST_CROSSES))]
     else:
-        if view.grid.is_numeric(view.grid.axis):
+        if is_numeric:
             plot += p9.geom_line(p9.aes(linetype="variant"), rows[_is_on_a_line(rows)], size=0.5)
-        plot += error_bars(rows)
-    plot += points(view, marked, size=1.6)
-    plot += p9.geom_point(p9.aes(y="exact"), exact, shape="x", color="black", stroke=0.4)
-    plot += [x_scale, p9.scale_y_continuous(labels=tick_labels), *method_scales(view, plot)]
+        plot += error_bars(marked)
+    plot += points(marked, size=1.6)
+    if len(exact):
+        plot += p9.geom_point(
+            p9.aes(y="exact"), exact, shape="x", color="black", stroke=0.4, **ONE_GROUP
+        )
+    plot += [x_scale, y_scale(labels=tick_labels), *method_scales(view, plot)]
+    is_one_row = rows["row"].nunique() == 1
     plot += p9.labs(
         x=builder.text(view.labels(view.grid.axis), 70),
         y=rows["row"].iloc[0].replace("\n", " ") if is_one_row else "",
     )
-    plot += _facets_and_theme(builder, rows, is_one_row, x_scale)
+    plot += _facets_and_theme(builder, rows, factors, x_scale)
 
-    caption = _caption(view, rows)
+    caption = _caption(view, rows, factors) + remark
+    if len(truth):
+        caption += " The truth is in black."
     if len(exact):
         caption += " Crosses are exact values."
     if len(nominal):
         caption += " Dotted lines are nominal values."
-    caption += captions.open_marks(view, marked) + captions.missing_errors(rows)
+    caption += captions.open_marks(view, marked) + captions.missing_errors(marked)
     return builder.finish(plot, caption)
+
+
+def _with_size_apart(builder: FigureBuilder, rows: pd.DataFrame) -> pd.DataFrame:
+    """Keep size off the scale of power, unless a line runs from the one to the other."""
+    grid = builder.view.grid
+    apart = builder.with_size_apart(rows)
+    rates = apart[apart["part"] != ""]
+    setting = rates["scenario"].map(grid.describe(grid.factors_besides(grid.axis)))
+    if rates.empty or (rates["part"].groupby([setting, rates["target"]]).nunique() > 1).any():
+        return rows
+    if len(rates) < len(rows):
+        return apart
+    builder.omitted.append("size, which the figure `size` shows")
+    return apart[apart["part"] == "Power"]
+
+
+def _true_curve(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the `truth` in each panel of the mean, `at` the middle of each group of methods."""
+    if "truth" not in rows:
+        return rows[:0]
+    means = rows[rows["truth"].abs() < HUGE]
+    logarithm = np.log10(means["truth"].where(means["truth"] > 0))
+    means = means.assign(truth=means["truth"].mask(means["log"], logarithm)).dropna(subset="truth")
+    by_point = means.groupby(["row", "panel", "scenario"], observed=True)
+    return by_point.agg(at=("x", "mean"), truth=("truth", "median")).reset_index()
 
 
 def _is_banded(view: View) -> bool:
     grid = view.grid
     return grid.is_numeric(grid.axis) and len(grid.levels(grid.axis)) > _MOST_BARS
-
-
-def _in_panels(builder: FigureBuilder, rows: pd.DataFrame) -> pd.DataFrame:
-    """Give each measure a `row`, and each setting of the other factors a `panel`.
-
-    Targets go across if there is room, and else down.
-    """
-    view = builder.view
-    others = view.grid.factors_besides(view.grid.axis)
-    settings = view.grid.describe(others, "\n")
-    if 1 < len(view.targets) <= _MOST_PANELS_ACROSS // settings.nunique():
-        row_names = builder.measure_panels(rows)
-        panel_names = (rows["scenario"].map(settings) + "\n" + rows["target"]).str.strip()
-    else:
-        rows = builder.first_targets(rows, max(1, _MOST_PANELS_DOWN // len(view.main_measures)))
-        row_names = builder.measure_panels(rows, by_target=True)
-        panel_names = rows["scenario"].map(settings)
-    limit = _MOST_PANELS_ACROSS
-    if len(row_names.categories) == 1:
-        limit *= 3  # The panels of a single measure can wrap into three rows.
-    plural = f"settings of {captions.columns(view, others or view.grid.factors)}"
-    return builder.in_panels(rows.assign(row=row_names), panel_names, limit, plural, width=20)
 
 
 def _along_axis(builder: FigureBuilder, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
@@ -115,7 +151,7 @@ def _along_axis(builder: FigureBuilder, rows: pd.DataFrame) -> tuple[pd.DataFram
     x = positions[np.searchsorted(kept_ranks, ranks[is_kept])]
 
     is_log = _suits_log_axis(positions)
-    scale = p9.scale_x_log10 if is_log else p9.scale_x_continuous
+    scale = x_scale_of(is_log)
     if _is_banded(view):
         return rows.assign(x=x), scale(labels=tick_labels)
 
@@ -177,23 +213,24 @@ def _bands(view: View, rows: pd.DataFrame) -> list[Any]:
         width=line_widths(view, rows, "value", ["row", "panel"], usual=0.6),
     )
     is_on_a_line = _is_on_a_line(rows)
-    return [
+    layers = [
         p9.scale_size_identity(),
         p9.geom_ribbon(band, pieces, alpha=0.2, color="none", show_legend=False),
         p9.geom_line(p9.aes(linetype="variant", size="width", group="order"), rows[is_on_a_line]),
-        error_bars(rows[~is_on_a_line]),
     ]
+    return layers if is_on_a_line.all() else [*layers, error_bars(rows[~is_on_a_line])]
 
 
 def _facets_and_theme(
-    builder: FigureBuilder, rows: pd.DataFrame, is_one_row: bool, x_scale: Any
+    builder: FigureBuilder, rows: pd.DataFrame, factors: list[str], x_scale: Any
 ) -> list[Any]:
     """Return the facets, and a theme that is tall enough for them and for the labels of `x`."""
     view = builder.view
     panels = rows["panel"].nunique()
     headings_height = extra_height(rows["panel"])
-    if is_one_row:
-        across, down = arranged(panels, 3 if panels < 10 else 4)
+    if rows["row"].nunique() == 1:
+        across = wrapped_across(builder, rows, factors)
+        down = math.ceil(panels / across)
         facets: Any = p9.facet_wrap("panel", ncol=across) if panels > 1 else p9.facet_null()
         headings_height *= down
     else:
@@ -211,13 +248,18 @@ def _facets_and_theme(
     return [facets, builder.theme_for_lines(rows, height + 0.05 * min(longest, 24)), slanted]
 
 
-def _caption(view: View, rows: pd.DataFrame) -> str:
+def _caption(view: View, rows: pd.DataFrame, factors: list[str]) -> str:
     axis = view.grid.axis
     text = (
         f"{captions.measures(view, rows, view.main_measures)} of {captions.methods(view, rows)}, "
         f"against {captions.columns(view, [axis])}"
     )
-    if others := view.grid.factors_besides(axis):
-        text += f", in panels by {captions.columns(view, others)}"
+    if factors:
+        text += f", in panels by {captions.columns(view, factors)}"
     intervals = "Bands" if _is_banded(view) else "Bars"
-    return f"{text}. {intervals} are 95% Monte Carlo intervals, each on its own."
+    text += f". {intervals} are 95% Monte Carlo intervals, each on its own."
+    if rows["is_repeated"].any():
+        text += (
+            f" A result that has no {captions.columns(view, [axis])} is repeated along the axis."
+        )
+    return text

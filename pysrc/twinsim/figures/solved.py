@@ -10,7 +10,7 @@ import plotnine as p9
 from twinsim.figures import captions
 from twinsim.figures.builder import CaptionedPlot, FigureBuilder, UnsuitedError
 from twinsim.figures.layers import GREY, ONE_GROUP, error_bars
-from twinsim.figures.layout import arranged, tick_labels
+from twinsim.figures.layout import arranged, ordered, tick_labels, x_scale_of, y_scale
 from twinsim.figures.legend import method_scales
 from twinsim.figures.view import View
 from twinsim.figures.words import counted, spelled
@@ -45,9 +45,8 @@ def draw(view: View) -> CaptionedPlot:
     panels = rows["panel"].nunique()
     across, down = arranged(panels)
     is_wide = 0 < _WIDEST_LINEAR_RATIO * rows["x"].min() < rows["x"].max()
-    x_scale = p9.scale_x_log10 if is_wide else p9.scale_x_continuous
     plot += p9.facet_wrap("panel", ncol=across) if panels > 1 else p9.facet_null()
-    plot += [x_scale(labels=tick_labels), p9.scale_y_continuous(labels=tick_labels)]
+    plot += [x_scale_of(is_wide)(labels=tick_labels), y_scale(labels=tick_labels)]
     plot += p9.labs(
         x=builder.text(view.labels(solve["name"]), 70),
         y=builder.text(view.title(solve["measure"]), 40),
@@ -69,11 +68,17 @@ def _values_tried(builder: FigureBuilder) -> pd.DataFrame:
     rows = rows.merge(view.solutions[_SEARCH])
     if rows.empty:
         raise UnsuitedError(f"no method gave `{measure}`")
-    rows = builder.first_variants(rows)
+    rows = builder.some_targets(builder.first_variants(rows), _MOST_PANELS)
+    ranks = view.grid.rank_table(view.grid.factors_besides(unknown))
+    first_of_each = rows.drop_duplicates("setting")
+    ranks = ranks.reindex(first_of_each["scenario"]).reset_index(drop=True)
+    chosen = builder.balanced(ranks, _MOST_PANELS // rows["target"].nunique(), "settings")
+    rows = rows[rows["setting"].isin(first_of_each["setting"].iloc[chosen])]
     names = rows["setting"]
     if rows["target"].nunique() > 1:
         names = names + "\n" + rows["target"]
-    return builder.in_panels(rows, names.str.strip(), _MOST_PANELS, "panels", width=26)
+    headings = {name: builder.text(name.strip(), 26) for name in names.unique()}
+    return rows.assign(panel=ordered(names.map(headings)))
 
 
 def _trends(rows: pd.DataFrame, goal: float) -> Iterator[pd.DataFrame]:

@@ -25,11 +25,14 @@ USUAL_MEASURES = {
     "bias_eliminated_coverage": "Bias-eliminated coverage",
     "width": "Width",
     "rejection": "Rejection rate",
+    "rejection_of_nulls": "True nulls rejected",
+    "rejection_of_non_nulls": "False nulls rejected",
     "mse_difference": "MSE difference",
     "precision_gain": "Precision gain",
     "undefined": "Share undefined",
 }
 TITLES = USUAL_MEASURES | {
+    "squared_bias": "Squared bias",
     "median_bias": "Median bias",
     "median_absolute_error": "Median absolute error",
     "robust_sd": "Robust SD",

@@ -47,5 +47,11 @@ def _filled(text: str, width: int) -> str:
     up_to_underscore = rf".{{1,{width - 1}}}_"
     full_line = rf".{{{width}}}"
     piece = re.compile(f"{whole_rest}|{up_to_underscore}|{full_line}")
+    # A value stays on the line of its name's last word, if there is room.
+    text = re.sub(
+        r"\S+ = \S+",
+        lambda found: found[0].replace(" ", _FIXED_SPACE) if len(found[0]) <= width else found[0],
+        text,
+    )
     pieces = [each for word in text.split(" ") for each in piece.findall(word)]
     return textwrap.fill(" ".join(pieces), width, break_on_hyphens=False)

@@ -14,10 +14,10 @@ from twinsim.figures import captions, origins
 from twinsim.figures.builder import CaptionedPlot, FigureBuilder, UnsuitedError
 from twinsim.figures.intervals import HUGE
 from twinsim.figures.layers import ONE_GROUP
-from twinsim.figures.layout import extra_height, few_breaks, ordered, tick_labels
+from twinsim.figures.layout import extra_height, few_breaks, ordered, tick_labels, x_scale, y_scale
 from twinsim.figures.rows import variants_with_note
 from twinsim.figures.style import PALETTE
-from twinsim.figures.view import View
+from twinsim.figures.view import MANY_TARGETS, View
 from twinsim.figures.words import counted
 from twinsim.measures.origins import OWN_COVERED
 from twinsim.measures.scoring import interval
@@ -65,8 +65,8 @@ def draw(view: View) -> CaptionedPlot:
         plot += p9.facet_wrap("row", nrow=down)
     plot += p9.scale_color_manual(_COLOURS, limits=list(_COLOURS), name="Interval")
     plot += p9.guides(color=p9.guide_legend(override_aes={"size": 2}))
-    plot += p9.scale_x_continuous(labels=tick_labels, breaks=few_breaks)
-    plot += p9.expand_limits(y=[0, 100])
+    plot += x_scale(labels=tick_labels, breaks=few_breaks)
+    plot += y_scale(limits=(0, 100))
     plot += p9.labs(x="Interval − truth", y="Centile of distance from the truth")
     plot += builder.theme(max(3.8, 1.3 + 1.5 * down) + extra_height(lines["column"]))
     return builder.finish(plot, _caption(view, rows, lines, has_every_miss))
@@ -90,7 +90,11 @@ def _coverages(builder: FigureBuilder) -> pd.DataFrame:
     rows = rows[~lacks_bounds]
     if rows.empty:
         raise UnsuitedError("no method gives an interval for a known truth")
-    return builder.first_variants(builder.first_targets(rows, 1), _MOST_VARIANTS)
+    if rows["target"].nunique() >= MANY_TARGETS:
+        departure = (rows["value"] - view.nominal("coverage")).abs()
+        builder.omitted.append("all targets but the one with the worst coverage")
+        rows = rows[rows["target"] == rows.loc[departure.idxmax(), "target"]]
+    return builder.first_variants(builder.some_targets(rows, 1), _MOST_VARIANTS)
 
 
 def _kept_intervals(builder: FigureBuilder, coverages: pd.DataFrame) -> pd.DataFrame:
@@ -182,12 +186,13 @@ def _marks_for_unseen_misses(lines: pd.DataFrame) -> list[Any]:
         ]
     is_short = lines["high"] - lines["low"] < lines["edge"] / 50
     short_misses = lines[(lines["outcome"] == _MISSES) & is_short]
-    return [*layers, p9.geom_point(data=short_misses, size=0.4, show_legend=False)]
+    layers.append(p9.geom_point(data=short_misses, size=0.4, show_legend=False))
+    return [layer for layer in layers if len(layer.data)]
 
 
 def _caption(view: View, coverages: pd.DataFrame, lines: pd.DataFrame, has_every_miss: bool) -> str:
     target = coverages["target"].iloc[0]
-    for_target = f" for {view.labels.markdown(target)}" if target else ""
+    for_target = f" for {view.labels.unmarked(target)}" if target else ""
     misses = "every miss" if has_every_miss else f"{_MOST_MISSES:,} misses, with the farthest"
     caption = (
         f"Zip plot of the intervals{for_target} from {captions.methods(view, lines)}, ranked by "

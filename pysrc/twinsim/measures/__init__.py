@@ -7,11 +7,19 @@ docs/measures.md has the formulas.
 """
 
 from twinsim.measures.bootstrap import RESAMPLES, bootstrapped, resamples
+from twinsim.measures.differences import (
+    difference_of_means,
+    difference_of_resampled,
+    replicate_values,
+)
 from twinsim.measures.exact import complete_exact
 from twinsim.measures.from_moments import MEASURES, PAIRED, measures
 from twinsim.measures.measure import (
     LEFT_OUT,
+    MIXES_NULLS,
     NULL_HOLDS,
+    OVER_COMPONENTS,
+    PAIRED_WITH,
     Measure,
     join_notes,
     noted,
@@ -19,5 +27,16 @@ from twinsim.measures.measure import (
     proportion,
 )
 from twinsim.measures.robust import ROBUST, robust
-from twinsim.measures.scoring import DECISIONS, OUTPUTS, SCORES, Columns, interval, scores
+from twinsim.measures.scoring import (
+    DECISIONS,
+    OUTPUTS,
+    RATES_BY_NULL,
+    SCORES,
+    SCORES_BY_NULL,
+    Columns,
+    interval,
+    is_null,
+    scores,
+)
 from twinsim.measures.tallies import Tally, defined, merge, tally
+from twinsim.measures.vectors import LONGEST_KEPT_VECTOR, split_error

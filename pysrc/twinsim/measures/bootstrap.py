@@ -34,6 +34,9 @@ def bootstrapped(value: float, resampled: np.ndarray, n: int) -> Measure:
     if lost > _MOST_LOST * len(resampled):
         return Measure(value, math.nan, n, note=note)
     if given.min() == given.max():
-        return Measure(value, 0.0, n, note="no variation between bootstrap resamples")
+        note = "no variation between bootstrap resamples"
+        return Measure(value, 0.0, n, note=note, resampled=resampled)
     mcse = float(given.std(ddof=1))
-    return Measure(value, mcse, n, step=_EXTREME * mcse / math.sqrt(n), note=note)
+    return Measure(
+        value, mcse, n, step=_EXTREME * mcse / math.sqrt(n), note=note, resampled=resampled
+    )

@@ -10,6 +10,7 @@ import numpy as np
 
 from twinsim.measures import origins
 from twinsim.measures.measure import (
+    MIXES_NULLS,
     TOO_FEW_FOR_ERROR,
     TOO_FEW_FOR_VALUE,
     TOO_LARGE,
@@ -19,7 +20,7 @@ from twinsim.measures.measure import (
     proportion,
 )
 from twinsim.measures.moments import Moments
-from twinsim.measures.scoring import Columns, covers, interval
+from twinsim.measures.scoring import NULL_SUFFIXES, RATES_BY_NULL, Columns, covers, interval
 from twinsim.measures.tallies import OWN, Tally, defined
 from twinsim.notes import ONE_DOMINATES
 
@@ -37,6 +38,7 @@ MEASURES = (
     "bias_eliminated_coverage",
     "width",
     "rejection",
+    *RATES_BY_NULL,
     "mse_difference",
     "precision_gain",
     "undefined",
@@ -74,8 +76,7 @@ def measures(
         (1.0, 1.08, 4)
     """
     found = _of_estimates(tally) | _of_intervals(tally) | _of_pairs(tally)
-    if rejection := _rejection(tally, null):
-        found["rejection"] = rejection
+    found |= _of_tests(tally, null)
     for name, group in tally.items():
         if name.startswith(OWN):
             found[name.removeprefix(OWN)] = _mean(group)
@@ -169,18 +170,30 @@ def _wald_note(tally: Tally) -> str:
     return origins.wald_interval(is_partly_given=given > 0)
 
 
-def _rejection(tally: Tally, null: float) -> Measure | None:
-    """Return the rejection rate from the best source that any replicate has."""
+def _of_tests(tally: Tally, null: float) -> dict[str, Measure]:
+    """Return the rejection rates from the best source that any replicate has."""
     notes = {
         "stated_rejection": origins.OWN_REJECT,
         "rejection": "",
         "wald_rejection": origins.wald_test(null),
         "interval_rejection": origins.interval_test(null),
     }
-    for score, note in notes.items():
-        if score in tally:
-            return noted(_rate(tally[score]), note)
-    return None
+    source = next((score for score in notes if score in tally), None)
+    if source is None:
+        return {}
+    parts = [end for end in NULL_SUFFIXES if source + end in tally and tally[source + end].n]
+    found = {
+        f"rejection{end}": noted(_rate(tally[source + end]), notes[source]) for end in ("", *parts)
+    }
+    if len(parts) == len(NULL_SUFFIXES):
+        found["rejection"] = noted(found["rejection"], MIXES_NULLS)
+    return found
+
+
+@np.errstate(all="ignore")
+def mean_of(values: np.ndarray) -> Measure:
+    """Return the mean of the values that are not NaN. Its error is 0 if they are all alike."""
+    return _mean(Moments.of([values]), may_be_a_proportion=False)
 
 
 def _of_pairs(tally: Tally) -> dict[str, Measure]:

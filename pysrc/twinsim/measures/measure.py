@@ -3,9 +3,14 @@
 import math
 from typing import NamedTuple
 
-# The report looks for these two notes in a summary.
+import numpy as np
+
+# The report looks for these notes in a summary.
 NULL_HOLDS = "the null holds, so this is the size"
 LEFT_OUT = "`complete_only` left out"
+MIXES_NULLS = "it mixes true and false nulls, so it is neither a size nor a power"
+OVER_COMPONENTS = "the mean over the vector's components"
+PAIRED_WITH = "the paired difference from"  # The reference method follows.
 
 TOO_FEW_FOR_VALUE = "too few replicates gave a value"
 TOO_FEW_FOR_ERROR = "too few replicates for a standard error"
@@ -22,6 +27,7 @@ class Measure(NamedTuple):
         step: How far the most extreme replicate has moved the value.
         note: Any cautions, separated by semicolons.
         proportion: Whether the value is a count of events over `n`, which can be tested exactly.
+        resampled: With a bootstrap error, the value in each resample, until a summary is made.
     """
 
     value: float
@@ -30,6 +36,7 @@ class Measure(NamedTuple):
     step: float = 0.0
     note: str = ""
     proportion: bool = False
+    resampled: np.ndarray | None = None
 
     def scaled(self, factor: float) -> "Measure":
         """Return the measure times a constant."""
@@ -38,7 +45,11 @@ class Measure(NamedTuple):
     def transformed(self, value: float, slope: float) -> "Measure":
         """Return a smooth function of the measure, given that function's value and slope here."""
         return self._replace(
-            value=value, mcse=self.mcse * abs(slope), step=self.step * abs(slope), proportion=False
+            value=value,
+            mcse=self.mcse * abs(slope),
+            step=self.step * abs(slope),
+            proportion=False,
+            resampled=None if self.resampled is None else self.resampled * slope,
         )
 
 

@@ -8,6 +8,11 @@ import numpy as np
 # The outputs by which a method states a yes or no of its own, each with the score that counts it.
 DECISIONS = {"reject": "stated_rejection", "covered": "stated_coverage"}
 OUTPUTS = ("estimate", "se", "df", "lower", "upper", "p_value", *DECISIONS)
+_SOURCES_OF_REJECTION = ("stated_rejection", "rejection", "wald_rejection", "interval_rejection")
+# A vector's tests are also scored apart for the components whose null is true, and for the rest.
+NULL_SUFFIXES = ("_of_nulls", "_of_non_nulls")
+RATES_BY_NULL = tuple(f"rejection{end}" for end in NULL_SUFFIXES)  # the measures that they give
+SCORES_BY_NULL = tuple(source + end for source in _SOURCES_OF_REJECTION for end in NULL_SUFFIXES)
 # Each source of a rate has a score of its own, and the choice among them is made on the totals.
 # Otherwise a group of replicates that all lack an output would be counted by another rule.
 SCORES = (
@@ -19,6 +24,7 @@ SCORES = (
     "wald_rejection",
     "interval_rejection",
     *DECISIONS.values(),
+    *SCORES_BY_NULL,
 )
 
 # Float arrays with one value per replicate, NaN where undefined. Keys are OUTPUTS, "truth" (which
@@ -85,7 +91,10 @@ def scores(columns: Columns, alpha: float, null: float = 0) -> Columns:
         error = np.subtract(estimate, truth, order="F" if _has_short_rows(estimate) else "K")
         found["squared_error"] = np.square(error, out=error)
     found |= _interval_scores(columns, alpha)
-    found |= _rejections(columns, alpha, null)
+    for source, decisions in _rejections(columns, alpha, null).items():
+        found[source] = decisions
+        if decisions.ndim == 2 and truth is not None:
+            found |= _rejections_by_null(source, decisions, is_null(truth, null))
     return {name: _row_means(score) if score.ndim == 2 else score for name, score in found.items()}
 
 
@@ -116,6 +125,20 @@ def _rejections(columns: Columns, alpha: float, null: float) -> Columns:
     if bounds := interval(columns, alpha):
         return {"interval_rejection": 1 - covers(bounds, np.full(1, null))}
     return {}
+
+
+def is_null(truth: np.ndarray | float, null: float) -> np.ndarray:
+    """Mark the true values that equal the null up to rounding, as 0.3 - 0.1 - 0.2 equals 0."""
+    return np.asarray(np.abs(truth - null) <= 1e-15 * max(1, abs(null)))
+
+
+def _rejections_by_null(source: str, decisions: np.ndarray, nulls: np.ndarray) -> Columns:
+    """Return the share rejected among a vector's true nulls and among the rest, if it has any."""
+    return {
+        source + suffix: np.where(chosen, decisions, 0).sum(axis=1) / chosen.sum(axis=-1)
+        for suffix, chosen in zip(NULL_SUFFIXES, (nulls, ~nulls), strict=True)
+        if chosen.any()
+    }
 
 
 def _has_short_rows(values: np.ndarray) -> bool:

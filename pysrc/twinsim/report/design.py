@@ -106,15 +106,27 @@ def _of_measures(view: View, config: Mapping[str, Any]) -> dict[str, str]:
     texts = {}
     if about.further:
         which = "all measures" if about.simdesign else listed(map(view.title, about.further))
-        texts["Bootstrap errors"] = shortened(f"from {RESAMPLES} resamples, for {which}")
+        resamples = config.get("resamples") or RESAMPLES
+        texts["Bootstrap errors"] = shortened(f"from {resamples:,} resamples, for {which}")
+    if aims := [_aim(view, name) for name in about.nominal | about.better]:
+        texts["Aims"] = shortened("; ".join(aims))
     if any(view.targets):
         texts["Targets"] = shortened(", ".join(view.targets))
     for name, derived in (config.get("derived") or {}).items():
         factor = view.labels.value(derived["times"])
         texts[view.title(name)] = f"{view.title(derived['measure'])} × {factor}"
-    if not view.rows_of(*PAIRED).empty:
+    if not view.rows_of(*PAIRED, *view.differences.values()).empty:
         texts["Reference method"] = view.labels(about.reference)
     return texts
+
+
+def _aim(view: View, measure: str) -> str:
+    """Return what the config's `nominal` and `better` say of a measure."""
+    title, nominal = view.title(measure), view.about.nominal.get(measure)
+    if nominal is None:
+        return f"{title} is better if {view.about.better[measure]}"
+    bound = {1: "at least ", -1: "at most ", 0: ""}[view.better_side(measure)]
+    return f"{title} should be {bound}{spelled(nominal)}"
 
 
 def _of_tests(view: View) -> dict[str, str]:

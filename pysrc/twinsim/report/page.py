@@ -105,7 +105,7 @@ def _study(folder: Path, chapter: Chapter, view: View, most_briefs: int) -> dict
         "design": design.terms(view, chapter.config),
         "methods": design.methods(view, chapter.config),
         "answers": chapter.findings + [finding.text for finding in solved],
-        "findings": [finding.text for finding in general],
+        "findings": [finding.text for finding in general if finding.text],
         "faults": [shortened(fault) for fault in chapter.faults],
         "tables": shown_tables,
         "latex": {

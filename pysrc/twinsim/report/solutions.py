@@ -25,7 +25,7 @@ def findings(view: View) -> list[Finding]:
     if not solve:
         return []
     rows = view.solutions.to_dict("records")
-    unknown = view.labels.markdown(view.labels(solve["name"]))
+    unknown = view.labels.unmarked(view.labels(solve["name"]))
     measure = view.markdown_title(solve["measure"], qualified=False)
     heading = f"{unknown} at which {measure} reaches {plain(solve['goal'])}"
     bullets = [

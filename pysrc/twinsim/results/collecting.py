@@ -17,14 +17,14 @@ from twinsim.config.split import likely_split
 from twinsim.engine import FAILED_SOMEWHERE, SOMEWHERE, WHOLE_BLOCK, Finished, Scenario
 from twinsim.errors import CodeError, InputError, TwinsimError
 from twinsim.files import read_code
-from twinsim.measures import join_notes
+from twinsim.measures import LONGEST_KEPT_VECTOR, MIXES_NULLS, RATES_BY_NULL, Columns, join_notes
 from twinsim.results.bounds import LOWER_BOUND
 from twinsim.results.further import FurtherMeasureSet, Use
-from twinsim.results.measure_names import check_measure_names
+from twinsim.results.measure_names import check_has_targets, check_measure_names
 from twinsim.results.ordering import in_returned_order
 from twinsim.results.rows import LABEL, Row
 from twinsim.results.schema import About, from_config
-from twinsim.results.simdesign import SimDesignSummary
+from twinsim.results.simdesign import SimDesignSummary, reference_among
 from twinsim.results.summary import ScenarioSummary
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
@@ -104,12 +104,13 @@ class _Collector:
         known = self._tables.outputs
         for variant in summary.scenario.variants:
             targets = summary.kept[variant.label].targets.values()
-            new = sorted({key for columns in targets for key in columns if key not in known})
+            new = sorted({key for columns in targets for key in _stored(columns)} - known.keys())
             known |= dict.fromkeys(in_returned_order(new, summary.totals, variant))
 
     def finish(self) -> Summarized:
         """Check the names that the config uses, and complete the description of the study."""
         about = self._tables.about
+        self._drop_needless_rates()
         measures = dict.fromkeys(row["measure"] for row in self._tables.summary)
         self.errors += self._failures.values()
         self._check_names(set(measures))
@@ -122,12 +123,21 @@ class _Collector:
         ]
         return self._tables
 
+    def _drop_needless_rates(self) -> None:
+        """Where no vector mixes true and false nulls, their rates would only repeat `rejection`."""
+        tables, config = self._tables, self._twins.config
+        if config.simdesign or any(MIXES_NULLS in row["note"] for row in tables.summary):
+            return
+        needless = set(RATES_BY_NULL) - {*config.wanted_measures().values(), *config.labels}
+        tables.summary = [row for row in tables.summary if row["measure"] not in needless]
+        tables.outputs = {key: None for key in tables.outputs if key not in needless}
+
     def _name_split_methods(self, measures: list[str]) -> None:
         """Describe the methods that `split` has made, or suggest it if the names look so."""
         about = self._tables.about
         methods = dict.fromkeys(row["method"] for row in self._tables.summary)
         about.methods = dict.fromkeys(methods, about.methods[ANALYSE])
-        about.reference = next(iter(methods))
+        about.reference = reference_among(list(methods))
         if not self._twins.config.split and (pattern := likely_split(measures)):
             print(
                 f"{about.name}: names such as `{measures[0]}` seem to hold methods. To compare "
@@ -142,6 +152,8 @@ class _Collector:
                 self._further.check_each_suits_a_method()
             with self._setting_errors_aside():
                 check_measure_names(twins.design(twins.languages[0]), measures, self._exact_names)
+            with self._setting_errors_aside():
+                check_has_targets(twins.design(twins.languages[0]), self._tables.summary)
         with self._setting_errors_aside():
             summary = self._tables.summary
             check_against_results(twins.source.name, twins.config, twins.method_names, summary)
@@ -152,6 +164,15 @@ class _Collector:
             yield
         except (CodeError, InputError) as error:
             self.errors.append(error)
+
+
+def _stored(columns: Columns) -> list[str]:
+    """Return the kept outputs that go into the table of replicates. A long vector does not."""
+    return [
+        key
+        for key, column in columns.items()
+        if key != "components" or column.shape[1] <= LONGEST_KEPT_VECTOR
+    ]
 
 
 def _add_notes_on_counts(rows: list[Row], finished: Finished) -> None:

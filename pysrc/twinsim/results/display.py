@@ -91,7 +91,9 @@ def _measures(results: "Results") -> tuple[pd.DataFrame, list[str]]:
 
 def _main_measures(results: "Results") -> list[str]:
     present = list(results.summary["measure"].unique())
-    wanted = [name for name in results.about.show or _USUAL_MEASURES if name in present]
+    about = results.about
+    named = about.show or dict.fromkeys([*about.nominal, *about.better, *_USUAL_MEASURES])
+    wanted = [name for name in named if name in present]
     return (wanted or present)[:_MOST_MEASURES]
 
 

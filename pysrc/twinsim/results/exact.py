@@ -10,9 +10,10 @@ from twinsim.engine import Scenario, Totals, Variant, rescalings
 from twinsim.engine.functions import Function
 from twinsim.errors import InputError
 from twinsim.measures import PAIRED, complete_exact
+from twinsim.names import difference_name
 
 _FIRST_MOMENTS = {"mean", "bias", "relative_bias"}
-_SECOND_MOMENTS = {"mse", "rmse", "variance", "empirical_se", "precision_gain"}
+_SECOND_MOMENTS = {"mse", "rmse", "variance", "empirical_se", "precision_gain", "squared_bias"}
 
 
 class Exact(NamedTuple):
@@ -76,6 +77,8 @@ class ExactValues:
             exact.values.setdefault("mse_difference", exact.values["mse"] - theirs.values["mse"])
         if "mse" in exact.infinite_variance | theirs.infinite_variance:
             exact.infinite_variance.update(PAIRED)
+        infinite = exact.infinite_variance | theirs.infinite_variance
+        exact.infinite_variance.update(map(difference_name, infinite))
 
     def _has_gaps(self, variant: Variant, target: str) -> bool:
         failed = self._totals.methods[variant.label].count("failed")

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from twinsim.engine import Outputs
 from twinsim.engine.functions import Problems
 from twinsim.files import replacing
-from twinsim.measures import OUTPUTS, SCORES, Columns
+from twinsim.measures import LONGEST_KEPT_VECTOR, OUTPUTS, RATES_BY_NULL, SCORES, Columns
 from twinsim.names import printable
 
 _STATUS = ("ok", "undefined", "failed")
@@ -41,7 +41,9 @@ class ReplicateTable:
         self._label_types |= dict.fromkeys(("language", "method", "target"), str)
         keys = dict.fromkeys([*outputs, "estimate", "truth", "squared_error"])
         standard = [key for key in (*OUTPUTS, "truth", "squared_error") if key in keys]
-        own = [key for key in keys if key not in (*standard, *SCORES, "components")]
+        # Of a vector's scores, the rates by null are stored, since the report pairs them.
+        hidden = {*standard, *SCORES, "components"} - set(RATES_BY_NULL)
+        own = [key for key in keys if key not in hidden]
         self._numbers = standard + own
         self._has_vectors = "components" in keys
 
@@ -149,6 +151,9 @@ def _vector_column(blocks: list[Columns], sizes: list[int]) -> pa.Array:
     vectors = [
         outputs.get("components", np.empty((size, 0)))
         for outputs, size in zip(blocks, sizes, strict=True)
+    ]
+    vectors = [
+        block if block.shape[1] <= LONGEST_KEPT_VECTOR else block[:, :0] for block in vectors
     ]
     lengths = np.repeat([block.shape[1] for block in vectors], sizes)
     offsets = np.cumsum(np.append(0, lengths))

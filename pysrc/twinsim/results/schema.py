@@ -33,8 +33,8 @@ class About:
             "goal", and any "step".
         reference: The method that paired measures compare with.
         alpha: The level of tests, and of intervals from `se`.
-        null_value: The config's key of that name, as are `null_when`, `show`, `x`, `labels` and
-            `complete_only`.
+        null_value: The config's key of that name, as are `null_when`, `show`, `x`, `facet`,
+            `nominal`, `better`, `labels` and `complete_only`.
         derived: The measure that each derived measure rescales.
         values: The names of the params and setup values in the table of scenarios.
         routines: The name of each routine's function.
@@ -63,6 +63,9 @@ class About:
     further: list[str] = field(default_factory=list)
     complete_only: bool = False
     simdesign: bool = False
+    facet: list[str] = field(default_factory=list)
+    nominal: dict[str, float] = field(default_factory=dict)
+    better: dict[str, str] = field(default_factory=dict)
 
     def columns(self, table: str) -> list[str]:
         """Return the names of a table's columns. `routines` has its outputs besides these."""
@@ -90,6 +93,9 @@ def from_config(config: "StudyConfig") -> dict[str, Any]:
         "routines": [routine.function for routine in config.routines],
         "show": config.show,
         "x": config.x,
+        "facet": config.facet,
+        "nominal": config.nominal,
+        "better": config.better,
         "labels": config.labels,
         "complete_only": config.complete_only,
         "simdesign": bool(config.simdesign),

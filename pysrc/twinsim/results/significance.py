@@ -6,12 +6,13 @@ replicates that the value rests on.
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr, bdtrc, stdtrit
+from scipy.special import bdtr, bdtrc, betainc, stdtrit
 
 # The chance of any false claim about one measure of a study, shared out by Bonferroni's rule.
 # A report has several measures and studies, so the usual 5% would leave many with a false claim.
 LEVEL = 0.01
 ROUNDING = 1e-10  # A smaller relative difference counts as none.
+_MOST_TRIALS = 1e12  # An error of 0 would imply infinitely many.
 _SKEWNESS = 4  # This much is allowed for. A squared normal error has a skewness of 2.8.
 
 
@@ -57,3 +58,37 @@ def side_of_rate(rows: pd.DataFrame, nominal: float) -> pd.Series:
     is_below = bdtr(events, trials, nominal) < tail
     side = pd.Series(is_above.astype(float) - is_below, rows.index)
     return side.where(np.isfinite(rows["mcse"] + rate))
+
+
+def side_of_nominal(rows: pd.DataFrame, nominal: float) -> pd.Series:
+    """Return 1 where a measure of any kind is clearly above `nominal`, -1 where below, and else 0.
+
+    The result is NaN where there is no standard error.
+    """
+    value = rows["value"]
+    side = side_of_zero(rows.assign(value=value - nominal), scale=abs(nominal))
+    if not 0 < nominal < 1:
+        return side
+    # A mean of shares, such as a false discovery rate, has too small an error when it comes out too
+    # near 0 or 1. So it must also pass the binomial test, on as many trials as its error implies.
+    trials = np.fmax(implied_trials(rows), rows["usable"]).clip(upper=_MOST_TRIALS)
+    events = value * trials
+    at_least = betainc(events, trials - events + 1, nominal)
+    at_most = betainc(trials - events, events + 1, 1 - nominal)
+    is_unclear = at_least.where(value > nominal, at_most) >= tail_probability(len(rows))
+    side = side.mask(is_unclear & side.notna(), 0)
+    return side.mask(
+        is_mean_of_0_and_1(rows), side_of_rate(rows.assign(value=value.clip(0, 1)), nominal)
+    )
+
+
+def implied_trials(rows: pd.DataFrame) -> pd.Series:
+    """Return the number of trials with which a proportion would have each row's error."""
+    return rows["value"] * (1 - rows["value"]) / rows["mcse"] ** 2
+
+
+def is_mean_of_0_and_1(rows: pd.DataFrame) -> pd.Series:
+    """Find the values that are 0 or 1, or whose error shows them to be means of 0s and 1s."""
+    # Such a mean implies as many trials as there are replicates, or one less.
+    has_that_error = (implied_trials(rows) - rows["usable"]).abs() < 1.001
+    return rows["value"].isin((0, 1)) | (rows["value"].between(0, 1) & has_that_error)

@@ -6,12 +6,18 @@ from dataclasses import replace
 from twinsim.config.split import split_names
 from twinsim.engine import Finished, Variant, total_up, with_derived
 from twinsim.errors import CodeError
-from twinsim.measures import Measure
+from twinsim.measures import Measure, difference_of_resampled
+from twinsim.names import difference_name
 from twinsim.results.messages import Messages
 from twinsim.results.rows import IS_EXACT_GIVEN, NO_VALUE, Row, count_cells, measure_cells
 from twinsim.results.summary import ScenarioSummary
 from twinsim.study.measures import from_r
 from twinsim.study.simdesign import ANALYSE, SimDesignScript
+
+
+def reference_among(methods: list[str]) -> str:
+    """Return the first method that `split` has made, or else the script's only one."""
+    return next((method for method in methods if method != ANALYSE), ANALYSE)
 
 
 class SimDesignSummary(ScenarioSummary):
@@ -40,11 +46,22 @@ class SimDesignSummary(ScenarioSummary):
         shared = (
             self.scenario.point | counts | {"language": "r", "target": "", IS_EXACT_GIVEN: False}
         )
-        for method, found in self._by_method(self._measures(returned)).items():
-            # A value of the script's own goes before a derived measure of the same name.
-            found = with_derived(found, self.design.config, self.scenario.values) | found
+        by_method = self._by_method(self._measures(returned))
+        reference = reference_among(list(by_method))
+        theirs = self._with_derived(by_method[reference])
+        for method, own in by_method.items():
+            found = self._with_derived(own)
+            for name in self.design.config.better:
+                # One call of `Summarise` gives all methods' values, so they share each resample.
+                if method != reference and name in found and name in theirs:
+                    difference = difference_of_resampled(found[name], theirs[name], reference)
+                    found.setdefault(difference_name(name), difference)
             for name, measure in found.items():
                 yield shared | {"method": method} | measure_cells(name, measure)
+
+    def _with_derived(self, found: dict[str, Measure]) -> dict[str, Measure]:
+        # A value of the script's own goes before a derived measure of the same name.
+        return with_derived(found, self.design.config, self.scenario.values) | found
 
     def _by_method(self, found: dict[str, Measure]) -> dict[str, dict[str, Measure]]:
         """Take the methods out of the names that `split` fits. Other names stay as they are."""

@@ -31,20 +31,17 @@ def judged_by_size(rates: pd.DataFrame, factors: pd.DataFrame, about: About) -> 
         high, and a power in the same setting. In a setting with no null, both are false.
     """
     rates = rates.dropna(subset="value")
-    rates = rates.assign(
-        null=rates["note"].str.contains(NULL_HOLDS), side=np.nan, holds=False, liberal=False
-    )
+    rates = rates.assign(null=rates["note"].str.contains(NULL_HOLDS), holds=False, liberal=False)
+    rates["side"] = side_of_rate(rates[rates["null"]], about.alpha)
     for target in rates.loc[rates["null"], "target"].unique():
         rows = rates[rates["target"] == target]
-        is_size = rows["null"]
-        side = side_of_rate(rows[is_size], about.alpha).reindex(rows.index)
+        is_size, side = rows["null"], rows["side"]
         is_too_high = is_size & ((side > 0) | (rows["value"] > BRADLEY_LIMIT * about.alpha))
 
         # Where a setting has several null scenarios, a test must hold its size in them all.
         test_in_setting = [_settings(rows, factors, about), rows["variant"]]
         is_ever_too_high = is_too_high.groupby(test_in_setting).transform("any")
         has_known_size = side.notna().groupby(test_in_setting).transform("any")
-        rates.loc[rows.index, "side"] = side
         rates.loc[rows.index, "holds"] = has_known_size & ~is_ever_too_high
         rates.loc[rows.index, "liberal"] = is_too_high | (is_ever_too_high & ~is_size)
     return rates

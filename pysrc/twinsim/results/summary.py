@@ -7,7 +7,7 @@ import numpy as np
 
 from twinsim.config import matches
 from twinsim.engine import Finished, Variant
-from twinsim.measures import LEFT_OUT, MEASURES, NULL_HOLDS, Measure, noted
+from twinsim.measures import LEFT_OUT, MEASURES, NULL_HOLDS, Measure, is_null, noted
 from twinsim.results.exact import Exact, ExactValues
 from twinsim.results.further import FurtherMeasureSet
 from twinsim.results.measuring import ScenarioMeasures
@@ -66,7 +66,7 @@ class ScenarioSummary:
             found["rejection"] = noted(found["rejection"], NULL_HOLDS)
         shared = self._shared_cells(variant, target)
         for name in self._in_row_order(list(found), variant, target):
-            measure = self._with_notes_on_error(name, found[name], exact)
+            measure = self._with_notes_on_error(name, found[name], exact)._replace(resampled=None)
             cells = measure_cells(name, measure, exact.values.get(name, math.nan))
             yield shared | cells | {MEASURED: measure, IS_EXACT_GIVEN: name in exact.given}
 
@@ -112,9 +112,7 @@ class ScenarioSummary:
         seen = self.totals.methods[variant.label].tallies[target].get("truth")
         if seen and seen.n:
             truth = np.append(seen.low, seen.high)
-        # It need only hold up to rounding, as when the truth is 0.3 - 0.1 - 0.2.
-        null = config.tested_value
-        return bool(np.all(np.abs(truth - null) <= 1e-15 * max(1, abs(null))))
+        return bool(is_null(truth, config.tested_value).all())
 
     def messages(self) -> Iterator[Row]:
         """Yield a row for each distinct problem of each method."""

@@ -9,7 +9,7 @@ from twinsim.config import StudyConfig
 from twinsim.engine.execution.merge import Sums
 from twinsim.engine.keys import Key
 from twinsim.engine.outputs import Outputs, join
-from twinsim.measures import SCORES
+from twinsim.measures import LONGEST_KEPT_VECTOR, SCORES
 from twinsim.processes.monitor import TIMED_OUT
 
 _SCORES_OF_TESTS = set(SCORES) - {"squared_error"}
@@ -52,6 +52,10 @@ class Record:
         for columns in outputs.targets.values():
             if "components" in columns or "squared_error" in columns:
                 self.components_to = min(self.components_to, config.keep)
+            components = columns.get("components")
+            is_short = components is not None and components.shape[1] <= LONGEST_KEPT_VECTOR
+            if "squared_error" in columns and not is_short and outputs.span.start < config.keep:
+                self.settings["wants_squared_bias"] = config.wants_squared_bias
             if columns.keys() & _SCORES_OF_TESTS:
                 self.settings |= {"alpha": config.alpha, "null_value": config.null_value}
 

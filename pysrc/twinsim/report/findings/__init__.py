@@ -2,16 +2,20 @@
 
 import re
 import traceback
-from collections import Counter
 
+from twinsim.figures.labels import DIFFERS
 from twinsim.figures.view import View
-from twinsim.report.findings import calibration, caveats, mse, power, ranges
+from twinsim.measures import RATES_BY_NULL
+from twinsim.report.findings import aims, calibration, caveats, mse, power, ranges
 from twinsim.report.findings.finding import Finding
 
 # Each of these takes a view, and returns a list of findings.
 _FINDINGS = (
+    aims.against_nominal,
+    aims.rankings,
     mse.lowest,
     mse.against_reference,
+    mse.split,
     calibration.bias,
     calibration.coverage,
     calibration.standard_errors,
@@ -23,7 +27,12 @@ _FINDINGS = (
     caveats.weak_errors,
 )
 # A search tries each method at values of its own, where there is none to compare it with.
-_OF_A_SEARCH = (calibration.bias, calibration.coverage, caveats.lost_replicates)
+_OF_A_SEARCH = (
+    aims.against_nominal,
+    calibration.bias,
+    calibration.coverage,
+    caveats.lost_replicates,
+)
 # Showing the first of a pair brings the finding on the second.
 _TESTED_AS = {"rmse": "mse", "relative_bias": "bias", "model_se": "model_se_error"}
 
@@ -47,36 +56,30 @@ def general(view: View, faults: list[str] | None = None) -> list[Finding]:
 
 def not_replaced(findings: list[Finding], own: list[str]) -> list[Finding]:
     """Return the findings whose heading does not start any of the study's own."""
-    taken = set(map(_heading, own))
+    taken = set(map(_heading, own)) - {""}
     return [finding for finding in findings if _heading(finding.text) not in taken]
 
 
 def in_brief(findings: list[Finding], limit: int) -> list[str]:
     """Return at most `limit` findings in a sentence each, in their own order.
 
-    The first is always chosen. Then discoveries are preferred, and every measure gets its turn
-    before any gets one for a second target.
+    The first is always chosen, and then discoveries are preferred.
     """
     findings = [finding for finding in findings if finding.brief]
-    seen: Counter[str] = Counter()
-    priorities = []
-    for i, finding in enumerate(findings):
-        per_target = 2 if finding.measure == "rejection" else 1  # Size and power are two.
-        can_wait = i > 0 and not finding.is_discovery
-        priorities.append((can_wait, seen[finding.measure] // per_target))
-        seen[finding.measure] += 1
-    chosen = sorted(range(len(findings)), key=lambda i: priorities[i])[:limit]
-    return [findings[i].brief for i in sorted(chosen)]
+    by_priority = sorted(range(len(findings)), key=lambda i: i > 0 and not findings[i].is_discovery)
+    return [findings[i].brief for i in sorted(by_priority[:limit])]
 
 
 def _position_in_show(view: View, measure: str) -> int:
     shown = view.about.show
     if measure in shown:
         return shown.index(measure)
+    if measure in RATES_BY_NULL:
+        measure = "rejection"
     tested = [_TESTED_AS.get(view.base(name), view.base(name)) for name in shown]
     return tested.index(measure) if measure in tested else len(shown)
 
 
 def _heading(markdown: str) -> str:
     bold = re.match(r"\*\*(.+?)[.:]?\*\*", markdown)
-    return re.sub(r"[`\\]", "", bold[1]) if bold else ""
+    return re.sub(rf"[`\\{DIFFERS}]", "", bold[1]) if bold else ""

@@ -6,7 +6,7 @@ from twinsim.figures.rows import KEY
 from twinsim.figures.view import View
 from twinsim.figures.words import counted, escaped, shortened
 from twinsim.notes import ONE_DOMINATES
-from twinsim.report.findings.finding import Finding, bulleted, by_target
+from twinsim.report.findings.finding import Finding, bulleted
 from twinsim.report.findings.places import at_scenario, where
 from twinsim.report.messages import Message, distinct_messages
 from twinsim.report.numbers import percent
@@ -36,7 +36,7 @@ def lost_replicates(view: View) -> list[Finding]:
         if len(losing) > 1:
             amount = f"at worst {amount}{at_scenario(view, worst['scenario'])}"
         who = view.labels.markdown(variant)
-        for_target = f" for {view.labels.markdown(target)}" if target else ""
+        for_target = f" for {view.labels.unmarked(target)}" if target else ""
         place = where(view, losing["scenario"], rows["scenario"])
         bullets.append(f"{who} loses replicates{for_target}{place}: {amount}.")
     intro = "Measures describe only the replicates that gave a result, which need not be typical."
@@ -58,7 +58,8 @@ def _shares_lost(view: View) -> pd.DataFrame:
 def left_out(view: View) -> list[Finding]:
     """Say how many replicates `complete_only` left out."""
     bullets = []
-    for for_target, rows in by_target(view, view.rows):
+    for target, rows in view.rows.groupby("target", sort=False):
+        for_target = f" for {view.labels.unmarked(target)}" if target else ""
         by_scenario = rows.groupby("scenario")[["left_out", "reps"]].max().astype(int)
         total = by_scenario.sum()
         if not total["left_out"]:

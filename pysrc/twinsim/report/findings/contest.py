@@ -4,12 +4,12 @@ Two methods are first compared by the summary alone. Where that leaves several l
 replicates are compared in pairs, which is sharper but needs them to be read.
 """
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from twinsim.figures.rows import looked_up
 from twinsim.figures.view import View
 from twinsim.report.findings import pairing
 from twinsim.results.significance import ROUNDING, critical_value
@@ -42,46 +42,65 @@ def count_pairs(rows: pd.DataFrame) -> int:
     return int((methods * (methods - 1) // 2).sum())
 
 
-def outcomes(view: View, rows: pd.DataFrame, comparisons: int) -> dict[Outcome, list[int]]:
-    """Return the scenarios with each outcome, of those that have at least two methods.
+def with_differences(view: View, measure: str, difference: str) -> pd.DataFrame:
+    """Return the rows of a measure, with each method's paired difference from the reference."""
+    rows, differences = view.rows_of(measure), view.rows_of(difference)
+    contests = [rows["scenario"], rows["target"]]
+    # Of a tuned method's variants, the reference is the only one with no difference.
+    pairs = looked_up(rows, differences, "usable")
+    is_reference = (rows["method"] == view.about.reference) & pairs.isna()
+    is_reference &= is_reference.groupby(contests).transform("sum") == 1
+    # If either method's values have no finite variance, their difference has none.
+    has_no_error = rows["mcse"].isna()
+    has_no_error |= (has_no_error & is_reference).groupby(contests).transform("any")
+    return rows.assign(
+        is_reference=is_reference,
+        pairs=pairs,
+        paired=looked_up(rows, differences, "value").mask(is_reference, 0),
+        paired_mcse=looked_up(rows, differences, "mcse").mask(is_reference, 0).mask(has_no_error),
+    )
 
-    The rows are of one measure and target, and a lower `value` is better. They may have `paired`
-    and `paired_mcse`: the difference from the reference method and its error, or NaN. Both are 0
-    for the reference itself.
+
+def with_outcomes(
+    view: View, rows: pd.DataFrame, entrants: pd.DataFrame, comparisons: int
+) -> pd.DataFrame:
+    """Return the rows with the `outcome` for their scenario and target, or else None.
+
+    The `entrants` are rows of one measure, in which a lower `value` is better. They may have
+    `paired` and `paired_mcse`: the difference from the reference method and its error, or NaN.
+    Both are 0 for the reference itself. There is an outcome where there are at least two entrants.
     """
-    rows = rows[rows.duplicated("scenario", keep=False)]
-    if rows.empty:
-        return {}
-    contest = _Contest(rows, comparisons)
-    is_leader = contest.leaders_by_summary()
-    contest.settle_by_pairing(view, is_leader)
-    kinds = contest.kinds(is_leader)
-    scenarios_by_outcome = defaultdict(list)
-    for i, scenario in enumerate(contest.scenarios):
-        leaders = tuple(contest.variants[is_leader[i]])
-        lost_more = tuple(contest.variants[contest.has_lost_more[i]])
-        scenarios_by_outcome[Outcome(str(kinds[i]), leaders, lost_more)].append(scenario)
-    return scenarios_by_outcome
+    entrants = entrants[entrants.duplicated(["scenario", "target"], keep=False)]
+    outcomes = {}
+    if len(entrants):
+        contest = _Contest(entrants, comparisons)
+        is_leader = contest.leaders_by_summary()
+        contest.settle_by_pairing(view, is_leader)
+        for i, (case, kind) in enumerate(zip(contest.cases, contest.kinds(is_leader), strict=True)):
+            leaders = tuple(contest.variants[is_leader[i]])
+            lost_more = tuple(contest.variants[contest.has_lost_more[i]])
+            outcomes[case] = Outcome(str(kind), leaders, lost_more)
+    cases = zip(rows["scenario"], rows["target"], strict=True)
+    return rows.assign(outcome=pd.Series(list(map(outcomes.get, cases)), rows.index, object))
 
 
 class _Contest:
-    """The rows as arrays, with a row for each scenario and a column for each method.
+    """The rows as arrays, with a row for each scenario and target, and a column for each method.
 
-    A `rival` is an array that picks one method in each scenario, by its column.
+    A `rival` is an array that picks one method in each row, by its column.
     """
 
     def __init__(self, rows: pd.DataFrame, comparisons: int) -> None:
         self.measure = rows["measure"].iloc[0]
-        self.target = rows["target"].iloc[0]
         self.variants = np.asarray(rows["variant"].unique())
         self.comparisons = comparisons
 
         rows = rows.assign(lost=1 - rows["usable"] / rows["reps"], was_run=1.0)
         columns = ["value", "mcse", "paired", "paired_mcse", "lost", "usable", "was_run"]
-        wide = rows.reindex(columns=["scenario", "variant", *columns])
-        wide = wide.pivot(index="scenario", columns="variant")
+        wide = rows.reindex(columns=["scenario", "target", "variant", *columns])
+        wide = wide.pivot(index=["scenario", "target"], columns="variant")
         arrays = {name: wide[name][self.variants].to_numpy(float) for name in columns}
-        self.scenarios = wide.index
+        self.cases = wide.index
         self.value, self.mcse = arrays["value"], arrays["mcse"]
         self.paired, self.paired_mcse = arrays["paired"], arrays["paired_mcse"]
         self.usable = arrays["usable"]
@@ -117,11 +136,10 @@ class _Contest:
         )
         if not is_unsettled.any():
             return
-        scenarios = list(self.scenarios[is_unsettled])
-        kept = pairing.kept_losses(view, self.measure, self.target, scenarios, list(self.variants))
-        is_binary = self.measure == "rejection"
-        for scenario, losses in kept:
-            i = self.scenarios.get_loc(scenario)
+        unsettled = {self.cases[i]: i for i in np.flatnonzero(is_unsettled)}
+        for case, losses in pairing.kept_losses(view, self.measure, unsettled, list(self.variants)):
+            i = unsettled[case]
+            is_binary = bool((np.isin(np.abs(losses), (0, 1)) | np.isnan(losses)).all())
             challengers = [method for method in self.best_first[i] if can_pair[i, method]]
             for challenger in challengers[:_CHALLENGERS]:
                 # The summary has the last word on which of two is ahead.

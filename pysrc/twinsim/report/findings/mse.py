@@ -6,8 +6,8 @@ from twinsim.figures.rows import looked_up
 from twinsim.figures.view import View
 from twinsim.figures.words import abridged, listed
 from twinsim.report.findings import contest, ranges, ranking
-from twinsim.report.findings.finding import Finding, bulleted, by_target
-from twinsim.report.findings.places import by_state
+from twinsim.report.findings.finding import Finding, bulleted, for_all_targets
+from twinsim.report.findings.places import at_scenario, by_state
 from twinsim.results.significance import ROUNDING, side_of_zero
 
 _MEASURES = ("mse", "rmse", "mse_difference")
@@ -26,26 +26,49 @@ def lowest(view: View) -> list[Finding]:
     if measure == "mse" and measure not in view.about.labels:
         title = "Mean squared error"
 
-    findings: list[Finding] = []
-    for for_target, own in by_target(view, rows):
+    intros = iter([intro])  # Only the first finding has it.
+
+    def find(view: View, for_target: str, own: pd.DataFrame) -> list[Finding]:
         heading = title + for_target
-        outcomes = contest.outcomes(view, own, contest.count_pairs(rows))
-        to_quote = own.assign(
-            value=looked_up(own, view.rows_of(measure), "value"),
-            mcse=looked_up(own, view.rows_of(measure), "mcse"),
-        )
+        outcomes = ranking.outcomes_in(own)
         if not outcomes:  # There is no second method to compare with.
-            findings += ranges.of_each_method(view, to_quote.dropna(subset="value"), heading)
-            continue
+            return ranges.of_each_method(view, own.dropna(subset="value"), heading)
         brief = ranking.brief(view, outcomes, "lowest", own["scenario"].nunique())
-        findings += bulleted(
-            heading,
-            ranking.sentences(view, outcomes, to_quote, "lowest"),
-            intro="" if findings else intro,
-            brief=f"**{heading}:** {brief}",
-            measure=measure,
-        )
-    return findings
+        bullets = ranking.sentences(view, outcomes, own, "lowest")
+        return bulleted(heading, bullets, next(intros, ""), f"**{heading}:** {brief}", measure)
+
+    to_quote = rows.assign(
+        value=looked_up(rows, view.rows_of(measure), "value"),
+        mcse=looked_up(rows, view.rows_of(measure), "mcse"),
+    )
+    to_quote = contest.with_outcomes(view, to_quote, rows, contest.count_pairs(rows))
+    return for_all_targets(view, to_quote, find)
+
+
+def split(view: View) -> list[Finding]:
+    """Say how much of a vector's MSE is squared bias."""
+    if not (view.parts_of_error and view.shows(*_MEASURES, *view.parts_of_error)):
+        return []
+    rows = view.rows_of("squared_bias")
+    variance = looked_up(rows, view.rows_of("variance"), "value")
+    rows = rows.assign(share=(rows["value"] / (rows["value"] + variance)).clip(lower=0))
+    intro = "The rest of the MSE is variance. These shares are estimates, and are not tested."
+
+    def find(view: View, for_target: str, rows: pd.DataFrame) -> list[Finding]:
+        heading = f"Squared bias as a share of the MSE{for_target}"
+        bullets, clauses = [], []
+        for variant, own in rows.groupby("variant", sort=False):
+            who = view.labels.markdown(variant)
+            ends = own.loc[[own["share"].idxmin(), own["share"].idxmax()]]
+            low, high = (f"{share:.0%}" for share in ends["share"])
+            first, last = (at_scenario(view, scenario) for scenario in ends["scenario"])
+            span = low if low == high else f"from {low}{first} to {high}{last}"
+            bullets.append(f"{who}: {span}.")
+            clauses.append(f"{low if low == high else f'{low} to {high}'} for {who}")
+        brief = f"**{heading}:** {'; '.join(abridged(clauses, 4))}."
+        return bulleted(heading, bullets, intro, brief, "squared_bias", is_discovery=False)
+
+    return for_all_targets(view, rows.dropna(subset="share"), find)
 
 
 def against_reference(view: View) -> list[Finding]:
@@ -62,18 +85,18 @@ def against_reference(view: View) -> list[Finding]:
     intro = "Differences are paired, on the replicates where both methods gave a value."
     others = rows[rows["paired"].notna() & ~rows["is_reference"]]
     # The comparisons are counted as in `lowest`, so that the two findings cannot disagree.
-    states = _states(others, contest.count_pairs(rows))
+    comparisons = contest.count_pairs(rows)
+    intros = iter([intro])  # Only the first finding has it.
 
-    findings: list[Finding] = []
-    for for_target, of_target in by_target(view, others):
+    def find(view: View, for_target: str, rows: pd.DataFrame) -> list[Finding]:
+        states = _states(rows, comparisons)
         bullets = [
             f"{view.labels.markdown(variant)} is {listed(by_state(view, own, states))}."
-            for variant, own in of_target.groupby("variant", sort=False)
+            for variant, own in rows.groupby("variant", sort=False)
         ]
-        findings += bulleted(
-            heading + for_target, bullets, "" if findings else intro, measure="mse"
-        )
-    return findings
+        return bulleted(heading + for_target, bullets, next(intros, ""), measure="mse")
+
+    return for_all_targets(view, others, find)
 
 
 def _measure_to_quote(view: View) -> str:
@@ -86,22 +109,7 @@ def _measure_to_quote(view: View) -> str:
 
 
 def _with_differences(view: View) -> pd.DataFrame:
-    """Return the rows of `mse`, with each method's paired difference from the reference."""
-    rows = view.rows_of("mse")
-    differences = view.rows_of("mse_difference")
-    contests = [rows["scenario"], rows["target"]]
-    # Of a tuned method's variants, the reference is the only one with no difference.
-    has_difference = looked_up(rows, differences, "reps").notna()
-    is_reference = (rows["method"] == view.about.reference) & ~has_difference
-    is_reference &= is_reference.groupby(contests).transform("sum") == 1
-    # If either method's squared error has no finite variance, their difference has none.
-    has_no_error = rows["mcse"].isna()
-    has_no_error |= (has_no_error & is_reference).groupby(contests).transform("any")
-    return rows.assign(
-        is_reference=is_reference,
-        paired=looked_up(rows, differences, "value").mask(is_reference, 0),
-        paired_mcse=looked_up(rows, differences, "mcse").mask(is_reference, 0).mask(has_no_error),
-    )
+    return contest.with_differences(view, "mse", "mse_difference")
 
 
 def _states(rows: pd.DataFrame, comparisons: int) -> dict[str, pd.Series]:

@@ -1,6 +1,6 @@
 """Two methods compared replicate by replicate, which is far sharper than by their own errors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,35 +8,47 @@ from scipy.special import bdtr
 
 from twinsim.figures.origins import replicates_with
 from twinsim.figures.view import View
-from twinsim.measures import origins, scores
+from twinsim.measures import RATES_BY_NULL, origins, scores
 from twinsim.results.significance import critical_value, tail_probability
+
+Case = tuple[int, str]  # a scenario and a target
 
 _FEWEST_PAIRS = 30  # for a t test
 
 
 def kept_losses(
-    view: View, measure: str, target: str, scenarios: Sequence[int], variants: Sequence[str]
-) -> Iterator[tuple[int, np.ndarray]]:
-    """Yield each scenario with its losses: a row for each variant, a column for each replicate.
+    view: View, measure: str, cases: Collection[Case], variants: Sequence[str]
+) -> Iterator[tuple[Case, np.ndarray]]:
+    """Yield each case with its losses: a row for each variant, a column for each replicate.
 
     For "mse" the loss is the squared error. For "rejection" it is 1 if the test does not reject.
+    For a number of the methods' own it is that number, negated if higher is better.
     """
+    if measure not in ("mse", "rejection", *RATES_BY_NULL, *view.own_measures):
+        return
     if "replicate" not in getattr(view.results.replicates, "columns", ()):
         return
-    kept = view.replicates(scenarios)
-    kept = kept[(kept["target"] == target) & kept["variant"].isin(variants)]
+    scenarios, targets = map(set, zip(*cases, strict=True))
+    kept = view.replicates(list(scenarios))
+    kept = kept[kept["target"].isin(targets) & kept["variant"].isin(variants)]
     if kept.empty:
         return
-    if measure == "mse":
-        loss = kept["squared_error"].to_numpy(float)
-    else:
-        loss = 1 - _rejections(view, kept)
+    loss = _losses(view, kept, measure)
     variant = pd.Index(variants).get_indexer(kept["variant"])
     replicate = kept["replicate"].to_numpy(int)
-    for scenario, positions in kept.groupby("scenario").indices.items():
-        losses = np.full((len(variants), replicate[positions].max() + 1), np.nan)
-        losses[variant[positions], replicate[positions]] = loss[positions]
-        yield scenario, losses
+    for case, positions in kept.groupby(["scenario", "target"]).indices.items():
+        if case in cases:
+            losses = np.full((len(variants), replicate[positions].max() + 1), np.nan)
+            losses[variant[positions], replicate[positions]] = loss[positions]
+            yield case, losses
+
+
+def _losses(view: View, kept: pd.DataFrame, measure: str) -> np.ndarray:
+    if measure == "mse":
+        return kept["squared_error"].to_numpy(float)
+    if measure == "rejection":
+        return 1 - _rejections(view, kept)
+    return -view.better_side(measure) * view.own_number(kept, measure).to_numpy()
 
 
 def _rejections(view: View, kept: pd.DataFrame) -> np.ndarray:

@@ -9,11 +9,13 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from twinsim.config import label_math
 from twinsim.figures.grid import Grid
 from twinsim.figures.view import View
 from twinsim.figures.words import escaped, listed, spelled
 
 _LONGEST_REGION = 150  # characters; a longer description is no help
+_LONGEST_IN_BRIEF = 80
 _MOST_BOXES = 4
 _MOST_LISTED = 3  # scenarios, one by one
 
@@ -30,10 +32,10 @@ def in_how_many(view: View, count: int, total: int) -> str:
     if len(view.grid.scenarios) == 1:
         return ""
     if count < total:
-        return f" in {count:,} of {total:,} scenarios"
+        return f" in {count:,} of {total:,} {view.unit}s"
     if total == 1:
-        return " in its one scenario"
-    return " in both scenarios" if total == 2 else f" in all {total:,} scenarios"
+        return f" in its one {view.unit}"
+    return f" in both {view.unit}s" if total == 2 else f" in all {total:,} {view.unit}s"
 
 
 def where(view: View, chosen: Iterable[int], among: Iterable[int]) -> str:
@@ -45,6 +47,32 @@ def where(view: View, chosen: Iterable[int], among: Iterable[int]) -> str:
     region = _region(view, scenarios, candidates)
     detail = f" ({escaped(region)})" if 0 < len(region) <= _LONGEST_REGION else ""
     return in_how_many(view, len(scenarios), len(candidates)) + detail
+
+
+def briefly_where(view: View, chosen: Iterable[int], among: Iterable[int]) -> str:
+    """Return a phrase like that of `where`, which names the scenarios only if few words do."""
+    scenarios = np.unique(list(chosen))
+    candidates = np.unique(list(among))
+    count = in_how_many(view, len(scenarios), len(candidates))
+    if len(scenarios) == len(candidates):
+        return count
+    if len(scenarios) == 1:
+        return at_scenario(view, scenarios[0])
+    region = _region(view, scenarios, candidates)
+    if 0 < label_math.length(region) <= _LONGEST_IN_BRIEF:
+        return f"{count} ({escaped(region)})"
+    return count + which_targets(view, scenarios)
+
+
+def which_targets(view: View, chosen: Iterable[int]) -> str:
+    """In a view of several targets, return a phrase such as " (target = u)" if it is not all."""
+    name, scenarios = view.target_column, np.unique(list(chosen))
+    if not name or len(np.unique(view.grid.ranks(name)[scenarios])) == len(view.grid.levels(name)):
+        return ""
+    text = f"{view.labels(name)} = {_values(view, name, scenarios)}"
+    if len(_box_around(view.grid, scenarios, [name])) > len(scenarios):
+        text = f"all with {text}"
+    return f" ({escaped(text)})" if label_math.length(text) <= _LONGEST_IN_BRIEF else ""
 
 
 def by_state(view: View, rows: pd.DataFrame, states: Mapping[str, pd.Series]) -> list[str]:

@@ -11,7 +11,7 @@ from twinsim.figures.view import View
 from twinsim.figures.words import escaped
 from twinsim.report.findings import contest, ranges, ranking
 from twinsim.report.findings.calibration import Aim, departures
-from twinsim.report.findings.finding import Finding, bulleted, by_target, missing_outputs
+from twinsim.report.findings.finding import Finding, bulleted, for_all_targets, missing_outputs
 from twinsim.report.findings.places import where
 from twinsim.results.size import BRADLEY_LIMIT
 
@@ -20,37 +20,37 @@ def size_and_power(view: View) -> list[Finding]:
     """Test each size against alpha, and rank by power the tests that hold their size."""
     if not (view.has_tests and view.shows("rejection")):
         return []
-    comparisons = contest.count_pairs(view.judged_tests)
-    findings = []
-    for for_target, rows in by_target(view, view.judged_tests):
-        if rows["null"].any():
-            findings += _size(view, rows[rows["null"]], for_target)
-            findings += _power(view, rows[~rows["null"]], f"Power{for_target}", comparisons)
-        else:
-            findings += _without_a_null(view, rows, for_target)
-    return findings
+    rows = view.judged_tests
+    has_null = rows["null"].groupby(rows["target"]).transform("any")
+    powers = rows[has_null & ~rows["null"]]
+    sound = powers[powers["holds"]]
+    # In a contest, the lower value wins.
+    entrants = sound.assign(value=-sound["value"])
+    powers = contest.with_outcomes(view, powers, entrants, contest.count_pairs(rows))
+    return [
+        *_size(view, rows[rows["null"]]),
+        *for_all_targets(view, powers, _power),
+        *_without_a_null(view, rows[~has_null]),
+    ]
 
 
-def _without_a_null(view: View, rows: pd.DataFrame, for_target: str) -> list[Finding]:
-    heading = view.markdown_title("rejection", first=True, qualified=False) + for_target
+def _without_a_null(view: View, rows: pd.DataFrame) -> list[Finding]:
+    heading = view.markdown_title("rejection", first=True, qualified=False)
     intro = (
         "No scenario is known to be the null, so size cannot be told from power, and the "
         "tests are not ranked. Name it with `null_when` or `null_value` in the config. "
     )
-    return ranges.of_each_method(view, rows, heading, intro + missing_outputs(view, rows))
+    return ranges.of_all_targets(view, rows, heading, intro)
 
 
-def _size(view: View, rows: pd.DataFrame, for_target: str) -> list[Finding]:
-    aim = Aim(view.about.alpha, "is conservative", "rejects too often")
-    heading = (
-        f"Size at level {aim.nominal:g}, taking {escaped(view.null_in_words)} as the null"
-        f"{for_target}{origins.qualifier(view, rows)}"
-    )
-    # The headings name the target already.
-    return departures(view, heading, rows.assign(target=""), aim, f"Size{for_target}")
+def _size(view: View, rows: pd.DataFrame) -> list[Finding]:
+    aim = Aim(view.about.alpha, "is conservative", "rejects too often", is_rate=True)
+    heading = f"Size at level {aim.nominal:g}, taking {escaped(view.null_in_words)} as the null"
+    return departures(view, heading, rows, aim, "Size")
 
 
-def _power(view: View, rows: pd.DataFrame, heading: str, comparisons: int) -> list[Finding]:
+def _power(view: View, for_target: str, rows: pd.DataFrame) -> list[Finding]:
+    heading = f"Power{for_target}"
     if rows["variant"].nunique() < 2:
         intro = missing_outputs(view, rows)
         if rows["liberal"].any():
@@ -58,9 +58,7 @@ def _power(view: View, rows: pd.DataFrame, heading: str, comparisons: int) -> li
         return ranges.of_each_method(view, rows, heading, intro)
 
     heading += origins.qualifier(view, rows)
-    sound = rows[rows["holds"]]
-    # In a contest, the lower value wins.
-    outcomes = contest.outcomes(view, sound.assign(value=-sound["value"]), comparisons)
+    outcomes = ranking.outcomes_in(rows)
     to_quote = rows.assign(value=rows["value"].where(rows["holds"]))
     bullets = ranking.sentences(view, outcomes, to_quote, "most powerful")
     bullets += _where_there_is_no_contest(view, rows, outcomes)

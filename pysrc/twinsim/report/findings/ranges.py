@@ -4,7 +4,14 @@ import pandas as pd
 
 from twinsim.figures import origins
 from twinsim.figures.view import View
-from twinsim.report.findings.finding import Finding, bulleted, by_target, quoted, quoted_with_place
+from twinsim.report.findings.finding import (
+    Finding,
+    bulleted,
+    for_all_targets,
+    missing_outputs,
+    quoted,
+    quoted_with_place,
+)
 
 _TESTED = ("mse", "bias", "coverage", "rejection", "model_se_error")
 
@@ -13,12 +20,23 @@ def other_measures(view: View) -> list[Finding]:
     """Give the range of each shown measure that has no finding of its own, such as a cost."""
     findings = []
     for measure in _untested_measures(view):
+        if measure in view.nominals or measure in view.directions or measure in view.parts_of_error:
+            continue  # It has a finding of its own.
         heading = view.markdown_title(measure, first=True)
         if measure == "mean" and measure not in view.about.labels:
             heading = "Mean estimate"
-        for for_target, rows in by_target(view, view.rows_of(measure).dropna(subset="value")):
-            findings += of_each_method(view, rows, heading + for_target)
+        findings += of_all_targets(view, view.rows_of(measure).dropna(subset="value"), heading)
     return findings
+
+
+def of_all_targets(view: View, rows: pd.DataFrame, heading: str, intro: str = "") -> list[Finding]:
+    """Return findings with the range of each method, for the rows' targets."""
+
+    def find(view: View, for_target: str, own: pd.DataFrame) -> list[Finding]:
+        warning = missing_outputs(view, own) if intro else ""
+        return of_each_method(view, own, heading + for_target, intro + warning)
+
+    return for_all_targets(view, rows, find)
 
 
 def of_each_method(view: View, rows: pd.DataFrame, heading: str, intro: str = "") -> list[Finding]:
@@ -53,7 +71,7 @@ def over_methods(view: View, rows: pd.DataFrame) -> str:
         return f"{over_scenarios(view, rows)}, for every method"
     # To name the methods of two different scenarios would read as a comparison of them.
     if rows["scenario"].nunique() > 1:
-        return f"from {quoted(least)} to {quoted(greatest)} over all methods and scenarios"
+        return f"from {quoted(least)} to {quoted(greatest)} over all methods and {view.unit}s"
     return (
         f"from {quoted(least)} for {view.labels.markdown(least['variant'])} "
         f"to {quoted(greatest)} for {view.labels.markdown(greatest['variant'])}"
@@ -71,6 +89,6 @@ def _untested_measures(view: View) -> list[str]:
     if view.about.show:
         return [name for name in main if view.base(name) not in _TESTED]
     # With no truth and no test, the mean estimate is all that there is to report.
-    mean = ["mean"] if "mean" in main and not view.has_tests else []
+    mean = ["mean"] if "mean" in main and "mse" not in view.measures and not view.has_tests else []
     further = [name for name in main if view.base(name) in view.about.further]
     return mean + view.own_measures[:3] + further

@@ -11,7 +11,8 @@ import pandas as pd
 from twinsim.figures.view import View
 from twinsim.report.findings.contest import Outcome
 from twinsim.report.findings.finding import quoted
-from twinsim.report.findings.places import at_scenario, in_how_many, where
+from twinsim.report.findings.places import at_scenario, in_how_many, where, which_targets
+from twinsim.report.numbers import with_error
 
 Outcomes = dict[Outcome, list[int]]  # the scenarios with each outcome
 
@@ -25,6 +26,20 @@ _WITHOUT_NAMES = {
     "no error": "a standard error is missing",
     "alone": "fewer than two methods can be ranked",
 }
+
+
+def outcomes_in(rows: pd.DataFrame) -> Outcomes:
+    """Return the scenarios with each outcome, from rows that `contest.with_outcomes` has seen."""
+    contested = rows.dropna(subset="outcome").drop_duplicates("scenario").sort_values("scenario")
+    outcomes: Outcomes = {}
+    for scenario, outcome in zip(contested["scenario"], contested["outcome"], strict=True):
+        outcomes.setdefault(outcome, []).append(scenario)
+    return outcomes
+
+
+def is_named(outcome: Outcome | None) -> bool:
+    """Return whether an outcome has so few leaders that a brief may name them."""
+    return outcome is not None and len(outcome.leaders) <= _MOST_NAMED
 
 
 def sentences(
@@ -53,8 +68,10 @@ def brief(view: View, outcomes: Outcomes, superlative: str, total: int, why_alon
     `total` counts the scenarios that could be ranked. `why_alone` says why some have no contest.
     """
     counts: Counter[tuple[str, tuple[str, ...]]] = Counter()
+    places: dict[tuple[str, tuple[str, ...]], list[int]] = {}
     for outcome, scenarios in outcomes.items():
         counts[outcome.kind, outcome.leaders] += len(scenarios)
+        places.setdefault((outcome.kind, outcome.leaders), []).extend(scenarios)
     counts["alone", ()] += total - counts.total()
     winners_first = sorted(counts, key=lambda key: (key[0] != "best", -counts[key]))
 
@@ -64,18 +81,21 @@ def brief(view: View, outcomes: Outcomes, superlative: str, total: int, why_alon
         "close": "lead together",
     }
     without_names = _WITHOUT_NAMES | ({"alone": why_alone} if why_alone else {})
-    named: list[tuple[str, int]] = []
+    named: list[tuple[str, int, str]] = []
     rest: Counter[str] = Counter()
     for kind, leaders in winners_first:
         count = counts[kind, leaders]
         if kind in verbs and len(named) < _MOST_NAMED and len(leaders) <= _MOST_NAMED:
-            named.append((f"{view.name_list(leaders)} {verbs[kind]}", count))
+            targets = which_targets(view, places[kind, leaders])
+            named.append((f"{view.name_list(leaders)} {verbs[kind]}", count, targets))
         elif count:
             rest[without_names[kind]] += count
 
-    (first_words, first_count), *others = [*named, *rest.most_common()]
-    clauses = [first_words + in_how_many(view, first_count, total)]
-    clauses += [f"{words} in {count:,}" for words, count in others]
+    told = [*named, *((words, count, "") for words, count in rest.most_common())]
+    clauses = [
+        words + (f" in {count:,}" if turn else in_how_many(view, count, total)) + targets
+        for turn, (words, count, targets) in enumerate(told)
+    ]
     return f"{'; '.join(clauses)}.{_unranked(view, outcomes)}"
 
 
@@ -126,5 +146,15 @@ def _example(view: View, to_quote: pd.DataFrame, winner: str, scenarios: list[in
     start = ":" if len(scenarios) == 1 else f". For example,{at_scenario(view, scenario)}:"
     return (
         f"{start} {quoted(rows.loc[winner])} against {quoted(rows.loc[runner_up])} "
-        f"for {view.labels.markdown(runner_up)}"
+        f"for {view.labels.markdown(runner_up)}{_paired_gap(rows.loc[[winner, runner_up]])}"
     )
+
+
+def _paired_gap(pair: pd.DataFrame) -> str:
+    """Quote the paired difference of two methods, if the rows have it and one is the reference."""
+    if "gap" not in pair or pair["is_reference"].sum() != 1:
+        return ""
+    other = pair[~pair["is_reference"]].iloc[0]
+    if pd.isna(other["gap"]):
+        return ""
+    return f", a paired difference of {with_error(abs(other['gap']), other['gap_mcse'])}"

@@ -24,5 +24,5 @@ def run_pilot(twins: Twins, pool: Pool[Any], language: str, labels: set[str]) ->
     calls_users_code = "exact" in design.roles or further_measures(twins)
     if config.simdesign:
         check_summarise(twins, pool, design, labels)
-    elif calls_users_code or config.wanted_measures() or config.labels:
+    elif calls_users_code or config.wanted_measures() or config.labels or config.plots_by_target:
         SummaryCheck(twins, pool).run(design, labels)

@@ -15,10 +15,12 @@ from typing import Any
 from twinsim.config.labels import check_against_results
 from twinsim.engine import SPARE_TIME, Design
 from twinsim.errors import CodeError, InputError, TwinsimError
-from twinsim.measures import MEASURES, OUTPUTS, SCORES
+from twinsim.measures import MEASURES, OUTPUTS, OVER_COMPONENTS, SCORES
+from twinsim.names import difference_name
 from twinsim.processes.pool import Pool
-from twinsim.results.measure_names import check_measure_names, unknown_target
+from twinsim.results.measure_names import check_has_targets, check_measure_names, unknown_target
 from twinsim.results.pilot.samples import PilotSummary, Samples, pilot_scenarios
+from twinsim.results.rows import NO_VALUE, Row
 from twinsim.study.binding import Twins
 from twinsim.study.measures import further_measures
 from twinsim.study.mentions import mentioned_in
@@ -81,9 +83,12 @@ class SummaryCheck:
     def _check_target_mcse(self, summary: PilotSummary) -> None:
         """Refuse a `target_mcse` that could never be reached, since the run would go to its cap."""
         derived = self._config.derived
+        from_kept_replicates = {"bias_eliminated_coverage", "squared_bias", *summary.further.names}
+        from_kept_replicates |= set(map(difference_name, self._config.better))
+        from_kept_replicates |= {row["measure"] for row in summary.rows if _is_split(row)}
         for name in self._config.target_mcse:
             base = derived[name].measure if name in derived else name
-            if base in summary.further.names or base == "bias_eliminated_coverage":
+            if base in from_kept_replicates:
                 raise self._twins.error(
                     f"target_mcse.{name}",
                     f"needs `{base}`, whose error is known only after the run. Use another "
@@ -130,6 +135,7 @@ class SummaryCheck:
             return  # A measure that has not run may give any name.
         measures = self._expected_measures(summary, possible_names)
         check_measure_names(self._designs[0], measures, summary.exact_names)
+        check_has_targets(self._designs[0], summary.rows)
         check_against_results(
             twins.source.name, self._config, twins.method_names, summary.rows, possible_names
         )
@@ -166,8 +172,14 @@ class SummaryCheck:
         return mentioned_in(functions) - _BUILT_IN_NAMES
 
 
+def _is_split(row: Row) -> bool:
+    return OVER_COMPONENTS in row["note"]
+
+
 def check_summarise(twins: Twins, pool: Pool[Any], design: Design, labels: set[str]) -> None:
     """Refuse a SimDesign script's `Summarise` that names something which does not exist.
+
+    Refuse also a measure in the config that it does not give.
 
     Its results may be any R objects, which cannot be synthesized, so other failures must wait.
     """
@@ -177,6 +189,25 @@ def check_summarise(twins: Twins, pool: Pool[Any], design: Design, labels: set[s
         samples.add_replicates()
         if error := _name_unknown_to_r(samples):
             raise error from None
+    if twins.config.wanted_measures() and _measure_not_given(samples, design):
+        samples.add_methods_and_scenarios([design])
+        samples.add_replicates()
+        if missing := _measure_not_given(samples, design):
+            raise missing from None
+
+
+def _measure_not_given(samples: Samples, design: Design) -> InputError | None:
+    try:
+        rows = samples.summary().rows
+    except (CodeError, InputError):
+        return None
+    if any(row["note"] == NO_VALUE.note for row in rows):
+        return None  # The names of a scenario's values are unknown until it gives a result.
+    try:
+        check_measure_names(design, {row["measure"] for row in rows}, set())
+    except InputError as error:
+        return error
+    return None
 
 
 def _name_unknown_to_r(samples: Samples) -> CodeError | None:
