@@ -16,9 +16,20 @@ define_fit <- function(fit) {
   arguments <- c(alist(data = ), sapply(unlist(fit$values), function(name) substitute()))
   code <- call("<-", as.name(fit$name), call("function", as.pairlist(arguments), body))
   note_statements(list(code), "the config")
-  home <- list2env(list(.fit_results = fit_results), parent = globalenv())
+  helpers <- list(.fit_results = fit_results, .unbounded_search = unbounded_search)
+  home <- list2env(helpers, parent = globalenv())
   assign(fit$name, eval(code[[3]], home), envir = globalenv())
   fit$name
+}
+
+# An optimizer for lme4, whose own can come to a false stop at their bound of 0. This one has no
+# bounds, and then turns each column that starts below 0, which changes no variance.
+unbounded_search <- function(fn, par, lower, upper, control) {
+  found <- minqa::bobyqa(par, fn, control = list(rhobeg = 0.1, rhoend = 1e-9, maxfun = 1e5))
+  starts <- which(lower == 0)
+  signs <- rep(ifelse(found$par[starts] < 0, -1, 1), c(diff(starts), 1))
+  found$par[seq_along(signs)] <- found$par[seq_along(signs)] * signs
+  list(par = found$par, fval = found$fval, conv = found$ierr, message = found$msg)
 }
 
 own_functions <- function(names) {

@@ -195,7 +195,7 @@ class StudyConfig(Section):
     r_packages: Names = []
     """R packages to install, beside those that the R file names."""
     r_reps: Annotated[Whole, Field(ge=1, le=MOST_REPS)] | None = None
-    """Replicates of R's independent run: by default 1,000, or 50 if that only checks `fit`."""
+    """Replicates of R's independent run: by default 1,000, or none if it only checks `fit`."""
     target_mcse: dict[str, Positive] = {}
     """Stop each scenario once these measures have these Monte Carlo standard errors."""
     time_limit: Positive | None = None

@@ -23,6 +23,8 @@ from twinsim.processes.pool import Pool
 from twinsim.results.rows import Row
 from twinsim.study.binding import Twins
 
+_ONE_DRAW = "R has no run of its own, since one `draw` serves both. To get one, set `r_reps`"
+
 
 def crosscheck(
     twins: Twins,
@@ -38,7 +40,9 @@ def crosscheck(
     paired = [name for name in twins.method_names if not _why_unpaired(twins, name)]
     same_draws_rows = same_draws(twins, cache, scenarios() if paired else [], paired)
     rows = [*_unpaired(twins), *same_draws_rows]
-    if paired:
+    if twins.checks_only_fits:
+        rows += [row({}, name, Finding("not checked", "independent", _ONE_DRAW)) for name in paired]
+    elif paired:
         independent = IndependentRuns(twins, paired, same_draws_rows)
         for python, r in scenarios():
             independent.add(python, r)

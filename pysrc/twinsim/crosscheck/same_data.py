@@ -10,7 +10,7 @@ from twinsim.compare.equality import Comparison, compare
 from twinsim.compare.noise import NUDGES, Noise
 from twinsim.compare.verdict import Finding
 from twinsim.config import Point
-from twinsim.crosscheck import rounding
+from twinsim.crosscheck import mixed_fits, rounding
 from twinsim.crosscheck.causes import tested_cause
 from twinsim.crosscheck.rows import by_name, row
 from twinsim.engine import Drawn, Outputs, Scenario, join
@@ -19,6 +19,7 @@ from twinsim.processes.monitor import TIMED_OUT
 from twinsim.results.messages import replay_of
 from twinsim.results.rows import Row
 from twinsim.study.binding import Twins
+from twinsim.study.fit_calls import is_mixed
 from twinsim.study.fit_methods import RAN_IN_R
 
 _MOST_BLOCKS = 32  # Where the data are huge, fewer replicates are compared.
@@ -38,6 +39,7 @@ class SameData:
         [self._variant] = [each for each in self._scenario.variants if each.label == label]
         self._twin = twins.twin_of(self._variant)
         self._tolerance = twins.tolerance(self._variant.method)
+        self._is_mixed_fit = is_mixed(twins.options(self._variant.method))
         self._stored = stored
         self._count = min(len(stored.span), _MOST_BLOCKS * self._scenario.largest)
         self._r_drew = False
@@ -97,6 +99,8 @@ class SameData:
         """Compare each output. Nothing is excused before the data have been nudged."""
         in_python, in_r = _lined_up(python, r)
         noise = self._noise(in_python, in_r) if self._nudged["r"] else None
+        if self._is_mixed_fit:
+            in_python = mixed_fits.with_close_values_of_r(in_python, in_r, self._tolerance)
         found = {}
         for name in in_python:
             excuse = partial(noise.excused, name) if noise else None
@@ -160,6 +164,7 @@ class SameData:
         if not compared:
             return Finding("inconclusive", "same_draws", "Neither language gave a value.")
         note = f"Same data, {len(r.span):,} replicates, within {self._tolerance:g}."
+        note += mixed_fits.NOTE if self._is_mixed_fit else ""
         note += rounding.excused_note({name: each.excused for name, each in found.items()})
         return Finding("matches", "same_draws", note, compared, largest)
 

@@ -19,6 +19,10 @@ from twinsim.study.binding import Twins
 _FEWEST_REPLICATES = 128
 # The replicates that are compared in each scenario, by how many scenarios there are at most.
 _REPLICATES = {25: 1000, 50: 500, 100: 250, math.inf: _FEWEST_REPLICATES}
+# A `fit` is no port of the user's, and R is slow at it. So the scenarios share this many.
+_FITS = 100
+_FEWEST_FITS = 5
+_VALUES_OF_A_SEARCH = 10  # about, for each of its two ends
 _DRAWING_SCENARIOS = 3  # Recording and replaying is slow, and the other checks cover the rest.
 
 
@@ -46,15 +50,17 @@ def _compare_on_same_data(
 ) -> tuple[list[Row], list[_Case]]:
     """Return the rows, and the cases that have none because a twin draws random numbers."""
     count = _replicates_to_compare(twins)
+    versions_in_r = twins.code.session.versions() if twins.checks_only_fits else None
     cases = []
 
     def tasks() -> Iterator[CachedTask]:
-        for python, r in scenarios:
+        for python, *r in scenarios:
             for variant in python.scenario.variants:
                 if variant.method not in methods:
                     continue
                 label = variant.label
-                key = python.ids[label], r.ids[label], twins.tolerance(variant.method)
+                of_r = r[0].ids[label] if r else versions_in_r
+                key = python.ids[label], of_r, twins.tolerance(variant.method)
                 case = _Case(python.scenario.point, label, key)
                 cases.append(case)
                 if not variant.function.asks_for("rng"):
@@ -75,6 +81,9 @@ def _compare_on_same_data(
 def _replicates_to_compare(twins: Twins) -> int:
     config = twins.config
     count = next(count for most, count in _REPLICATES.items() if len(config.scenarios) <= most)
+    if twins.checks_only_fits:
+        scenarios = len(config.scenarios) * (_VALUES_OF_A_SEARCH if config.solve else 1)
+        return min(max(_FEWEST_FITS, _FITS // scenarios), config.reps)
     return min(count, max(twins.r_reps, _FEWEST_REPLICATES), config.reps)
 
 

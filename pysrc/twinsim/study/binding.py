@@ -17,8 +17,6 @@ from twinsim.study.definition import ROLES
 from twinsim.study.fit_calls import RefusedError, tolerance_of
 
 _R_REPS = 1000
-# A `fit` is compared with R on the same data. If one `draw` serves both runs, R's own adds little.
-_R_REPS_OF_FITS = 50
 
 
 class Twins:
@@ -173,20 +171,25 @@ class Twins:
     @property
     def r_reps(self) -> int:
         """The replicates of R's run, where that checks Python's."""
-        return self.config.r_reps or (_R_REPS if self._has_code_to_check() else _R_REPS_OF_FITS)
+        return self.config.r_reps or _R_REPS
 
-    def _has_code_to_check(self) -> bool:
-        """Tell whether the user has written any method, or `draw`, in both languages."""
-        if not self.config.fits:
-            return True
+    @property
+    def checks_only_fits(self) -> bool:
+        """Whether R only repeats the `fit` of methods on Python's data, and has no run of its own.
+
+        Such a run would be slow, and would show nothing more unless the user has written a method
+        or `draw` in both languages. Setting `r_reps` asks for it all the same.
+        """
+        if not (self.config.fits and self.has_python) or self.config.r_reps:
+            return False
         written = [*self.code.python_methods, *self.code.python_roles.keys() & {"draw"}]
-        return any(map(self.code.in_r, written))
+        return not any(map(self.code.in_r, written))
 
     @property
     def languages(self) -> list[str]:
         """The runs that the study has. R-only methods beside Python's are part of Python's run."""
         languages = ["python"] if self.has_python else []
-        if self.config.uses("r") and self.design("r").variants:
+        if self.config.uses("r") and not self.checks_only_fits and self.design("r").variants:
             languages.append("r")
         return languages
 

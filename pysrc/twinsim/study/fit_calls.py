@@ -29,14 +29,14 @@ _MODELS = {
     "lmer": _Model(
         ("lme4", "lmerTest"),
         ("REML", "offset"),
-        1e-3,
-        'lme4::lmerControl("bobyqa")',
+        1e-4,
+        "lme4::lmerControl(.unbounded_search)",
     ),
     "glmer": _Model(
         ("lme4",),
         ("family", "offset"),
         1e-3,
-        'lme4::glmerControl("bobyqa", tolPwrss = 1e-13)',
+        "lme4::glmerControl(list(.unbounded_search, .unbounded_search), tolPwrss = 1e-13)",
     ),
 }
 
@@ -48,6 +48,10 @@ def call_of(method: MethodConfig) -> Call:
 def tolerance_of(method: MethodConfig) -> float:
     model = _MODELS.get(call_of(method).function)
     return model.tolerance if model else TOLERANCE
+
+
+def is_mixed(method: MethodConfig) -> bool:
+    return bool(method.fit) and call_of(method).function in ("lmer", "glmer")
 
 
 def arguments_for_fits(call: Call) -> dict[str, Any]:
