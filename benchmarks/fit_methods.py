@@ -4,7 +4,7 @@
 
 Each is timed as a whole process on two cores. R runs only a share of the replicates: its time is
 extended along the line through that run and one with a tenth as many, so start-up counts once.
-The API is timed up to its summary. The workflow builds the whole report, with R's check of the fits.
+The API is timed up to its summary. The workflow builds the report, with R's check of the fits.
 """
 
 import json
