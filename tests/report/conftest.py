@@ -115,8 +115,10 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe"),
+    "--disable-smooth-scrolling",
     *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
 ]
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "End": 35, "ArrowRight": 39, "ArrowDown": 40}
 
 
 class Tab:
@@ -150,12 +152,28 @@ class Tab:
     def open(self, path, width=1280, height=800):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 600}
         self.call("Emulation.setDeviceMetricsOverride", **size)
-        self.run("window.stale = true")
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        # Opening the page that is already open would count as a reload, and keep its filters.
+        self._load("Page.navigate", url="about:blank")
+        return self._load("Page.navigate", url=path.as_uri())
+
+    def leave_and_go_back(self, other):
+        self._load("Page.navigate", url=other.as_uri())
+        history = self.call("Page.getNavigationHistory")
+        entry = history["entries"][history["currentIndex"] - 1]
+        self._load("Page.navigateToHistoryEntry", entryId=entry["id"])
+        self.settle()
+
+    def _load(self, method, **params):
+        self.run("window.stale = true; addEventListener('pagehide', () => window.stale = false)")
+        self.call(method, **params)
         while not self.run("!window.stale && document.readyState == 'complete'"):
             pass
         return self
+
+    def settle(self):
+        """Wait until the page has been drawn, and any scrolling has ended."""
+        self.run("new Promise(done => setTimeout(() => requestAnimationFrame(done), 50))")
 
     def run(self, script):
         options = {"returnByValue": True, "awaitPromise": True, "userGesture": True}
@@ -192,6 +210,15 @@ class Tab:
 
     def key(self, command):
         self.call("Input.dispatchKeyEvent", type="keyDown", commands=[command])
+
+    def strike(self, *keys):
+        """Press keys as a reader does, so that the browser's own handling applies."""
+        for key in keys:
+            event = {"key": key, "windowsVirtualKeyCode": KEY_CODES[key]}
+            text = {"text": "\r"} if key == "Enter" else {}
+            self.call("Input.dispatchKeyEvent", type="keyDown", **event, **text)
+            self.call("Input.dispatchKeyEvent", type="keyUp", **event)
+        self.settle()
 
     def paste(self):
         """What another program would get from the clipboard, as text and as HTML."""

@@ -34,7 +34,14 @@ def wide_page(build, results, tmp_path_factory):
         for method in ("a", "b")
         for i, measure in enumerate(MEASURES, 1)
     ]
-    checks = [{"n": 5, "verdict": "differs", "note": "1 and 2. Reproduce with: twinsim replay t"}]
+    checks = [
+        {
+            "n": 5,
+            "subject": "f",
+            "verdict": "differs",
+            "note": "1 and 2. Reproduce with: twinsim replay t",
+        }
+    ]
     study = results(rows, checks, show=MEASURES, labels={"sigma": r"Noise $\sigma^2$"})
     return build(tmp_path_factory.mktemp("page"), study, caption="Risk against $n$.")[0]
 
@@ -94,25 +101,12 @@ def test_blank_cells_in_the_last_column_sort_last(browser, build, results, tmp_p
         assert tab.column(0) == expected
 
 
-def test_a_search_can_name_a_column(wide):
-    for query, sizes in {
-        "n=5": ["5"] * 8,
-        "N = 5.0, sigma=2": ["5"] * 2,
-        "noise σ^2=2 method=b n>5": ["15", "50"],
-        "measure_a < -1020 sigma=1": ["50"] * 2,
-        "n=6": [],
-    }.items():
-        wide.enter(".table input", query)
-        assert wide.column(0) == sizes, query
-
-
 def expected_row(n, sigma, method):
     numbers = [text for i in range(1, 15) for text in (f"-{1000 * i + n}.000", "0.010")]
     return [str(n), str(sigma), method, *numbers, "measure_a: a remark."]
 
 
 def test_a_table_downloads_whole_as_csv_and_latex(wide, wide_page, tmp_path):
-    wide.enter(".table input", "n=5")
     text = wide.download(".table", "CSV", tmp_path / "trial-performance.csv").decode("utf-8-sig")
     head, *rows = csv.reader(io.StringIO(text))
     assert head[:5] == ["n", "Noise σ^2", "Method", "measure_a", "measure_a MCSE"]
@@ -121,9 +115,90 @@ def test_a_table_downloads_whole_as_csv_and_latex(wide, wide_page, tmp_path):
     assert latex == (wide_page.parent / "trial/tables/performance.tex").read_bytes()
 
 
+def test_copy_csv_and_latex_take_the_filtered_rows_in_their_order(wide, tmp_path):
+    wide.enter(".table select", "15")
+    wide.enter(".table input", "sigma>2 method=b")
+    wide.press(".table", "Noise σ2")
+    wide.press(".table", "Noise σ2")
+    expected = [expected_row(15, sigma, "b") for sigma in (4, 3)]
+    wide.press(".table", "Copy")
+    assert [line.split("\t") for line in wide.paste()[0].splitlines()[1:]] == expected
+    text = wide.download(".table", "CSV", tmp_path / "trial-performance.csv").decode("utf-8-sig")
+    assert list(csv.reader(io.StringIO(text)))[1:] == expected
+    latex = wide.download(".table", "LaTeX", tmp_path / "trial-performance.tex").decode()
+    keys = re.findall(r"(?m)^(\d+) & (\d) & (\w)", latex)
+    assert keys == [("15", "4", "b"), ("15", "3", "b")] * latex.count(r"\caption")
+    assert "2 of 24 rows" in latex
+    assert latex.startswith("% Filter: n = 15; Noise σ^2 > 2; Method = b\n")
+
+
+def test_a_few_rows_of_a_long_table_become_a_float_with_only_their_notes(tab, tmp_path):
+    tab.enter(".table input", 'n<3 "[b"')
+    latex = tab.download(".table", "LaTeX", tmp_path / "trial-performance.tex").decode()
+    assert (latex.count(r"\begin{table}"), latex.count("[b &")) == (1, 2)
+    assert "cross-check" not in latex
+
+
+def test_a_printout_names_its_filter(wide):
+    wide.enter(".table select", "15")
+    wide.enter(".table input", "sigma!=1")
+    wide.run("dispatchEvent(new Event('beforeprint'))")
+    wide.call("Emulation.setEmulatedMedia", media="print")
+    text = wide.on(".table", "it.innerText")
+    wide.call("Emulation.setEmulatedMedia", media="")
+    assert "Filter: n = 15; Noise σ^2 ≠ 1" in text
+    assert "Method: all" not in text
+
+
+def test_back_restores_the_filters_and_the_order_and_applies_them(wide, odd_page):
+    wide.enter(".table select", "50")
+    wide.enter(".table input", "method=b")
+    wide.press(".table", "Noise σ2")
+    wide.press(".table", "Noise σ2")
+    wide.on("nav a[href$=tables]", "it.click()")
+    wide.settle()
+    # This keeps the page out of the browser's memory, so that it is loaded anew.
+    wide.run("addEventListener('unload', () => {})")
+    wide.leave_and_go_back(odd_page)
+    assert [wide.on(f".table {tag}", "it.value") for tag in ("select", "input")] == [
+        "50",
+        "method=b",
+    ]
+    assert wide.column(1) == ["4", "3", "2", "1"]
+    wide.press(".table", "Copy")
+    assert len(wide.paste()[0].splitlines()) == 5
+
+
+def test_a_table_can_be_filtered_sorted_and_scrolled_with_the_keyboard(wide):
+    wide.on(".table select", "it.focus()")
+    wide.strike("ArrowDown", "ArrowDown", "Tab", "Tab", "Tab")
+    wide.call("Input.insertText", text="method=a")
+    wide.strike("Tab", "ArrowRight")
+    assert wide.on(".scroll", "it.scrollLeft") > 0
+    wide.strike("Tab", "Tab", "Enter", "Enter")
+    assert (wide.column(0), wide.column(1)) == (["15"] * 4, ["4", "3", "2", "1"])
+
+
+@pytest.mark.parametrize("screen", [{}, PHONE])
+def test_an_enlarged_figure_is_whole_and_the_keys_move_only_the_figure(browser, wide_page, screen):
+    tab = browser.open(wide_page, **screen)
+    tab.on("figure button", "it.focus()")
+    place = tab.run("scrollY")
+    tab.strike("Enter", "ArrowDown", "End")
+    gaps = "(box => [box.top, box.left, innerHeight - box.bottom, innerWidth - box.right])"
+    assert min(tab.on("dialog img", f"{gaps}(it.getBoundingClientRect())")) >= 0
+    assert tab.on("dialog img", "getComputedStyle(it).objectFit") == "contain"
+    tab.strike("Enter", "ArrowRight")
+    assert tab.on("dialog img", "it.clientWidth") > 2 * 360
+    assert tab.on("dialog", "it.scrollLeft") > 0
+    tab.strike("End", "ArrowDown", "Escape")
+    assert tab.run("[scrollY, document.activeElement.textContent]") == [place, "Enlarge"]
+    assert tab.run("document.querySelector('dialog')") is None
+
+
 def test_a_spreadsheet_will_not_run_a_users_text(tab, odd_text, tmp_path):
     text = tab.download(".table", "CSV", tmp_path / "trial-performance.csv").decode("utf-8-sig")
-    assert list(csv.reader(io.StringIO(text)))[1] == ["1", f"'{odd_text}", "-1.000", "0.010"]
+    assert list(csv.reader(io.StringIO(text)))[1][:4] == ["1", f"'{odd_text}", "-1.000", "0.010"]
 
 
 def test_a_table_pastes_whole_with_one_thing_in_each_cell(wide):
@@ -187,6 +262,7 @@ def test_a_phone_has_a_menu_and_enlarges_figures(browser, wide_page):
     assert not tab.on("nav", "it.checkVisibility()")
     assert tab.on("figure", "it.getBoundingClientRect().top") < 700
     tab.on("figure img", "it.click()")
+    tab.on("dialog img", "it.click()")
     assert tab.on("dialog img", "it.clientWidth") > 2 * 360
 
 

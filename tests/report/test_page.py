@@ -1,9 +1,12 @@
 """What the page says, read from its HTML."""
 
+import re
+
 import pytest
 from bs4 import BeautifulSoup
 
 from twinsim.report import page
+from twinsim.report.verdicts import VERDICTS
 
 
 def text_of(paths):
@@ -173,3 +176,23 @@ def test_an_own_finding_replaces_the_one_whose_heading_it_takes(build, results, 
     assert "Mine." in text
     assert "is lowest" not in text
     assert "is biased up" in text
+
+
+def test_a_method_that_differs_is_marked_wherever_its_numbers_are(build, results, tmp_path):
+    rows = [{"k": None}, {"method": "b", "k": 1, "value": 0.5}, {"method": "b", "k": 2}]
+    checks = [{}, {"subject": "b(k=1)", "verdict": "differs"}]
+    paths = build(tmp_path, results(rows, checks, tuning=["k"], labels={"b": "Bold"}))
+    soup = BeautifulSoup(text_of(paths), "html.parser")
+    for place in (".brief", ".finding", "figcaption", "[data-file$=performance]"):
+        text = soup.select_one(place).text.replace("\xa0", " ")
+        assert re.findall(r"Bold( \(k = \d\))?‡", text), place
+        assert not re.findall(r"Bold(?!( \(k = \d\))?‡)|\ba‡", text), place
+    performance, comparison = (path.read_text() for path in paths[1:3])
+    # Each has a mark for the two tunings, and one at the footnote.
+    assert [text.count(r"\textdaggerdbl") for text in (performance, comparison)] == [3, 3]
+    assert not re.search("[\ue000-\ue002\1-\3]", soup.main.text + performance + comparison)
+
+
+def test_every_verdict_is_explained(read):
+    terms = read([{}], [{"verdict": "inconclusive"}])("details dt")
+    assert set(VERDICTS) <= {term.lower() for term in terms}

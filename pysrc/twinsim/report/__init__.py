@@ -17,10 +17,12 @@ def write_report(
     from twinsim.figures.view import View
     from twinsim.files import write_text
     from twinsim.names import printable
-    from twinsim.report import latex, page
+    from twinsim.report import differing, latex, page
 
     folder = Path(results_folder)
     views = [View(chapter.results) for chapter in chapters]
+    for view in views:
+        differing.mark_methods(view)
     texts = {folder / "report.html": page.render(folder, chapters, views, manifest)}
     for view in views:
         for name, text in latex.files(view).items():

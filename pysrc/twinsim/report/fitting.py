@@ -11,7 +11,7 @@ from twinsim.figures.words import one_line
 from twinsim.figures.wrapping import wrapped
 from twinsim.report.text_table import Cell, TextTable
 
-_LINES_ON_A_PAGE = 36
+LINES_ON_A_PAGE = 36
 # This much fits a line of about 15 cm, in each size of type.
 _WIDTH_BY_TYPE_SIZE = {r"\small": 92, r"\footnotesize": 100, r"\scriptsize": 112}
 _WIDEST_LONG_TABLE = max(_WIDTH_BY_TYPE_SIZE.values())
@@ -32,8 +32,12 @@ def with_line_breaks(table: TextTable) -> TextTable:
 
 def fits_one_page(table: TextTable) -> bool:
     """Return whether the table is short enough to float, counting the lines of wrapped text."""
-    lines = sum(1 + max(cell.text.count("\n") for cell in row) for row in table.rows)
-    return lines <= _LINES_ON_A_PAGE
+    return sum(heights(table)) <= LINES_ON_A_PAGE
+
+
+def heights(table: TextTable) -> list[int]:
+    """Return how many lines each row takes."""
+    return [1 + max(cell.text.count("\n") for cell in row) for row in table.rows]
 
 
 def parts(table: TextTable) -> list[TextTable]:
@@ -70,7 +74,9 @@ def _wrapped_table(table: TextTable, heading_width: int, key_width: int) -> Text
         cells = table.cells_in(i)
         if column.kind != "number":
             width = key_width if column.kind == "key" else _TEXT_WIDTH
-            in_lines = {cell: Cell(_wrapped_text(cell.text, width)) for cell in set(cells)}
+            in_lines = {
+                cell: cell._replace(text=_wrapped_text(cell.text, width)) for cell in set(cells)
+            }
             cells = [in_lines[cell] for cell in cells]
         heading = _wrapped_text(column.name, max(heading_width, _width(cells)))
         columns.append(column._replace(name=heading))

@@ -1,6 +1,7 @@
 r"""The main tables as LaTeX, to be read into a paper with \input."""
 
 import re
+from typing import Any
 
 from twinsim.figures.view import View
 from twinsim.report import crosscheck_tables, fitting, solutions, tables
@@ -9,6 +10,9 @@ from twinsim.report.text_table import Cell, Column, TextTable
 
 _MOST_CELLS = 30_000
 _MOST_COMPARED = 8  # methods, each in a column
+_FOR_FORMULAS = "% Formulas may need \\usepackage{amsmath,amssymb}\n"
+# These mark the gaps in a frame. `latex_text` lets no such character through from a user's text.
+_REMARK, _ROWS, _NOTES = "\1", "\2", "\3"
 _SUBJECTS = {
     "solved": "values at which the goal is reached",
     "performance": "performance",
@@ -36,19 +40,52 @@ def files(view: View) -> dict[str, str]:
 
 def file(view: View, name: str, table: TextTable) -> str:
     """Return one table of a study. One that is too wide comes in parts that repeat its keys."""
+    whole = pieces(view, name, table)
+    frame = "short" if sum(whole["heights"]) <= fitting.LINES_ON_A_PAGE else "long"
+    texts = [whole["preamble"]]
+    for part in whole["parts"]:
+        rows, notes = "".join(part["rows"]), "".join(part["notes"].values())
+        texts.append(part[frame].replace(_REMARK, "").replace(_NOTES, notes).replace(_ROWS, rows))
+    return "".join(texts)
+
+
+def pieces(view: View, name: str, table: TextTable) -> dict[str, Any]:
+    """Return a table's LaTeX in pieces, from which the page can put any of its rows together.
+
+    Each of the "parts" has the text of its "rows", the "marks" that each row uses, and the "notes"
+    by mark. They go into the gaps of its frame, which is "short" for a float or else "long".
+    """
     caption = _caption(view, name, table)
     label = f"tab:{re.sub(r'[^A-Za-z0-9]+', '-', view.about.name)}-{name}"
     table = fitting.with_line_breaks(table)
-    environment = _float if fitting.fits_one_page(table) else _long_table
-    parts = fitting.parts(table)
-    lines = []
-    if view.labels.has_formulas:
-        lines.append(r"% Formulas may need \usepackage{amsmath,amssymb}")
-    for i, part in enumerate(parts, 1):
-        part_caption = caption if len(parts) == 1 else f"{caption} Part {i} of {len(parts)}."
+    narrow_tables = fitting.parts(table)
+    count = len(narrow_tables)
+    parts = []
+    for i, part in enumerate(narrow_tables, 1):
+        words = text(caption if count == 1 else f"{caption} Part {i} of {count}.")
         part_label = label if i == 1 else f"{label}-{i}"
-        lines += environment(part, rf"\caption{{{text(part_caption)}}}\label{{{part_label}}}")
-    return "\n".join(lines) + "\n"
+        parts.append(_part(part, rf"\caption{{{words}{_REMARK}}}\label{{{part_label}}}"))
+    return {
+        "preamble": _FOR_FORMULAS if view.labels.has_formulas else "",
+        "heights": fitting.heights(table),
+        "linesOnAPage": fitting.LINES_ON_A_PAGE,
+        "parts": parts,
+    }
+
+
+def _part(table: TextTable, caption: str) -> dict[str, Any]:
+    return {
+        "short": "\n".join([*_float(table, caption), ""]),
+        "long": "\n".join([*_long_table(table, caption), ""]),
+        "rows": _body(table),
+        "marks": [
+            [mark for cell in row if cell.mark for mark in cell.mark.split(",")]
+            for row in table.rows
+        ],
+        "notes": {
+            mark: f" {_superscript(mark)}{text(note)}." for mark, note in table.notes.items()
+        },
+    }
 
 
 def _caption(view: View, name: str, table: TextTable) -> str:
@@ -72,8 +109,7 @@ def _float(table: TextTable, caption: str) -> list[str]:
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{_column_spec(table)}}}",
         *_head(table),
-        *_body(table),
-        r"\bottomrule",
+        _ROWS + r"\bottomrule",
         r"\end{tabular}}",
         *_footnotes(table),
         r"\end{table}",
@@ -94,8 +130,7 @@ def _long_table(table: TextTable, caption: str) -> list[str]:
         r"\endhead",
         r"\bottomrule",
         r"\endfoot",
-        *_body(table),
-        r"\end{longtable}",
+        _ROWS + r"\end{longtable}",
         *_footnotes(table),
         r"\endgroup",
     ]
@@ -129,14 +164,16 @@ def _head(table: TextTable) -> list[str]:
 
 def _body(table: TextTable) -> list[str]:
     has_errors = _has_errors(table)
-    return [" & ".join(map(_cell, row, table.columns, has_errors)) + r" \\" for row in table.rows]
+    return [
+        " & ".join(map(_cell, row, table.columns, has_errors)) + " \\\\\n" for row in table.rows
+    ]
 
 
 def _cell(cell: Cell, column: Column, has_errors: bool) -> str:
-    if column.kind != "number":
-        return _stacked(cell.text, "l", "t")
-    error = f"({number(cell.error)})" if cell.error else ""
     mark = _superscript(cell.mark) if cell.mark else ""
+    if column.kind != "number":
+        return _stacked(cell.text, "l", "t") + mark
+    error = f"({number(cell.error)})" if cell.error else ""
     separator = " & " if has_errors else ""
     return number(cell.text) + separator + error + mark
 
@@ -144,8 +181,7 @@ def _cell(cell: Cell, column: Column, has_errors: bool) -> str:
 def _footnotes(table: TextTable) -> list[str]:
     if not table.notes:
         return []
-    notes = "".join(f" {_superscript(mark)}{text(note)}." for mark, note in table.notes.items())
-    return [rf"\par\smallskip\noindent{{\footnotesize{notes}\par}}"]
+    return [rf"\par\smallskip\noindent{{\footnotesize{_NOTES}\par}}"]
 
 
 def _superscript(mark: str) -> str:

@@ -20,9 +20,12 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer, SLexer, TextLexer
 
 from twinsim.config import label_math
+from twinsim.figures.labels import DIFFERS
 from twinsim.figures.words import one_line
+from twinsim.report import differing
 from twinsim.report.plain_math import typed_formula
 
+DIFFERS_MARK = f'<sup class=differs title="differs in the cross-check">{differing.MARK}</sup>'
 _LONG_NAME = re.compile(r"\w{15,}")
 _LEXERS = {"py": PythonLexer, "r": SLexer}
 _FORBIDDEN_IN_FORMULAS = ("href", "style", "class", "id", "src")  # attributes
@@ -109,8 +112,9 @@ def _styled(text: str, variant: str) -> str:
 
 
 def _render_text(renderer: Any, tokens: Sequence[Token], i: int, options: Any, env: Any) -> str:
-    """Escape text, and let no line end in the middle of "n = 5"."""
-    return escapeHtml(tokens[i].content).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    """Escape text, mark the methods that differ, and let no line end in the middle of "n = 5"."""
+    text = escapeHtml(tokens[i].content).replace(DIFFERS, DIFFERS_MARK)
+    return text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
 
 
 def _markdown_parser() -> MarkdownIt:

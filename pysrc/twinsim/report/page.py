@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import json
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -21,6 +22,7 @@ from twinsim.report import (
     calls,
     crosscheck_tables,
     design,
+    differing,
     findings,
     latex,
     markup,
@@ -33,7 +35,10 @@ from twinsim.report.footnotes import LIBERAL_MARK
 from twinsim.report.text_table import Cell, Column, TextTable
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_SCRIPTS = ("cells.js", "export.js", "search.js", "tables.js", "paper.js", "page.js")
+_SCRIPTS = (
+    *("cells.js", "export.js", "latex.js", "search.js", "memory.js", "pinning.js", "tables.js"),
+    *("paper.js", "figures.js", "page.js"),
+)
 # These bound the page whatever the size of a study. The CSV files hold the rest.
 _MAIN_CELLS = 40_000
 _ALL_CELLS = 80_000
@@ -98,6 +103,10 @@ def _study(folder: Path, chapter: Chapter, view: View, most_briefs: int) -> dict
         "view": view,
         "scenarios": len(view.grid.scenarios),
         "agreement": agreement.Agreement(view),
+        "doubt": differing.warning(view),
+        # A SimDesign script's values are tested only if the config says what they should be.
+        "has_tests": not view.about.simdesign or bool(view.about.nominal or view.about.better),
+        "has_cases": len(view.targets) > 1 and len(view.grid.scenarios) > 1,
         "briefs": own_briefs + findings.in_brief(solved + general, room),
         "calls": calls.call_counts(view.results),
         "problems": calls.problems_in_words(view.results),
@@ -109,7 +118,7 @@ def _study(folder: Path, chapter: Chapter, view: View, most_briefs: int) -> dict
         "faults": [shortened(fault) for fault in chapter.faults],
         "tables": shown_tables,
         "latex": {
-            name: _compressed(latex.file(view, name, table))
+            name: _compressed(latex.pieces(view, name, table))
             for name, table in shown_tables.items()
             if table.rows
         },
@@ -171,8 +180,8 @@ def _base64(data: bytes) -> Markup:
     return Markup(base64.b64encode(data).decode())
 
 
-def _compressed(text: str) -> Markup:
-    return _base64(zlib.compress(printable(text).encode()))
+def _compressed(value: Any) -> Markup:
+    return _base64(zlib.compress(printable(json.dumps(value, ensure_ascii=False)).encode()))
 
 
 def _row(cells: list[Cell], columns: list[Column]) -> Markup:
@@ -187,6 +196,10 @@ def _row(cells: list[Cell], columns: list[Column]) -> Markup:
             error = f"<i> ({cell.error})</i>" if cell.error else ""
             mark = f"<sup>{cell.mark}</sup>" if cell.mark else ""
             parts.append(f"{start}{cell.text}{error}{mark}")
+        elif cell.mark:
+            parts.append(
+                f"<td class=key><span>{markup.plain(cell.text)}</span>{markup.DIFFERS_MARK}"
+            )
         elif column.kind == "verdict":
             verdict = markup.plain(cell.text)
             parts.append(f'<td class=key><span class="badge {verdict}">{verdict}</span>')

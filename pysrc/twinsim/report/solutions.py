@@ -9,6 +9,7 @@ from twinsim.figures.labels import Labels
 from twinsim.figures.view import View
 from twinsim.figures.words import abridged, counted, escaped, spelled
 from twinsim.measures.origins import made_by_twinsim
+from twinsim.report import differing
 from twinsim.report.findings.finding import Finding, bulleted
 from twinsim.report.footnotes import lettered
 from twinsim.report.numbers import plain, rounded
@@ -57,13 +58,14 @@ def table(view: View) -> TextTable:
     marks, notes = lettered(view, list(filter(None, solved["note"].unique())))
     lines = []
     for row, variant in zip(solved.to_dict("records"), view.solutions["variant"], strict=True):
-        keys = [*(view.labels.value(row[name]) for name in factors), variant]
+        keys = [Cell(view.labels.value(row[name])) for name in factors]
+        keys.append(differing.method_cell(view, variant))
         if has_targets:
-            keys.append(view.labels(row["target"]))
+            keys.append(Cell(view.labels(row["target"])))
         solution, lower, upper = _digits(row)
         marked = Cell(solution or NO_VALUE, mark=marks.get(row["note"], ""))
-        lines.append([*map(Cell, keys), marked, Cell(lower), Cell(upper), Cell(f"{row['reps']:,}")])
-    return TextTable(columns, lines, notes)
+        lines.append([*keys, marked, Cell(lower), Cell(upper), Cell(f"{row['reps']:,}")])
+    return TextTable(columns, lines, differing.footnote(view, view.solutions["variant"]) | notes)
 
 
 def terminal_lines(results: Results, labels: Labels) -> list[str]:

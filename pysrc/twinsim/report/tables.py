@@ -9,7 +9,7 @@ import pandas as pd
 
 from twinsim.figures.view import View
 from twinsim.figures.words import LANGUAGES, USUAL_MEASURES, lowered
-from twinsim.report import footnotes
+from twinsim.report import differing, footnotes
 from twinsim.report.calls import PROBLEM_COUNTS
 from twinsim.report.numbers import beside, rounded
 from twinsim.report.text_table import NO_VALUE, Cell, Column, TextTable, factor_columns
@@ -90,6 +90,10 @@ def _pivoted(view: View, rows: pd.DataFrame, layout: _Layout, cells: int) -> Tex
             "summary.csv has them all."
         )
     marks, notes = footnotes.of_measures(view, rows)
+    notes = differing.footnote(view, rows["variant"].unique()) | notes
+    if layout.across == "variant":  # No cell names the method, so each of its values is marked.
+        differs = rows["variant"].map(view.labels.differs).astype(bool)
+        marks = marks.mask(differs, (f"{differing.MARK}," + marks).str.rstrip(","))
     lines = _lines(view, _in_order(view, rows.assign(mark=marks)), layout)
     return TextTable(columns, lines, notes, omitted)
 
@@ -119,8 +123,7 @@ def _lines(view: View, rows: pd.DataFrame, layout: _Layout) -> list[list[Cell]]:
 
     def new_line(row: Any) -> list[Cell]:
         line = [column[row.scenario] for column in grid_cells]
-        for key in layout.keys:
-            line.append(Cell(LANGUAGES[row.language] if key == "language" else getattr(row, key)))
+        line += [_key_cell(view, row, key) for key in layout.keys]
         return line + blanks + [_count(row, name) for name in layout.counts]
 
     first_value = len(grid_cells) + len(layout.keys)
@@ -140,6 +143,12 @@ def _lines(view: View, rows: pd.DataFrame, layout: _Layout) -> list[list[Cell]]:
         if name in exact_column:
             line[exact_column[name]] = Cell(beside(row.exact, row.mcse))
     return list(lines.values())
+
+
+def _key_cell(view: View, row: Any, key: str) -> Cell:
+    if key == "variant":
+        return differing.method_cell(view, row.variant)
+    return Cell(LANGUAGES[row.language] if key == "language" else row.target)
 
 
 def _count(row: Any, name: str) -> Cell:

@@ -10,12 +10,6 @@ function bytesOf(base64) {
   return Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 }
 
-async function saveLatex(box) {
-  const packed = new Blob([bytesOf(box.dataset.latex)]).stream();
-  const text = await new Response(packed.pipeThrough(new DecompressionStream("deflate"))).blob();
-  save(`${box.dataset.file}.tex`, [text], "application/x-tex");
-}
-
 // A spreadsheet would run text that starts like a formula.
 function harmless(text) {
   return /^[=+\-@]/.test(text) && Number.isNaN(numberOf(text)) ? `'${text}` : text;
@@ -141,20 +135,22 @@ function selectedRows(box) {
   return [...box.querySelector("tbody").rows].filter((row) => selection.containsNode(row, true));
 }
 
-// `matching()` gives the rows that pass the filters, and `all` is every row.
-function exportButtons(box, heads, matching, all) {
+// Return the buttons that take from an `InteractiveTable` the rows that pass its filters.
+function exportButtons(table) {
+  const { box, heads } = table;
   // Rows selected by hand are copied in the same clean form.
   document.addEventListener("copy", (event) => {
     const rows = selectedRows(box);
     if (rows.length) fillClipboard(event, forClipboard(flattened(box, heads, rows)));
   });
+  const lines = () => flattened(box, heads, table.matching);
+  const what = "the rows that pass the filters";
   return element(
     "span",
     { className: "tools" },
-    copyButton("Copy the rows that pass the filters, for Word or a spreadsheet", () =>
-      forClipboard(flattened(box, heads, matching()))),
-    button("CSV", "Download the whole table as CSV", () =>
-      saveCsv(box, flattened(box, heads, all))),
-    button("LaTeX", "Download the whole table as LaTeX", () => saveLatex(box)),
+    copyButton(`Copy ${what}, for Word or a spreadsheet`, () => forClipboard(lines())),
+    button("CSV", `Download ${what} as CSV`, () => saveCsv(box, lines())),
+    button("LaTeX", `Download ${what} as LaTeX`, () =>
+      saveLatex(box, table.positionsOfMatching(), table.filterInWords)),
   );
 }

@@ -7,30 +7,7 @@ for (const box of document.querySelectorAll(".table")) {
   else InteractiveTable.of(box);
 }
 
-function enlarge(image) {
-  const dialog = element("dialog", { ariaLabel: "Enlarged figure" }, image.cloneNode());
-  dialog.prepend(button("Close", "Close the enlarged figure"));
-  dialog.onclick = () => dialog.close();
-  dialog.onclose = () => dialog.remove();
-  document.body.append(dialog);
-  dialog.showModal();
-}
-
-for (const figure of document.querySelectorAll("figure")) {
-  const image = figure.querySelector("img");
-  const { file, pdf } = figure.dataset;
-  const download = (kind, type, base64) =>
-    button(kind.toUpperCase(), `Download the figure as ${kind.toUpperCase()}`, () =>
-      save(`${file}.${kind}`, [bytesOf(base64())], type));
-  image.onclick = () => enlarge(image);
-  figure.append(element(
-    "p",
-    { className: "tools" },
-    button("Enlarge", "Enlarge the figure", image.onclick),
-    download("png", "image/png", () => image.src.split(",")[1]),
-    ...(pdf ? [download("pdf", "application/pdf", () => pdf)] : []),
-  ));
-}
+document.querySelectorAll("figure").forEach(addFigureTools);
 
 for (const block of document.querySelectorAll("pre.command")) {
   const copy = copyButton("Copy the command", () => ({ "text/plain": block.textContent }));

@@ -12,6 +12,7 @@ function layOutForPaper(box) {
   box.querySelector(".paper")?.remove();
   const table = box.querySelector("table").cloneNode(true);
   table.className = "";
+  table.removeAttribute("style");
   for (const cell of table.querySelectorAll("[style]")) cell.removeAttribute("style");
   for (const each of table.querySelectorAll("button")) each.replaceWith(...each.childNodes);
   const paper = element("div", { className: "paper measuring" }, table);
