@@ -6,12 +6,14 @@ padded or masked. Arrays are in C order with the replicate first, so each sum ru
 replicate's numbers in one order. And each choice, such as when to stop, is made by replicate.
 """
 
+from twinsim.fits.comparison import anova
 from twinsim.fits.cox import coxph
 from twinsim.fits.generalized import glm
 from twinsim.fits.linear import lm
 from twinsim.fits.mixed.generalized import glmer
 from twinsim.fits.mixed.linear import lmer
 from twinsim.fits.problems import FitError, FitFailure, FitMessage, FitRefusal, FitWarning
+from twinsim.fits.resampling import bootstrap
 from twinsim.fits.result import Fit
 
 __all__ = [
@@ -21,6 +23,8 @@ __all__ = [
     "FitMessage",
     "FitRefusal",
     "FitWarning",
+    "anova",
+    "bootstrap",
     "coxph",
     "glm",
     "glmer",

@@ -84,13 +84,31 @@ def read(given: Any, name: str) -> Column:
         return factor
     if array.dtype.kind not in "biuf":
         return _read_objects(array, masked, name)
-    values = np.ascontiguousarray(array, float)
+    # This is a copy, since the user may change the data before asking the fit for its residuals.
+    values = np.array(array, float, order="C")
     if masked is not None:
         values = np.where(masked, np.nan, values)
     if array.dtype.kind == "b":
         return logical(values)
     # A pandas column of integers with missing values has just become floats.
     return Column(values, integer=getattr(dtype, "kind", array.dtype.kind) in "iu")
+
+
+def as_block(given: Any, name: str) -> np.ndarray:
+    """Return a column as a NumPy array with a row for each replicate, which `read` reads alike.
+
+    The array may have further axes.
+    """
+    dtype: Any = getattr(given, "dtype", None)
+    if hasattr(dtype, "categories"):
+        levels = dtype.categories.tolist()
+        declared = np.dtype(object, metadata={"levels": levels, "ordered": dtype.ordered})
+        return np.array([*levels, None], declared)[getattr(given, "array", given).codes[None]]
+    if isinstance(given, np.ndarray) and given.ndim:
+        return given if given.ndim > 1 else given[None]
+    if dtype is not None and not isinstance(dtype, np.dtype) and dtype.kind in "iu":
+        given = np.asarray(given, object)  # pandas would turn integers with a gap into floats.
+    return _as_array(given, name)
 
 
 def _declared_factor(array: np.ndarray, masked: np.ndarray | None) -> Column | None:

@@ -7,12 +7,20 @@ import numpy as np
 
 from twinsim.fits import risk_sets
 from twinsim.fits.algebra import diagonal, group_sums, inner, take
-from twinsim.fits.columns import Column, joint_ranks
+from twinsim.fits.columns import Column, joint_ranks, positions
 from twinsim.fits.formula import Formula, read_formula
 from twinsim.fits.frame import Frame, Part
 from twinsim.fits.iteration import check_step_limit, check_tolerance
-from twinsim.fits.model import Estimates, Model
-from twinsim.fits.partial_likelihood import Point, Sample, evaluate, maximize, score_residuals
+from twinsim.fits.model import Estimates, Fitted, Model
+from twinsim.fits.observations import Observations
+from twinsim.fits.partial_likelihood import (
+    Point,
+    Sample,
+    evaluate,
+    expected_events,
+    maximize,
+    score_residuals,
+)
 from twinsim.fits.problems import FitRefusal, refuse_others
 from twinsim.fits.result import Fit, fit_each
 from twinsim.fits.risk_sets import RiskSets
@@ -88,10 +96,69 @@ class _Options(NamedTuple):
 
 @dataclass
 class CoxModel(Model):
+    prediction_types = ("link", "lp", "risk")
+    residual_types = ("martingale", "deviance")
+
     options: _Options
 
     def fit(self, part: Part) -> Estimates:
         return _fit(self.options, part)
+
+    def parameters(self) -> np.ndarray:
+        return self.rank()
+
+    def predict(self, observations: Observations, kind: str, **options: Any) -> np.ndarray:
+        """Predict relative to the fit's average observation, within each stratum if it has any."""
+        has_strata = "strata" in self.frame.columns
+        centre = self._stratum_centres(observations) if has_strata else self._centre()
+        eta = self.predictor(observations) - centre
+        eta[observations.problems.failed] = np.nan
+        return np.exp(eta) if kind == "risk" else eta
+
+    def fitted(self) -> np.ndarray:
+        """Return the linear predictor, which R centres here without regard to strata."""
+        return self.predictor(Observations(self.frame)) - self._centre()
+
+    def _centre(self) -> np.ndarray:
+        def of_part(fitted: Fitted) -> np.ndarray:
+            part = self.frame.part(fitted.rows)
+            centres, _ = _centres(part.x, part.values.get("weights"))
+            return np.vecdot(centres, fitted.found.effective_coefficients)
+
+        return self.gathered(of_part)[:, None]
+
+    def _stratum_centres(self, observations: Observations) -> np.ndarray:
+        """Return the mean predictor of each observation's stratum, plus the mean of all offsets."""
+        count, n = self.frame.shape
+        centres = np.full((count, n + 1), np.nan)  # The last is for a missing stratum.
+        for rows, _, found in self.parts:
+            part = self.frame.part(rows)
+            eta = np.vecmat(found.effective_coefficients, part.x)
+            weights = part.values.get("weights", np.ones(eta.shape))
+            strata = part.values["strata"].astype(np.intp)
+            sums = group_sums(np.stack([weights * eta, weights], axis=1), strata, n)
+            offset = part.values.get("offset", np.zeros((1, 1))).mean(axis=1, keepdims=True)
+            centres[rows, :n] = sums[:, 0] / sums[:, 1] + offset
+        sources = [f"strata {i}" for i in range(len(self.frame.formula.roles["strata"]))]
+        strata = observations.groups("strata", sources)
+        text = "predict: there is a stratum that the fit does not have"
+        observations.problems.fail((strata < 0).any(axis=1), text)
+        return take(centres, positions(strata.clip(0), if_missing=n))
+
+    def residuals(self, kind: str) -> np.ndarray:
+        expected = np.full(self.frame.shape, np.nan)
+        for rows, _, found in self.parts:
+            part = self.frame.part(rows)
+            order, sets, sample, scale = _sorted(self.options, part)
+            own = expected_events(sample, sets, found.effective_coefficients / scale)
+            expected[rows] = self.frame.in_place(take(own, order.argsort(axis=1)), rows)
+        expected[self.frame.problems.failed] = np.nan
+        status = self.frame.columns["status"].values
+        martingale = status - expected
+        if kind == "martingale":
+            return martingale
+        deviance = -2 * (martingale + np.where(status == 1, np.log(expected), 0))
+        return np.copysign(np.sqrt(np.maximum(deviance, 0)), martingale)
 
 
 def _one_cluster(model: Formula, argument: Any) -> Any:
@@ -138,15 +205,22 @@ def _recode_status(frame: Frame) -> None:
     frame.find_complete()
 
 
+def _centres(x: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, Any]:
+    """Return the mean of each column, or 0 for an indicator, and which columns are indicators."""
+    indicator = ((x == 0) | (abs(x) == 1)).all(axis=2)
+    weights = np.ones((len(x), 1, x.shape[2])) if weights is None else weights[:, None]
+    return np.where(indicator, 0, np.vecdot(x, weights) / weights.sum(axis=2)), indicator
+
+
 def _standardized(x: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Centre and scale as R does, since that decides which columns count as aliased.
 
     Return the new columns, and what each was multiplied by. R leaves indicators as they are.
     """
+    centres, indicator = _centres(x, weights)
+    x = x - centres[:, :, None]
     weights = np.ones((len(x), 1, x.shape[2])) if weights is None else weights[:, None]
     total = weights.sum(axis=2)
-    indicator = ((x == 0) | (abs(x) == 1)).all(axis=2)
-    x = x - np.where(indicator, 0, np.vecdot(x, weights) / total)[:, :, None]
     constant = (x == x[:, :, :1]).all(axis=2)
     scale = np.where(indicator | constant, 1, total / np.vecdot(abs(x), weights))
     # A constant has no information, which rounding must not give it.
@@ -154,9 +228,15 @@ def _standardized(x: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray
     return x, scale
 
 
-def _sorted_sample(part: Part, order: np.ndarray, sets: RiskSets) -> tuple[Sample, np.ndarray]:
-    """Return the standardized data and their scale, and fail the replicates that R refuses."""
+def _sorted(options: _Options, part: Part) -> tuple[np.ndarray, RiskSets, Sample, np.ndarray]:
+    """Return the observations' order, their risk sets, the standardized data and their scale.
+
+    This also fails the replicates that R refuses.
+    """
     values, problems = part.values, part.problems
+    order, sets = risk_sets.sort(
+        values["time"], values["status"], values.get("strata"), options.efron, options.timefix
+    )
     status, weights, offset = take(values["status"], order), None, None
     has_events = status.any(axis=1)
     problems.fail(has_events & (order.shape[1] == 1), "one observation is too few")
@@ -168,15 +248,12 @@ def _sorted_sample(part: Part, order: np.ndarray, sets: RiskSets) -> tuple[Sampl
         problems.fail(np.isinf(np.exp(offset)).any(axis=1), "an offset gives an infinite risk")
         offset = offset - offset.mean(axis=1, keepdims=True)
     x, scale = _standardized(take(part.x, order), weights)
-    return Sample.of(sets, x, status, weights, offset), scale
+    return order, sets, Sample.of(sets, x, status, weights, offset), scale
 
 
 def _fit(options: _Options, part: Part) -> Estimates:
     values, problems = part.values, part.problems
-    order, sets = risk_sets.sort(
-        values["time"], values["status"], values.get("strata"), options.efron, options.timefix
-    )
-    sample, scale = _sorted_sample(part, order, sets)
+    order, sets, sample, scale = _sorted(options, part)
     null = evaluate(sample, sets, np.zeros(scale.shape))
     found, iterations = maximize(sample, sets, null, options.eps, options.iter_max)
     nevent = values["status"].sum(axis=1)
@@ -207,6 +284,7 @@ def _fit(options: _Options, part: Part) -> Estimates:
         "nevent": nevent,
         "iter": np.where(has_events, iterations, 0),
         "converged": converged,
+        "robust": robust,
     }
     vcov = vcov * scale[:, :, None] * scale[:, None]
     return Estimates(found.beta * scale, vcov, aliased, statistics)

@@ -1,6 +1,7 @@
 """R's model matrix: which columns a formula's terms give, in which order and under which names."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -26,7 +27,24 @@ def model_matrix(
     Each factor must have the same `known` levels in all replicates. In a Cox model, factors are
     coded as beside an intercept, which is then left out.
     """
-    # Each column of the matrix is a product of coded columns. The intercept is that of none.
+    products = _products(formula, dict(enumerate(variables)))
+    x = np.ones((shape[0], len(products), shape[1]))
+    for j, parts in enumerate(products):
+        for part in parts:
+            x[:, j] *= part.values
+    return list(map(_name, products)), x
+
+
+def design_columns(
+    formula: Formula, variables: Mapping[int, Variable]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield the model matrix a column at a time, from the variables that are in some term."""
+    for parts in _products(formula, variables):
+        yield _name(parts), math.prod((part.values for part in parts), start=np.ones((1, 1)))
+
+
+def _products(formula: Formula, variables: Mapping[int, Variable]) -> list[tuple[_Coded, ...]]:
+    """List the coded columns whose product is each column. The intercept is that of none."""
     products: list[tuple[_Coded, ...]] = []
     if formula.intercept and not formula.is_cox:
         products.append(())
@@ -34,11 +52,11 @@ def model_matrix(
         coded = [_coded(formula.variables[i].name, variables[i], full) for i, full in term]
         # In R, the first variable's columns change fastest.
         products += [backwards[::-1] for backwards in product(*reversed(coded))]
-    x = np.ones((shape[0], len(products), shape[1]))
-    for j, parts in enumerate(products):
-        for part in parts:
-            x[:, j] *= part.values
-    return [":".join(part.name for part in parts) or "(Intercept)" for parts in products], x
+    return products
+
+
+def _name(parts: tuple[_Coded, ...]) -> str:
+    return ":".join(part.name for part in parts) or "(Intercept)"
 
 
 def random_matrices(
@@ -52,7 +70,9 @@ def random_matrices(
     ]
 
 
-def _codings(formula: Formula, variables: Sequence[Variable]) -> Iterator[list[tuple[int, bool]]]:
+def _codings(
+    formula: Formula, variables: Mapping[int, Variable]
+) -> Iterator[list[tuple[int, bool]]]:
     """For each variable of each term, tell whether it gets a column for every level.
 
     It does unless the rest of the term lies within an earlier term. With no intercept, the first

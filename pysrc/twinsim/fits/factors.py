@@ -1,5 +1,6 @@
 """The R functions that make factors in a formula, with each replicate's own levels."""
 
+from collections.abc import Sequence
 from functools import partial, reduce
 from itertools import pairwise
 from typing import Any
@@ -35,7 +36,7 @@ def spelt_out(source: Column) -> Column:
     return Column(codes[np.searchsorted(found, source.values)], "text", tuple(places))
 
 
-def recoded(source: Column, levels: tuple[str, ...]) -> np.ndarray:
+def recoded(source: Column, levels: Sequence[str | None]) -> np.ndarray:
     """Return each value's position among other levels, or NaN if it is not among them."""
     places = {level: i for i, level in enumerate(levels)}
     codes = [places.get(level, np.nan) for level in source.levels]

@@ -104,8 +104,12 @@ class Family(NamedTuple):
     means: tuple[float, float]  # an open interval
     dispersed: bool = True  # whether the dispersion is estimated
 
+    @property
+    def full_name(self) -> str:
+        return next(name for name, family in _FAMILIES.items() if family is self)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return _family_named, (next(name for name, each in _FAMILIES.items() if each is self),)
+        return _family_named, (self.full_name,)
 
     def total_deviance(
         self, y: np.ndarray, mu: np.ndarray, weights: np.ndarray | None, binary: bool

@@ -43,14 +43,18 @@ class Formula:
         return self.response.function == "Surv"
 
 
+def check_data(data: Any, argument: str) -> None:
+    if not hasattr(data, "keys"):
+        raise FitRefusal(
+            f"`{argument}` must be a data frame or a dict of arrays, not a {type(data).__name__}."
+        )
+
+
 def read_formula(text: str, data: Any, roles: tuple[str, ...]) -> Formula:
     """Read the formula of a model that allows these of the `ROLES`."""
     if not isinstance(text, str) or text.count("~") != 1 or not all(text.strip().split("~")):
         raise FitRefusal(f'The formula must be text such as "y ~ x + arm", not {text!r:.60}.')
-    if not hasattr(data, "keys"):
-        raise FitRefusal(
-            f"`data` must be a data frame or a dict of arrays, not a {type(data).__name__}."
-        )
+    check_data(data, "data")
     others: tuple[str, ...] = ()
     if "." in text:
         in_response = parse(text.split("~")[0]).columns_in(data)

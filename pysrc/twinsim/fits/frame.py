@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -60,17 +60,22 @@ class Frame:
         self._read = {name: read(source, name) for name, source in sources.items()}
         self._measure(sources)
         self.problems = Problems.of_block(self.shape[0])
-        self.columns = {role: column(self._value(each)) for role, each in expressions.items()}
+        self.columns = {role: self._column(each) for role, each in expressions.items()}
         self.columns |= {role: self._read[f"{role}="] for role in arrays}
-        self.variables = [as_variable(self._value(each)) for each in formula.variables]
-        self._add_up_offsets([role for role in given if role.startswith("offset")])
+        learned = {each.name: self._evaluation(each).learning() for each in formula.variables}
+        self.variables = [as_variable(each.value) for each in learned.values()]
+        # These say how to make the same variables and columns from new data.
+        self.transforms = {name: each.transform for name, each in learned.items()}
+        self.expressions = expressions
+        self.offsets = [r for r in given if r.startswith("offset") and r in self.columns]
+        self._add_up_offsets()
         if "weights" in self.columns:
             self.columns["weights"].numbers("`weights`")
         self._kinds: list[np.ndarray] = []
         self.find_complete()
 
-    def _add_up_offsets(self, roles: list[str]) -> None:
-        offsets = [self.columns.pop(role) for role in roles if role in self.columns]
+    def _add_up_offsets(self) -> None:
+        offsets = [self.columns.pop(role) for role in self.offsets]
         if offsets:
             total = reduce(np.add, [offset.numbers("An offset") for offset in offsets])
             self.columns["offset"] = Column(total)
@@ -90,8 +95,15 @@ class Frame:
         self.single = not counts
         self.shape = (max(counts - {1}, default=1), *lengths)
 
-    def _value(self, expression: Expression) -> Any:
-        return Evaluation(expression, self._read, self.problems).of(expression.tree)
+    def _evaluation(self, expression: Expression) -> Evaluation:
+        return Evaluation(expression, self._read, self.problems)
+
+    def _column(self, expression: Expression) -> Column:
+        return column(self._evaluation(expression).of(expression.tree))
+
+    def columns_of(self, expression: Expression) -> list[str]:
+        """Return the names of the data's columns that one of the model's expressions uses."""
+        return expression.columns_in(self._read)
 
     def find_complete(self) -> None:
         """Mark the rows to fit in `complete`, which is None if no row is left out."""
@@ -112,6 +124,14 @@ class Frame:
     def observed(self, values: np.ndarray) -> np.ndarray:
         """Return the values with NaN in the rows that are left out."""
         return values if self.complete is None else np.where(self.complete, values, np.nan)
+
+    def in_place(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Put a part's values among all of its observations, with NaN for those left out."""
+        if self.complete is None:
+            return values
+        whole = np.full((len(rows), self.shape[1]), np.nan)
+        whole[self.complete[rows]] = values.ravel()
+        return whole
 
     def keep_apart(self, kinds: np.ndarray) -> None:
         """Put replicates of different kinds into different parts."""
@@ -141,17 +161,21 @@ class Frame:
         count, n = self.shape
         sizes = np.full(count, n) if self.complete is None else self.complete.sum(axis=1)
         self.problems.fail(sizes == 0, "no complete observations are left")
-        variables = [list(map(self._with_levels, variable)) for variable in self.variables]
         keys = [sizes[:, None], *self._kinds]
-        for expression, (first, *_) in zip(self.formula.variables, variables, strict=True):
+        for name, (first, *_) in self.coded.items():
             if first.known is not None:
-                self._check_levels(expression.name, first.kind, first.known.sum(axis=1))
+                self._check_levels(name, first.kind, first.known.sum(axis=1))
                 keys.append(first.known)
-        for group in _grouped(keys, np.flatnonzero(~self.problems.failed)):
-            size = sizes[group[0]]
-            step = max(_CELLS // size, 1)
+        for group in grouped(keys, np.flatnonzero(~self.problems.failed)):
+            step = max(_CELLS // sizes[group[0]], 1)
             for start in range(0, len(group), step):
-                yield self._part(group[start : start + step], size, variables)
+                yield self.part(group[start : start + step])
+
+    @cached_property
+    def coded(self) -> dict[str, Variable]:
+        """The variables by their names, with the levels that get coefficients."""
+        pairs = zip(self.formula.variables, self.variables, strict=True)
+        return {each.name: list(map(self._with_levels, variable)) for each, variable in pairs}
 
     def _with_levels(self, each: Column) -> Column:
         """Make `known` the levels to code. Only a Cox model keeps those that do not occur."""
@@ -165,25 +189,23 @@ class Frame:
             text = f"`{name}` has too many levels for polynomial contrasts"
             self.problems.fail(counts > _MOST_ORDERED_LEVELS, text)
 
-    def _part(self, rows: np.ndarray, n: int, variables: list[Variable]) -> Part:
-        """Make the part of the replicates `rows`, which each have `n` complete observations."""
+    def part(self, rows: np.ndarray) -> Part:
+        """Make the part of the replicates `rows`, which agree in their size and their levels."""
+        n = self.shape[1] if self.complete is None else int(self.complete[rows[0]].sum())
         shape, full_shape = (len(rows), n), (len(rows), self.shape[1])
         kept = self.complete[rows] if self.complete is not None and shape != full_shape else None
 
-        def of_rows(values: np.ndarray) -> np.ndarray:
-            return values[rows] if len(values) > 1 else values
-
         def complete_values(each: Column) -> np.ndarray:
-            values = of_rows(each.values)
+            values = of_rows(each.values, rows)
             if values.shape != full_shape:
                 values = np.broadcast_to(values, full_shape).copy()
             return values if kept is None else values[kept].reshape(shape)
 
         def within_part(each: Column) -> Column:
-            known = None if each.known is None else of_rows(each.known)
+            known = None if each.known is None else of_rows(each.known, rows)
             return Column(complete_values(each), each.kind, each.levels, known)
 
-        variables = [list(map(within_part, variable)) for variable in variables]
+        variables = [list(map(within_part, variable)) for variable in self.coded.values()]
         names, x = model_matrix(self.formula, variables, shape)
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
@@ -229,7 +251,12 @@ def _ending(variable: Variable) -> str:
     return {"number": "", "logical": "TRUE"}.get(variable[0].kind, r"(?:[^\[:]|\[[^:]*,)[^:]*")
 
 
-def _grouped(keys: list[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:
+def of_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Pick some replicates, unless one row serves them all."""
+    return values[rows] if len(values) > 1 else values
+
+
+def grouped(keys: list[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:
     """Divide the rows into those on which all keys agree."""
     varying = [key[rows] for key in keys if len(key) > 1 and (key != key[0]).any()]
     if not varying or not len(rows):

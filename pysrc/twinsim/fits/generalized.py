@@ -1,6 +1,6 @@
 """Generalized linear models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,12 @@ from twinsim.fits.families import Family, Link, can_stray, choose
 from twinsim.fits.formula import Formula, read_formula
 from twinsim.fits.frame import Frame, Part
 from twinsim.fits.iteration import check_step_limit, check_tolerance
-from twinsim.fits.likelihood import is_whole
+from twinsim.fits.likelihood import count_loglik, gamma_loglik, is_whole, normal_loglik
 from twinsim.fits.linear import lone_response, regression_frame
-from twinsim.fits.model import Estimates, Model
+from twinsim.fits.model import Estimates, Fitted, Model
 from twinsim.fits.problems import FitRefusal, Problems, refuse_others
 from twinsim.fits.result import Fit, fit_each
-from twinsim.fits.scoring import Data, Scoring
+from twinsim.fits.scoring import Data, Outcome, Scoring
 
 
 @np.errstate(all="ignore")
@@ -86,6 +86,8 @@ def glm(
 
 @dataclass
 class GeneralizedModel(Model):
+    residual_types = ("deviance", "pearson", "working", "response")
+
     family: Family
     link: Link
     start: np.ndarray | None
@@ -98,6 +100,52 @@ class GeneralizedModel(Model):
 
     def _scoring(self, part: Part) -> Scoring:
         return Scoring(self.family, self.link, self.epsilon, self.maxit, is_binary(part, self.link))
+
+    def distribution(self) -> tuple[Family, Link]:
+        return self.family, self.link
+
+    def residuals(self, kind: str) -> np.ndarray:
+        found = super().residuals(kind)
+        if kind == "deviance":  # Those of a saturated model would be the roots of rounding noise.
+            found[self.statistic("df_residual") == 0] *= 0
+        return found
+
+    def loglik(self) -> np.ndarray:
+        return self.gathered(self._loglik)
+
+    def null_deviance(self) -> np.ndarray:
+        return self.gathered(self._null_deviance)
+
+    def _means(self, part: Part, found: Estimates) -> np.ndarray:
+        eta = np.vecmat(found.coefficients, part.x) + part.values.get("offset", 0)
+        return self.link.inverse(eta)[0]
+
+    def _loglik(self, fitted: Fitted) -> Any:
+        part, deviance = self.frame.part(fitted.rows), fitted.found.statistics["deviance"]
+        match self.family.full_name:
+            case "gaussian":
+                prior = part.values.get("weights", np.ones((1, 1)))
+                return normal_loglik(deviance, part.x.shape[2], np.log(prior).sum(axis=1))
+            case "Gamma":
+                return gamma_loglik(part.values, self._means(part, fitted.found), deviance)
+            case "binomial" | "poisson":
+                return count_loglik(self.family.name, part.values, self._means(part, fitted.found))
+        return np.nan  # A quasi family has no likelihood.
+
+    def _null_deviance(self, fitted: Fitted) -> np.ndarray:
+        """Return the deviance with only the intercept and the offset, where the model has them."""
+        part = self.frame.part(fitted.rows)
+        data, has_intercept = _data(part), self.frame.formula.intercept
+        if has_intercept and data.offset is not None:
+            scoring = replace(self._scoring(part), binary=False)
+            means = self._means(part, fitted.found)
+            return _intercept_alone(scoring, data, part.problems.following(), means).deviance
+        prior = np.ones(data.y.shape) if data.weights is None else data.weights
+        if has_intercept:
+            mu = (np.vecdot(prior, data.y) / prior.sum(axis=1))[:, None]
+        else:
+            mu = self.link.inverse(part.values.get("offset", np.zeros((1, 1))))[0]
+        return self.family.total_deviance(data.y, mu, prior, binary=False)
 
 
 def is_binary(part: Part, link: Link) -> bool:
@@ -168,6 +216,17 @@ def _as_proportions(frame: Frame, counted: bool) -> None:
             frame.problems.warn(not_whole, "glm: non-integer counts in a binomial model")
 
 
+def _data(part: Part) -> Data:
+    values, prior = part.values, part.values.get("weights")
+    return Data(part.x, values["y"], prior, values.get("offset"), values.get("trials", prior))
+
+
+def _intercept_alone(
+    scoring: Scoring, data: Data, problems: Problems, means: np.ndarray
+) -> Outcome:
+    return scoring.run(data._replace(x=data.x[:, :1].copy()), problems, None, means)
+
+
 def _fit(part: Part, scoring: Scoring, start: np.ndarray | None, kind: str | None) -> Estimates:
     family, problems, values = scoring.family, part.problems, part.values
     if start is not None and start.shape != (len(part.names),):
@@ -176,11 +235,11 @@ def _fit(part: Part, scoring: Scoring, start: np.ndarray | None, kind: str | Non
     y, prior = values["y"], values.get("weights")
     nobs = np.full(len(y), y.shape[1]) if prior is None else (prior > 0).sum(axis=1)
     problems.fail(nobs == 0, "no observation has a positive weight")
-    data = Data(part.x, y, prior, values.get("offset"), values.get("trials", prior))
+    data = _data(part)
     found = scoring.run(data, problems, start)
     if data.offset is not None and "(Intercept)" in part.names and can_stray(family, scoring.link):
         # For its null deviance, R then fits the intercept alone, and stops if that fails.
-        scoring.run(data._replace(x=part.x[:, :1].copy()), problems, None, found.mu)
+        _intercept_alone(scoring, data, problems, found.mu)
     df, dispersion = nobs - (~found.aliased).sum(axis=1), np.ones(len(y))
     if family.dispersed or kind:
         residuals = (y - found.mu) / found.slope

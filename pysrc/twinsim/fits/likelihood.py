@@ -1,6 +1,24 @@
 """The log likelihood of a generalized linear model, as R's families compute it for the AIC."""
 
+from typing import Any
+
 import numpy as np
+
+
+def normal_loglik(squares: np.ndarray, n: Any, log_weights: Any) -> np.ndarray:
+    """Return the log likelihood at its best variance, given the sum of the weights' logarithms."""
+    return (log_weights - n * (np.log(2 * np.pi * squares / n) + 1)) / 2
+
+
+def gamma_loglik(values: dict[str, np.ndarray], mu: np.ndarray, deviance: np.ndarray) -> np.ndarray:
+    """Return the log likelihood of a part's response, with the mean deviance as the dispersion."""
+    from scipy.special import gammaln
+
+    y = values["y"]
+    prior = values.get("weights", np.ones(y.shape))
+    shape = (prior.sum(axis=1) / deviance)[:, None]
+    scaled = shape * y / mu
+    return np.vecdot(shape * np.log(scaled) - scaled - np.log(y) - gammaln(shape), prior)
 
 
 def binomial_sizes(prior: np.ndarray, trials: np.ndarray | None) -> np.ndarray:

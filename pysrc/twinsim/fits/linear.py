@@ -9,7 +9,8 @@ from twinsim.fits import sandwich
 from twinsim.fits.algebra import least_squares
 from twinsim.fits.formula import Formula, read_formula
 from twinsim.fits.frame import Frame, Part
-from twinsim.fits.model import Estimates, Model
+from twinsim.fits.likelihood import normal_loglik
+from twinsim.fits.model import Estimates, Fitted, Model
 from twinsim.fits.problems import FitRefusal, refuse_others
 from twinsim.fits.result import Fit, fit_each
 
@@ -67,6 +68,17 @@ class LinearModel(Model):
     def fit(self, part: Part) -> Estimates:
         return _fit(self.sandwich_type, self.frame.formula.intercept, part)
 
+    def loglik(self) -> np.ndarray:
+        return self.gathered(self._loglik)
+
+    def _loglik(self, fitted: Fitted) -> np.ndarray:
+        """Unlike `glm`, this passes over the observations with a weight of 0."""
+        statistics, log_weights = fitted.found.statistics, 0
+        if "weights" in self.frame.columns:
+            prior = self.frame.part(fitted.rows).values["weights"]
+            log_weights = np.log(np.where(prior > 0, prior, 1)).sum(axis=1)
+        return normal_loglik(statistics["deviance"], statistics["nobs"], log_weights)
+
 
 def lone_response(model: Formula) -> Any:
     """Return the response, which must be a single column."""
@@ -112,6 +124,7 @@ def _fit(kind: str | None, intercept: bool, part: Part) -> Estimates:
         "nobs": nobs,
         "sigma": np.sqrt(variance),
         "r_squared": explained / (explained + deviance),
+        "dispersion": variance,
         "deviance": deviance,
         "df_residual": df,
     }

@@ -97,6 +97,13 @@ def score_residuals(sample: Sample, sets: RiskSets, beta: np.ndarray) -> np.ndar
     return sample.events[:, None] * (sample.x - sets.mean_over_ties(means)) - expected
 
 
+def expected_events(sample: Sample, sets: RiskSets, beta: np.ndarray) -> np.ndarray:
+    """Return each observation's cumulative hazard at the end of its time."""
+    eta, _, at_risk, _ = _risks(sample, sets, beta)
+    steps = sets.mean_over_ties(sample.events[:, None]) / at_risk[:, None]
+    return np.exp(eta) * sets.exposures(steps)[:, 0]
+
+
 def maximize(
     sample: Sample, sets: RiskSets, best: Point, eps: float, iter_max: int
 ) -> tuple[Point, np.ndarray]:

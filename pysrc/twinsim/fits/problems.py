@@ -71,6 +71,10 @@ class Problems:
     def of_block(cls, count: int) -> "Problems":
         return cls(np.arange(count), np.zeros(count, bool))
 
+    def following(self) -> "Problems":
+        """Start anew for a later step, with the replicates that have failed so far."""
+        return Problems(self.rows, self.failed.copy())
+
     def among(self, picks: np.ndarray) -> "Problems":
         return Problems(self.rows[picks], self.failed, self.noted)
 

@@ -1,17 +1,21 @@
 """What `lmer` and `glmer` share: lme4's checks, and the effects that they report."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from math import comb
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinsim.fits.algebra import diagonal, inner
+from twinsim.fits.algebra import diagonal, inner, take
+from twinsim.fits.columns import positions
 from twinsim.fits.formula import Formula, read_formula
 from twinsim.fits.frame import Part
 from twinsim.fits.mixed.layout import Layout
-from twinsim.fits.model import Model
+from twinsim.fits.model import Fitted, Model
+from twinsim.fits.observations import Coefficients, NewObservations, Observations
 from twinsim.fits.problems import FitMessage, FitRefusal, Problems
 
 # The most numbers in one working array for the replicates that are searched together.
@@ -42,11 +46,15 @@ def mixed_formula(text: str, data: Any) -> Formula:
 @dataclass
 class MixedModel(Model):
     def __post_init__(self) -> None:
-        for i, grouping in enumerate(self.frame.formula.groupings):
-            sources = [f"group {i} {j}" for j in range(len(grouping.variables))]
-            counts = self.frame.number_groups(f"group {i}", *sources)
+        for i in range(len(self.frame.formula.groupings)):
+            counts = self.frame.number_groups(f"group {i}", *self._sources(i))
             text = "the grouping factor must have more than 1 sampled level"
             self.frame.problems.fail(counts == 1, text)
+
+    def _sources(self, grouping: int) -> list[str]:
+        """Return the roles of the frame's columns that make a grouping factor."""
+        variables = self.frame.formula.groupings[grouping].variables
+        return [f"group {grouping} {j}" for j in range(len(variables))]
 
     def shared_statistics(self) -> tuple[str, ...]:
         """Name the statistics that both models give. Two are for a lone grouping factor."""
@@ -92,6 +100,42 @@ class MixedModel(Model):
                     f"`{name}` varies by `{grouping}` in two random terms, whose variances no data "
                     "can tell apart. Keep it in one."
                 )
+
+    def parameters(self) -> np.ndarray:
+        def covariances(fitted: Fitted) -> int:
+            return sum(comb(len(effects.names) + 1, 2) for effects in fitted.found.random)
+
+        return super().parameters() + self.gathered(covariances)
+
+    def predictor(
+        self, observations: Observations, random: bool = True, allow_new_levels: bool = False
+    ) -> np.ndarray:
+        """Add each observation's `random` effects, which are 0 for a new level."""
+        if "offset" in self.frame.offsets and isinstance(observations, NewObservations):
+            raise FitRefusal(
+                "For `newdata`, lme4 ignores the argument `offset`. Write offset() in the formula."
+            )
+        eta, formula = super().predictor(observations), self.frame.formula
+        for i, grouping in enumerate(formula.groupings if random else ()):
+            levels = observations.groups(f"group {i}", self._sources(i))
+            if isinstance(observations, NewObservations) and not allow_new_levels:
+                text = f"predict: `{grouping.name}` has a new or missing level"
+                observations.problems.fail(~(levels >= 0).all(axis=1), text)
+            for place, term in enumerate(formula.random):
+                if term.grouping == i:
+                    eta += observations.combination(term.effects, self._values(place, levels))
+        return eta
+
+    def _values(self, term: int, levels: np.ndarray) -> Coefficients:
+        """Return what gives each observation its level's value of one of a term's effects."""
+        most = max((part.found.random[term].values.shape[2] for part in self.parts), default=0)
+        tables: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(levels), most + 1)))
+        for rows, _, found in self.parts:
+            names, _, values = found.random[term]
+            for j, name in enumerate(names):
+                tables[name][rows, : values.shape[2]] = values[:, j]
+        places = positions(np.where(levels < 0, np.nan, levels), if_missing=most)
+        return lambda name, rows: take(tables[name][rows], places[rows])
 
     def random_effects(self, what: str) -> dict[str, dict[Any, Any]]:
         formula, failed = self.frame.formula, self.frame.problems.failed

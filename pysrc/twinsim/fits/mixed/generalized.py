@@ -9,7 +9,7 @@ import numpy as np
 from twinsim.fits.algebra import inverse, least_squares
 from twinsim.fits.families import Family, Link, choose
 from twinsim.fits.frame import Frame, Part
-from twinsim.fits.generalized import family_frame, is_binary
+from twinsim.fits.generalized import GeneralizedModel, family_frame, is_binary
 from twinsim.fits.likelihood import binomial_sizes, count_loglik, is_whole
 from twinsim.fits.mixed import common, newton
 from twinsim.fits.mixed.laplace import Criterion, Data
@@ -91,8 +91,13 @@ def _fail_if_constant(frame: Frame) -> None:
 
 @dataclass
 class GeneralizedMixedModel(common.MixedModel):
+    residual_types = GeneralizedModel.residual_types
+
     family: Family
     link: Link
+
+    def distribution(self) -> tuple[Family, Link]:
+        return self.family, self.link
 
     def fit_parts(self) -> Iterator[Fitted]:
         for layout, part in self.sound_parts(spare_rows=0):

@@ -1,6 +1,7 @@
 """Linear mixed models."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from twinsim.fits.mixed import common, newton, one_intercept, profile
 from twinsim.fits.mixed.layout import Layout
 from twinsim.fits.mixed.profile import Solution, Summary
 from twinsim.fits.model import Estimates, Fitted
-from twinsim.fits.problems import FitRefusal, refuse_others
+from twinsim.fits.problems import FitMessage, FitRefusal, Problems, refuse_others
 from twinsim.fits.result import Fit, fit_each
 
 _FLAT = 1e-6  # A smaller curvature of the criterion is taken as none.
@@ -116,6 +117,21 @@ class LinearMixedModel(common.MixedModel):
                 yield from (self._fit_reduced(_joined(each)) for each in waiting.values())
                 waiting, cells = {}, 0
         yield from (self._fit_reduced(_joined(each)) for each in waiting.values())
+
+    def full_loglik(self, problems: Problems) -> np.ndarray:
+        """Return the maximum of the full likelihood, which needs another fit after one by REML."""
+        if not self.reml:
+            return self.loglik()
+        again = copy(self)
+        again.frame, again.reml, again.satterthwaite = copy(self.frame), False, False
+        again.frame.problems = problems.following()
+        again.parts = list(again.fit_parts())
+        for row, noted in again.frame.problems.noted.items():
+            for kind, text in noted:
+                if kind is not FitMessage:
+                    own = problems.among(np.array([row]))
+                    own.warn(True, f"{text}, when fitted by maximum likelihood", kind)
+        return again.loglik()
 
     def _reduce(self, layout: Layout, part: Part) -> _Reduced:
         values, (count, _, n) = part.values, part.x.shape
