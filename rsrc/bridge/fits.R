@@ -1,14 +1,18 @@
 # Methods that are one call of a model, as the config's `fit` gives it.
 
 # Defines a global function that makes the call, and returns its name. `fit` has that `name`, the
-# `call` as text, the `further` arguments to add, the scenario's `values` that it uses, the `homes`
-# of functions that it may use without their package, and what fit_results() takes.
+# `call` as text, the name of any close `search` to use, the scenario's `values` that it uses, the
+# `homes` of functions that it may use without their package, and what fit_results() takes.
 define_fit <- function(fit) {
   model <- tryCatch(str2lang(fit$call), error = function(error) {
     stop("`fit` is no R call: ", conditionMessage(error), call. = FALSE)
   })
-  model <- as.call(c(as.list(model), data = quote(data), lapply(fit$further, str2lang)))
+  model <- as.call(c(as.list(model), data = quote(data)))
   if (identical(model[[1]], quote(lme4::lmer))) model[[1]] <- quote(lmerTest::lmer)
+  if (!is.null(fit$search)) {
+    model$control <- quote(.control)
+    model <- bquote(.search(function(.control) .(model)))
+  }
   homes <- fit$homes[setdiff(names(fit$homes), own_functions(names(fit$homes)))]
   import <- function(name, home) call("<-", as.name(name), call("::", as.name(home), as.name(name)))
   result <- call(".fit_results", model, unlist(fit$terms), fit$must_have_terms)
@@ -16,10 +20,34 @@ define_fit <- function(fit) {
   arguments <- c(alist(data = ), sapply(unlist(fit$values), function(name) substitute()))
   code <- call("<-", as.name(fit$name), call("function", as.pairlist(arguments), body))
   note_statements(list(code), "the config")
-  helpers <- list(.fit_results = fit_results, .unbounded_search = unbounded_search)
-  home <- list2env(helpers, parent = globalenv())
+  search <- if (identical(fit$search, "glmer")) close_glmer else close_lmer
+  home <- list2env(list(.fit_results = fit_results, .search = search), parent = globalenv())
   assign(fit$name, eval(code[[3]], home), envir = globalenv())
   fit$name
+}
+
+# These two come closer to the optimum than lme4's defaults. `fit_with` takes a control.
+close_lmer <- function(fit_with) fit_with(lme4::lmerControl(unbounded_search))
+
+# glmer's criterion has tiny jumps, where its inner loop takes one step more. A search that ends on
+# one shows a gradient, and lme4's short steps then give standard errors that can be far off. In
+# that case the curvature of the same criterion is taken again, over longer steps.
+close_glmer <- function(fit_with) {
+  criterion <- NULL
+  search <- function(fn, par, lower, upper, control) {
+    criterion <<- fn
+    unbounded_search(fn, par, lower, upper, control)
+  }
+  fit <- fit_with(lme4::glmerControl(list(search, search), tolPwrss = 1e-13))
+  found <- fit@optinfo$derivs
+  if (!is.null(found) && isTRUE(max(abs(found$gradient)) > 1e-6)) {
+    optimum <- c(fit@theta, fit@beta)
+    steps <- pmin(0.15 / sqrt(abs(diag(found$Hessian))), 0.03 * pmax(abs(optimum), 1))
+    curvature <- function(by) stats::optimHess(optimum, criterion, control = list(ndeps = by))
+    fit@optinfo$derivs$Hessian <- (4 * curvature(steps) - curvature(2 * steps)) / 3
+    criterion(optimum) # The fit shares the criterion's state.
+  }
+  fit
 }
 
 # An optimizer for lme4, whose own can come to a false stop at their bound of 0. This one has no

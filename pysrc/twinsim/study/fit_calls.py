@@ -17,7 +17,6 @@ class _Model(NamedTuple):
     packages: tuple[str, ...]  # that a call may name
     arguments: tuple[str, ...]  # by R's names, beside the formula and those of `_COMMON`
     tolerance: float = TOLERANCE
-    control: str = ""  # with which R comes close enough to its optimum for that tolerance
 
 
 _COMMON = ("subset", "weights")
@@ -26,18 +25,8 @@ _MODELS = {
     "lm": _Model(("stats",), ("offset",)),
     "glm": _Model(("stats",), ("family", "offset", "epsilon", "maxit")),
     "coxph": _Model(("survival",), ("ties", "robust", "cluster", "eps", "iter.max", "timefix")),
-    "lmer": _Model(
-        ("lme4", "lmerTest"),
-        ("REML", "offset"),
-        1e-4,
-        "lme4::lmerControl(.unbounded_search)",
-    ),
-    "glmer": _Model(
-        ("lme4",),
-        ("family", "offset"),
-        1e-3,
-        "lme4::glmerControl(list(.unbounded_search, .unbounded_search), tolPwrss = 1e-13)",
-    ),
+    "lmer": _Model(("lme4", "lmerTest"), ("REML", "offset"), 1e-4),
+    "glmer": _Model(("lme4",), ("family", "offset"), 1e-3),
 }
 
 
@@ -120,14 +109,13 @@ def definitions_in_r(config: StudyConfig) -> list[dict[str, Any]]:
 def _definitions(name: str, config: StudyConfig) -> Iterator[dict[str, Any]]:
     method = config.methods[name]
     call = call_of(method)
-    model = _MODELS.get(call.function)
     supplied = {*config.columns, *config.params, *method.vary}
     for is_twin in (False, True):
-        needs_control = is_twin and model and model.control and "control" not in call.by_name
+        needs_control = is_twin and is_mixed(method) and "control" not in call.by_name
         yield {
             "name": name_in_r(name, is_twin),
             "call": method.fit,
-            "further": {"control": model.control} if model and needs_control else {},
+            "search": call.function if needs_control else None,
             "values": [word for word in call.names if word in supplied],
             "homes": {word: HOMES[word] for word in call.called if word in HOMES},
             "terms": method.term,
