@@ -1,11 +1,11 @@
 """Times `twinsim.fits` beside R and statsmodels, and prints the ratios.
 
-    python benchmarks/fits.py [--full] [logistic] [cox] [mixed] [single]
+    python benchmarks/fits.py [--full] [CASE ...]
 
-Each study has 20,000 replicates at each of n = 80, 200 and 500, and is timed as a whole process on
-two cores. It all takes about 3 minutes, because R runs only a share of the replicates: its time is
-extended along the line through that run and one with a tenth as many, so start-up counts once.
-With --full, R runs them all, which takes about half an hour.
+The cases are logistic, cox, mixed, slopes, glmer, crossed, bootstrap and single. Each study is
+timed as a whole process on two cores. It all takes about 5 minutes, because R runs only a share of
+the replicates: its time is extended along the line through that run and one with a tenth as many,
+so start-up counts once. With --full, R runs them all, which takes about an hour.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import chdir
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,13 +25,30 @@ from speed import PYTHON, WORK, rscript, seconds
 
 from twinsim import fits
 
-REPS = 20_000
-PACKAGES = ("lme4", "lmerTest", "sandwich", "survival")
-# For each study, its peers with the replicates that they run, and the ratio to reach.
-PEERS = {
-    "logistic": [("SimDesign", 2000, 30), ("glm.fit", 6000, 8)],
-    "cox": [("coxph", 2500, 30)],
-    "mixed": [("lmer", 400, 100)],
+PACKAGES = ("lme4", "lmerTest", "sandwich", "survival")  # lme4 brings boot along.
+
+
+class Peer(NamedTuple):
+    name: str  # in work/fits_peers.R
+    reps: int  # that it runs at each size
+    target: int  # the ratio to reach
+
+
+class Case(NamedTuple):
+    sizes: list[int]  # the rows of a replicate
+    reps: int  # at each size
+    peers: list[Peer]
+
+
+SIZES = [80, 200, 500]
+CASES = {
+    "logistic": Case(SIZES, 20_000, [Peer("SimDesign", 2000, 30), Peer("glm.fit", 6000, 8)]),
+    "cox": Case(SIZES, 20_000, [Peer("coxph", 2500, 30)]),
+    "mixed": Case(SIZES, 20_000, [Peer("lmer", 400, 100)]),
+    "slopes": Case([180], 20_000, [Peer("slopes", 1200, 40)]),
+    "glmer": Case([300], 20_000, [Peer("glmer", 400, 30)]),
+    "crossed": Case([800], 2000, [Peer("crossed", 300, 5)]),
+    "bootstrap": Case([200], 1000, [Peer("boot", 40, 30)]),
 }
 
 
@@ -40,17 +57,18 @@ def show(work: str, peer: str, theirs: str, ours: str, ratio: float, target: int
 
 
 def study(name: str, full: bool) -> None:
-    grid = {"n": [80, 200, 500]}
-    call = f"twinsim.run({str(WORK / f'fits_{name}.py')!r}, {grid}, {REPS}, cores=2).summary"
+    sizes, wanted, peers = CASES[name]
+    grid = {"n": sizes}
+    call = f"twinsim.run({str(WORK / f'fits_{name}.py')!r}, {grid}, {wanted}, cores=2).summary"
     ours = min(seconds([PYTHON, "-c", f"import twinsim; {call}"]) for _ in range(3))
-    for peer, reps, target in PEERS[name]:
+    for peer, reps, target in peers:
         r = rscript(peer) if peer == "SimDesign" else rscript(*PACKAGES)
         command = [*r, WORK / "fits_peers.R", peer]
         if full:
-            theirs = seconds([*command, REPS])
+            theirs = seconds([*command, wanted, *sizes])
         else:
-            few, many = seconds([*command, reps // 10]), seconds([*command, reps])
-            theirs = many + (many - few) * (REPS - reps) / (reps - reps // 10)
+            few, many = (seconds([*command, each, *sizes]) for each in (reps // 10, reps))
+            theirs = many + (many - few) * (wanted - reps) / (reps - reps // 10)
         show(
             name,
             peer,
@@ -107,7 +125,7 @@ def single() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("case", nargs="*", default=[*PEERS, "single"])
+    parser.add_argument("case", nargs="*", default=[*CASES, "single"])
     parser.add_argument("--full", action="store_true")
     arguments = parser.parse_args()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # R's workers would otherwise compete for the cores.

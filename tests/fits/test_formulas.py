@@ -350,6 +350,7 @@ def test_a_column_that_is_given_once_serves_all_replicates(blocks, first):
         ("lm", "y ~ cut(x, 3)", {}, "Give it `labels`"),
         ("lm", "y ~ cut(x, 3, c('a', 'b'))", {}, "3 intervals"),
         ("lm", "y ~ ns(x, knots = z)", {}, "needs constants"),
+        ("coxph", "Surv(time) ~ z + (x > 0) + cluster(site)", {}, r"Write I\(x > 0\)"),
         ("lm", "y ~ bs(x, 4.5)", {}, "whole number"),
         ("lm", "y ~ relevel(factor(g), 0)", {}, "1 or more"),
         ("lm", "y ~ log(g)", {}, "must be numeric"),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from twinsim.fits.expressions import Expression, parse
 from twinsim.fits.problems import FitRefusal
-from twinsim.fits.syntax import quoted, tokens
+from twinsim.fits.syntax import Operation, quoted, tokens
 from twinsim.fits.terms import TermReader, outside_parentheses
 
 # Calls that give their arguments a role, and no coefficient. `|` is a random effect.
@@ -87,6 +87,7 @@ def _parse(text: str, others: tuple[str, ...]) -> Formula:
     if "strata" in roles or "cluster" in roles:
         # R writes the formula anew from its other terms, so `a:b + b` becomes `b + b:a`. For
         # cluster() it does so before it drops incomplete rows, and forgets variables in no term.
+        _refuse_bare_operations(text, variables)
         in_terms = [position for term in terms for position in term]
         kept = list(dict.fromkeys(in_terms if "cluster" in roles else in_terms + kept))
     random, groupings = _random_terms(response, roles.get("|", []))
@@ -101,6 +102,16 @@ def _parse(text: str, others: tuple[str, ...]) -> Formula:
         random=random,
         groupings=groupings,
     )
+
+
+def _refuse_bare_operations(text: str, variables: list[Expression]) -> None:
+    """R loses the parentheses when it writes a formula anew: `a + (b > 0)` becomes `a + b > 0`."""
+    for variable in variables:
+        if isinstance(variable.tree, Operation):
+            raise FitRefusal(
+                f"Beside strata() or cluster(), R misreads `({variable.name})` in `{text}`. "
+                f"Write I({variable.name})."
+            )
 
 
 def _random_terms(
