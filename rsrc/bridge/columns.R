@@ -5,41 +5,39 @@
 # columns, it returns the reason instead.
 held_columns <- function(wanted = NULL) {
   items <- held$items
-  if (!all(vapply(items, function(item) is.list(item) && !is.null(names(item)), NA))) {
+  all_names <- unique(lapply(items, names))
+  if (!all(vapply(items, is.list, NA)) || any(vapply(all_names, is.null, NA))) {
     return("the data are no data frame")
   }
-  shapes <- lapply(items, shape_of_columns, unlist(wanted))
-  distinct <- if (length(unique(shapes)) == 1) rep(1, length(shapes)) else group_numbers(shapes)
-  groups <- unname(split(seq_along(items), distinct))
-  for (positions in groups) {
-    first <- items[[positions[1]]]
-    for (name in names(shapes[[positions[1]]]$lengths)) {
-      if (!is_plain_column(.subset2(first, name))) {
-        return(sprintf("`%s` is not numbers, text or a factor with R's usual contrasts", name))
-      }
+  names <- unique(unlist(all_names))
+  if (!is.null(wanted)) names <- intersect(names, unlist(wanted))
+  columns <- sapply(names, function(name) lapply(items, .subset2, name), simplify = FALSE)
+  shapes <- do.call(paste, c(list(character(length(items))), unname(lapply(columns, shapes_of))))
+  groups <- unname(split(seq_along(items), match(shapes, shapes)))
+  firsts <- vapply(groups, min, 0)
+  for (name in names) {
+    if (!all(vapply(columns[[name]][firsts], is_plain_column, NA))) {
+      return(sprintf("`%s` is not numbers, text or a factor with R's usual contrasts", name))
     }
   }
   lapply(groups, function(positions) {
-    names <- names(shapes[[positions[1]]]$lengths)
-    columns <- lapply(names, function(name) joined_column(items[positions], name))
     list(
-      positions = as.list(positions - 1), columns = structure(columns, names = names),
+      positions = as.list(positions - 1),
+      columns = lapply(columns, function(column) joined_column(column[positions])),
       is_frame = is.data.frame(items[[positions[1]]])
     )
   })
 }
 
-shape_of_columns <- function(item, wanted) {
-  columns <- unclass(item)
-  if (!is.null(wanted)) columns <- columns[names(columns) %in% wanted]
-  list(
-    lengths = lengths(columns), types = lapply(columns, typeof),
-    attributes = lapply(columns, attributes)
-  )
-}
-
-group_numbers <- function(shapes) {
-  keys <- vapply(shapes, function(shape) rawToChar(serialize(shape, NULL, ascii = TRUE)), "")
+# A number for each replicate's version of a column. Those with one number can be joined.
+shapes_of <- function(versions) {
+  kinds <- list(lengths(versions), lapply(versions, typeof), lapply(versions, attributes))
+  varying <- Filter(function(kind) length(unique(kind)) > 1, kinds)
+  if (!length(varying)) {
+    return(1)
+  }
+  as_key <- function(...) rawToChar(serialize(list(...), NULL, ascii = TRUE))
+  keys <- do.call(mapply, c(as_key, varying))
   match(keys, keys)
 }
 
@@ -51,10 +49,10 @@ is_plain_column <- function(x) {
     is.null(attr(x, "contrasts"))
 }
 
-# One column of all these replicates, end to end. Text and factors are positions in their `levels`.
-joined_column <- function(items, name) {
-  first <- .subset2(items[[1]], name)
-  values <- unlist(lapply(items, function(item) unclass(.subset2(item, name))), use.names = FALSE)
+# One column of several replicates, end to end. Text and factors are positions in their `levels`.
+joined_column <- function(versions) {
+  first <- versions[[1]]
+  values <- unlist(lapply(versions, unclass), use.names = FALSE)
   levels <- if (is.character(first)) setdiff(values, NA) else levels(first)
   list(
     kind = if (is.factor(first)) class(first)[1] else typeof(first),
