@@ -30,10 +30,13 @@ nav:
   - index.md
   - Tutorials:
       - tutorials/study.md
+      - tutorials/script.md
   - How to:
       - how-to/install.md
       - how-to/scenarios.md
       - how-to/methods.md
+      - how-to/model-fits.md
+      - how-to/simdesign.md
       - how-to/real-data.md
       - how-to/power.md
       - how-to/sample-size.md
@@ -57,6 +60,7 @@ nav:
           - config.md
           - scripts.md
           - simdesign.md
+          - fit_methods.md
           - fits.md
           - solving.md
           - crosscheck.md

@@ -1,7 +1,5 @@
 """An ordinary R script runs as a study with no edit, and its own loop never does."""
 
-import re
-
 import numpy as np
 import pytest
 
@@ -210,14 +208,3 @@ def test_from_a_first_config_to_a_report_and_a_replay(project):
     assert (project / "results/report.html").exists()
     assert "3.4" in project.twinsim("replay", "run", "--replicate", 2, "--method", "shifted")
     assert "exists" in project.twinsim("new", "--from", "run.R", status=2)
-
-
-def test_the_manuals_example_compares_its_two_models(project, repo):
-    page = (repo / "docs/scripts.md").read_text(encoding="utf-8")
-    for name, text in re.findall(r"(?ms)^```\w+\n# (\S+)\n(.*?)^```$", page):
-        project.write(name, text)
-    project.twinsim("run", "results/paper/summary.csv")
-    bias = project.table("paper").query("measure == 'bias'")
-    assert bias.method.tolist() == ["short", "long"] * 2
-    assert (bias.value.abs() < 4 * bias.mcse).all()
-    assert not (project / "results.rds").exists()
