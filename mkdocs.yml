@@ -40,6 +40,8 @@ nav:
       - how-to/real-data.md
       - how-to/power.md
       - how-to/sample-size.md
+      - how-to/own-measures.md
+      - how-to/curves.md
       - how-to/precision.md
       - how-to/failures.md
       - how-to/reruns.md
@@ -47,6 +49,7 @@ nav:
       - how-to/python.md
       - how-to/python-and-r.md
       - how-to/read-results.md
+      - how-to/figures.md
       - how-to/paper.md
       - how-to/cluster.md
       - how-to/summarize.md

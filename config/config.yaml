@@ -21,6 +21,8 @@ studies:
       - {function: run_experiment, args: {N: 50}}
     # Standard figures to draw beside the study's own. Remove the key to get all that suit.
     figures: [agreement]
+    # The measures in the main table and in those figures.
+    show: [mse]
     # The names that the report and the figures show. They may hold $formulas$.
     labels: {mle: Maximum likelihood, james_stein: James-Stein, positive_part: Positive part}
 

@@ -56,6 +56,27 @@ def test_two_sample_tests_with_exclusions_and_tuning():
     assert size["student"] > size["welch"] + 0.05
 
 
+def test_false_discovery_rates_against_theory():
+    results = run(EXAMPLES / "false_discoveries", grid={"null_share": [0.2, 0.8], "rho": 0})
+    rows = results.summary.query("measure == 'fdr' and method == 'benjamini_hochberg'")
+    gaps = abs(rows["value"] - 0.05 * rows["null_share"]) / rows["mcse"]
+    assert (gaps < 4).tolist() == [True, True]
+
+
+def test_shrinkage_raises_the_calibration_slope():
+    results = run(EXAMPLES / "prediction", reps=20, grid={"n": 100})
+    slopes = results.summary.query("measure == 'slope'")["value"]
+    assert slopes.is_monotonic_increasing
+    assert slopes.iloc[0] < 1 < slopes.iloc[-1]
+
+
+def test_a_local_line_has_less_bias_at_the_edge_of_a_curve():
+    results = run(EXAMPLES / "curve", reps=50)
+    rows = results.summary.query("measure == 'bias' and target == 't = 0'")
+    bias = rows["value"].abs().groupby(rows["method"])
+    assert bias.max()["local_linear"] < bias.min()["local_constant"]
+
+
 def test_the_starter_runs_as_it_is(project):
     assert "twinsim run" in project.twinsim("new", "première étude")
     project.twinsim("run", "première étude/config.yaml")

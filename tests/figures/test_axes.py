@@ -53,6 +53,14 @@ def test_a_tuning_value_can_make_the_panels():
     ]
 
 
+def test_a_column_that_is_held_at_one_value_is_named_in_the_panels(study):
+    results = study({"n": [1, 2], "k": range(4), "law": ["t", "u", "v"]}, reps=5)
+    results.about.x, results.about.facet = "n", ["k"]
+    figure = performance.draw(View(results))
+    assert set(figure.plot.data["panel"]) == {f"k = {k}\nlaw = u" for k in range(4)}
+    assert "all scenarios but those with law = u" in figure.caption
+
+
 def test_numbered_targets_lie_at_their_numbers_beside_the_true_curve(study):
     points = [0, 0.1, 0.2, 0.4, 0.5, 0.7, 0.8, 0.9, 1]
     results = study({}, targets=[f"t = {t}" for t in points])

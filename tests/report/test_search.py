@@ -30,7 +30,8 @@ def search(browser, page):
         rows = [(int(n), float(theta), method.split(" (")[0]) for n, theta, method in keys]
         return rows, tab.on(".table .warning", "it.textContent")
 
-    rows_and_warning.hint = tab.on(".table .hint", "it.checkVisibility() && it.textContent")
+    shown = "[...it.children].filter(code => code.checkVisibility()).map(code => code.textContent)"
+    rows_and_warning.examples = tab.on(".table .hint", shown)
     return rows_and_warning
 
 
@@ -87,8 +88,7 @@ def test_a_value_that_no_row_has_is_named(search, query, count, missing):
 
 
 def test_the_hint_gives_conditions_that_work_in_its_table(search):
-    examples = search.hint.removesuffix(".").partition("such as ")[2].split(" or ")
-    assert len(examples) == 3
-    for example in examples:
+    assert len(search.examples) == 3
+    for example in search.examples:
         rows, warning = search(example)
         assert (len(rows) < len(ROWS), warning) == (True, "")

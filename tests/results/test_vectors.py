@@ -5,6 +5,7 @@ import pytest
 from scipy.special import ndtr
 
 import twinsim
+from twinsim.crosscheck.assessment import assess
 from twinsim.figures.view import View
 from twinsim.measures import split_error
 from twinsim.report.findings import general
@@ -59,6 +60,15 @@ def test_the_errors_of_the_parts_against_their_spread(bias):
         values, errors = np.array([run[name][:2] for run in runs]).T
         assert abs(values.mean() - truth) < 4 * values.std() / 1000**0.5
         assert 0.9 < errors.mean() / values.std() < 1.25
+
+
+def test_a_small_squared_bias_is_not_found_to_differ_from_its_exact_value():
+    """Where the simulated bias comes out near 0, its error is far too small."""
+    rng = np.random.default_rng(1)
+    row = {"exact": 0.2**2, "measure": "squared_bias"}
+    parts = [split_error(rng.normal(0.2, 1, (100, 2)))["squared_bias"] for _ in range(500)]
+    assert "differs" not in {assess(row, each, 1e-4).verdict for each in parts}
+    assert {assess(row | {"exact": 50}, each, 1e-4).verdict for each in parts} == {"differs"}
 
 
 def test_a_long_vector_is_split_only_if_the_config_asks(tmp_path):

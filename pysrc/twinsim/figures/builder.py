@@ -176,7 +176,9 @@ class FigureBuilder:
         headings = {name: self.text(name, width) for name in self.view.variants}
         return ordered(rows["variant"].map(headings), headings.values())
 
-    def measure_panels(self, rows: pd.DataFrame, by_target: bool = False) -> pd.Categorical:
+    def measure_panels(
+        self, rows: pd.DataFrame, by_target: bool = False, width: int = 18
+    ) -> pd.Categorical:
         """Return each row's main measure, and if `by_target` its target, as a panel's heading."""
         logged = set(rows.loc[rows["log"], "measure"]) if "log" in rows else set()
         targets = rows["target"].unique()
@@ -190,7 +192,7 @@ class FigureBuilder:
                 headings[measure, part, target] = heading
         keys = list(zip(rows["measure"], rows["part"], rows["target"], strict=True))
         used = set(keys)
-        headings = {key: self.text(text, 18) for key, text in headings.items() if key in used}
+        headings = {key: self.text(text, width) for key, text in headings.items() if key in used}
         return ordered([headings[key] for key in keys], headings.values())
 
     # Finishing

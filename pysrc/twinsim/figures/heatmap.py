@@ -14,7 +14,6 @@ from twinsim.figures.intervals import needs_log
 from twinsim.figures.layout import arranged, extra_height, tick_labels, x_scale, y_scale
 from twinsim.figures.style import PALETTE
 from twinsim.figures.view import View
-from twinsim.spacing import spread
 
 _MOST_VARIANTS = 9
 _MOST_NUMERIC_CELLS = 100  # along an axis
@@ -32,7 +31,7 @@ class _Axis:
     def ticks(self, most_if_numeric: int) -> dict[str, Any]:
         """Return the arguments of this axis's scale."""
         limit = most_if_numeric if self.is_numeric else len(self.labels)
-        cells = spread(range(len(self.labels)), limit)
+        cells = list(range(0, len(self.labels), math.ceil(len(self.labels) / limit)))
         return {"breaks": cells, "labels": [self.labels[i] for i in cells], "expand": (0, 0)}
 
 

@@ -17,7 +17,7 @@ _COLOURS = PALETTE[:7]  # The eighth, yellow, is too faint for a line.
 _SHAPES = "o^sDvP"
 MOST_VARIANTS = 2 * len(_COLOURS)  # Each colour serves twice, with another line and shape.
 # These three are in characters.
-_NAME_WIDTH = 28
+_NAME_WIDTH = 32
 _KEY_WIDTH = 8
 _LEGEND_WIDTH = 80
 

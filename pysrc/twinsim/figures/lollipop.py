@@ -25,6 +25,7 @@ _MOST_STEMS = 48  # in a panel
 _MOST_MEASURES = 5
 _MOST_TARGETS = 6
 _MOST_SCENARIOS = 12
+_CHARACTERS_ACROSS = 72  # of the headings that fit side by side
 
 
 def draw(view: View) -> CaptionedPlot:
@@ -50,7 +51,9 @@ def of_rows(builder: FigureBuilder, rows: pd.DataFrame, remark: str = "") -> Cap
     # A stem from zero would squeeze a measure such as the AUC, whose differences are small.
     base = rows["measure"].map(view.nominal)
     base = base.mask(base.isna() & ~rows["measure"].isin(view.about.better), 0)
-    rows = rows.assign(y=y, panel=builder.measure_panels(rows), base=base)
+    panels = len(rows[["measure", "part"]].drop_duplicates())
+    headings = builder.measure_panels(rows, width=min(18, _CHARACTERS_ACROSS // panels))
+    rows = rows.assign(y=y, panel=headings, base=base)
     labels = [builder.text(name, 30) for name in names]
 
     plot = p9.ggplot(rows, p9.aes("value", "y", color="variant", **ONE_GROUP))

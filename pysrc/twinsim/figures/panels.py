@@ -35,13 +35,16 @@ def in_panels(builder: FigureBuilder, rows: pd.DataFrame) -> tuple[pd.DataFrame,
     limit = _MOST_ACROSS_IF_NAMED if named else _MOST_ACROSS
     if rows["row"].nunique() == 1:
         limit = _MOST_WRAPPED
+    held: list[str] = []
     while named and factors != named and len(_settings(builder, rows, factors)) > limit:
-        rows = _at_one_value(builder, rows, factors.pop())
+        held.insert(0, factors.pop())
+        rows = _at_one_value(builder, rows, held[0])
     settings = _settings(builder, rows, factors)
     plural = f"settings of {captions.columns(view, factors or grid.factors)}"
     kept = builder.balanced(settings.reset_index(drop=True), limit, plural)
 
-    names = grid.describe(factors, "\n")
+    # A figure may be shown without its caption, so the headings name what is held at one value.
+    names = grid.describe(factors + held, "\n")
     targets = rows["target"].unique() if targets_go_across else [""]
     headings = {
         (names[scenario], target): builder.text(f"{names[scenario]}\n{target}".strip(), 20)

@@ -219,6 +219,8 @@ class View:
         """Return the value that a sound method aims at, or NaN."""
         if measure in self.nominals:
             return self.nominals[measure]
+        if measure in self.differences.values():
+            return 0.0
         if self.about.simdesign:
             return np.nan
         if self.base(measure) in _AIM_AT_ZERO:
@@ -390,6 +392,9 @@ class View:
         """Return a measure's name in Markdown, for mid-sentence unless it comes `first`."""
         if measure in self.about.labels:
             return escaped(self.title(measure))
+        for base, difference in self.differences.items():
+            if measure == difference:
+                return f"{self.markdown_title(base, first, qualified)} difference"
         if measure not in TITLES:
             return code(measure)
         title = self.title(measure, qualified)

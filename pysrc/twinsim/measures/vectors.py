@@ -32,13 +32,18 @@ def split_error(errors: np.ndarray) -> dict[str, Measure]:
     # Both measures are U-statistics, whose variance has a first-order and a second-order term. The
     # second is the same for both, and is all that is left for the squared bias if there is none.
     second_order = 2 * np.square(products(deviations[1:], deviations[:-1])).mean() / (n * (n - 1))
-    variance = mean_of(products(deviations, deviations)).scaled(n / (n - 1))
+    squares = products(deviations, deviations)
+    variance = mean_of(squares).scaled(n / (n - 1))
     variance = variance._replace(mcse=math.sqrt(np.square(variance.mcse) + second_order))
 
     # The simulated bias stands in for the true one here, which adds twice the second-order term.
     first_order = 4 * products(deviations, bias).var(ddof=1) / n - 2 * second_order
     mcse = math.sqrt(max(first_order, 0) + second_order)
-    squared_bias = Measure(float(products(bias, bias) - variance.value / n), mcse, n)
+    # If the simulated bias happens to be near 0, so is the error. A test against theory must allow
+    # for that, and does so through the step, which therefore includes a replicate's own square.
+    effects = 2 * np.abs(products(deviations, bias)) + squares
+    value = float(products(bias, bias) - variance.value / n)
+    squared_bias = Measure(value, mcse, n, step=float(effects.max()) / n)
     if not math.isfinite(variance.mcse + mcse):
         squared_bias = squared_bias._replace(mcse=math.nan, note=variance.note)
     return {

@@ -93,7 +93,7 @@ def _ranking(measure: str, view: View, for_target: str, rows: pd.DataFrame) -> l
         among = f", among methods that do not clearly break {limits}"
     intro += f"{_on_leaders_that_depart(view, rows, measure)} {missing_outputs(view, rows)}"
     caveat = _on_leaders_that_depart(view, rows[rows["outcome"].map(ranking.is_named)], measure)
-    in_brief = ranking.brief(view, outcomes, superlative, rows["scenario"].nunique())
+    in_brief = ranking.brief(view, outcomes, superlative, rows["scenario"])
     if not outcomes and to_quote["value"].notna().any():  # There is no contest anywhere.
         in_brief = f"{ranges.over_methods(view, to_quote.dropna(subset='value'))}."
     brief = f"**{title}{for_target}**{among}: {in_brief}{caveat}"

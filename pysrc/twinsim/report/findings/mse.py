@@ -33,7 +33,7 @@ def lowest(view: View) -> list[Finding]:
         outcomes = ranking.outcomes_in(own)
         if not outcomes:  # There is no second method to compare with.
             return ranges.of_each_method(view, own.dropna(subset="value"), heading)
-        brief = ranking.brief(view, outcomes, "lowest", own["scenario"].nunique())
+        brief = ranking.brief(view, outcomes, "lowest", own["scenario"])
         bullets = ranking.sentences(view, outcomes, own, "lowest")
         return bulleted(heading, bullets, next(intros, ""), f"**{heading}:** {brief}", measure)
 

@@ -53,18 +53,24 @@ def briefly_where(view: View, chosen: Iterable[int], among: Iterable[int]) -> st
     """Return a phrase like that of `where`, which names the scenarios only if few words do."""
     scenarios = np.unique(list(chosen))
     candidates = np.unique(list(among))
-    count = in_how_many(view, len(scenarios), len(candidates))
-    if len(scenarios) == len(candidates):
-        return count
-    if len(scenarios) == 1:
+    if len(scenarios) == 1 < len(candidates):
         return at_scenario(view, scenarios[0])
+    count = in_how_many(view, len(scenarios), len(candidates))
+    return count + which(view, scenarios, candidates, _LONGEST_IN_BRIEF)
+
+
+def which(view: View, chosen: Iterable[int], among: Iterable[int], longest: int) -> str:
+    """Return a phrase such as " (n = 5)", if some scenarios are not all and so few letters do."""
+    scenarios, candidates = np.unique(list(chosen)), np.unique(list(among))
+    if len(scenarios) == len(candidates):
+        return ""
     region = _region(view, scenarios, candidates)
-    if 0 < label_math.length(region) <= _LONGEST_IN_BRIEF:
-        return f"{count} ({escaped(region)})"
-    return count + which_targets(view, scenarios)
+    if 0 < label_math.length(region) <= longest:
+        return f" ({escaped(region)})"
+    return _which_targets(view, scenarios)
 
 
-def which_targets(view: View, chosen: Iterable[int]) -> str:
+def _which_targets(view: View, chosen: Iterable[int]) -> str:
     """In a view of several targets, return a phrase such as " (target = u)" if it is not all."""
     name, scenarios = view.target_column, np.unique(list(chosen))
     if not name or len(np.unique(view.grid.ranks(name)[scenarios])) == len(view.grid.levels(name)):

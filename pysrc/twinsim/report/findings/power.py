@@ -103,4 +103,4 @@ def _brief(view: View, rows: pd.DataFrame, outcomes: ranking.Outcomes) -> str:
     # Lost replicates can leave a test alone too, and size is then not the only reason.
     has_lost_rivals = any(outcome.kind == "alone" for outcome in outcomes)
     why_alone = "" if has_lost_rivals else "no two tests hold their size"
-    return ranking.brief(view, outcomes, "highest", rows["scenario"].nunique(), why_alone)
+    return ranking.brief(view, outcomes, "highest", rows["scenario"], why_alone)

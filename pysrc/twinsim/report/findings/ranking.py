@@ -11,12 +11,13 @@ import pandas as pd
 from twinsim.figures.view import View
 from twinsim.report.findings.contest import Outcome
 from twinsim.report.findings.finding import quoted
-from twinsim.report.findings.places import at_scenario, in_how_many, where, which_targets
+from twinsim.report.findings.places import at_scenario, in_how_many, where, which
 from twinsim.report.numbers import with_error
 
 Outcomes = dict[Outcome, list[int]]  # the scenarios with each outcome
 
 _MOST_CLOSE_GROUPS = 5  # More sets of near-equal leaders than this are told as one.
+_LONGEST_PLACE = 45  # characters, in a brief
 _MOST_NAMED = 3  # outcomes in a brief, and leaders in each of them
 # What a brief says of the outcomes whose leaders it does not name.
 _WITHOUT_NAMES = {
@@ -62,11 +63,14 @@ def sentences(
     return texts
 
 
-def brief(view: View, outcomes: Outcomes, superlative: str, total: int, why_alone: str = "") -> str:
+def brief(
+    view: View, outcomes: Outcomes, superlative: str, among: pd.Series, why_alone: str = ""
+) -> str:
     """Return the same outcomes in one sentence.
 
-    `total` counts the scenarios that could be ranked. `why_alone` says why some have no contest.
+    `among` has the scenarios that could be ranked. `why_alone` says why some have no contest.
     """
+    total = among.nunique()
     counts: Counter[tuple[str, tuple[str, ...]]] = Counter()
     places: dict[tuple[str, tuple[str, ...]], list[int]] = {}
     for outcome, scenarios in outcomes.items():
@@ -86,15 +90,15 @@ def brief(view: View, outcomes: Outcomes, superlative: str, total: int, why_alon
     for kind, leaders in winners_first:
         count = counts[kind, leaders]
         if kind in verbs and len(named) < _MOST_NAMED and len(leaders) <= _MOST_NAMED:
-            targets = which_targets(view, places[kind, leaders])
-            named.append((f"{view.name_list(leaders)} {verbs[kind]}", count, targets))
+            place = which(view, places[kind, leaders], among, _LONGEST_PLACE)
+            named.append((f"{view.name_list(leaders)} {verbs[kind]}", count, place))
         elif count:
             rest[without_names[kind]] += count
 
     told = [*named, *((words, count, "") for words, count in rest.most_common())]
     clauses = [
-        words + (f" in {count:,}" if turn else in_how_many(view, count, total)) + targets
-        for turn, (words, count, targets) in enumerate(told)
+        words + (f" in {count:,}" if turn else in_how_many(view, count, total)) + place
+        for turn, (words, count, place) in enumerate(told)
     ]
     return f"{'; '.join(clauses)}.{_unranked(view, outcomes)}"
 

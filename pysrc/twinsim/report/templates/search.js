@@ -91,7 +91,7 @@ function fieldsOf(heads, rows, aliases) {
   return [...columns, ...settings];
 }
 
-// Return a sentence that shows what a search can do, in the table's own names.
+// Return the parts of a sentence that shows what a search can do, in the table's own names.
 function searchHint(fields) {
   const examples = [];
   const shortestFirst = (a, b) => a.length - b.length;
@@ -102,7 +102,8 @@ function searchHint(fields) {
   if (list) examples.push(`${list[0]}=${list[1]},${list[2]}`, `${list[0]}!=${list[1]}`);
   const measure = fields.find((field) => field.isMeasure);
   if (measure) examples.push(`0<${measure.names.at(-1)}<1`);
-  return `Search for words, or for conditions such as ${examples.join(" or ") || "name=value"}.`;
+  const shown = examples.flatMap((example) => [" ", element("code", {}, example)]);
+  return [shown.length ? "Search for words, or for conditions such as" : "Search for words.", ...shown];
 }
 
 // Reads a search from left to right. `filters` then has the `words` and the `test` of each part,

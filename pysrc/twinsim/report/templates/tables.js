@@ -62,7 +62,7 @@ class InteractiveTable {
     this.order = []; // each column that was sorted by, with its direction; the latest comes last
     this.fields = fieldsOf(this.heads, this.allRows, aliasesIn(box));
     this.search = searchBox();
-    this.hint = element("p", { className: "hint" }, searchHint(this.fields));
+    this.hint = element("p", { className: "hint" }, ...searchHint(this.fields));
     this.warning = element("p", { className: "warning", role: "status" });
     this.applied = element("p", { className: "applied" });
     this.status = element("span", { className: "status", role: "status" });
