@@ -5,7 +5,9 @@
 The cases are logistic, cox, mixed, slopes, glmer, crossed, bootstrap and single. Each study is
 timed as a whole process on two cores. It all takes about 5 minutes, because R runs only a share of
 the replicates: its time is extended along the line through that run and one with a tenth as many,
-so start-up counts once. With --full, R runs them all, which takes about an hour.
+so start-up counts once. For mclapply, those two runs count as half of their CPU time, so a busy
+machine slows only twinsim and cannot flatter it. With --full, R runs all replicates by the clock,
+which takes about an hour.
 """
 
 import argparse
@@ -56,6 +58,15 @@ def show(work: str, peer: str, theirs: str, ours: str, ratio: float, target: int
     print(f"| {work} | {peer} | {theirs} | {ours} | {ratio:.1f} | {target} |", flush=True)
 
 
+def seconds_on_two_cores(command: list[Any]) -> float:
+    """Return half of a command's CPU time, which other work on the machine hardly changes."""
+    before = os.times()
+    seconds(command)
+    after = os.times()
+    used = after.children_user + after.children_system
+    return (used - before.children_user - before.children_system) / 2
+
+
 def study(name: str, full: bool) -> None:
     sizes, wanted, peers = CASES[name]
     grid = {"n": sizes}
@@ -67,7 +78,9 @@ def study(name: str, full: bool) -> None:
         if full:
             theirs = seconds([*command, wanted, *sizes])
         else:
-            few, many = (seconds([*command, each, *sizes]) for each in (reps // 10, reps))
+            # SimDesign's workers are not children of its process, so their CPU time is not seen.
+            clock = seconds if peer == "SimDesign" else seconds_on_two_cores
+            few, many = (clock([*command, each, *sizes]) for each in (reps // 10, reps))
             theirs = many + (many - few) * (wanted - reps) / (reps - reps // 10)
         show(
             name,

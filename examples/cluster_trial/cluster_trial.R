@@ -1,4 +1,4 @@
-suppressPackageStartupMessages(library(lme4))
+suppressPackageStartupMessages(library(lmerTest))
 library(sandwich)
 
 draw <- function(clusters, icc, effect, smallest, largest) {
@@ -15,20 +15,18 @@ least_squares <- function(data) {
   list(estimate = row[[1]], se = row[[2]], p_value = row[[4]], df = fit$df.residual)
 }
 
-by_clusters <- function(estimates, covariance, clusters) {
-  se <- sqrt(covariance["treated", "treated"])
-  list(estimate = estimates[["treated"]], se = se, df = clusters - 2)
-}
-
 cluster_robust <- function(data, clusters) {
   fit <- lm(y ~ treated, data)
-  by_clusters(coef(fit), vcovCL(fit, cluster = data$cluster, type = "HC2"), clusters)
+  covariance <- vcovCL(fit, cluster = data$cluster, type = "HC2")
+  se <- sqrt(covariance["treated", "treated"])
+  list(estimate = coef(fit)[["treated"]], se = se, df = clusters - 2)
 }
 
-mixed_model <- function(data, clusters) {
+mixed_model <- function(data) {
   # With so few clusters their variance is often estimated as 0, which needs no message each time.
   # This optimizer gets closer to the optimum than the default does.
-  control <- lmerControl("bobyqa", check.conv.singular = "ignore")
+  control <- lmerControl("bobyqa", optCtrl = list(rhoend = 1e-9), check.conv.singular = "ignore")
   fit <- lmer(y ~ treated + (1 | cluster), data, control = control)
-  by_clusters(fixef(fit), vcov(fit), clusters)
+  row <- coef(summary(fit))["treated", ]
+  list(estimate = row[[1]], se = row[[2]], p_value = row[["Pr(>|t|)"]], df = row[["df"]])
 }

@@ -29,11 +29,6 @@ def truth(effect):
     return effect
 
 
-def by_clusters(results, clusters):
-    """The clusters are the units that were randomized, so they set the degrees of freedom."""
-    return {"estimate": results["estimate"], "se": results["se"], "df": clusters - 2}
-
-
 @study.method(vectorized=True)
 def least_squares(data):
     """Takes all patients as independent."""
@@ -43,11 +38,12 @@ def least_squares(data):
 @study.method(vectorized=True)
 def cluster_robust(data, clusters):
     """Least squares, with the bias-reduced sandwich of Bell and McCaffrey."""
-    fit = fits.lm("y ~ treated", data, cluster="cluster", vcov="HC2")
-    return by_clusters(fit["treated"], clusters)
+    found = fits.lm("y ~ treated", data, cluster="cluster", vcov="HC2")["treated"]
+    # The clusters are the units that were randomized, so they set the degrees of freedom.
+    return {"estimate": found["estimate"], "se": found["se"], "df": clusters - 2}
 
 
 @study.method(vectorized=True)
-def mixed_model(data, clusters):
-    """A random intercept for each cluster, by REML."""
-    return by_clusters(fits.lmer("y ~ treated + (1 | cluster)", data)["treated"], clusters)
+def mixed_model(data):
+    """A random intercept for each cluster, by REML, with Satterthwaite's degrees of freedom."""
+    return fits.lmer("y ~ treated + (1 | cluster)", data)["treated"]

@@ -5,7 +5,7 @@ studies:
     python: cluster_trial.py
     r: cluster_trial.R
     # The examples share one R environment, so both name the same packages.
-    r_packages: [lme4, sandwich, survival]
+    r_packages: [lme4, lmerTest, sandwich, survival]
     reps: 10000
     r_reps: 200
     grid:
