@@ -20,11 +20,11 @@ _BUNDLED_STUDIES = (str(ROOT / "pysrc" / "studies"), str(ROOT / "rsrc"))
 
 
 def is_users(path: str) -> bool:
-    """Tell whether a file is the user's own, as opposed to a library's or the system's."""
+    """Tell whether a file or folder is the user's own, and not a library's or the system's."""
     installed = "/site-packages/" in path or "/dist-packages/" in path
     if os.path.dirname(path) in _BUNDLED_STUDIES:
         return True
-    return not installed and not path.startswith(_NOT_USERS)
+    return not installed and not (path + os.sep).startswith(_NOT_USERS)
 
 
 @cache
