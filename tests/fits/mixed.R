@@ -1,7 +1,7 @@
 # What lmerTest's lmer() and lme4's glmer() give on each replicate's data frame.
 
 # lme4 bounds the diagonal of each triangular factor by 0, and can come to a false stop there. This
-# searches without bounds, and then turns each column that starts below 0, which changes no variance.
+# searches without bounds, and then turns each column that starts below 0. No variance changes.
 unbounded <- function(fn, par, lower, upper, control) {
   found <- minqa::bobyqa(par, fn, control = list(rhobeg = 0.1, rhoend = 1e-9, maxfun = 1e5))
   starts <- which(lower == 0)

@@ -52,6 +52,11 @@ def test_what_was_not_checked_is_never_a_pass(read):
     assert gap.endswith(": b (it exists only in R).")
 
 
+def test_a_match_with_no_independent_run_is_no_gap(read):
+    [_, independent] = unpaired("a", "R has no run of its own")
+    assert read([{}], [{}, independent])("#glance .gap") == []
+
+
 @pytest.mark.parametrize(
     ("checks", "words"),
     [

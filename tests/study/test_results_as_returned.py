@@ -17,6 +17,7 @@ nested <- function() list(fit = lm(dist ~ speed, cars), out = data.frame(m = c("
 twice <- function() list(notes = data.frame(m = "k", b = 9), out = data.frame(m = "k", b = 4))
 a_test <- function() t.test(c(1, 2, 6))
 ends <- function(replicate) list(estimate = 1, why = if (replicate %% 1000) "end" else "futility")
+until <- function(k, replicate) list(estimate = 1, why = if (replicate > k) "late" else "early")
 late <- function(replicate) data.frame(m = if (replicate > 100) "new" else "old", estimate = 1)
 """
 
@@ -65,6 +66,14 @@ def test_a_text_outcome_gives_shares_though_most_chunks_lack_a_value(run_in_r):
     assert not means(results, "why: (any)")
     assert results.replicates["why: futility"].mean() == pytest.approx(0.001)
     assert results.messages.empty
+
+
+def test_a_value_that_one_scenario_lacks_has_a_share_of_0_there(run_in_r):
+    summary = run_in_r(["until"], reps=10, grid={"k": [0, 4, 10]}).summary
+    late = summary[summary.measure == "why: late"]
+    assert dict(zip(late.k, late.value, strict=True)) == {0: 1, 4: 0.6, 10: 0}
+    assert list(summary[summary.measure == "why: early"].value) == [0, 0.4, 1]
+    assert (late.mcse > 0).all()
 
 
 def test_a_method_that_turns_up_late_is_not_dropped(run_in_r):

@@ -144,6 +144,10 @@ class Agreement:
             rows = rows[rows["check"] == "theory"]
         if self._has_no_theory():
             rows = rows[rows["check"] != "theory"]
+        # A function that matches on the same draws has been compared, even with no run of R's own.
+        between = self._between_languages
+        matched = self._functions(between)[between["verdict"] == "matches"]
+        rows = rows[(rows["check"] != "independent") | ~self._functions(rows).isin(matched)]
         lines = []
         by_reason = rows.groupby([rows["check"] == "theory", "note"], sort=False)
         for (is_theory, note), group in by_reason:

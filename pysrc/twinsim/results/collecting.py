@@ -24,6 +24,7 @@ from twinsim.results.measure_names import check_has_targets, check_measure_names
 from twinsim.results.ordering import in_returned_order
 from twinsim.results.rows import LABEL, Row
 from twinsim.results.schema import About, from_config
+from twinsim.results.shares import with_unseen_values
 from twinsim.results.simdesign import SimDesignSummary, reference_among
 from twinsim.results.summary import ScenarioSummary
 from twinsim.study.binding import Twins
@@ -110,6 +111,7 @@ class _Collector:
     def finish(self) -> Summarized:
         """Check the names that the config uses, and complete the description of the study."""
         about = self._tables.about
+        self._tables.summary = with_unseen_values(self._tables.summary)
         self._drop_needless_rates()
         measures = dict.fromkeys(row["measure"] for row in self._tables.summary)
         self.errors += self._failures.values()

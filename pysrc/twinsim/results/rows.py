@@ -15,6 +15,7 @@ IS_EXACT_GIVEN = ("is exact given",)  # whether `exact` gave the value, which el
 LABEL = ("label",)  # the method with its tuning
 RECORD = ("record",)  # a name for the stored results behind the row
 TRUTH_SIZE = ("truth size",)  # the largest absolute true value, or 0 if that is unknown
+TEXT_TOTALS = ("text totals",)  # how many replicates gave any text, for each text outcome
 
 INFINITE_VARIANCE = "its variance is infinite, so it has no standard error"
 NO_VALUE = Measure(math.nan, math.nan, 0, note="no replicate gave a value")

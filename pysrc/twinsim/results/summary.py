@@ -19,12 +19,14 @@ from twinsim.results.rows import (
     LABEL,
     MEASURED,
     RECORD,
+    TEXT_TOTALS,
     TRUTH_SIZE,
     Row,
     count_cells,
     measure_cells,
     shown,
 )
+from twinsim.results.shares import text_totals
 
 _RAN_OUT = "`reps` ran out before `target_mcse` was reached"
 _TOO_FEW_COMPLETE = "the rest do not reach `target_mcse`"
@@ -79,7 +81,8 @@ class ScenarioSummary:
             failed=total.count("failed"),
             warned=total.count("warned"),
         )
-        truth = total.tallies.get(target, {}).get("truth")
+        tally = total.tallies.get(target, {})
+        truth = tally.get("truth")
         return {
             **self.label_cells(variant),
             **counts,
@@ -87,6 +90,7 @@ class ScenarioSummary:
             LABEL: variant.label,
             RECORD: (self._record_ids[variant.label], self._record_ids.get(self.design.reference)),
             TRUTH_SIZE: float(max(-truth.low[0], truth.high[0])) if truth else 0.0,
+            TEXT_TOTALS: text_totals(tally),
         }
 
     def _in_row_order(self, names: list[str], variant: Variant, target: str) -> list[str]:
