@@ -1,9 +1,10 @@
 # Arguments that were given as R code, such as `x=r:AirPassengers`. Python gets their plain values.
 # R must get the objects themselves, with their class, names and type.
 
+value_of_code <- function(path, text) as_argument(eval(str2lang(text), script(path)))
+
 # The plain value, the whole object as bytes, and whether it makes sense at another length.
-value_of_code <- function(path, text) {
-  value <- eval(str2lang(text), script(path))
+as_argument <- function(value) {
   list(value = value, bytes = serialize(value, NULL), resizable = is_resizable(value))
 }
 

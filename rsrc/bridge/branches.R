@@ -14,13 +14,18 @@ transparent_calls <- c(
 # Marks every function of the user's, and returns a row for each branch. If the code `reads_bodies`
 # of functions, inner functions stay as they are.
 mark_branches <- function(reads_bodies) {
+  start_marking(reads_bodies)
+  mark_environment(globalenv())
+  marking$branches
+}
+
+start_marking <- function(reads_bodies) {
   marking$reads_bodies <- reads_bodies
   marking$branches <- list()
+  marking$guards <- numeric() # the numbers of the branches that end in stop()
   marking$replaced <- list()
   marking$bodies <- list()
   marking$seen <- list()
-  mark_environment(globalenv())
-  marking$branches
 }
 
 unmark_branches <- function() {
@@ -43,6 +48,11 @@ take_reached <- function() {
   numbers <- names(marking$reached)
   rm(list = numbers, envir = marking$reached)
   as.list(as.numeric(numbers))
+}
+
+# After a call that failed. Its other branches led to no result that could be compared.
+guards_reached <- function(path) {
+  list(reached = as.list(intersect(unlist(take_reached()), marking$guards)))
 }
 
 # Functions also live in lists, in the environments that Vectorize() and local() make, and in those
@@ -106,8 +116,12 @@ mark_function <- function(f) {
   if (is.null(marked)) {
     return(f)
   }
-  made <- as.function(c(formals(f), marked), home)
-  attributes(made) <- c(attributes(f), twinsim_marked = TRUE)
+  with_body(f, marked, twinsim_marked = TRUE)
+}
+
+with_body <- function(f, body, ...) {
+  made <- as.function(c(formals(f), body), environment(f))
+  attributes(made) <- c(attributes(f), list(...))
   asS4(made, isS4(f))
 }
 
@@ -140,31 +154,44 @@ marked_local <- function(code) {
   }
 }
 
-# `place` holds the srcref of the statement, and the number of the branch that it lies within.
+# `place` holds the srcref of the statement, and the number of the branch that it lies within. An
+# installed package keeps no source, so there the name of the function, its `owner`, must do.
 new_branch <- function(form, code, place) {
   text <- if (is.null(code)) "" else one_line(code)
-  srcref <- place$srcref
-  file <- attr(srcref, "srcfile")
-  lines <- gsub("\\s", "", getSrcLines(file, srcref[[7]], srcref[[8]]))
-  lines <- sub("^#.*", "", lines)
-  found <- grep(strtrim(gsub("\\s", "", text), 20), lines, fixed = TRUE)
-  marking$branches[[length(marking$branches) + 1]] <- list(
-    text = sub("CODE", gsub("\\", "\\\\", text, fixed = TRUE), form), within = place$within,
-    file = basename(file$filename), line = srcref[[1]] + c(found, 1)[1] - 1
-  )
+  where <- list(file = place$owner, line = 0)
+  if (is.null(place$owner)) where <- place_in_file(text, place$srcref)
+  text <- sub("CODE", gsub("\\", "\\\\", text, fixed = TRUE), form)
+  marking$branches[[length(marking$branches) + 1]] <- c(text = text, within = place$within, where)
   place$within <- length(marking$branches)
   place
 }
 
+place_in_file <- function(text, srcref) {
+  file <- attr(srcref, "srcfile")
+  lines <- gsub("\\s", "", getSrcLines(file, srcref[[7]], srcref[[8]]))
+  lines <- sub("^#.*", "", lines)
+  found <- grep(strtrim(gsub("\\s", "", text), 20), lines, fixed = TRUE)
+  list(file = basename(file$filename), line = srcref[[1]] + c(found, 1)[1] - 1)
+}
+
 as_branch <- function(code, place) {
+  force(place) # It may still have to be made.
+  if (ends_in_stop(code)) marking$guards <- c(marking$guards, place$within)
   mark <- as.call(list(`[[<-`, marking$reached, as.character(place$within), TRUE))
   call("{", mark, marked_code(code, place))
+}
+
+ends_in_stop <- function(code) {
+  if (call_name(code) == "{" && length(code) > 1) {
+    return(ends_in_stop(code[[length(code)]]))
+  }
+  is.call(code) && any(all.names(code[[1]]) %in% c("stop", "abort", "cli_abort"))
 }
 
 # Code that is `exposed` is an argument which its function may turn into text.
 marked_code <- function(code, place, exposed = FALSE) {
   name <- call_name(code)
-  if (!is.call(code) || name %in% quoting_calls) {
+  if (!is.call(code) || name %in% quoting_calls || !any(all.names(code) %in% branching_words)) {
     return(code)
   }
   if (name == "function") {
@@ -257,3 +284,4 @@ branch_markers <- list(
   `_ifelse` = marked_ifelse, `_max` = marked_limit, `_min` = marked_limit, `_pmax` = marked_limit,
   `_pmin` = marked_limit
 )
+branching_words <- c("function", substring(names(branch_markers), 2))

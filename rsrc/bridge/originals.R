@@ -102,12 +102,16 @@ begin_check <- function(seed, folder) {
 end_check <- function() {
   unmark_branches()
   unhook_samplers()
-  for (name in setdiff(search(), original$attached)) {
-    suppressWarnings(detach(name, character.only = TRUE, force = TRUE))
-  }
+  detach_all_but(original$attached)
   options(original$options)
   mem.maxVSize(Inf)
   original$folder <- NULL
+}
+
+detach_all_but <- function(attached) {
+  for (name in setdiff(search(), attached)) {
+    suppressWarnings(detach(name, character.only = TRUE, force = TRUE))
+  }
 }
 
 # The names in a function, and in the user's functions that it can reach.

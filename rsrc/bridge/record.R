@@ -231,7 +231,11 @@ run_routine <- function(path, name, arguments, seed, detail, code = list(), nudg
   if (with_draws) start_log()
   draw_log$with_sites <- detail == "sites"
   draw_log$outer_frames <- -seq_len(sys.nframe())
-  value <- call_script(path, name, arguments, code)
+  value <- if (is.null(harvest$namespace)) {
+    call_script(path, name, arguments, code)
+  } else {
+    call_export(name, arguments, code)
+  }
   reply <- list(value = annotated(value), reached = take_reached(), seeded = draw_log$seeded)
   if (with_draws && !nudge) c(reply, log_contents()) else reply
 }
