@@ -136,7 +136,7 @@ marked_body <- function(f) {
       return(known$marked)
     }
   }
-  place <- new_branch("", NULL, list(srcref = srcref, within = 0))
+  place <- new_branch("", NULL, list(srcref = srcref, within = 0, home = globalenv()))
   marked <- as_branch(body(f), place)
   # A function without branches stays as it is, since D() and the like read its body.
   if (length(marking$branches) == place$within) marked <- NULL
@@ -154,8 +154,9 @@ marked_local <- function(code) {
   }
 }
 
-# `place` holds the srcref of the statement, and the number of the branch that it lies within. An
-# installed package keeps no source, so there the name of the function, its `owner`, must do.
+# `place` holds the srcref of the statement, the number of the branch that it lies within, and the
+# `home` of the code's functions. An installed package keeps no source, so there the name of the
+# function, its `owner`, takes the place of the srcref.
 new_branch <- function(form, code, place) {
   text <- if (is.null(code)) "" else one_line(code)
   where <- list(file = place$owner, line = 0)
@@ -176,22 +177,29 @@ place_in_file <- function(text, srcref) {
 
 as_branch <- function(code, place) {
   force(place) # It may still have to be made.
-  if (ends_in_stop(code)) marking$guards <- c(marking$guards, place$within)
+  if (ends_in_stop(code, place$home)) marking$guards <- c(marking$guards, place$within)
   mark <- as.call(list(`[[<-`, marking$reached, as.character(place$within), TRUE))
   call("{", mark, marked_code(code, place))
 }
 
-ends_in_stop <- function(code) {
-  if (call_name(code) == "{" && length(code) > 1) {
-    return(ends_in_stop(code[[length(code)]]))
+# The code may leave the stopping to a function of its `home`, and that to another.
+ends_in_stop <- function(code, home, depth = 0) {
+  if (missing(code) || !is.call(code)) {
+    return(FALSE)
   }
-  is.call(code) && any(all.names(code[[1]]) %in% c("stop", "abort", "cli_abort"))
+  name <- call_name(code)
+  if (name == "{" && length(code) > 1) {
+    return(ends_in_stop(code[[length(code)]], home, depth))
+  }
+  helper <- if (nzchar(name) && depth < 3) home[[name]]
+  any(all.names(code[[1]]) %in% c("stop", "abort", "cli_abort")) ||
+    (typeof(helper) == "closure" && ends_in_stop(body(helper), home, depth + 1))
 }
 
 # Code that is `exposed` is an argument which its function may turn into text.
 marked_code <- function(code, place, exposed = FALSE) {
   name <- call_name(code)
-  if (!is.call(code) || name %in% quoting_calls || !any(all.names(code) %in% branching_words)) {
+  if (!is.call(code) || name %in% quoting_calls || !has_branches(code)) {
     return(code)
   }
   if (name == "function") {
@@ -285,3 +293,5 @@ branch_markers <- list(
   `_pmin` = marked_limit
 )
 branching_words <- c("function", substring(names(branch_markers), 2))
+
+has_branches <- function(code) any(all.names(code) %in% branching_words)

@@ -3,8 +3,8 @@
 # Marks the branches of all that the exports can reach. Returns those branches, and what a port
 # check needs to know of each export.
 mark_exports <- function(exports, with_compiler) {
-  namespace <- harvest$namespace
-  functions <- Filter(is_package_function, sort(names(namespace), method = "radix"))
+  namespace <- harvest$unchanged
+  functions <- names(namespace)
   words <- sapply(functions, words_of_package_function, functions, simplify = FALSE)
   described <- sapply(unlist(exports), simplify = FALSE, function(name) {
     reached <- reached_from(name, words)
@@ -16,18 +16,21 @@ mark_exports <- function(exports, with_compiler) {
   })
   start_marking(reads_bodies = FALSE)
   for (name in intersect(functions, unlist(lapply(described, `[[`, "reaches")))) {
-    place <- new_branch("a call of `CODE`", as.name(name), list(owner = name, within = 0))
+    place <- list(owner = name, within = 0, home = namespace)
+    place <- new_branch("any call", NULL, place)
     give_body(name, as_branch(body(namespace[[name]]), place))
   }
   if (with_compiler) compiler::enableJIT(3)
+  original$options <- options()
   list(exports = described, branches = marking$branches)
 }
 
 is_one_constant <- function(x) is.atomic(x) && length(x) == 1 && !is.complex(x)
 
-# A generic's methods count among its words.
+# The names in its defaults count among a function's words, and so do the methods of a generic.
 words_of_package_function <- function(name, functions) {
-  words <- unique(words_in(harvest$namespace[[name]]))
+  f <- harvest$unchanged[[name]]
+  words <- unique(c(words_in(f), all.names(as.call(c(as.name("list"), formals(f))))))
   c(words, if ("UseMethod" %in% words) functions[startsWith(functions, paste0(name, "."))])
 }
 
@@ -43,9 +46,23 @@ reached_from <- function(name, words) {
 # The arguments of a harvested call, each as value_of_code() would give it.
 harvested_arguments <- function(path, bytes) {
   lapply(unserialize(bytes), function(value) {
-    hidden <- if (is.atomic(value)) setdiff(names(attributes(value)), structural_attributes)
-    c(as_argument(value), is_formula = inherits(value, "formula"), hides = length(hidden) > 0)
+    is_formula <- inherits(value, "formula")
+    c(as_argument(value), is_formula = is_formula, unseen = unseen_by_python(value))
   })
+}
+
+# What Python does not get of a vector or a matrix, in words; "" if it gets all.
+unseen_by_python <- function(x) {
+  unseen <- if (is.atomic(x) && !is.factor(x)) setdiff(names(attributes(x)), "dim")
+  if (!length(unseen)) "" else if (is.object(x)) paste("class", class(x)[1]) else unseen[1]
+}
+
+# So that one export's calls do not change the results of the next one's.
+tidy_after_export <- function(path) {
+  while (sink.number()) sink()
+  grDevices::graphics.off()
+  options(original$options)
+  NULL
 }
 
 # As call_script(), for an export. Arguments named `...1` and so on go into `...` without a name.
@@ -54,10 +71,4 @@ call_export <- function(name, arguments, code) {
   names(given) <- sub("^[.]{3}[0-9]+$", "", names(given))
   frame <- list2env(as.list(arguments), parent = globalenv())
   eval(as.call(c(as.name(name), given)), frame)
-}
-
-arguments_by_symbol <- function(arguments, code) {
-  given <- sapply(as.character(names(arguments)), as.name, simplify = FALSE)
-  given[names(code)] <- lapply(code, str2lang)
-  given
 }

@@ -4,6 +4,7 @@
 harvest <- new.env()
 calls_looked_at <- 50 # of one function in one example. After these, ever fewer are.
 most_argument_bytes <- 1e6
+seconds_after_limit <- 2
 
 # Returns the names of the exported functions. All that R writes is to land in `scratch`.
 open_package <- function(package, scratch) {
@@ -14,9 +15,9 @@ open_package <- function(package, scratch) {
   suppressPackageStartupMessages(library(package, character.only = TRUE))
   harvest$package <- package
   harvest$namespace <- asNamespace(package)
-  exports <- intersect(getNamespaceExports(package), names(harvest$namespace))
-  exports <- exports[!startsWith(exports, ".__")]
-  as.list(sort(Filter(is_package_function, exports), method = "radix"))
+  functions <- Filter(is_package_function, sort(names(harvest$namespace), method = "radix"))
+  harvest$unchanged <- mget(functions, harvest$namespace)
+  as.list(intersect(functions, getNamespaceExports(package)))
 }
 
 is_package_function <- function(name) {
@@ -29,7 +30,7 @@ give_body <- function(name, body) {
   changed <- with_body(namespace[[name]], body)
   attached <- as.environment(paste0("package:", harvest$package))
   for (where in c(namespace, attached, namespace$.__S3MethodsTable__.)) {
-    if (name %in% names(where)) rebind(name, changed, where)
+    if (exists(name, where, inherits = FALSE)) rebind(name, changed, where)
   }
 }
 
@@ -47,8 +48,10 @@ write_examples <- function(folder, to) {
     file <- file.path(to, sub("[.][Rr]d$", ".R", basename(page)))
     try(tools::Rd2ex(pages[[page]], file, commentDonttest = TRUE), silent = TRUE)
   }
-  system.file(package = harvest$package)
+  NULL
 }
+
+installed_folder <- function(package) system.file(package = package)
 
 pages_in <- function(folder) {
   files <- list.files(file.path(folder, "man"), "[.][Rr]d$", full.names = TRUE)
@@ -72,7 +75,11 @@ harvest_file <- function(file, framework, seconds) {
   set.seed(1, "default", "default", "default")
   sink(nullfile())
   setTimeLimit(elapsed = seconds)
-  runner <- switch(framework, testthat = run_testthat, tinytest = run_tinytest, run_statements)
+  runner <- switch(framework,
+    testthat = run_testthat,
+    tinytest = run_tinytest,
+    run_statements
+  )
   tryCatch(suppressMessages(runner(file)), error = note_problem)
   setTimeLimit()
   list(
@@ -85,10 +92,12 @@ note_problem <- function(error) {
   if (is.null(harvest$problem)) harvest$problem <- conditionMessage(error)[1]
 }
 
-# The statements after one that fails may not need it.
+# The statements after one that fails may not need it. Those after an endless one get a moment more.
 run_statements <- function(file) {
   for (statement in parse(file, encoding = "UTF-8")) {
-    if (call_name(statement) %in% c("q", "quit") || Sys.time() > harvest$deadline) break
+    left <- as.numeric(harvest$deadline) - as.numeric(Sys.time())
+    if (call_name(statement) %in% c("q", "quit") || left <= -seconds_after_limit) break
+    if (left <= 0) setTimeLimit(elapsed = left + seconds_after_limit)
     tryCatch(eval(statement, globalenv()), error = note_problem)
   }
 }
@@ -146,11 +155,12 @@ note_return <- function(entry, start, value) {
   if (identical(value, harvest)) entry$outcome <- "failed"
   entry$seconds <- as.numeric(Sys.time()) - as.numeric(start$time)
   entry$drew <- !identical(start$state, globalenv()$.Random.seed)
+  if (entry$seconds > 0.1) compiler::enableJIT(3) # This package is one that repays compiling.
 }
 
 # The values of the arguments that the caller gave, each under a name.
 supplied_arguments <- function(name, typed, frame, caller) {
-  f <- harvest$namespace[[name]]
+  f <- harvest$unchanged[[name]]
   arguments <- list()
   for (formal in names(match.call(f, typed, FALSE, caller))[-1]) {
     if (formal == "...") {
@@ -197,7 +207,10 @@ describe_arguments <- function(arguments) {
     return(list(obstacle = "the arguments take over 1 MB"))
   }
   forms <- vapply(arguments, form_of_argument, "")
-  list(bytes = bytes, form = paste(names(arguments), forms, collapse = "; "))
+  list(
+    bytes = bytes, form = paste(names(arguments), forms, collapse = "; "),
+    lengths = lapply(Filter(is.atomic, arguments), length)
+  )
 }
 
 obstacle_in <- function(x) {

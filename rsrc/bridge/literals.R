@@ -1,12 +1,21 @@
 # What the source of an R function says about the inputs worth trying: the constants that it
 # compares with, and the values that its options can take. twinsim.ports.explore.reading reads this.
+#
+# The `subjects` of some code are the arguments of the checked function that it stands for. After
+# `y <- sort(x)`, those of `y` are "x", and those of `length(y)` are "#x".
 
 comparing_calls <- c(
   "<", "<=", ">", ">=", "==", "!=", "%in%", "identical", "min", "max", "pmin", "pmax", "match",
   "pmatch", "charmatch", "match.arg"
 )
-counting_words <- c("length", "nrow", "NROW", "ncol", "NCOL", "dim", "lengths", "nobs", "n", "N")
-arithmetic_words <- c("c", "(", "+", "-", "*", "/", "^")
+testing_calls <- c("if", "!", "&&", "||", "isTRUE", "isFALSE")
+counting_calls <- c("length", "nrow", "NROW", "dim")
+selecting_calls <- c("[", "[[", "$", "sort", "match.arg", "match", "pmatch", "charmatch")
+keeping_calls <- c(
+  "(", "+", "-", "c", "abs", "min", "max", "range", "rev", "unique", "na.omit", "as.numeric",
+  "as.double", "as.integer", "as.vector", "as.matrix", "unlist", "tolower", "toupper"
+)
+arithmetic_calls <- c("c", "(", "+", "-", "*", "/", "^", ":")
 most_functions_read <- 40
 
 # It takes the arguments of run_routine(), of which the first one's class may choose a method.
@@ -16,24 +25,24 @@ read_source <- function(path, name, arguments, seed, detail, code, nudge, object
   arguments[names(code)] <- lapply(code, function(text) if (grepl("~", text)) y ~ x)
   first <- c(intersect(names(formals(f))[1], names(arguments)), names(arguments))[1]
   entry <- method_for(name, f, if (length(arguments)) arguments[[first]])
-  found <- list2env(list(literals = list(), choices = list()))
-  waiting <- list(entry)
+  own <- setdiff(c(names(formals(entry)), names(arguments)), "...")
+  found <- list2env(list(literals = list(), choices = list(), origin = topenv(environment(entry))))
+  found$waiting <- list(list(f = entry, subjects = sapply(own, identity, simplify = FALSE)))
   done <- 0
-  while (done < min(length(waiting), most_functions_read)) {
+  while (done < min(length(found$waiting), most_functions_read)) {
     done <- done + 1
-    waiting <- unique(c(waiting, read_function(waiting[[done]], found, topenv(environment(entry)))))
+    read_function(found$waiting[[done]]$f, found$waiting[[done]]$subjects, found)
   }
   defaults <- Filter(length, lapply(formals(entry), constant_in, list(), environment(entry)))
   list(
-    literals = found$literals, choices = lapply(found$choices, as.list),
-    defaults = lapply(defaults, function(value) as.list(unname(value))),
-    arguments = as.list(names(formals(entry)))
+    literals = unique(found$literals), choices = lapply(found$choices, as.list),
+    defaults = lapply(defaults, function(value) as.list(unname(value)))
   )
 }
 
 original_function <- function(path, name) {
   if (!is.null(harvest$namespace)) {
-    return(harvest$namespace[[name]])
+    return(harvest$unchanged[[name]])
   }
   home <- script(path)
   f <- get0(paste0(name, "_statements"), home, inherits = FALSE, ifnotfound = home[[name]])
@@ -53,22 +62,78 @@ method_for <- function(name, f, first) {
   f
 }
 
-# Adds to `found`, and returns the functions that `f` calls and that are worth reading too: those of
-# the same `origin`, and those that the user's code takes from a package.
-read_function <- function(f, found, origin) {
-  home <- environment(f)
-  reading <- list2env(list(found = found, home = home, counts = counting_words, called = list()))
-  reading$constants <- Filter(length, lapply(formals(f), constant_in, list(), home))
-  reading$formals <- names(formals(f))
+read_function <- function(f, subjects, found) {
+  reading <- list2env(list(found = found, f = f, home = environment(f), subjects = subjects))
+  # An argument with no constant default is NULL here, which hides a global of its name.
+  reading$constants <- lapply(formals(f), constant_in, list(), reading$home)
   read_code(body(f), reading)
-  named <- sapply(unique(words_in(f)), get0, home, "function", simplify = FALSE)
-  called <- Filter(function(g) typeof(g) == "closure" && !is_ours(g), c(named, reading$called))
-  is_worth <- function(g) {
-    top <- topenv(environment(g))
-    identical(top, origin) || (is_users(f) && !isBaseNamespace(top))
+}
+
+read_code <- function(code, reading) {
+  name <- call_name(code)
+  if (is.name(code)) follow_function(code, NULL, reading) # as in sapply(x, helper)
+  if (!is.call(code) || name %in% quoting_calls) {
+    return()
   }
-  called <- Filter(is_worth, called)
-  unname(Map(method_for, names(called), called, MoreArgs = list(first = 0)))
+  parts <- Filter(function(part) !identical(part, substitute()), as.list(code)[-1])
+  if (length(parts)) read_call(name, parts, reading)
+  follow_function(code[[1]], code, reading)
+  for (part in c(Filter(is.call, list(code[[1]])), parts)) read_code(part, reading)
+  if (name %in% c("<-", "=") && is.name(parts[[1]])) read_assignment(parts, reading)
+}
+
+read_call <- function(name, parts, reading) {
+  if (name %in% comparing_calls) read_comparison(parts, reading)
+  if (name %in% c("abs", "sign") && is.name(parts[[1]])) note_literals(0, parts[1], reading)
+  if (name == "switch") note_choices(setdiff(names(parts)[-1], ""), parts[1], reading)
+  if (name %in% testing_calls) {
+    tested <- if (name == "if") parts[1] else parts
+    note_choices(c(TRUE, FALSE), Filter(is.name, tested), reading)
+  }
+}
+
+# Worth reading too are the functions of the same origin, and those that the user's own code takes
+# from a package.
+follow_function <- function(code, call, reading) {
+  home <- reading$home
+  if (call_name(code) %in% c("::", ":::") && isNamespaceLoaded(as.character(code[[2]]))) {
+    home <- asNamespace(as.character(code[[2]]))
+    code <- code[[3]]
+  }
+  name <- if (is.name(code)) as.character(code) else ""
+  f <- if (nzchar(name) && !name %in% names(reading$constants)) get0(name, home, "function")
+  if (typeof(f) != "closure" || !is_worth_reading(f, reading)) {
+    return()
+  }
+  f <- method_for(name, f, 0)
+  given <- tryCatch(as.list(match.call(f, without_dots(call)))[-1], error = function(error) list())
+  subjects <- Filter(length, lapply(given, subjects_of, reading))
+  found <- reading$found
+  found$waiting <- unique(c(found$waiting, list(list(f = f, subjects = subjects))))
+}
+
+is_worth_reading <- function(f, reading) {
+  top <- topenv(environment(f))
+  !isBaseNamespace(top) && (identical(top, reading$found$origin) || is_users(reading$f)) &&
+    !is_ours(f)
+}
+
+without_dots <- function(call) call[!vapply(as.list(call), identical, NA, quote(...))]
+
+subjects_of <- function(code, reading) {
+  if (missing(code) || !is.language(code)) {
+    return(NULL)
+  }
+  if (is.name(code)) {
+    return(reading$subjects[[as.character(code)]])
+  }
+  name <- call_name(code)
+  parts <- as.list(code)[-1]
+  if (name %in% selecting_calls) parts <- utils::head(parts, 1)
+  if (name %in% c(counting_calls, selecting_calls, keeping_calls)) {
+    inner <- unique(unlist(lapply(parts, subjects_of, reading), use.names = FALSE))
+    if (name %in% counting_calls) paste0("#", inner) else inner
+  }
 }
 
 # The value of code that holds only constants and arithmetic; NULL for any other.
@@ -77,7 +142,7 @@ constant_in <- function(code, constants, home) {
     return(NULL)
   }
   variables <- all.vars(code)
-  if (!all(all.names(code) %in% c(arithmetic_words, variables))) {
+  if (!all(all.names(code) %in% c(arithmetic_calls, variables))) {
     return(NULL)
   }
   for (name in setdiff(variables, names(constants))) constants[name] <- list(get0(name, home))
@@ -92,54 +157,33 @@ is_short_constant <- function(x) {
   is_plain && length(x) %in% 1:50 && !anyNA(x)
 }
 
-read_code <- function(code, reading) {
-  if (!is.call(code) || call_name(code) %in% quoting_calls) {
-    return()
-  }
-  name <- call_name(code)
-  parts <- as.list(code)[-1]
-  if (name %in% comparing_calls) read_comparison(parts, reading)
-  if (name %in% c("abs", "sign") && is.name(parts[[1]])) note_literals(0, parts[1], reading)
-  if (name == "switch") note_choices(setdiff(names(parts)[-1], ""), parts[1], reading)
-  if (name %in% c("::", ":::") && isNamespaceLoaded(as.character(parts[[1]]))) {
-    function_name <- as.character(parts[[2]])
-    reading$called[[function_name]] <- get0(function_name, asNamespace(as.character(parts[[1]])))
-  }
-  for (part in Filter(is.call, as.list(code))) read_code(part, reading)
-  if (name %in% c("<-", "=") && is.name(parts[[1]])) read_assignment(parts, reading)
-}
-
 read_assignment <- function(parts, reading) {
   name <- as.character(parts[[1]])
-  if (any(all.names(parts[[2]]) %in% reading$counts)) reading$counts <- c(reading$counts, name)
-  value <- constant_in(parts[[2]], reading$constants, reading$home)
-  # A variable that is set more than once is no constant, and hides a global of its name.
-  is_new <- !name %in% c(names(reading$constants), reading$formals)
-  reading$constants[name] <- list(if (is_new) value)
+  reading$subjects[[name]] <- union(reading$subjects[[name]], subjects_of(parts[[2]], reading))
+  reading$constants[name] <- list(constant_in(parts[[2]], reading$constants, reading$home))
 }
 
 read_comparison <- function(parts, reading) {
   for (at in seq_along(parts)) {
-    # Arguments without a constant default must not be looked for among the globals.
-    unknown <- setdiff(reading$formals, names(reading$constants))
-    constants <- c(reading$constants, sapply(unknown, function(name) NULL, simplify = FALSE))
-    value <- constant_in(parts[[at]], constants, reading$home)
-    if (is.numeric(value)) note_literals(value[is.finite(value)], parts[-at], reading)
-    if (is.character(value)) note_choices(value, if (at == 1) parts else parts[-at], reading)
+    value <- constant_in(parts[[at]], reading$constants, reading$home)
+    if (is.numeric(value) && length(parts) > 1) {
+      note_literals(value[is.finite(value)], parts[-at], reading)
+    }
+    # In match.arg(type), the choices are the default of `type` itself.
+    if (is.character(value)) note_choices(value, parts, reading)
   }
 }
 
 note_literals <- function(values, others, reading) {
-  others <- as.call(c(as.name("c"), others))
-  is_count <- any(all.names(others) %in% reading$counts)
-  for (value in values) {
-    literal <- list(value = value, names = as.list(all.vars(others)), is_count = is_count)
-    reading$found$literals[[length(reading$found$literals) + 1]] <- literal
-  }
+  subjects <- as.list(unique(unlist(lapply(others, subjects_of, reading), use.names = FALSE)))
+  if ("abs" %in% vapply(others, call_name, "")) values <- c(values, -values)
+  noted <- lapply(unname(values), function(value) list(value = value, subjects = subjects))
+  reading$found$literals <- c(reading$found$literals, noted)
 }
 
 note_choices <- function(values, others, reading) {
-  for (name in all.vars(as.call(c(as.name("c"), others[1][lengths(others[1]) > 0])))) {
-    reading$found$choices[[name]] <- union(reading$found$choices[[name]], values)
+  found <- reading$found
+  for (name in unlist(lapply(others, subjects_of, reading))) {
+    found$choices[[name]] <- unique(c(found$choices[[name]], as.list(unname(values))))
   }
 }

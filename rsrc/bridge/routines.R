@@ -15,10 +15,15 @@ call_script <- function(path, name, arguments = list(), code = list()) {
   if (is.null(names(arguments)) && !length(code)) {
     return(do.call(name, as.list(arguments), envir = home))
   }
-  # By symbol, so that the data are not part of the call that messages show.
-  given <- sapply(names(arguments), as.name, simplify = FALSE)
-  given[names(code)] <- lapply(code, function(text) str2lang(text))
+  given <- arguments_by_symbol(arguments, code)
   eval(as.call(c(as.name(name), given)), list2env(as.list(arguments), parent = home))
+}
+
+# By symbol, so that the data are not part of the call that messages show.
+arguments_by_symbol <- function(arguments, code) {
+  given <- sapply(as.character(names(arguments)), as.name, simplify = FALSE)
+  given[names(code)] <- lapply(code, str2lang)
+  given
 }
 
 has_loop <- function(f) {

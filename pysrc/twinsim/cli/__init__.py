@@ -6,6 +6,7 @@ import typer
 
 import twinsim
 from twinsim.cli.check import CheckCommand, check
+from twinsim.cli.harvest import harvest
 from twinsim.cli.new import new
 from twinsim.cli.parsing import Command
 from twinsim.cli.replay import replay
@@ -29,6 +30,7 @@ app.command(
 )(run)
 app.command(cls=Command)(new)
 app.command(cls=CheckCommand)(check)
+app.command(cls=Command)(harvest)
 app.command(cls=Command)(summarize)
 app.command(cls=Command)(replay)
 app.command(cls=Command)(verify)

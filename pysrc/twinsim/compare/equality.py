@@ -169,10 +169,18 @@ def tolerance_advice(pairs: Iterable[tuple[np.ndarray, np.ndarray]], tolerance: 
         return "Whole numbers must be equal, whatever the tolerance."
     if largest <= tolerance:
         return "The gap is small only beside a large offset, which excuses nothing."
+    if wider := passing_tolerance(pairs):
+        return f"Every gap is tiny: a tolerance of {wider:.0e} would pass."
+    return f"The largest relative gap is {largest:.1e}."
+
+
+def passing_tolerance(pairs: list[tuple[np.ndarray, np.ndarray]]) -> float | None:
+    """Return the least tolerance that passes all pairs, if two right fits could need so much."""
+    largest = max(relative_gaps(*pair).max(initial=0) for pair in pairs)
     for wider in (wider for wider in _WIDER_TOLERANCES if wider >= largest):
         if not any(unequal_pairs(*pair, wider).any() for pair in pairs):
-            return f"Every gap is tiny: a tolerance of {wider:.0e} would pass."
-    return f"The largest relative gap is {largest:.1e}."
+            return float(f"{wider:.0e}")
+    return None
 
 
 def show_pair(python: float, r: float) -> str:

@@ -48,7 +48,7 @@ def compare_drawing(twins: Twins, scenario: Scenario, alpha: float) -> Row:
     )
     try:
         with twins.code.watch.over():
-            found = run_check(request, twins.code.session)
+            found = run_check(request, twins.code.session, advises=False)
     except CodeError as error:  # In a study, a failure is data and stops nothing.
         note = f"It could not be compared, since a call failed: {str(error).splitlines()[-1]}"
         return row(scenario.point, variant.label, Finding("inconclusive", "same_draws", note))

@@ -90,7 +90,7 @@ def _check(code: Code, routine: Routine, alpha: float) -> Row:
         time_limit=_TIME_LIMIT,
         shown_as=(source.shown(source.config.r), source.shown(source.config.python)),
     )
-    found = run_check(request, code.session)
+    found = run_check(request, code.session, advises=False)
     if found.verdict == "differs":
         found = replace(found, note=f"{found.note} Reproduce with: {found.command}")
     return row({}, _subject(routine), found)

@@ -4,7 +4,6 @@ First the two are compared on the same draws. If they do not agree there, the pa
 may be at fault and not the port, so other calls are compared statistically.
 """
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,7 +22,7 @@ from twinsim.ports.pair.pairing import Pairing
 from twinsim.ports.pair.replaying import STATE
 from twinsim.ports.result import PortCheck
 from twinsim.ports.seeds import seed_names
-from twinsim.ports.values.pairs import PYTHON, Output
+from twinsim.ports.values.pairs import PYTHON
 
 _LOOKS = 40, 120, 300, 1000, 2500, 5000  # calls after which the statistical tests are made
 _COST_OF_A_REQUEST = 200  # Calling a sampler takes about as long as drawing so many numbers.
@@ -63,13 +62,16 @@ class Judge:
         return self.trials.run(0, None).fingerprint(PYTHON) == probe.fingerprint(PYTHON)
 
     def _deterministic(self, run: Trial) -> PortCheck:
-        opening, tally = notes.NO_DRAWS, Tally([run])
+        tally = Tally([run])
         if not run.agrees:
-            return self._with_lacking([run]) or self._explain.exact(None, tally, opening)
+            return self._with_lacking(None, [run]) or self._explain.exact(None, tally, "")
         if not tally.has_content:
             return self._explain.result(tally, "inconclusive", notes.NOTHING)
-        note = f"{opening} {notes.agreement(tally)} {notes.THESE_ARGUMENTS}"
-        return self._explain.result(tally, "matches", note)
+        return self._matches(tally, "")
+
+    def _matches(self, tally: Tally, opening: str) -> PortCheck:
+        note = f"{opening} {notes.agreement(tally.compared, tally.largest_gap)}"
+        return self._explain.result(tally, "matches", note.strip())
 
     def _as_seeded(self, alone: bool) -> PortCheck | str:
         """For a port that makes R's own numbers: a verdict, or a remark for a later one.
@@ -86,7 +88,7 @@ class Judge:
                 opening = "Both were run with their own fixed seed, which shows nothing of others."
             else:
                 return "With the seeds as they are, the two give the same values."
-            return self._explain.result(tally, "matches", f"{opening} {notes.agreement(tally)}")
+            return self._matches(tally, opening)
         sample = Sample(self.trials.tolerance, coupled=True)
         for run in runs:
             sample.add(*map(describe_call, run.sides()))
@@ -136,7 +138,7 @@ class Judge:
                 tally, "inconclusive", notes.NO_VARIATION.format(tally.calls)
             )
         opening = f"{notes.given(pairing)} over {tally.calls} calls."
-        return self._explain.result(tally, "matches", f"{opening} {notes.agreement(tally)}")
+        return self._matches(tally, opening)
 
     def _most_calls(self, pilots: list[Trial], effort: int) -> int:
         """The effort is judged by counts and never by a clock, so that a verdict repeats."""
@@ -181,7 +183,9 @@ class Judge:
 
     def _without_statistics(self, pairing: Pairing | None, runs: list[Trial]) -> PortCheck | None:
         if disagreements.fixed_mismatches(runs):
-            return self._with_lacking(runs) or self._explain.exact(pairing, Tally(runs), "")
+            return self._with_lacking(pairing, runs) or self._explain.exact(
+                pairing, Tally(runs), ""
+            )
         if (name := disagreements.fixed_difference(runs)) is not None:
             opening = "A result that does not depend on the draws is unequal."
             return self._explain.exact(pairing, Tally(runs), opening, name)
@@ -191,7 +195,7 @@ class Judge:
         opening = f"{notes.given(pairing)}, and the near agreement shows that they pair rightly."
         return self._explain.exact(pairing, Tally(self.trials.with_draws(runs)), opening, name)
 
-    def _with_lacking(self, runs: Sequence[Trial]) -> PortCheck | None:
+    def _with_lacking(self, pairing: Pairing | None, runs: Sequence[Trial]) -> PortCheck | None:
         """Where one side lacks some outputs, the others still get a check of their own."""
         mismatches, outputs = disagreements.fixed_mismatches(runs), runs[0].outputs.values()
         absent = [x for x in mismatches if x.r is None or x.python is None]
@@ -203,11 +207,17 @@ class Judge:
         rest = replace(self, trials=replace(self.trials, selection=selection)).decide()
         note = (
             f"{disagreements.lacking(absent)} On what both return, {disagreements.listed(shared)}, "
-            f"the verdict is `{rest.verdict}`. {rest.note} {_advice(absent, shared)}"
+            f"the verdict is `{rest.verdict}`. {rest.note}"
         )
         kept = self._explain.result(Tally(runs), "differs", note)
+        needs = self._explain.needs(pairing, runs)
         return replace(
-            rest, verdict="differs", note=note, remarks=kept.remarks, skipped=kept.skipped
+            rest,
+            verdict="differs",
+            note=note,
+            remarks=kept.remarks,
+            skipped=kept.skipped,
+            needs=needs,
         )
 
 
@@ -220,12 +230,3 @@ def _estimated_cost(draw_log: DrawLog, probe: Trial) -> int:
     if draw_log.too_long:
         cost += 20_000_000  # R stopped recording after that many draws.
     return cost
-
-
-def _advice(absent: Sequence[Output], shared: Sequence[str]) -> str:
-    names = [output.name for output in absent]
-    option = ["--only", *shared] if len(shared) <= len(names) else ["--ignore", *names]
-    advice = f"To compare just that, add {shlex.join(option)}"
-    if len({output.r is None for output in absent}) == 2:
-        advice += "; for two names of one output, add --rename R_NAME=PYTHON_NAME"
-    return f"{advice}."

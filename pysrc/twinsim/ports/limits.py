@@ -16,6 +16,17 @@ TOO_SLOW = "Look for an endless loop, use smaller arguments, or raise --time-lim
 class PortFailure(CodeError):
     """The user's Python failed, as opposed to their R."""
 
+    @property
+    def gist(self) -> str:
+        """The error in one line."""
+        cause = self.__cause__
+        text = f"{type(cause).__name__}: {cause}" if cause else str(self).partition(":\n")[0]
+        return " ".join(text.split()).removesuffix(":")[:300]
+
+
+class PortTimeout(PortFailure):
+    """The user's Python was stopped at the time limit."""
+
 
 class _Overtime(BaseException):
     """Not an Exception, which a loop in the port might catch."""
@@ -36,7 +47,7 @@ def in_python(what: str, limit: float | None) -> Iterator[None]:
         raise PortFailure(str(error)) from error.__cause__
     except _Overtime as error:
         place = their_traceback(error).rpartition("\n")[0]
-        raise PortFailure(
+        raise PortTimeout(
             f"{what} was stopped at the time limit of {limit:g} s:\n{place}\n{TOO_SLOW}"
         ) from None
 

@@ -38,6 +38,18 @@ def command_for(request: Request) -> str:
     words = ["twinsim", "check", *map(str, sides)]
     words += ["--function", request.function] if request.function else []
     words += ["--args", *(f"{name}={text}" for name, text in args.items())] if args else []
+    words += _as_words(options)
+    return shlex.join(words) if max(map(len, words)) < _LONGEST_WORD else ""
+
+
+def added_options(before: Request, after: Request) -> str:
+    """Return the options that one request has beyond another, as they are typed."""
+    old = _options(before)
+    return shlex.join(_as_words({k: x for k, x in _options(after).items() if old.get(k) != x}))
+
+
+def _as_words(options: Mapping[str, Any]) -> list[str]:
+    words = []
     for name, value in options.items():
         flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
         if isinstance(value, Mapping):
@@ -48,7 +60,7 @@ def command_for(request: Request) -> str:
             words += [flag, *value]
         else:
             words += [flag] if value is True else [flag, str(value)]
-    return shlex.join(words) if max(map(len, words)) < _LONGEST_WORD else ""
+    return words
 
 
 def _as_word(value: Any) -> str | None:

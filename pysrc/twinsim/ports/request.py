@@ -15,9 +15,15 @@ from twinsim.ports.values.pairs import Selection
 from twinsim.r.environment import BASE_PACKAGES, RSpec
 
 TIME_LIMIT, ALPHA = 30.0, 1e-3
-LISTS = "imports", "vars", "only", "ignore", "up_to_sign", "without", "fixed", "r_packages"
-FOR_COMMAND = "typed", "shown_as"
-_PORT_OPTIONS = "rename", "only", "ignore", "up_to_sign", "tolerance"
+LISTS = (
+    *("imports", "vars", "only", "ignore", "up_to_sign", "up_to_labels", "without", "fixed"),
+    "r_packages",
+)
+FOR_COMMAND = "typed", "shown_as", "is_listed"
+_PORT_OPTIONS = (
+    *("rename", "only", "ignore", "shared", "up_to_sign", "up_to_labels", "tolerance"),
+    "rejects",
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,8 @@ class Request:
     """The options of `twinsim check`, which docs/porting.md describes.
 
     `typed` holds arguments as they were typed, such as `@data.csv`, and `shown_as` names the two
-    files. Both serve the command that reproduces the check.
+    files. A check that `is_listed` shares its R packages with others. All three serve the command
+    that reproduces the check.
     """
 
     r: Path | str | None = None
@@ -41,9 +48,12 @@ class Request:
     rename: Mapping[str, str] = field(default_factory=dict)
     only: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    shared: bool = False
     up_to_sign: tuple[str, ...] = ()
+    up_to_labels: tuple[str, ...] = ()
     exact: bool = False
     explore: bool = False
+    rejects: bool = False
     without: tuple[str, ...] = ()
     fixed: tuple[str, ...] = ()
     record: Path | str | None = None
@@ -56,6 +66,7 @@ class Request:
     r_python: str | None = None
     typed: Mapping[str, str] = field(default_factory=dict)
     shown_as: tuple[str, str] | None = None
+    is_listed: bool = False
 
     @classmethod
     def from_python(
@@ -80,7 +91,7 @@ class Request:
         for kind in self.without:
             if kind not in KINDS:
                 raise InputError(f"--without: `{kind}` is no kind of input. {nearest(kind, KINDS)}")
-        if (self.without or self.fixed) and not self.explore:
+        if (self.without or self.fixed) and not (self.explore or self.is_recorded):
             raise InputError("--without and --fixed are for --explore. Add that.")
 
     def _validate_numbers(self) -> None:
@@ -139,7 +150,9 @@ class Request:
         return RSpec((*self.r_packages, *named), self.r_python)
 
     def selection(self) -> Selection:
-        return Selection(self.rename, self.only, self.ignore, self.up_to_sign)
+        return Selection(
+            self.rename, self.only, self.ignore, self.up_to_sign, self.up_to_labels, self.shared
+        )
 
     def port_options(self) -> dict[str, Any]:
         """Those that a recording keeps, as defaults for later checks."""

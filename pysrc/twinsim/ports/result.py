@@ -5,17 +5,27 @@ import math
 import re
 import shutil
 import textwrap
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from twinsim.compare.equality import TOLERANCE
 from twinsim.compare.verdict import Finding
 from twinsim.ports.arguments.text import as_json
-from twinsim.ports.original.interface import Branch
+from twinsim.ports.original.interface import Branch, Profile
 
 _EXIT_STATUS = {"matches": 0, "consistent": 0, "differs": 1, "inconclusive": 3, "not checked": 0}
 _NO_COMMAND = "call it again; no command can name this port or its arguments."
 _MOST_BRANCHES = 5  # in the note. The text and the JSON have them all.
+
+
+class FailingInput(NamedTuple):
+    """Arguments on which a port fails, and how."""
+
+    args: dict[str, Any]
+    kinds: tuple[str, ...]  # as `--without` names them
+    origin: str  # the example or test that a harvested call came from
+    note: str
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,10 @@ class PortCheck(Finding):
         skipped: The names of the outputs that were not compared, or not in full.
         unreached: The branches of the R code that no call reached.
         explored: With `explore`, how many generated inputs were `compared`, and `rejected` by R.
-        counterexample: With `explore`, the smallest arguments that fail.
+        harvested: How many calls from a package's examples and tests were compared, if any.
+        counterexample: With `explore`, the smallest arguments that fail, of the most ordinary sort.
+        failures: The distinct failures, each with its `args`, `kinds`, `origin` and `note`.
+        suggested: The command with the further options that the two results call for, if any do.
         test: That counterexample as a test to paste.
 
     Example:
@@ -66,6 +79,11 @@ class PortCheck(Finding):
     explored: dict[str, int] | None = None
     counterexample: dict[str, Any] | None = field(default=None, compare=False)
     test: str = ""
+    harvested: int | None = None
+    failures: tuple[FailingInput, ...] = field(default=(), compare=False)
+    suggested: str = ""
+    needs: dict[str, Any] = field(default_factory=dict, repr=False)  # the next option to try
+    profile: Profile = field(default=Profile(""), repr=False, compare=False)
     tolerance: float = TOLERANCE
     exact: bool = False  # `consistent` fails too.
     reached: frozenset[int] = field(default=frozenset(), repr=False)
@@ -80,6 +98,17 @@ class PortCheck(Finding):
     def with_whole_note(self) -> "PortCheck":
         return replace(self, note=" ".join([self.note, *self._closing()]))
 
+    def without(self, is_dropped: Callable[[str], bool], branches: bool) -> "PortCheck":
+        """Return it without some remarks, and perhaps without the unreached branches."""
+        remarks = tuple(remark for remark in self.remarks if not is_dropped(remark))
+        unreached = () if branches else self.unreached
+        return replace(
+            self, note=self._opening(), remarks=remarks, unreached=unreached
+        ).with_whole_note()
+
+    def _opening(self) -> str:
+        return self.note.removesuffix(" ".join(self._closing())).rstrip()
+
     def _closing(self) -> list[str]:
         if not self.unreached:
             return list(self.remarks)
@@ -91,14 +120,18 @@ class PortCheck(Finding):
 
     def as_text(self, wrapped: bool = False) -> str:
         """The verdict, the note in paragraphs, and how to reproduce a failure."""
-        start = self.note.removesuffix(" ".join(self._closing())).rstrip()
-        parts = [*re.split(r" (?=(?:Observed|Likely cause): )", start), *self.remarks]
+        parts = [*re.split(r" (?=(?:Observed|Likely cause): )", self._opening()), *self.remarks]
         if wrapped:
             width = min(shutil.get_terminal_size().columns, 100)
-            parts = [textwrap.fill(part, width, break_on_hyphens=False) for part in parts]
+            parts = [
+                part  # A command must stay on one line, to be copied.
+                if self.suggested and part.endswith(self.suggested)
+                else textwrap.fill(part, width, break_on_hyphens=False)
+                for part in parts
+            ]
         if self.unreached:
             parts.append("No call reached these branches of R:")
-            parts += [f"  {x.file}, line {x.line}: {x.text}" for x in self.unreached]
+            parts += [f"  {x.place}: {x.text}" for x in self.unreached]
         if self.test:
             parts.append(f"As a test:\n\n{self.test}")
         if self.exit_status:
@@ -107,15 +140,18 @@ class PortCheck(Finding):
 
     def as_dict(self) -> dict[str, Any]:
         """Return the fields that `--json` prints, as plain values."""
-        hidden = "values", "reached", "remarks", "exact", "tolerance"
+        hidden = "values", "reached", "remarks", "exact", "tolerance", "needs", "profile"
         found = {key: value for key, value in vars(self).items() if key not in hidden}
         found["max_rel_diff"] = self.max_rel_diff if math.isfinite(self.max_rel_diff) else None
-        found["unreached"] = [
-            {"file": x.file, "line": x.line, "branch": x.text} for x in self.unreached
-        ]
+        found["unreached"] = branches_as_json(self.unreached)
+        found["failures"] = [as_json(failure._asdict()) for failure in self.failures]
         found["counterexample"] = as_json(self.counterexample)
         return found
 
     def as_json(self) -> str:
         """Return the text that `--json` prints."""
         return json.dumps(self.as_dict(), indent=2)
+
+
+def branches_as_json(branches: Iterable[Branch]) -> list[dict[str, Any]]:
+    return [{"file": x.file, "line": x.line, "branch": x.text} for x in branches]

@@ -1,5 +1,6 @@
 """From a request to its two sides, each called once to see that it takes its arguments."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -10,10 +11,13 @@ import numpy as np
 
 from twinsim.errors import CodeError, InputError, nearest
 from twinsim.names import python_name
-from twinsim.ports.arguments.data import Computed, as_data, holds_columns
+from twinsim.ports.arguments.data import Computed, Formula, as_data, holds_columns
 from twinsim.ports.arguments.text import as_text
 from twinsim.ports.explain.causes import frame_advice
-from twinsim.ports.limits import PortFailure, in_python
+from twinsim.ports.failures import NeedsOptions
+from twinsim.ports.limits import PortFailure, PortTimeout, in_python
+from twinsim.ports.original.cases import Case, refused
+from twinsim.ports.original.interface import Profile
 from twinsim.ports.original.live import LiveOriginal
 from twinsim.ports.original.r_sources import LoadedSource
 from twinsim.ports.request import TIME_LIMIT, Request
@@ -22,6 +26,12 @@ from twinsim.ports.run.port import Port
 from twinsim.ports.run.signature import bind_arguments
 from twinsim.ports.values.trees import are_same
 from twinsim.r.session import RCrash
+
+_USUAL_IMPORTS = {
+    **{name: f"scipy.{name}" for name in ("stats", "special", "optimize", "integrate", "linalg")},
+    **{"sm": "statsmodels.api as sm", "smf": "statsmodels.formula.api as smf"},
+    **{"scipy": "scipy", "math": "math"},
+}
 
 
 def r_function(wanted: str, defined: Mapping[str, Any], home: str) -> str:
@@ -51,6 +61,13 @@ class PythonSide:
         with in_python(f"Loading {self.source.label}", limit):
             return self.source.load()
 
+    def for_request(self, request: Request) -> "PythonSide":
+        """Return the same port, loaded only once, under other options."""
+        other = PythonSide(request)
+        if request.vars == self._request.vars:
+            vars(other)["names"] = self.names
+        return other
+
     def evaluate(self, name: str, code: str) -> Any:
         space = port_sources.with_imports(self.names, self._request.imports, code)
         with in_python(f"The value of `{name}`, {code},", self._request.time_limit):
@@ -66,7 +83,7 @@ class PythonSide:
         if callable(request.python) or self.source.function:
             ports = [self.source.function or getattr(request.python, "__name__", "")]
         ports = set(ports)
-        shared = [name for name in defined if self._in_python(name) in ports]
+        shared = [name for name in defined if self.in_python(name) in ports]
         if len(shared) == 1 or (not shared and len(defined) == 1):
             return [*shared, *defined][0]
         choices = f" Both define: {', '.join(shared)}." if shared and request.has_port else ""
@@ -75,35 +92,46 @@ class PythonSide:
             f"Say which function of {home} to check, with --function.{choices}{scripts}"
         )
 
-    def _in_python(self, r_name: str) -> str:
+    def in_python(self, r_name: str) -> str:
         return self._request.rename.get(r_name) or python_name(r_name)
 
-    def port(self, r_name: str, args: Mapping[str, Any]) -> Port:
+    def port(self, profile: Profile, args: Mapping[str, Any]) -> Port:
         request = self._request
         own = {
             name: self.evaluate(name, value) if isinstance(value, str) else value
             for name, value in request.py_args.items()
         }
-        function, where = self.function(r_name, [*args, *own])
+        function, where = self.function(profile, [*args, *own])
         binding = bind_arguments(function, {**args, **own}, request.rename, where)
-        return _accepting(Port(function, where, binding, args, request.time_limit, own), self.names)
+        return Port(function, where, binding, args, request.time_limit, own)
 
-    def function(self, r_name: str, given: list[str]) -> tuple[Callable[..., Any], str]:
+    def accepting(self, port: Port) -> Port:
+        """Return the port with the reading of its arguments on which its first call succeeds."""
+        try:
+            return _accepting(port, self.names)
+        except PortFailure as failure:
+            name = getattr(failure.__cause__, "name", None)
+            is_unknown = self._request.py_expr and isinstance(failure.__cause__, NameError)
+            if is_unknown and name in _USUAL_IMPORTS:
+                raise NeedsOptions(str(failure), {"imports": (_USUAL_IMPORTS[name],)}) from None
+            raise
+
+    def function(self, profile: Profile, given: list[str]) -> tuple[Callable[..., Any], str]:
         """The port, and how messages name it."""
-        request, source = self._request, self.source
+        request, source, r_name = self._request, self.source, profile.name
         if callable(request.python) and not request.py_expr:
             return request.python, f"The Python port of `{r_name}`"
         if request.vars:
             if not source.path:
                 raise InputError("--vars compares two whole scripts. Name a Python file.")
-            variables = {name: self._in_python(name) for name in request.vars}
+            variables = {name: self.in_python(name) for name in request.vars}
             return port_sources.from_script(source.path, variables), source.label
         if text := request.py_expr:
             space = port_sources.with_imports(self.names, request.imports, text)
-            arguments = map(self._in_python, given)
+            arguments = map(self.in_python, given)
             return port_sources.from_expression(text, arguments, space), f"`{text}`"
-        wanted = source.function or (request.r_expr and request.function) or self._in_python(r_name)
-        if not (source.function or request.function or wanted.isidentifier()):
+        wanted = source.function or (request.r_expr and request.function) or self.in_python(r_name)
+        if not (source.function or request.function or wanted.isidentifier() or profile.package):
             wanted = self._only_function()
         found = port_sources.find_function(self.names, wanted, source)
         return found, f"`{wanted}` in {source.label}"
@@ -120,7 +148,7 @@ def _accepting(port: Port, names: Mapping[str, Any]) -> Port:
     try:
         value, usage = port.run(0)
     except PortFailure as failure:
-        if "time limit" in str(failure).partition("\n")[0]:
+        if isinstance(failure, PortTimeout):
             raise
         for other in _other_readings(port, names):
             if _succeeds(other):
@@ -172,10 +200,32 @@ def _one_then_all(found: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [*({name: x} for name, x in found.items()), *([dict(found)] * (len(found) > 1))]
 
 
+def with_other_types(port: Port) -> Port | None:
+    """Return the port on the same values in types that it accepts, if there are any.
+
+    R cannot tell a number from a vector of one, and its authors write 2 where they mean an integer.
+    """
+    args = {name: x for name, x in port.args.items() if not isinstance(x, bool | Formula)}
+    vectors = {k: as_data([x]) for k, x in args.items() if isinstance(x, int | float | str)}
+    sets = (itertools.combinations(vectors, size) for size in range(1, len(vectors) + 1))
+    wrapped = ({k: vectors[k] for k in names} for names in itertools.chain.from_iterable(sets))
+    arrays = {name: x for name, x in args.items() if isinstance(x, np.ndarray)}
+    singles = {name: x.item() for name, x in arrays.items() if x.shape == (1,)}
+    readings = [*itertools.islice(wrapped, 30), *_one_then_all(singles)]
+    readings += _one_then_all(_as_integers(port.args))
+    others = (port.with_args({**port.args, **chosen}) for chosen in readings)
+    return next(filter(_succeeds, others), None)
+
+
+def _as_integers(args: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    arrays = {k: x for k, x in args.items() if isinstance(x, np.ndarray) and x.dtype == float}
+    return {
+        k: x.astype(int) for k, x in arrays.items() if np.isfinite(x).all() and not (x % 1).any()
+    }
+
+
 def _advice_on_types(port: Port) -> str:
-    arrays = {name: x for name, x in port.args.items() if isinstance(x, np.ndarray)}
-    whole = {k: x.astype(int) for k, x in arrays.items() if x.dtype == float and (x % 1 == 0).all()}
-    for chosen in _one_then_all(whole):
+    for chosen in _one_then_all(_as_integers(port.args)):
         if _succeeds(port.with_args({**port.args, **chosen})):
             typed = (f"'{name}={_brief(as_text(value))}'" for name, value in chosen.items())
             return (
@@ -241,3 +291,14 @@ def live_original(loaded: LoadedSource, args: Mapping[str, Any], request: Reques
             with suppress(CodeError):
                 return LiveOriginal(loaded, args, {**request.r_args, **chosen}, request.seed)
         raise CodeError(f"{error}{_advice_on_frames(args)}") from None
+
+
+def given_case(loaded: LoadedSource, args: Mapping[str, Any], request: Request) -> Case:
+    """With `rejects`, an error of R's on the given arguments is the answer that is compared."""
+    try:
+        return Case(args, live_original(loaded, args, request))
+    except CodeError as error:
+        is_answer = request.rejects and not request.explore
+        if is_answer and (case := refused(args, error, loaded)).refusal:
+            return case
+        raise

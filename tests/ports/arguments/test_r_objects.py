@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from twinsim.ports import assert_port, check
-from twinsim.ports.explore import explorer
+from twinsim.ports.explore import domain
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_the_object_keeps_its_class_when_its_last_bits_are_moved(session):
     ],
 )
 def test_generated_inputs_keep_the_class(session, monkeypatch, x, r, right, wrong):
-    monkeypatch.setattr(explorer, "_INPUTS", 40)
+    monkeypatch.setattr(domain, "_INPUTS", 40)
     options = {"r_expr": r, "session": session}
     exploring = {"args": {"x": f"r:{x}"}, "explore": True, "without": "missing", **options}
     result = check(py_expr=right, **exploring)

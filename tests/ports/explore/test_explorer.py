@@ -8,17 +8,17 @@ import pytest
 
 from twinsim.errors import InputError
 from twinsim.ports import check
-from twinsim.ports.explore import explorer
-from twinsim.ports.explore.searching import smallest
-from twinsim.ports.explore.strategies import Inputs
+from twinsim.ports.explore import domain
+from twinsim.ports.explore.inputs import Inputs
+from twinsim.ports.explore.reading import Reading
 
 X = {"x": [4.1, 5.2, 3.9, 6.0, 4.7]}
 
 
 @pytest.fixture(autouse=True)
 def fewer_inputs(monkeypatch):
-    monkeypatch.setattr(explorer, "_INPUTS", 150)
-    monkeypatch.setattr(explorer, "_RANDOM_INPUTS", 15)
+    monkeypatch.setattr(domain, "_INPUTS", 150)
+    monkeypatch.setattr(domain, "_RANDOM_INPUTS", 15)
 
 
 @pytest.mark.parametrize(
@@ -72,8 +72,9 @@ def test_a_random_function_is_explored_on_r_draws(checked):
 
 def test_inputs_are_like_the_given_ones():
     frame = pd.DataFrame({"y": [1.5, -2, 3], "g": pd.Categorical(["a", "b", "a"])})
-    given, seen = {"d": frame, "p": np.array([0.1, 0.5, 0.7]), "k": 2}, []
-    assert smallest(Inputs(given, ["d", "p"], ["scales"]), seen.append, 60, 1) is None
+    given, rng = {"d": frame, "p": np.array([0.1, 0.5, 0.7]), "k": 2}, np.random.default_rng(1)
+    inputs = Inputs(given, Reading(), fixed=["k"], without=["scales"])
+    seen = [made.args for _ in range(200) if (made := inputs.random(rng, []))]
     assert {len(args["d"]) % 2 for args in seen} == {0, 1}
     for args in seen:
         assert len(args["d"]) == len(args["p"])

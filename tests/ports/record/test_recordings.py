@@ -11,7 +11,7 @@ from scipy import stats
 
 from twinsim.errors import InputError
 from twinsim.ports import assert_port, check
-from twinsim.ports.explore import explorer
+from twinsim.ports.explore import domain
 from twinsim.r.session import RSession
 
 CODE = """
@@ -182,7 +182,7 @@ def test_recording_overwrites_no_other_file(project):
 
 
 def test_generated_inputs_are_recorded_too(project, session, monkeypatch):
-    monkeypatch.setattr(explorer, "_INPUTS", 60)
+    monkeypatch.setattr(domain, "_INPUTS", 60)
     path = project / "sum.json"
     check(r_expr="sum(x)", args={"x": [1.5, 2]}, explore=True, record=path, session=session)
     assert check(path, lambda x: x.sum()).explored["compared"] > 30

@@ -1,6 +1,7 @@
 """The options of `twinsim check`, and what it prints."""
 
 import os
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,10 +15,11 @@ from twinsim.errors import InputError
 from twinsim.ports.failures import FAILED, as_message
 
 if TYPE_CHECKING:
+    from twinsim.ports.lists.listing import CheckList
     from twinsim.ports.request import Request
 
 Words = list[str] | None
-_NOT_OPTIONS = "sides", "function", "plot", "json"
+_NOT_OPTIONS = "sides", "function", "plot", "json", "min_coverage"
 
 
 def _many(*flags: str, of: str = "NAME ...", help: str) -> Any:
@@ -39,7 +41,8 @@ def check(
         str | None, Option("--py", metavar="CODE", help="The port, as an expression.")
     ] = None,
     imports: Annotated[
-        Words, _many("--import", of="MODULE", help="For Python code; repeatable.")
+        Words,
+        _many("--import", of="MODULE", help="For Python code, or 'from X import Y'; repeatable."),
     ] = None,
     vars: Annotated[Words, _many(help="Compare two whole scripts on these variables.")] = None,
     r_args: Annotated[
@@ -51,19 +54,35 @@ def check(
     rename: Annotated[Words, _many(of="R=PYTHON ...", help="Python's names for R's.")] = None,
     only: Annotated[Words, _many(help="Compare only these outputs.")] = None,
     ignore: Annotated[Words, _many(help="Leave out these outputs.")] = None,
+    shared: Annotated[
+        bool, Option("--shared", help="Compare the fields that both return.")
+    ] = False,
     up_to_sign: Annotated[Words, _many(help="Outputs whose columns may be negated.")] = None,
+    up_to_labels: Annotated[
+        Words, _many(help="Outputs whose groups may have other labels.")
+    ] = None,
     exact: Annotated[bool, Option("--exact", help="Let `consistent` fail too.")] = False,
     explore: Annotated[bool, Option("--explore", help="Also try generated arguments.")] = False,
+    rejects: Annotated[
+        bool, Option("--rejects", help="The port must refuse what R refuses.")
+    ] = False,
     without: Annotated[
         Words,
         _many(
             of="KIND ...",
-            help="Explore no ties, missing, constant, single, lengths, odd, even or scales.",
+            help="Explore no ties, missing, constant, single, empty, lengths, odd, even, unequal, "
+            "bounds, scales or options.",
         ),
     ] = None,
     fixed: Annotated[Words, _many(help="Arguments that --explore leaves as they are.")] = None,
     record: Annotated[
-        Path | None, Option(metavar="FILE.json", help="Keep R's side, for checks without R.")
+        Path | None,
+        Option(
+            metavar="FILE.json", help="Keep R's side, for checks without R; for a list, a folder."
+        ),
+    ] = None,
+    min_coverage: Annotated[
+        float | None, Option(metavar="SHARE", help="Fail if the calls reach less of R's branches.")
     ] = None,
     seed: Annotated[int | None, Option(help="The seed of the whole check; by default 1.")] = None,
     tolerance: Annotated[
@@ -99,11 +118,11 @@ def check(
     twinsim check power.R power.py --function power_sim --args reps=200 n=30 delta=0.8
     twinsim check stats::mad mypkg.robust:mad --args 'x=[4.1, 5, 3.8]' --explore
     twinsim check --r 'sd(x)' --py 'x.std(ddof=1)' --args 'x=[1, 2, 4]'
-    twinsim check ports.yaml --json
+    twinsim check ports.yaml --min-coverage 0.9
     """
     given = dict(locals())  # The options are named as the fields of a Request are.
     os.environ["MPLBACKEND"] = "Agg"  # A port's plt.show() must not wait for a window.
-    with _failure_as_status():
+    with failure_as_status():
         from twinsim.ports.arguments.text import parse_arguments, settings
 
         from_files = {}  # the arguments that name a file, as they were typed
@@ -123,11 +142,18 @@ def check(
             for name, value in given.items()
             if name not in _NOT_OPTIONS and _was_given(value)
         }
+        from twinsim.ports.lists.listing import CheckList
+
         checks = _checks(sides or [], list(dict.fromkeys(function or ())), options)
-        if isinstance(checks, list):
+        if min_coverage is not None:
+            listing = checks if isinstance(checks, CheckList) else CheckList([("", checks)])
+            if listing.is_partial:
+                raise InputError("--min-coverage is for a whole list. Leave out --function.")
+            checks = replace(listing, min_coverage=min_coverage)
+        if isinstance(checks, CheckList):
             if plot:
                 raise InputError("--plot draws one check. Name one function.")
-            status = _check_many(checks, json)
+            status = _check_many(checks, record if _is_list(sides or []) else None, json)
         else:
             status = _check_one(checks, plot, json)
     raise Exit(status)
@@ -138,19 +164,31 @@ def _was_given(value: Any) -> bool:
     return bool(value) or type(value) in (int, float)
 
 
+def _is_list(sides: list[str]) -> bool:
+    return bool(sides) and sides[0].lower().endswith((".yaml", ".yml"))
+
+
+def _listed(sides: list[str], functions: list[str], options: dict[str, Any]) -> "CheckList":
+    from twinsim.ports.lists.listing import read_checks
+
+    if sides[1:] or options.keys() & {"args", "r_expr", "py_expr", "vars"}:
+        raise InputError(f"{sides[0]} says what to check, so name no other code or arguments.")
+    if folder := options.get("record"):
+        # Each check gets a file of its own later. Until then it needs some, in place of a port.
+        options = {**options, "record": folder / ".json"}
+    listing = read_checks(Path(sides[0]), options)
+    return listing.only(functions) if functions else listing
+
+
 def _checks(
     sides: list[str], functions: list[str], options: dict[str, Any]
-) -> "Request | list[tuple[str, Request]]":
+) -> "Request | CheckList":
     """Return the one check that the command asks for, or several with their names."""
+    from twinsim.ports.lists.listing import CheckList
     from twinsim.ports.request import Request
 
-    if sides and sides[0].lower().endswith((".yaml", ".yml")):
-        from twinsim.ports.listing import read_checks
-
-        code = options.keys() & {"args", "r_expr", "py_expr", "vars", "record"}
-        if sides[1:] or functions or code:
-            raise InputError(f"{sides[0]} says what to check, so name no other code or arguments.")
-        return read_checks(Path(sides[0]), options)
+    if _is_list(sides):
+        return _listed(sides, functions, options)
     if len(sides) > 2:
         raise InputError(f"`{sides[2]}` is one word too many. Arguments go as --args NAME=JSON.")
     r_side = sides[0] if sides else None
@@ -162,20 +200,24 @@ def _checks(
         return request
     if request.record:
         raise InputError("A recording holds one function. Name one with --function.")
-    return [(name, replace(request, function=name)) for name in functions]
+    return CheckList([(name, replace(request, function=name)) for name in functions])
 
 
 def _is_in_r(side: str) -> bool:
     return side.lower().endswith(".r") or "::" in side or (Path(side) / "DESCRIPTION").is_file()
 
 
-def _check_many(checks: list[tuple[str, "Request"]], json: bool) -> int:
-    from twinsim.ports import suite
+def _check_many(listing: "CheckList", folder: Path | None, json: bool) -> int:
+    """Run a list of checks, and record them in `folder` if there is one."""
+    from twinsim.ports.lists import report, suite, writing
 
-    outcomes = suite.run_suite(checks)
-    text = suite.as_json(outcomes) if json else suite.as_text(outcomes, sys.stdout.isatty())
-    print(text, flush=True)
-    return suite.exit_status(outcomes)
+    if folder:
+        listing = replace(listing, checks=writing.recording_into(folder, listing.checks))
+    found = report.Report(listing, suite.run_suite(listing))
+    print(found.as_json() if json else found.as_text(sys.stdout.isatty()), flush=True)
+    if folder and writing.write_recorded(folder, listing.checks) and not json:
+        print(f"To check without R: twinsim check {shlex.quote(str(folder / writing.LIST))}")
+    return found.exit_status
 
 
 def _check_one(request: "Request", plot: Path | None, json: bool) -> int:
@@ -194,7 +236,7 @@ def _check_one(request: "Request", plot: Path | None, json: bool) -> int:
 
 
 @contextmanager
-def _failure_as_status() -> Iterator[None]:
+def failure_as_status() -> Iterator[None]:
     try:
         yield
     except Exception as error:

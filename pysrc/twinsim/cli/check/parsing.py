@@ -20,7 +20,7 @@ class CheckCommand(Command):
             name = word.partition("=")[0]
             if word == "--":
                 return [*rewritten, word, *words]
-            if word == "--up-to-sign" and not (words and _is_name(words[0])):
+            if word in ("--up-to-sign", "--up-to-labels") and not (words and _is_name(words[0])):
                 rewritten.append(f"{word}=result")
             elif name in options:
                 open_option = name if takes_several(options[name]) else ""

@@ -16,12 +16,11 @@ from twinsim.names import python_name
 from twinsim.ports.arguments.data import floats_in, holds_columns, with_floats
 from twinsim.ports.explain import mending, ties
 from twinsim.ports.explain.experiments import Experiment
+from twinsim.ports.explain.options import ARBITRARY_SIGNS
 from twinsim.ports.original.draws import DrawLog, Draws
 from twinsim.ports.values.lining import Lineup
 from twinsim.ports.values.pairs import WHOLE_RESULT
 
-_ARBITRARY_SIGNS = {"eigen", "svd", "La.svd", "prcomp", "princomp", "qr", "cmdscale"}
-_ARBITRARY_SIGNS |= {"factanal", "cancor"}
 _VARIANCE = "a variance taken for an sd, or the reverse (both languages' samplers take the sd)"
 _RATE = (
     "a rate taken for a scale (R's rexp and rgamma take the rate; NumPy and SciPy take 1 / rate)"
@@ -75,7 +74,7 @@ def _agrees_with_value(experiment: Experiment, name: str, value: Any) -> bool:
 
 def _signs(experiment: Experiment) -> str:
     trials, name = experiment.trials, experiment.name
-    if _ARBITRARY_SIGNS.isdisjoint(trials.original.profile.words):
+    if ARBITRARY_SIGNS.isdisjoint(trials.original.profile.words):
         return ""
     outer = name.partition("$")[0] or WHOLE_RESULT
     for chosen in dict.fromkeys((name or outer, outer, WHOLE_RESULT)):

@@ -1,10 +1,11 @@
 """A verdict as a result. A `differs` is told so that its reader can mend the port."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from twinsim.compare.verdict import Check, Verdict
-from twinsim.ports.explain import notes, remarks
+from twinsim.ports.explain import notes, options, remarks
 from twinsim.ports.explain.causes import tested_cause
 from twinsim.ports.explain.draws import difference_in_draws
 from twinsim.ports.explain.experiments import Experiment
@@ -57,7 +58,8 @@ class Explainer:
         cause = self._cause(pairing, runs, name)
         advice = disagreements.advice_on_tolerance(runs)
         note = _sentences(opening, shown, notes.why(pattern, cause), advice)
-        return replace(self.result(tally, "differs", note, check), observed=pattern, cause=cause)
+        result, needs = self.result(tally, "differs", note, check), self.needs(pairing, runs)
+        return replace(result, observed=pattern, cause=cause, needs=needs)
 
     def statistical(
         self,
@@ -86,7 +88,12 @@ class Explainer:
         tested = notes.difference(difference, sample, tally.kept)
         note = _sentences(reason, shown, tested, notes.why(pattern, cause), advice)
         result = self.result(tally, "differs", note, "same_draws" if shown else "independent")
-        return replace(result, observed=pattern, cause=cause)
+        needs = self.needs(pairing, runs) if pairing else {}
+        return replace(result, observed=pattern, cause=cause, needs=needs)
+
+    def needs(self, pairing: Pairing | None, runs: Sequence[Trial]) -> options.Options:
+        """Return the option that the disagreement in these calls asks for, if any."""
+        return options.called_for(self.trials, pairing, runs)
 
     def _cause(self, pairing: Pairing | None, runs: list[Trial], name: str) -> str:
         if not self.experiments:

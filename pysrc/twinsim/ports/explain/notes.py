@@ -11,7 +11,6 @@ from twinsim.compare.equality import show_pair
 from twinsim.compare.two_samples import EVENTS, LEVEL, SPREAD
 from twinsim.ports.judge.disagreements import quoted, unequal_outputs
 from twinsim.ports.judge.statistics import SUPPORT, Difference, Sample, name_of
-from twinsim.ports.judge.tally import Tally
 from twinsim.ports.judge.trials import Trial
 from twinsim.ports.original.draws import DrawLog
 from twinsim.ports.pair.pairing import Pairing
@@ -25,8 +24,8 @@ NO_VARIATION = (
     "Both functions gave one and the same round result in all {} calls, as a wrong port might too. "
     "Choose arguments at which the result varies."
 )
-NO_DRAWS = "Neither function draws random numbers."
-THESE_ARGUMENTS = "This shows nothing about other arguments."
+GENERATED = "Generated inputs compared"
+BOTH_REFUSE = "Inputs that both refuse"
 HIDDEN = (
     "R draws where that cannot be recorded, such as inside compiled code, "
     "so the port cannot be given those draws."
@@ -43,8 +42,7 @@ def why(observed: str, cause: str) -> str:
     return " ".join(f"{label}: {text}." for label, text in parts.items() if text)
 
 
-def agreement(tally: Tally) -> str:
-    count, gap = tally.compared, tally.largest_gap
+def agreement(count: int, gap: float) -> str:
     start = "The one value agrees" if count == 1 else f"All {count:,} values agree"
     return f"{start}; the largest relative gap is {gap:.0e}." if gap > 0 else f"{start} exactly."
 

@@ -18,7 +18,8 @@ def remarks(tally: Tally, tolerance: float) -> Iterator[str]:
         yield f"{count} excused as {why}."
     for reason in Skip:
         if names := [name for why, name in tally.skipped if why is reason]:
-            yield reason.value.format(listed(names))
+            is_one_sided = reason in (Skip.R_ALONE, Skip.PYTHON_ALONE)
+            yield reason.value.format(listed(names, 40 if is_one_sided else 5))
     seeded = {"R": tally.seeded_in_r, "Python": tally.seeded_in_python}
     if sides := [side for side, has_seed in seeded.items() if has_seed]:
         yield (
@@ -30,6 +31,10 @@ def remarks(tally: Tally, tolerance: float) -> Iterator[str]:
             f"The port changes its argument {listed(list(tally.changed))} in place, which R never "
             "does; each call got a copy."
         )
+
+
+def is_on_noise(remark: str) -> bool:
+    return " excused as " in remark
 
 
 def unreached(branches: Sequence[Branch], reached: set[int]) -> tuple[Branch, ...]:

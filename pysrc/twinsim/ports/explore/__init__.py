@@ -1,1 +1,1 @@
-"""Checking a port on generated arguments. This alone needs Hypothesis."""
+"""Generating further arguments for a check, from the given ones and from the R source."""

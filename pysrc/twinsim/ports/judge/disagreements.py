@@ -71,9 +71,9 @@ def _shapes(output: Output) -> list[tuple[int, ...] | None]:
     return [None if side is None else side.shape for side in (output.python, output.r)]
 
 
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(map(quoted, names[:5])) + more
+def listed(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + more
 
 
 def unequal_outputs(runs: Sequence[Trial]) -> list[str]:
@@ -135,12 +135,16 @@ def _pattern_in_values(runs: Sequence[Trial], first: Trial, name: str) -> str:
     return rearrangement(*pair) or pattern_in(*pooled(runs, name), faults)
 
 
-def advice_on_tolerance(runs: Sequence[Trial]) -> str:
+def unequal_numbers(runs: Sequence[Trial]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return Python's and R's arrays of the unequal outputs; none if any differ in shape."""
     unequal = (run.outputs[name] for run in runs for name in run.outputs if run.unequal(name))
     pairs = [output.as_numbers() for output in unequal]
-    if not (pairs and all(pairs)):
-        return ""
-    return tolerance_advice(filter(None, pairs), runs[0].tolerance)
+    return list(filter(None, pairs)) if all(pairs) else []
+
+
+def advice_on_tolerance(runs: Sequence[Trial]) -> str:
+    pairs = unequal_numbers(runs)
+    return tolerance_advice(pairs, runs[0].tolerance) if pairs else ""
 
 
 def despite_right_pairing(trials: Trials, pairing: Pairing, runs: Sequence[Trial]) -> str | None:

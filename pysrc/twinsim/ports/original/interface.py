@@ -10,6 +10,7 @@ from twinsim.ports.values.trees import Tree
 # What R records: nothing, its draws, or those with their call sites. With "as seeded" it records
 # nothing and follows the code's own seeds.
 Detail = Literal["nothing", "draws", "sites", "as seeded"]
+Arguments = Mapping[str, Any]
 
 
 class Branch(NamedTuple):
@@ -17,8 +18,12 @@ class Branch(NamedTuple):
 
     text: str  # empty for the body of a named function
     within: int  # the number of the branch that holds it, counted from 1; 0 if none does
-    file: str
-    line: int
+    file: str  # or, in an installed package, the name of the function
+    line: int  # 0 in an installed package
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}, line {self.line}" if self.line else f"{self.file}()"
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Profile:
     defaults: Mapping[str, Any] = field(default_factory=dict)  # the constant ones, by R's names
     words: frozenset[str] = frozenset()
     branches: tuple[Branch, ...] = ()
+    package: str = ""  # the package whose examples and tests gave its calls, if any did
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import numpy as np
 from twinsim.compare.noise import NUDGES
 from twinsim.errors import CodeError, InputError, nearest
 from twinsim.names import python_name
-from twinsim.ports.arguments.data import Computed, Formula, is_pandas, nudged_arguments
+from twinsim.ports.arguments.data import Computed, Formula, floats_in, is_pandas, nudged_arguments
 from twinsim.ports.original.draws import DrawLog
 from twinsim.ports.original.interface import Detail, Reply
-from twinsim.ports.original.r_sources import SCRIPT, LoadedSource, in_r
+from twinsim.ports.original.r_sources import SCRIPT, Loaded, in_r
 from twinsim.ports.seeds import derived_seed, is_seed_name, later_seeds
 from twinsim.ports.values.movement import is_settled, movement_among
 from twinsim.ports.values.trees import Tree, tree
@@ -53,7 +53,7 @@ class LiveOriginal:
 
     def __init__(
         self,
-        loaded: LoadedSource,
+        loaded: Loaded,
         args: Mapping[str, Any],
         code: Mapping[str, str],
         seed: int,
@@ -71,9 +71,19 @@ class LiveOriginal:
         self.sets_seed = False
         first = self.run(0, "sites")
         self.is_random, self.sets_seed = first.draw_log.random, first.seeded
+        self.warnings = list(loaded.session.warnings)
 
     def with_args(self, args: Mapping[str, Any], time_limit: float | None = None) -> "LiveOriginal":
         return LiveOriginal(self.loaded, args, self.code, self._seed, time_limit)
+
+    def always_fails(self, args: Mapping[str, Any]) -> bool:
+        """Return whether R, which has failed on these arguments, does so on other draws too."""
+        for turn in range(1, 4):
+            with suppress(CodeError):
+                seed = derived_seed(self._seed, "again", turn)
+                LiveOriginal(self.loaded, args, self.code, seed, self._limit)
+                return False
+        return True
 
     def typed_args(self) -> Mapping[str, Any]:
         typed = dict(self.args)
@@ -83,6 +93,10 @@ class LiveOriginal:
             elif code := self.loaded.call("code_of_refilled", made.serialized, self.args[name]):
                 typed[name] = Computed("r", code)
         return typed
+
+    def read_source(self) -> Mapping[str, Any]:
+        """Return what rsrc/bridge/literals.R finds in the code that these arguments lead to."""
+        return self._call("read_source", self.args, 0, "nothing")
 
     def _is_own(self, name: str, value: Any) -> bool:
         """Whether this is the unchanged value of an object that R made."""
@@ -100,11 +114,15 @@ class LiveOriginal:
         return as_reply(self._call("run_routine", self.args, index, detail))
 
     def _movement(self, index: int) -> Tree | None:
-        results = []
+        if not (self.is_random or floats_in(self.args)):
+            return None  # There is nothing to move.
+        results, unmoved = [], self.run(index, "sites").value
         for turn in range(1, NUDGES + 1):
             with suppress(CodeError):  # R may refuse a count that is no longer whole.
                 args = nudged_arguments(self.args, turn)
                 results.append(tree(self._call("run_routine", args, index, "draws", turn)["value"]))
+            if is_settled([unmoved, *results]):
+                return None
             if is_settled(results):
                 break
         return movement_among(results)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -103,6 +103,26 @@ def watching_samplers(session: RSession, seed: int, folder: Path) -> Iterator[No
             session.call("end_check")
 
 
+class Loaded(Protocol):
+    """An R function that is ready to be called in a session."""
+
+    session: RSession
+    name: str
+    where: str  # how messages name it
+    formals: Mapping[str, bool]
+    profile: Profile
+    objects: dict[str, RObject]  # by the name of the argument
+    time_limit: float | None
+
+    def call(self, name: str, *args: Any, timeout: float | None = None) -> Any:
+        """Call a function of the bridge that takes the file's path first."""
+
+
+def as_branches(rows: Iterable[Mapping[str, Any]]) -> tuple[Branch, ...]:
+    """Return the branches that rsrc/bridge/branches.R has marked."""
+    return tuple(Branch(x["text"], int(x["within"]), x["file"], int(x["line"])) for x in rows)
+
+
 class LoadedSource:
     """A source in a session, with the samplers wrapped and the branches marked, until `close`.
 
@@ -165,14 +185,13 @@ class LoadedSource:
         with in_r(f"Loading {home}"):
             defined = self._stack.enter_context(session.loaded(file, self.time_limit))
             self.name, formals = self._define(defined)
-        self.formals = formals or {}
+        self.formals: Mapping[str, bool] = formals or {}
         shown = {EXPRESSION: source.expression, SCRIPT: home}.get(self.name, self.name)
         self.where = f"`{shown}`" if self.name in (EXPRESSION, SCRIPT) else f"`{shown}` in {home}"
         defaults = self.call("constant_defaults", self.name) or {}
         words = frozenset(self.call("words_of", self.name))
-        branches = tuple(
-            Branch(x["text"], int(x["within"]), x["file"], int(x["line"]))
-            for x in session.call("mark_branches", "body" in words and not source.package)
+        branches = as_branches(
+            session.call("mark_branches", "body" in words and not source.package)
         )
         self.profile = Profile(shown, defaults, words, branches)
 

@@ -88,7 +88,10 @@ class Sources:
         return tuple(x._replace(line=moves.get((x.file, x.line), x.line)) for x in branches)
 
     def _stale(self, what: str) -> InputError:
+        mend = f"Record it again with --record {self._recording}"
+        if self._content["function"].get("package"):
+            mend = "Run `twinsim harvest` again"
         return InputError(
-            f"The recording {self._recording} is stale: {what} since it was made. Record it again "
-            f"with --record {self._recording}, where there is R."
+            f"The recording {self._recording} is stale: {what} since it was made. {mend}, where "
+            "there is R."
         )

@@ -10,8 +10,9 @@ import numpy as np
 
 from twinsim.errors import InputError
 from twinsim.ports.arguments.data import Formula, is_pandas
+from twinsim.ports.original.cases import Case
 from twinsim.ports.original.draws import DrawLog, Draws
-from twinsim.ports.original.interface import Reply
+from twinsim.ports.original.interface import Original, Reply
 from twinsim.ports.record import twister
 from twinsim.ports.samplers import Law
 from twinsim.ports.values.trees import CODE, Group, Leaf, Opaque, Tree
@@ -121,6 +122,32 @@ def _unpacked(kind: str, shape: list[int], text: str) -> np.ndarray:
 def _set(**fields: Any) -> dict[str, Any]:
     """Without the fields that are empty, which keeps a file of many calls small."""
     return {name: value for name, value in fields.items() if value}
+
+
+def from_description(case: Case) -> dict[str, Any]:
+    """Return all of a case but its arguments and R's answers."""
+    return ({} if case.base is None else {"base": case.base}) | _set(
+        refusal=case.refusal,
+        guards=sorted(case.guards),
+        origin=case.origin,
+        kinds=sorted(case.kinds),
+        changed=list(case.changed),
+        may_refuse=case.may_refuse,
+    )
+
+
+def to_case(data: Mapping[str, Any], original: Original | None) -> Case:
+    return Case(
+        original.args if original else to_value(data["args"]),
+        original,
+        data.get("refusal", ""),
+        frozenset(data.get("guards", ())),
+        data.get("origin", ""),
+        data.get("base"),
+        frozenset(data.get("kinds", ())),
+        tuple(data.get("changed", ())),
+        "may_refuse" in data,
+    )
 
 
 def from_tree(part: Tree) -> Any:

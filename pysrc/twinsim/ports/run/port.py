@@ -93,7 +93,24 @@ class Port:
         return is_held or "RGenerator" in self.words
 
     def with_args(self, args: Mapping[str, Any]) -> "Port":
-        return replace(self, args=args)
+        port = replace(self, args=args)
+        # What was found out about its code still holds, and is slow to find.
+        known = ("functions", "words", "_spaces")
+        vars(port).update({name: vars(self)[name] for name in known if name in vars(self)})
+        return port
+
+    def takes(self, name: str) -> bool:
+        """Return whether its signature names an argument that it is not given yet."""
+        try:
+            parameter = inspect.signature(self.function).parameters.get(name)
+        except (TypeError, ValueError):
+            return False
+        is_taken = name in (*self.binding.names.values(), self.binding.generator)
+        return not is_taken and parameter is not None and parameter.default is not parameter.empty
+
+    def with_further(self, names: Mapping[str, str]) -> "Port":
+        """Return the port with further arguments, given as the check's names and its own."""
+        return replace(self, binding=replace(self.binding, names={**self.binding.names, **names}))
 
     def without_generator(self) -> "Port":
         """Return the port with the argument that was taken for a generator left at its default."""

@@ -9,13 +9,14 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import chdir
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from twinsim.errors import InputError, blamed_on, nearest
+from twinsim.errors import InputError, blamed_on, did_you_mean, nearest
 from twinsim.files import read_code
 from twinsim.importing import load_module
 from twinsim.names import python_name
@@ -25,6 +26,10 @@ from twinsim.ports.run.inspection import expression_trees
 from twinsim.reachable import codes_in
 
 _imported: set[str] = set()  # The user's packages, which are imported afresh for each check.
+
+
+class NoSuchPort(InputError):
+    """The port's file, module or function does not exist."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class PythonSource:
         if not text or Path(start).is_file():
             return cls(Path(start) if text else None, "", function)
         if start.endswith(".py") or not all(map(str.isidentifier, start.split("."))):
-            raise InputError(f"{start}: no such file.")
+            raise NoSuchPort(f"{start}: no such file.")
         return cls(None, start, function)
 
     @property
@@ -93,7 +98,7 @@ def _import(name: str, folders: list[Path]) -> ModuleType:
             except ModuleNotFoundError as error:
                 if not f"{name}.".startswith(f"{error.name}."):
                     raise
-                raise InputError(f"{name}: no such file, and no such Python module.") from None
+                raise NoSuchPort(f"{name}: no such file, and no such Python module.") from None
     finally:
         sys.path[:], sys.dont_write_bytecode = before, cached
     if is_new and held and is_users(vars(module).get("__file__") or "/dev/null"):
@@ -113,7 +118,7 @@ def find_function(names: Mapping[str, Any], wanted: str, source: PythonSource) -
     if not callable(found):
         known = (name for name, x in names.items() if callable(x) and not name.startswith("__"))
         wanted = wanted if source.function else python_name(wanted)
-        raise InputError(f"{source.label} defines no function `{wanted}`. {nearest(wanted, known)}")
+        raise NoSuchPort(f"{source.label} defines no function `{wanted}`. {nearest(wanted, known)}")
     return found
 
 
@@ -137,11 +142,52 @@ def with_imports(names: Mapping[str, Any], imports: Iterable[str], code: str) ->
     if re.search(r"\bpd\b", code):
         space["pd"] = importlib.import_module("pandas")
     for item in imports:
-        module, _, alias = item.partition(" as ")
-        module = module.strip()
-        space[alias.strip() or module.rpartition(".")[2]] = _import(module, [Path.cwd()])
-        space.setdefault(module.partition(".")[0], sys.modules[module.partition(".")[0]])
+        space |= _imported_names(item.strip())
     return space | dict(names)
+
+
+def _imported_names(item: str) -> dict[str, Any]:
+    """From `scipy.stats`, `scipy.stats as st`, or a statement such as `from X import Y, Z`."""
+    try:
+        [statement] = ast.parse(
+            item if re.match(r"(from|import)\s", item) else f"import {item}"
+        ).body
+    except (SyntaxError, ValueError):
+        statement = ast.Pass()
+    if isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
+        return _names_from(statement.module, statement.names)
+    if not isinstance(statement, ast.Import):
+        raise InputError(
+            f"--import: `{item}` is not MODULE, `MODULE as X` or `from MODULE import X`."
+        )
+    found: dict[str, Any] = {}
+    for alias in statement.names:
+        module, top = _needed_module(alias.name), alias.name.partition(".")[0]
+        found |= {top: sys.modules[top], alias.asname or alias.name.rpartition(".")[2]: module}
+    return found
+
+
+def _needed_module(name: str) -> ModuleType:
+    try:
+        return _import(name, [Path.cwd()])
+    except NoSuchPort as error:  # It is not the port itself that is missing.
+        raise InputError(str(error)) from None
+
+
+def _names_from(module_name: str, aliases: list[ast.alias]) -> dict[str, Any]:
+    module, found = _needed_module(module_name), dict[str, Any]()
+    public = [name for name in dir(module) if not name.startswith("_")]
+    for alias in aliases:
+        if alias.name == "*":
+            found |= {name: getattr(module, name) for name in getattr(module, "__all__", public)}
+        elif hasattr(module, alias.name):
+            found[alias.asname or alias.name] = getattr(module, alias.name)
+        elif hasattr(module, "__path__") and find_spec(inner := f"{module_name}.{alias.name}"):
+            found[alias.asname or alias.name] = _needed_module(inner)
+        else:
+            advice = did_you_mean(alias.name, public)
+            raise InputError(f"--import: {module_name} has no `{alias.name}`. {advice}".strip())
+    return found
 
 
 def from_expression(text: str, arguments: Iterable[str], space: dict[str, Any]) -> Any:

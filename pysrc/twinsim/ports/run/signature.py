@@ -10,6 +10,7 @@ import numpy as np
 
 from twinsim.errors import InputError, nearest
 from twinsim.names import python_name
+from twinsim.ports.failures import NeedsOptions
 from twinsim.ports.seeds import is_seed_name
 
 GENERATOR_NAMES = ("rng", "random_state", "generator")
@@ -62,20 +63,26 @@ def bind_arguments(
     needed = [x for x in free if named[x].default is named[x].empty and x != generator]
     seed = next(filter(is_seed_name, needed), None)
     unknown = [name for name in names.values() if name not in named]
+    lacking = [name for name in needed if name != seed]
+    # As in a call by position, R's unknown arguments may be the port's first free ones.
+    places = [x for x in free if x not in (generator, seed)]
+    in_order = {"rename": dict(zip(unknown, places, strict=False))} if lacking else {}
     if unknown and not (takes_any or inspect.Parameter.VAR_POSITIONAL in kinds):
-        raise InputError(
+        raise NeedsOptions(
             f"{where} has no argument `{unknown[0]}`. "
             f"{nearest(unknown[0], (name for name in free if name != generator))} "
             f"Give Python's name with --rename {unknown[0]}=NAME, or give it to R alone with "
-            "--r-arg."
+            "--r-arg.",
+            in_order,
         )
-    if lacking := [name for name in needed if name != seed]:
+    if lacking:
         advice = "(The argument for the random generator must be named `rng`.)"
         if unknown:
             advice = f"If it is R's `{unknown[0]}`, add --rename {unknown[0]}={lacking[0]}."
-        raise InputError(
+        raise NeedsOptions(
             f"{where} needs the argument `{lacking[0]}`. Give it a value, as in "
-            f"--args {lacking[0]}=10. {advice}"
+            f"--args {lacking[0]}=10. {advice}",
+            in_order,
         )
     spills = inspect.Parameter.VAR_POSITIONAL in kinds and unknown
     by_place: set[object] = {inspect.Parameter.POSITIONAL_ONLY}

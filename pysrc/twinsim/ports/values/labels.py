@@ -11,6 +11,13 @@ from twinsim.names import python_name
 
 INTERCEPT = "(Intercept)"
 
+_FACTOR = re.compile(r"\b(?:C|factor|as\.factor|relevel)\(([^(),]*)(?:,(?:[^()]|\([^()]*\))*)?\)")
+_HEADINGS = {
+    **{"Coef.": "Estimate", "Std.Err.": "Std. Error", "t": "t value", "z": "z value"},
+    **{"P>|t|": "Pr(>|t|)", "P>|z|": "Pr(>|z|)", "F": "F value", "PR(>F)": "Pr(>F)"},
+    **{"df_resid": "Res.Df", "ssr": "RSS", "df_diff": "Df", "ss_diff": "Sum of Sq"},
+}
+
 Spelling = Callable[[str], object]
 
 
@@ -21,7 +28,8 @@ def matched(
     if tuple(r) == tuple(python) and not rename:
         return list(range(len(r)))
     places: list[int | None] = [None] * len(r)
-    same: list[Spelling] = [str, python_name, as_term, _as_number, *([folded] if fields else [])]
+    same: list[Spelling] = [str, python_name, as_term, _as_number]
+    same += [folded, _as_heading] if fields else []
     wanted = {python_name(name): other for name, other in rename.items()}
     renamed: tuple[Spelling, Spelling] = (lambda name: wanted.get(python_name(name)), str)
     for of_r, of_python in (renamed, *((spelling, spelling) for spelling in same)):
@@ -36,14 +44,38 @@ def matched(
 
 
 def as_term(name: str) -> str:
-    """A coefficient's name from statsmodels or formulaic, as R would spell it."""
+    """A model's term in one spelling, so `factor(cyl)6` and `C(cyl)[T.6.0]` are both `cyl6`."""
     if name in ("Intercept", "intercept", "const", "X.Intercept.", "_Intercept_"):
         return INTERCEPT
-    name = re.sub(r"\b(?:C|factor|as\.factor)\(([^(),]*)\)", r"\1", name)
-    name = re.sub(r"(?<=[\w)])\[(?:T\.)?([^\]]*)\]", r"\1", name).replace("np.", "")
+    if name.strip() in ("Residual", "Residuals"):
+        return "Residuals"
+    # The two languages order the parts of an interaction in their own ways.
+    parts = re.split(r":(?![^(\[]*[)\]])", name.rstrip())
+    is_interaction = all(re.match(r"[^\W\d]|`", part) for part in parts)
+    terms = [_as_simple_term(part) for part in parts]
+    return ":".join(sorted(terms) if is_interaction else terms)
+
+
+def _as_simple_term(name: str) -> str:
+    name = re.sub(r"""\bQ\(["']([^"']*)["']\)|`([^`]*)`""", r"\1\2", name)
+    for _ in range(2):  # as in relevel(factor(g), ref = "b")
+        name = _FACTOR.sub(r"\1", name)
+    name = re.sub(r"(?<=[\w)])\[(?:T\.)?(.*?)(?:(?<=\d)\.0)?\]$", r"\1", name)
+    name = re.sub(r"\b(np|numpy)\.", "", name)
     if "(" in name[1:]:
         name = name.replace("**", "^").replace(" ", "")
-    return re.sub(r"True\b", "TRUE", name)
+    name = re.sub(r"(?<=[^\W\d])\.(?=[^\W\d])", "_", name)
+    return re.sub(r"(True|False)$", lambda found: found[0].upper(), name)
+
+
+def are_terms(r: Sequence[str], python: Sequence[str]) -> bool:
+    """Return whether labels are those of a model's terms, whose order means nothing."""
+    return INTERCEPT in r or any(re.search(r"\bC\(|\[T\.|^\w+\[.+\]$", name) for name in python)
+
+
+def _as_heading(name: str) -> str:
+    """Return R's heading for a column of statsmodels' tables of coefficients and of variance."""
+    return _HEADINGS.get(name, name)
 
 
 def _as_number(name: str) -> object:

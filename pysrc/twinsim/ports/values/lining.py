@@ -6,6 +6,7 @@ is left out is noted, with the reason.
 """
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import replace
 from enum import Enum
 from typing import TypeVar
@@ -15,14 +16,8 @@ import numpy as np
 from twinsim.errors import InputError
 from twinsim.names import python_name
 from twinsim.ports.values import labels, objects, shapes
-from twinsim.ports.values.pairs import (
-    PYTHON,
-    WHOLE_RESULT,
-    Output,
-    R,
-    Selection,
-    with_usual_signs,
-)
+from twinsim.ports.values.pairs import PYTHON, WHOLE_RESULT, Output, R, Selection
+from twinsim.ports.values.symmetries import in_order_of_appearance, with_usual_signs
 from twinsim.ports.values.trees import CODE, Group, Leaf, Opaque, Tree, as_label
 
 _LONG = 20  # An unnamed list of more items than this holds replicates, not distinct outputs.
@@ -33,6 +28,8 @@ class Skip(Enum):
     """Why something was not compared, or not in full, as a note says it."""
 
     AS_ASKED = "Not compared, as asked: {}."
+    R_ALONE = "Not compared, since only R returns them: {}."
+    PYTHON_ALONE = "Not compared, since only Python returns them: {}."
     CODE = "Not compared, being code: {}."
     PROSE = "Not compared, being text for printing: {}."
     ATTRIBUTE = "Not compared, being attributes of R's result: {}."
@@ -46,6 +43,7 @@ class Skip(Enum):
     )
     SET = "Compared in any order, being a set in Python: {}."
     SIGN = "Compared up to sign, as asked: {}."
+    RELABELLED = "Compared up to the labels of the groups, as asked: {}."
 
 
 class Lineup:
@@ -60,7 +58,10 @@ class Lineup:
             selection = replace(selection, top_fields=tuple(top))
         self._selection = selection
         self._signless: dict[str, list[Output]] = {}
+        self._relabelled: list[Output] = []
         self._pair(path, r, python)
+        if self._relabelled:
+            self.outputs |= {x.name: x for x in in_order_of_appearance(self._relabelled)}
         for group in self._signless.values():
             self.outputs |= {output.name: output for output in with_usual_signs(group)}
 
@@ -81,6 +82,10 @@ class Lineup:
         if signless and not output.has_text:
             self._skip(Skip.SIGN, signless[0])
             self._signless.setdefault(signless[0], []).append(output)
+        relabelled = self._selection.picking(self._selection.up_to_labels, output.name)
+        if relabelled and not output.is_label:
+            self._skip(Skip.RELABELLED, relabelled[0])
+            self._relabelled.append(output)
 
     def _add_labels(self, kind: str, path: str, r: tuple[str, ...], python: list[str]) -> None:
         """They count wherever any of the values that they label may."""
@@ -167,6 +172,8 @@ class Lineup:
         return replace(r, attributes={}) if names else r, rest
 
     def _containers(self, path: str, r: Tree, python: Tree) -> None:
+        if _is_wrapped_table(r) and isinstance(r, Group) and getattr(python, "rows", None):
+            r = r.items[0]  # The summary of an `aov` is a list of one table.
         if isinstance(r, Group) and isinstance(python, Leaf) and r.rows is not None:
             python = python.frame or python
         if isinstance(r, Group) and isinstance(python, Group):
@@ -221,6 +228,8 @@ class Lineup:
                 python = Group(python.index.items + python.items, columns)
         order = self._order("rownames", path, r.rows or (), python.rows or (), python.numbered)
         ours = [_reordered(item, order) for item in python.items]
+        if _keyed(r) and not python.names and (names := _named_by_place(r, python, rename)):
+            python, by_name = replace(python, names=names), True
         if not (by_name or (_keyed(r) and _keyed(python))):
             return self._by_position(path, r, replace(python, items=ours))
         places = labels.matched(r.names, python.names, {} if by_name else rename, fields=True)
@@ -229,10 +238,23 @@ class Lineup:
             if is_prose and not self._selection.only:
                 self.paths.append(_inside(path, name))
                 self._skip(Skip.PROSE, _inside(path, name))
+            elif place is None:
+                self._one_sided_field(_inside(path, name), item, None)
             else:
-                self._pair(_inside(path, name), item, None if place is None else ours[place])
+                self._pair(_inside(path, name), item, ours[place])
         for at in sorted(set(range(len(ours))) - set(places)):
-            self._pair(_inside(path, python.names[at]), None, ours[at])
+            self._one_sided_field(_inside(path, python.names[at]), None, ours[at])
+
+    def _one_sided_field(self, path: str, r: Tree | None, python: Tree | None) -> None:
+        """A field that the user has asked for by name must be there, even with `shared`."""
+        selection, part = self._selection, r or python
+        is_asked_for = selection.only and selection.picking(selection.only, path)
+        is_optional = selection.shared and selection.counts(path) and not is_asked_for
+        if is_optional and part and not (_is_code(part) or _is_null(part)):
+            self.paths.append(path)
+            self._skip(Skip.R_ALONE if r else Skip.PYTHON_ALONE, path)
+        else:
+            self._pair(path, r, python)
 
     def _by_position(self, path: str, r: Group, python: Group) -> None:
         """Pair two containers of which at least one has no names to pair by."""
@@ -274,13 +296,16 @@ class Lineup:
     def _leaves(self, path: str, r: Leaf, python: Leaf) -> None:
         if self._holds_choice(path, r) or (not r.names and self._holds_choice(path, python)):
             return self._groups(path, shapes.split(r, -1), shapes.split(python, -1))
+        if self._selection.shared and not path and _have_other_names(r, python):
+            return self._groups(path, shapes.split(r, -1), shapes.split(python, -1))
         if not self._counts(path):
             return
         if python.is_set and r.values.ndim == 1 and r.values.size > 1:
             self._skip(Skip.SET, path)
             keys = r.values if r.values.dtype == float else r.values.astype(str)
             r = replace(r, values=r.values[np.argsort(keys)])
-        if r.levels is not None and python.levels is not None:
+        is_relabelled = self._selection.picking(self._selection.up_to_labels, path)
+        if r.levels is not None and python.levels is not None and not is_relabelled:
             self._add_labels("levels", path, r.levels, list(python.levels))
         # A matrix of one column is a vector, whose names are those of its rows.
         names = r.rows if r.values.shape[1:] == (1,) and python.values.ndim == 1 else r.names
@@ -315,7 +340,7 @@ class Lineup:
         if numbered == "positions" and labels.count_from_zero(r, python):
             as_r, complete = list(r), False
         # The order can be the very result, as in a ranking; but that of a model's terms is not.
-        elif complete and labels.INTERCEPT in r and as_r != list(r):
+        elif complete and labels.are_terms(r, python) and as_r != list(r):
             self._skip(Skip.ORDER, name)
             as_r = list(r)
         self._add_labels(kind, path, r, as_r)
@@ -332,6 +357,25 @@ def _cannot_pair(path: str, values: int, fields: list[str], r_has_names: bool) -
         f"{where}{unnamed}'s {ours} cannot pair with {named}'s {theirs}: {shown}. Name the "
         f"values, or choose as many fields with --only, which then pair in {named}'s order."
     )
+
+
+def _have_other_names(r: Leaf, python: Leaf) -> bool:
+    """Whether two named vectors hold fields, of which one side has more than the other."""
+    are_vectors = r.values.ndim == python.values.ndim == 1
+    are_named = bool(r.names and python.names) and not python.numbered
+    return are_vectors and are_named and len(r.names) != len(python.names)
+
+
+def _is_wrapped_table(r: Tree) -> bool:
+    is_single = isinstance(r, Group) and not r.names and len(r.items) == 1
+    return is_single and isinstance(r, Group) and getattr(r.items[0], "rows", None) is not None
+
+
+def _named_by_place(r: Group, python: Group, rename: Mapping[str, str]) -> tuple[str, ...]:
+    """Return names for unnamed values, if the user has renamed fields to places, as in `p=1`."""
+    places = {python_name(old): int(new) for old, new in rename.items() if new.isdecimal()}
+    names = {places[python_name(x)]: x for x in r.names if python_name(x) in places}
+    return tuple(names.get(at, f"[{at}]") for at in range(len(python.items))) if names else ()
 
 
 def _is_code(part: Tree | None) -> bool:

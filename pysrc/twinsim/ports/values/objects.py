@@ -7,26 +7,10 @@ from typing import Any
 
 from twinsim.errors import CodeError, blamed_on
 from twinsim.names import python_name
+from twinsim.ports.values import libraries
 from twinsim.ports.values.labels import folded
 from twinsim.ports.values.trees import Group, Leaf, Opaque, Tree, is_library_result, tree
 
-# Where the libraries keep what R's result objects call by these names.
-_SYNONYMS = {
-    "parameter": ("df", "dof"),
-    "estimate": ("correlation",),
-    "expected": ("expected_freq",),
-    "conf.int": ("confidence_interval",),
-    "coefficients": ("params",),
-    "residuals": ("resid",),
-    "fitted.values": ("fittedvalues",),
-    "df.residual": ("df_resid",),
-    "r.squared": ("rsquared",),
-    "adj.r.squared": ("rsquared_adj",),
-    "par": ("x",),
-    "minimum": ("x",),
-    "value": ("fun",),
-    "objective": ("fun",),
-}
 # Sentences that R's tests return for printing.
 PROSE = ("method", "data.name", "alternative", "note")
 
@@ -52,17 +36,23 @@ def as_container(value: Any) -> Tree:
     return Group([tree(getattr(value, name)) for name in names], tuple(names))
 
 
+def readable_fields(value: Any) -> dict[str, Tree]:
+    """Return those of an object's own fields that hold data."""
+    parts = {name: tree(getattr(value, name, None)) for name in own_fields(value)}
+    return {name: part for name, part in parts.items() if not isinstance(part, Opaque)}
+
+
 def read_fields(value: Any, r: Group, rename: Mapping[str, str]) -> tuple[Group, list[str]]:
     """The object's counterparts of R's fields, under R's names; and its fields that are left."""
     known = {folded(name): name for name in dir(value) if not name.startswith("_")}
     found: dict[str, Tree] = {}
-    used = set()
+    used = set[libraries.Reader]()
     for name, item in zip(r.names, r.items, strict=True):
-        for candidate in _candidates(value, name, known, rename):
-            part = _counterpart(value, candidate, item)
+        for reader in _readers(value, name, known, r.names, rename):
+            part = _counterpart(value, reader, item)
             if part is not None:
                 found[name] = part
-                used.add(candidate)
+                used.add(reader)
                 break
     if "correlation" in used:
         used.add("statistic")
@@ -70,42 +60,51 @@ def read_fields(value: Any, r: Group, rename: Mapping[str, str]) -> tuple[Group,
     return Group(list(found.values()), tuple(found)), left
 
 
-def _candidates(
-    value: Any, name: str, known: Mapping[str, str], rename: Mapping[str, str]
-) -> Iterator[str]:
+def _readers(
+    value: Any,
+    name: str,
+    known: Mapping[str, str],
+    in_r: tuple[str, ...],
+    rename: Mapping[str, str],
+) -> Iterator[libraries.Reader]:
     renamed = {python_name(old): new for old, new in rename.items()}
     if python_name(name) in renamed:
         yield renamed[python_name(name)]
-    # SciPy's statistic of a correlation is the coefficient, which R calls the estimate.
-    if folded(name) in known and not (name == "statistic" and "correlation" in known):
+    ruled = libraries.ruled_readers(name, known.values(), in_r)
+    if ruled is not None and is_library_result(value):
+        yield from ruled
+        return
+    if folded(name) in known:
         yield known[folded(name)]
-    yield from _SYNONYMS.get(name, ())
+    yield from libraries.synonyms(name)
 
 
-def _counterpart(value: Any, name: str, r: Tree) -> Tree | None:
-    """The field `name` of an object, if it has one that can be compared with R's.
+def _counterpart(value: Any, reader: libraries.Reader, r: Tree) -> Tree | None:
+    """What `reader` finds in an object, if that can be compared with R's field.
 
     A library's result has many fields that share a name with R's by chance, such as `model` and
-    `family`, and some that it cannot compute for this fit. Neither kind is a counterpart.
+    `method`, and some that it cannot compute for this fit. Neither kind is a counterpart.
     """
     is_librarys = is_library_result(value)
     try:
-        with blamed_on(f"Reading `{name}` of the port's result"):
-            part = _field(value, name, r)
+        with blamed_on(f"Reading `{reader}` of the port's result"):
+            part = _field(value, reader, r)
     except CodeError:
-        if is_librarys:
+        if is_librarys or callable(reader):
             return None
         raise
-    made = None if part is None else tree(part)
+    if part is None or (is_librarys and isinstance(part, str)):
+        return None
+    made = tree(part)
     if isinstance(made, Opaque) and not isinstance(r, Opaque):
         is_readable = isinstance(part, tuple | Mapping) or (own_fields(part) and not is_librarys)
         return made if is_readable and made.value is not None else None
     return made
 
 
-def _field(value: Any, name: str, r: Tree) -> Any:
-    part = getattr(value, name, None)
-    if name != "confidence_interval" or not inspect.ismethod(part):
-        return None if inspect.isroutine(part) else part
-    level = r.attributes.get("conf.level") if isinstance(r, Leaf) else None
-    return tuple(part(level.values.item()) if isinstance(level, Leaf) else part())
+def _field(value: Any, reader: libraries.Reader, r: Tree) -> Any:
+    if callable(reader):
+        level = r.attributes.get("conf.level") if isinstance(r, Leaf) else None
+        return reader(value, level.values.item() if isinstance(level, Leaf) else 0.95)
+    part = getattr(value, reader, None)
+    return None if inspect.isroutine(part) else part

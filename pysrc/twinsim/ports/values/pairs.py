@@ -61,15 +61,18 @@ class Selection:
     only: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     up_to_sign: tuple[str, ...] = ()
+    up_to_labels: tuple[str, ...] = ()
+    shared: bool = False  # A named field that only one side has is left out.
     top_fields: tuple[str, ...] = ()  # of the two results that are being lined up
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (*self.only, *self.ignore, *self.up_to_sign)
+        return (*self.only, *self.ignore, *self.up_to_sign, *self.up_to_labels)
 
     def picking(self, names: tuple[str, ...], path: str) -> list[str]:
         """Those of `names` that stand for the output at `path`, or for something that holds it."""
-        return [name for name in names if self._stands_for(name, path, names is self.up_to_sign)]
+        with_parts = names is self.up_to_sign or names is self.up_to_labels
+        return [name for name in names if self._stands_for(name, path, with_parts)]
 
     def _stands_for(self, name: str, path: str, with_parts: bool) -> bool:
         if name == WHOLE_RESULT and (with_parts or not path):
@@ -97,26 +100,3 @@ class Selection:
 def _steps(path: str) -> str:
     steps = path.replace("[[", "$[[").strip("$").split("$")
     return "$" + "$".join(map(python_name, steps)) + "$"
-
-
-def with_usual_signs(outputs: list[Output]) -> list[Output]:
-    """Each vector, or column of a matrix, turned so that its first large element is positive.
-
-    Each side is turned by its own values, so this also serves where the draws do not pair. Single
-    numbers are the elements of one vector that was split by name, and turn together.
-    """
-    pairs = {x.name: (x.r, x.python) for x in outputs if x.r is not None and x.python is not None}
-    turned = {name: (_turned(r), _turned(python)) for name, (r, python) in pairs.items()}
-    if singles := {name: x for name, x in pairs.items() if x[0].size == x[1].size == 1}:
-        r, python = (_turned(np.concatenate(side)) for side in zip(*singles.values(), strict=True))
-        turned |= {name: (r[[at]], python[[at]]) for at, name in enumerate(singles)}
-    return [Output(x.name, *turned.get(x.name, (x.r, x.python)), x.is_label) for x in outputs]
-
-
-def _turned(values: np.ndarray) -> np.ndarray:
-    if not values.size:
-        return values
-    sizes = np.nan_to_num(abs(values))
-    # Not the largest, which may be tied; and an odd share, which no element is likely to hit.
-    first = (sizes >= 0.618 * sizes.max(axis=0)).argmax(axis=0)
-    return np.where(np.take_along_axis(values, first[None], 0) < 0, -values, values)
