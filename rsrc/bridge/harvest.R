@@ -104,8 +104,9 @@ run_statements <- function(file) {
 
 run_testthat <- function(file) {
   results <- testthat::test_file(
-    file, "silent", harvest$package,
-    env = new.env(parent = harvest$namespace), load_package = "installed"
+    file,
+    reporter = "silent", package = harvest$package, load_package = "installed",
+    env = new.env(parent = harvest$namespace)
   )
   for (test in results) {
     for (result in test$results) if (inherits(result, "expectation_error")) note_problem(result)

@@ -219,9 +219,8 @@ def with_other_types(port: Port) -> Port | None:
 
 def _as_integers(args: Mapping[str, Any]) -> dict[str, np.ndarray]:
     arrays = {k: x for k, x in args.items() if isinstance(x, np.ndarray) and x.dtype == float}
-    return {
-        k: x.astype(int) for k, x in arrays.items() if np.isfinite(x).all() and not (x % 1).any()
-    }
+    exact = {name: x for name, x in arrays.items() if (abs(x) < 2**53).all()}
+    return {name: x.astype(int) for name, x in exact.items() if not (x % 1).any()}
 
 
 def _advice_on_types(port: Port) -> str:

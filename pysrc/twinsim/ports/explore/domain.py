@@ -31,7 +31,6 @@ _FEWEST_INPUTS, _ALL_CELLS = 20, 2_000_000  # Large data that keep their length 
 _SECONDS, _MEGABYTES = 10, 2000  # for one call of R, since a count can be scaled up to billions
 _MOST_COSTLY = 3
 _OFTEN = 4  # A branch that fewer inputs have reached is worth another.
-_RECYCLING = "not a multiple", "fractionally recycled", "not a sub-multiple"  # in R's warnings
 
 
 class Domain:
@@ -121,8 +120,7 @@ class Domain:
         if _size(original) > max(100 * _size(base), 100_000):
             self._costly += self._costly < _MOST_COSTLY
             return Case(args)
-        recycles = any(words in warning for warning in original.warnings for words in _RECYCLING)
-        return Case(args) if recycles and not base.warnings else Case(args, original)
+        return Case(args) if original.has_recycled and not base.warnings else Case(args, original)
 
     def shrunk(self, case: Case, fails_alike: Callable[[Case], bool]) -> Case:
         """Return the smallest case that can be made of this one, and that `fails_alike`."""

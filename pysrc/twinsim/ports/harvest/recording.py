@@ -159,7 +159,7 @@ def _poorness(case: Case) -> tuple[bool, int, int]:
     numbers = [x[np.isfinite(x)] for x in map(np.atleast_1d, arrays) if x.dtype == float]
     variety = sum(bool((x % 1).any()) + bool((x < 0).any()) for x in numbers)
     shortest = min((len(x) for x in case.args.values() if is_data(x)), default=0)
-    return cells_in(case.args) > 5000, -variety, -min(shortest, 5)
+    return case.may_refuse or cells_in(case.args) > 5000, -variety, -min(shortest, 5)
 
 
 def _refuse_unsteady(case: Case) -> None:

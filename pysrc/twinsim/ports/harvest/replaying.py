@@ -4,6 +4,7 @@ So a recording never depends on what an example did before the call, such as set
 """
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from twinsim.ports.original.r_sources import RObject, as_branches
 from twinsim.ports.values.trees import are_same, leaves
 from twinsim.r.codec import NamedArray
 from twinsim.r.session import RCrash, RSession
+
+_MANY_DRAWS, _SMALL_COUNT = 200, 12
 
 
 class LeftOut(Exception):
@@ -122,7 +125,24 @@ def replayed(export: LoadedExport, call: Call, vectors: Collection[str]) -> Case
     for name, argument in found.items():
         if argument["unseen"]:
             original = _on_plain_values(original, loaded, name, argument)
-    return Case(original.args, original, origin=call.origin)
+    if smaller := _with_fewer_draws(original):
+        return Case(smaller.args, smaller, origin=f"{call.origin}, with smaller counts")
+    return Case(original.args, original, origin=call.origin, may_refuse=original.has_recycled)
+
+
+def _with_fewer_draws(original: LiveOriginal) -> LiveOriginal | None:
+    """Return the call with its large counts cut down, if it draws a lot and that makes it less.
+
+    An example may draw 10,000 values for a histogram. A few show the same, in far less room.
+    """
+    draws = original.run(0, "sites").draw_log.size
+    counts = [name for name, x in original.args.items() if type(x) is int and x > _SMALL_COUNT]
+    for name in counts if draws > _MANY_DRAWS else ():
+        with suppress(CodeError):
+            other = original.with_args({**original.args, name: _SMALL_COUNT})
+            if 0 < other.run(0, "sites").draw_log.size < draws / 2:
+                return _with_fewer_draws(other) or other
+    return None
 
 
 def _for_python(value: Any, is_vector: bool = False) -> Any:

@@ -19,6 +19,8 @@ from twinsim.ports.values.movement import is_settled, movement_among
 from twinsim.ports.values.trees import Tree, tree
 from twinsim.r.codec import NamedArray
 
+_RECYCLING = "not a multiple", "fractionally recycled", "not a sub-multiple"  # in R's warnings
+
 
 def in_r_name(name: str, formals: Mapping[str, bool], where: str) -> str:
     """R's spelling of an argument."""
@@ -72,6 +74,11 @@ class LiveOriginal:
         first = self.run(0, "sites")
         self.is_random, self.sets_seed = first.draw_log.random, first.seeded
         self.warnings = list(loaded.session.warnings)
+
+    @property
+    def has_recycled(self) -> bool:
+        """Whether R has warned that it repeated a part of one vector to fit another."""
+        return any(words in warning for warning in self.warnings for words in _RECYCLING)
 
     def with_args(self, args: Mapping[str, Any], time_limit: float | None = None) -> "LiveOriginal":
         return LiveOriginal(self.loaded, args, self.code, self._seed, time_limit)
