@@ -152,7 +152,7 @@ def test_options_that_take_several_names(command):
 
 
 def test_a_failure_of_twinsim_does_not_exit_like_differs(command, monkeypatch):
-    monkeypatch.setattr(checker, "Judge", None)
+    monkeypatch.setattr(checker, "Survey", None)
     said = command("--r 1 --py 1", status=2)
     assert "says nothing about the port" in said
     assert "Traceback" not in said

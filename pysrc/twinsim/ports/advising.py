@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from twinsim.errors import TwinsimError
+from twinsim.ports.explain.causes import is_slip
 from twinsim.ports.request import Request
 from twinsim.ports.result import PortCheck
 
@@ -31,12 +32,11 @@ def needed_options(
 
     Returns the last request with its result, or None if no option is called for.
     """
-    found = None
+    found, has_slip = None, is_slip(result.cause)
     for _ in range(_MOST_STEPS):
-        if (
-            result.verdict != "differs"
-            or (changed := with_options(request, result.needs)) == request
-        ):
+        changed = with_options(request, result.needs)
+        would_hide_slip = has_slip and "tolerance" in result.needs
+        if result.verdict != "differs" or changed == request or would_hide_slip:
             break
         try:
             request, result = changed, judge(changed)

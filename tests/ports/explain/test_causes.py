@@ -150,7 +150,7 @@ GROUPED = {"y": [1.5, 2.25, 7.1, 3.3, 9.2, 4.4], "g": [1, 1, 1, 2, 2, 2]}
 def test_no_cause_is_named_that_a_test_does_not_bear_out(checked, code, port, args):
     result = checked(code, port, args)
     assert (result.verdict, result.cause) == ("differs", "")
-    assert "cause" not in result.note
+    assert "cause:" not in result.note
 
 
 def test_a_mend_that_helps_by_chance_is_no_cause(checked):

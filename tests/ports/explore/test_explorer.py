@@ -24,7 +24,7 @@ def fewer_inputs(monkeypatch):
 @pytest.mark.parametrize(
     ("code", "port", "length", "kind"),
     [
-        ("rank(x, 'keep')", lambda x: pd.Series(x).rank(method="first"), 2, "ties"),
+        ("rank(x, 'keep')", lambda x: pd.Series(x).rank(method="first"), 3, "ties"),
         ("sum(x)", lambda x: np.nansum(x), 1, "missing"),
         ("var(x)", lambda x: x.var(ddof=1) if len(x) > 1 else 0 * x[0], 1, "single"),
         (

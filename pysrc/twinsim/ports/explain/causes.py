@@ -25,6 +25,7 @@ _VARIANCE = "a variance taken for an sd, or the reverse (both languages' sampler
 _RATE = (
     "a rate taken for a scale (R's rexp and rgamma take the rate; NumPy and SciPy take 1 / rate)"
 )
+_EARLY_STOP = "the fits stop at different points: R's comes close to Python's if it goes on longer"
 # A family of draws, the power of R's scale that a port may use by mistake, and that slip in words.
 _WRONG_SCALES = ("gamma", -1, _RATE), ("normal", 2, _VARIANCE), ("normal", 0.5, _VARIANCE)
 _MOST_SCALES = 4  # that are tried one by one
@@ -38,6 +39,11 @@ def tested_cause(experiment: Experiment) -> str:
     )
     found = (test(experiment) for test in tests) if experiment.unequal else ()
     return next(filter(None, found), "")
+
+
+def is_slip(cause: str) -> bool:
+    """Tell whether a tested cause is a fault of the port, which no tolerance should hide."""
+    return cause not in ("", _EARLY_STOP, ties.ROUNDING)
 
 
 def frame_advice(name: str) -> str:
@@ -215,4 +221,4 @@ def _early_stop(experiment: Experiment) -> str:
             return ""
     if after > before / 5:
         return ""
-    return "the fits stop at different points: R's comes close to Python's if it goes on longer"
+    return _EARLY_STOP

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from twinsim.compare.verdict import Check, Verdict
 from twinsim.ports.explain import notes, options, remarks
-from twinsim.ports.explain.causes import tested_cause
+from twinsim.ports.explain.causes import is_slip, tested_cause
 from twinsim.ports.explain.draws import difference_in_draws
 from twinsim.ports.explain.experiments import Experiment
 from twinsim.ports.judge import disagreements
@@ -56,7 +56,7 @@ class Explainer:
             shown, pattern = disagreements.first_disagreement(runs, name)
         check: Check = "same_draws" if pairing or runs[0].index == 0 else "independent"
         cause = self._cause(pairing, runs, name)
-        advice = disagreements.advice_on_tolerance(runs)
+        advice = "" if is_slip(cause) else disagreements.advice_on_tolerance(runs)
         note = _sentences(opening, shown, notes.why(pattern, cause), advice)
         result, needs = self.result(tally, "differs", note, check), self.needs(pairing, runs)
         return replace(result, observed=pattern, cause=cause, needs=needs)
@@ -84,6 +84,7 @@ class Explainer:
         if pilots:  # Without them, the port cannot be given R's draws, so nothing can be tested.
             tested_on = runs if pairing else pilots
             cause = self._cause(pairing or Pairing(), tested_on, found if name is None else name)
+        advice = "" if is_slip(cause) else advice
         pattern = pattern or ("" if cause else difference_in_draws(draw_log, sites))
         tested = notes.difference(difference, sample, tally.kept)
         note = _sentences(reason, shown, tested, notes.why(pattern, cause), advice)

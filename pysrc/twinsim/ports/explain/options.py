@@ -34,6 +34,8 @@ Options = dict[str, Any]
 def called_for(trials: Trials, pairing: Pairing | None, runs: Sequence[Trial]) -> Options:
     """Return the next option to try, as a field of a request with its value."""
     mismatches = disagreements.fixed_mismatches(runs)
+    if mismatches and (name := _field_equal_to_all(trials, pairing, runs[0])):
+        return {"only": (name,)}
     if any(x.mismatch or x.r is None or x.python is None for x in mismatches):
         return _for_fields(trials, pairing, runs[0])
     unequal = [x for name, x in runs[0].outputs.items() if runs[0].unequal(name)]
@@ -45,6 +47,15 @@ def called_for(trials: Trials, pairing: Pairing | None, runs: Sequence[Trial]) -
     pairs = disagreements.unequal_numbers(runs)
     tolerance = passing_tolerance(pairs) if pairs else None
     return {"tolerance": tolerance} if tolerance and tolerance > trials.tolerance else {}
+
+
+def _field_equal_to_all(trials: Trials, pairing: Pairing | None, run: Trial) -> str:
+    """Return the field of R's that equals the port's whole result, as `acf` in R's acf()."""
+    python = trials.port_value(run.index, pairing)
+    if not isinstance(python, Leaf) or python.names:
+        return ""
+    fields = _fields(trials.original.run(run.index, "sites").value)
+    return next((name for name, x in fields.items() if _is_telling(x) and _agree(x, python)), "")
 
 
 def _for_fields(trials: Trials, pairing: Pairing | None, run: Trial) -> Options:

@@ -14,7 +14,7 @@ from twinsim.ports.explore.domain import Domain, RSide
 from twinsim.ports.explore.kinds import cells_in, is_data
 from twinsim.ports.harvest.choosing import spread, usual_vectors
 from twinsim.ports.harvest.collecting import Call, Calls
-from twinsim.ports.harvest.replaying import LeftOut, LoadedExport, replayed
+from twinsim.ports.harvest.replaying import LeftOut, LoadedExport, replayed, with_default
 from twinsim.ports.original.cases import Case
 from twinsim.ports.original.live import LiveOriginal
 from twinsim.ports.record.recorder import BRIEF, Cases, Effort
@@ -67,6 +67,8 @@ class ExportRecorder:
         calls, outcome = self._calls.distinct.values(), self._outcome
         self._add_spread([call for call in calls if not call.has_failed], "calls")
         self._add_spread([call for call in calls if call.has_failed], "calls that R refuses")
+        if self._answered and self._settings.explore:
+            self._add_untried_defaults()
         outcome.kept, outcome.refused = len(self._answered), len(self._cases.refused)
         if self._answered:
             domain = self._explore() if self._settings.explore else None
@@ -98,6 +100,17 @@ class ExportRecorder:
                 budget -= cost
         if passed_over:
             self._outcome.limits.append(f"kept a spread of {kept} of {kept + passed_over:,} {what}")
+
+    def _add_untried_defaults(self) -> None:
+        """Leave out each argument that all calls give, since a port may have another default."""
+        richest = min(self._answered, key=_poorness)
+        for name in richest.args:
+            is_always_given = all(name in case.args for case in self._answered)
+            if is_always_given and self._export.formals.get(name):
+                case = with_default(richest, name)
+                if case and self._cases.add(case, _WITHOUT_SPARES):
+                    self._answered.append(case)
+                    self._reached |= case.reached
 
     def _has_unreached(self) -> bool:
         return len(self._reached) < len(self._export.profile.branches)

@@ -130,6 +130,22 @@ def replayed(export: LoadedExport, call: Call, vectors: Collection[str]) -> Case
     return Case(original.args, original, origin=call.origin, may_refuse=original.has_recycled)
 
 
+def with_default(case: Case, name: str) -> Case | None:
+    """Return a call without one of its arguments, so that R's default counts; None if R fails."""
+    original = case.original
+    assert isinstance(original, LiveOriginal)
+    assert isinstance(original.loaded, LoadedExport)
+    args = {key: value for key, value in case.args.items() if key != name}
+    objects = {key: made for key, made in original.loaded.objects.items() if key != name}
+    loaded = replace(original.loaded, objects=objects)
+    try:
+        other = LiveOriginal(loaded, args, {}, loaded.marked.seed)
+    except CodeError:
+        return None
+    origin = f"{case.origin}, without `{name}`"
+    return Case(args, other, origin=origin, may_refuse=other.has_recycled)
+
+
 def _with_fewer_draws(original: LiveOriginal) -> LiveOriginal | None:
     """Return the call with its large counts cut down, if it draws a lot and that makes it less.
 

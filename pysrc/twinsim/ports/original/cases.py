@@ -45,5 +45,5 @@ def refused(args: Arguments, error: CodeError, loaded: Loaded) -> Case:
     if isinstance(error, RCrash) or not message or _MISHAP.search(message):
         return Case(args)
     guards = frozenset(map(int, loaded.call("guards_reached")["reached"]))
-    message = re.sub(r"^Error( in .*?[).])?: ", "", " ".join(message.split()))
+    message = re.sub(r"^Error( in .*?[\]).])?: ", "", " ".join(message.split()))
     return Case(args, refusal=message[:200] or "an error", guards=guards)
