@@ -60,5 +60,5 @@ benchmark: .venv/installed-dev
 .venv-lowest/installed: pyproject.toml constraints-lowest.txt
 	$(PYTHON) -m venv --clear .venv-lowest
 	.venv-lowest/bin/python -m pip install --quiet --constraint constraints-lowest.txt \
-		--editable . formulaic jsonschema psutil pytest pytest-xdist
+		--editable . formulaic hypothesis jsonschema psutil pytest pytest-xdist
 	touch $@

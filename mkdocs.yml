@@ -31,6 +31,7 @@ nav:
   - Tutorials:
       - tutorials/study.md
       - tutorials/script.md
+      - tutorials/port.md
   - How to:
       - how-to/install.md
       - how-to/scenarios.md
@@ -47,12 +48,15 @@ nav:
       - how-to/reruns.md
       - how-to/theory.md
       - how-to/python.md
+      - how-to/fits.md
       - how-to/python-and-r.md
       - how-to/read-results.md
       - how-to/figures.md
       - how-to/paper.md
       - how-to/cluster.md
       - how-to/summarize.md
+      - how-to/port-results.md
+      - how-to/port-package.md
   - Reference:
       - reference/config.md
       - reference/commands.md
@@ -76,6 +80,7 @@ nav:
           - summarize.md
       - Ports:
           - porting.md
+          - harvest.md
           - port_rules.md
           - look_alikes.md
       - The bundled studies:

@@ -71,7 +71,7 @@ class Reader:
             [name] = parse(self.project / "config.yaml")["studies"]
             self.project.write("quick.yaml", f"studies: {{{name}: {{figures: {figures}}}}}")
             words[1:1] = ["config.yaml", "quick.yaml"]
-        output = self.project.twinsim(*words, status=int("DIFFERS" in shown))
+        output = self.project.twinsim(*words, status=int("differs" in shown.lower()))
         assert doctest.OutputChecker().check_output(shown, output, doctest.ELLIPSIS), output
         return output
 

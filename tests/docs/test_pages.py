@@ -146,3 +146,9 @@ def test_the_workflow_as_a_module(reader):
     project.write("studies.yaml", "studies: {s: {python: m.py}}")
     output = project.snakemake("-n", "sims_all", snakefile="Snakefile")
     assert "sims/results/s/summary.csv" in output
+
+
+def test_predictions_and_the_bootstrap(reader):
+    reader.copy_files(how_to("fits"))
+    coverage = values(reader.results().summary, "coverage", "method").to_dict()
+    assert coverage == pytest.approx({"spline": 0.95, "line": 0.95}, abs=0.04)

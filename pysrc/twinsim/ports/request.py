@@ -28,7 +28,7 @@ _PORT_OPTIONS = (
 
 @dataclass(frozen=True)
 class Request:
-    """The options of `twinsim check`, which docs/porting.md describes.
+    """The options of `twinsim check`, whose rules are in docs/porting.md.
 
     `typed` holds arguments as they were typed, such as `@data.csv`, and `shown_as` names the two
     files. A check that `is_listed` shares its R packages with others. All three serve the command

@@ -98,14 +98,6 @@ class PortCheck(Finding):
     def with_whole_note(self) -> "PortCheck":
         return replace(self, note=" ".join([self.note, *self._closing()]))
 
-    def without(self, is_dropped: Callable[[str], bool], branches: bool) -> "PortCheck":
-        """Return it without some remarks, and perhaps without the unreached branches."""
-        remarks = tuple(remark for remark in self.remarks if not is_dropped(remark))
-        unreached = () if branches else self.unreached
-        return replace(
-            self, note=self._opening(), remarks=remarks, unreached=unreached
-        ).with_whole_note()
-
     def _opening(self) -> str:
         return self.note.removesuffix(" ".join(self._closing())).rstrip()
 
@@ -151,6 +143,14 @@ class PortCheck(Finding):
     def as_json(self) -> str:
         """Return the text that `--json` prints."""
         return json.dumps(self.as_dict(), indent=2)
+
+
+def shortened(result: PortCheck, is_dropped: Callable[[str], bool], branches: bool) -> PortCheck:
+    """Return a result without some remarks, and with `branches` without the unreached ones too."""
+    remarks = tuple(remark for remark in result.remarks if not is_dropped(remark))
+    unreached = () if branches else result.unreached
+    bare = replace(result, note=result._opening(), remarks=remarks, unreached=unreached)
+    return bare.with_whole_note()
 
 
 def branches_as_json(branches: Iterable[Branch]) -> list[dict[str, Any]]:

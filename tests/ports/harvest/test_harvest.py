@@ -64,7 +64,9 @@ def write_package(project, examples):
 def harvested(new_project):
     project = new_project()
     write_package(project, EXAMPLES)
-    project.write("toy/tests/plain.R", "try(trimMean(c(1, 2), cut = 3))\ntrimMean(1:5 / 2, cut = 2)")
+    project.write(
+        "toy/tests/plain.R", "try(trimMean(c(1, 2), cut = 3))\ntrimMean(1:5 / 2, cut = 2)"
+    )
     options = "--python", "port.py", "--output", "recorded", "--time-limit", 1, "--explore"
     return project, project.twinsim("harvest", "./toy", *options)
 

@@ -17,7 +17,7 @@ from twinsim.ports.lists.tables import as_table
 from twinsim.ports.original.interface import Branch
 from twinsim.ports.record.recorder import RECORDED_IN
 from twinsim.ports.record.recording import WAS_RECORDED
-from twinsim.ports.result import branches_as_json
+from twinsim.ports.result import branches_as_json, shortened
 
 _MOST_BRANCHES = 3  # in a row of the table
 _INCONCLUSIVE = 3
@@ -69,7 +69,7 @@ class Report:
         for outcome in self._outcomes:
             if result := outcome.result:
                 # The table has the branches of a harvested package.
-                result = result.without(self._is_common, branches=bool(outcome.export))
+                result = shortened(result, self._is_common, branches=bool(outcome.export))
                 is_plain = result.verdict in ("matches", "not checked") and not result.unreached
                 if not is_plain or (result.remarks and not outcome.export):
                     yield replace(result, function=outcome.name).as_text(wrapped)
