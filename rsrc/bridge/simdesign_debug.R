@@ -35,5 +35,8 @@ call_to_debug <- function(f, arguments, file) {
     list2env(state$objects, globalenv())
   }))), path)
   seed <- globalenv()$.Random.seed
-  list(path = path, name = ".debugged", arguments = arguments, seed = seed, state = state)
+  list(
+    path = path, folder = getwd(), name = ".debugged", arguments = arguments, seed = seed,
+    state = state
+  )
 }
