@@ -25,7 +25,8 @@ from twinsim.processes import all_cores
 from twinsim.processes.pool import forked_map
 from twinsim.r.session import RSession
 
-_WORTH_MORE_CORES = 2.0  # seconds that the harvested calls took
+_WORTH_COMPILING = 20.0  # seconds that the harvested calls took
+_WORTH_MORE_CORES = 0.5  # the same
 
 OnStep = Callable[[str], object]
 
@@ -92,12 +93,13 @@ def harvest(request: HarvestRequest, on_step: OnStep = lambda _: None) -> Harves
         seconds = sum(
             call.seconds for x in collector.calls.values() for call in x.distinct.values()
         )
-        is_long = request.explore or seconds > _WORTH_MORE_CORES
+        compiles = request.explore or seconds > _WORTH_COMPILING
+        cores = all_cores() if request.explore or seconds > _WORTH_MORE_CORES else 1
         marked = MarkedPackage(
-            package, second, collector.exports, scratch, request.seed, request.time_limit, is_long
+            package, second, collector.exports, scratch, request.seed, request.time_limit, compiles
         )
         on_step("Recording")
-        recorded = _record_all(marked, collector, files, request, all_cores() if is_long else 1)
+        recorded = _record_all(marked, collector, files, request, cores)
         version = second.versions()[package.name].partition("+")[0]
     exports = {x.name: _indexed(x, files[x.name]) for x in recorded}
     PackageIndex(package.name, version, marked.branches, exports).write(request.output / INDEX)

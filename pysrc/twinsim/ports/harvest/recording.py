@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from twinsim.compare.noise import NUDGES
 from twinsim.errors import CodeError, InputError
 from twinsim.ports.explore.domain import Domain, RSide
 from twinsim.ports.explore.kinds import cells_in, is_data
@@ -24,10 +25,11 @@ from twinsim.ports.values.trees import are_same
 MOST_CALLS = 25  # of one export. One that draws gets a fifth, since each is repeated 35 times.
 _FURTHER_CALLS = 100  # that are tried past that limit, and kept if they reach a new branch
 _MOST_BYTES = 5_000_000  # of a recording, after which nothing more is added
-_SPARE_SECONDS = 1.0  # for one export, beyond the time that its harvested calls took
+# The time to record an export's calls, beyond what they took in the examples and tests.
+_SPARE_SECONDS, _SPARE_SECONDS_IF_EXPLORING = 0.1, 20.0
 _EXPLORING_SECONDS = 60
 _MOST_BASES = 4  # calls of different forms, from which inputs are generated
-_QUICK = 0.02  # seconds, for a call that may as well be made once more
+_QUICK = 0.02  # seconds, for a call that may as well be made again
 _REPEATS = 40  # about how often a call that draws is made
 _WITHOUT_SPARES = BRIEF._replace(moves_all=False)
 
@@ -82,24 +84,31 @@ class ExportRecorder:
         limit = self._settings.max_calls
         has_drawn = any(call.has_drawn for call in calls)
         limit = max(limit // 5, 1) if has_drawn and not self._settings.explore else limit
-        budget = sum(call.seconds for call in calls) + _SPARE_SECONDS * (
-            1 + 20 * self._settings.explore
-        )
+        spare = _SPARE_SECONDS_IF_EXPLORING if self._settings.explore else _SPARE_SECONDS
+        deadline = time.monotonic() + sum(call.seconds for call in calls) + spare
         kept = passed_over = 0
         for place, call in enumerate(spread(calls)):
             cost = call.seconds * (_REPEATS if call.has_drawn else 2)
-            is_hopeless = cost > 2 * self._export.marked.time_limit
-            has_room = cost <= budget and self._cases.size < _MOST_BYTES
+            has_room = time.monotonic() + cost < deadline and self._cases.size < _MOST_BYTES
             may_add_branch = place < limit + _FURTHER_CALLS and self._has_unreached()
-            if is_hopeless:
-                self._outcome.left_out["it takes too long to record"] += 1
-            elif kept and not (has_room and (kept < limit or may_add_branch)):
+            if kept and not (has_room and (kept < limit or may_add_branch)):
                 passed_over += 1
             elif (is_kept := self._add(call, needs_new_branch=kept >= limit)) is not None:
                 kept, passed_over = kept + is_kept, passed_over + (not is_kept)
-                budget -= cost
         if passed_over:
             self._outcome.limits.append(f"kept a spread of {kept} of {kept + passed_over:,} {what}")
+
+    def _refuse_slow_draws(self, case: Case, call: Call) -> None:
+        """A call that draws is made hundreds of times. It is timed twice, in case of a hiccup."""
+        if not (case.original and case.original.is_random):
+            return
+        start = time.monotonic()
+        case.original.run(1, "sites")
+        seconds = min(time.monotonic() - start, call.seconds)
+        if seconds > _QUICK and not self._settings.explore:
+            raise LeftOut("it draws and is slow, so only --explore records it")
+        if seconds * _REPEATS * (1 + NUDGES) > 2 * self._export.marked.time_limit:
+            raise LeftOut("it draws and is slow, so it needs a higher --time-limit")
 
     def _add_untried_defaults(self) -> None:
         """Leave out each argument that all calls give, since a port may have another default."""
@@ -125,6 +134,7 @@ class ExportRecorder:
                 raise LeftOut("it fails only within its example or test")
             if case.original and not self._answered and call.seconds < _QUICK:
                 _refuse_unsteady(case)
+            self._refuse_slow_draws(case, call)
             if not self._cases.add(case, self._effort()):
                 raise LeftOut("R fails on some draws")
         except (LeftOut, InputError, CodeError) as error:

@@ -42,5 +42,7 @@ def _closing(harvest: Harvest) -> list[str]:
             "An installed package seldom has its tests. For those, name its source folder."
         )
     if any("spread" in limit for export in harvest.exports for limit in export.limits):
-        lines.append("To keep more calls, raise --max-calls.")
+        lines.append(
+            "To keep more calls, add --explore, which allows more time, or raise --max-calls."
+        )
     return [*lines, f"Next: twinsim check {shlex.quote(str(harvest.listing))}"]
