@@ -130,3 +130,10 @@ def test_inputs_that_have_no_source_code_are_told_apart(checked):
     result = checked("median(d$x)", port, {"d": d}, explore=True, without=["missing"])
     assert result.verdict == "differs"
     assert len(result.counterexample["d"]) % 2 == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_constant_data_do_not_fail_a_right_port_by_rounding(checked, seed):
+    given = {"x": [4.1, 0.7, 5.3, 2.9]}
+    result = checked("var(x)", lambda x: x.var(ddof=1), given, explore=True, seed=seed)
+    assert result.verdict == "matches"

@@ -30,6 +30,8 @@ _SPARE_SECONDS, _SPARE_SECONDS_IF_EXPLORING = 0.1, 20.0
 _EXPLORING_SECONDS = 60
 _MOST_BASES = 4  # calls of different forms, from which inputs are generated
 _QUICK = 0.02  # seconds, for a call that may as well be made again
+_SLOW = 0.1  # seconds, which is more than a quick call takes even on a busy machine
+_ONLY_IF_EXPLORING = "it draws and is slow, so only --explore records it"
 _REPEATS = 40  # about how often a call that draws is made
 _WITHOUT_SPARES = BRIEF._replace(moves_all=False)
 
@@ -106,7 +108,7 @@ class ExportRecorder:
         case.original.run(1, "sites")
         seconds = min(time.monotonic() - start, call.seconds)
         if seconds > _QUICK and not self._settings.explore:
-            raise LeftOut("it draws and is slow, so only --explore records it")
+            raise LeftOut(_ONLY_IF_EXPLORING)
         if seconds * _REPEATS * (1 + NUDGES) > 2 * self._export.marked.time_limit:
             raise LeftOut("it draws and is slow, so it needs a higher --time-limit")
 
@@ -127,6 +129,8 @@ class ExportRecorder:
     def _add(self, call: Call, needs_new_branch: bool) -> bool | None:
         """Return whether the call was kept; None if it cannot be, for a reason that is counted."""
         try:
+            if call.has_drawn and call.seconds > _SLOW and not self._settings.explore:
+                raise LeftOut(_ONLY_IF_EXPLORING)
             case = replayed(self._export, call, self._vectors)
             if needs_new_branch and case.reached <= self._reached:
                 return False
