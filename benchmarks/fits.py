@@ -33,7 +33,6 @@ PACKAGES = ("lme4", "lmerTest", "sandwich", "survival")  # lme4 brings boot alon
 class Peer(NamedTuple):
     name: str  # in work/fits_peers.R
     reps: int  # that it runs at each size
-    target: int  # the ratio to reach
 
 
 class Case(NamedTuple):
@@ -44,18 +43,18 @@ class Case(NamedTuple):
 
 SIZES = [80, 200, 500]
 CASES = {
-    "logistic": Case(SIZES, 20_000, [Peer("SimDesign", 2000, 30), Peer("glm.fit", 6000, 8)]),
-    "cox": Case(SIZES, 20_000, [Peer("coxph", 2500, 30)]),
-    "mixed": Case(SIZES, 20_000, [Peer("lmer", 400, 100)]),
-    "slopes": Case([180], 20_000, [Peer("slopes", 1200, 40)]),
-    "glmer": Case([300], 20_000, [Peer("glmer", 400, 30)]),
-    "crossed": Case([800], 2000, [Peer("crossed", 300, 5)]),
-    "bootstrap": Case([200], 1000, [Peer("boot", 40, 30)]),
+    "logistic": Case(SIZES, 20_000, [Peer("SimDesign", 2000), Peer("glm.fit", 6000)]),
+    "cox": Case(SIZES, 20_000, [Peer("coxph", 2500)]),
+    "mixed": Case(SIZES, 20_000, [Peer("lmer", 400)]),
+    "slopes": Case([180], 20_000, [Peer("slopes", 1200)]),
+    "glmer": Case([300], 20_000, [Peer("glmer", 400)]),
+    "crossed": Case([800], 2000, [Peer("crossed", 300)]),
+    "bootstrap": Case([200], 1000, [Peer("boot", 40)]),
 }
 
 
-def show(work: str, peer: str, theirs: str, ours: str, ratio: float, target: int) -> None:
-    print(f"| {work} | {peer} | {theirs} | {ours} | {ratio:.1f} | {target} |", flush=True)
+def show(work: str, peer: str, theirs: str, ours: str, ratio: float) -> None:
+    print(f"| {work} | {peer} | {theirs} | {ours} | {ratio:.1f} |", flush=True)
 
 
 def seconds_on_two_cores(command: list[Any]) -> float:
@@ -72,7 +71,7 @@ def study(name: str, full: bool) -> None:
     grid = {"n": sizes}
     call = f"twinsim.run({str(WORK / f'fits_{name}.py')!r}, {grid}, {wanted}, cores=2).summary"
     ours = min(seconds([PYTHON, "-c", f"import twinsim; {call}"]) for _ in range(3))
-    for peer, reps, target in peers:
+    for peer, reps in peers:
         r = rscript(peer) if peer == "SimDesign" else rscript(*PACKAGES)
         command = [*r, WORK / "fits_peers.R", peer]
         if full:
@@ -82,14 +81,7 @@ def study(name: str, full: bool) -> None:
             clock = seconds if peer == "SimDesign" else seconds_on_two_cores
             few, many = (clock([*command, each, *sizes]) for each in (reps // 10, reps))
             theirs = many + (many - few) * (wanted - reps) / (reps - reps // 10)
-        show(
-            name,
-            peer,
-            f"{'about ' * (not full)}{theirs:.0f} s",
-            f"{ours:.2f} s",
-            theirs / ours,
-            target,
-        )
+        show(name, peer, f"{'about ' * (not full)}{theirs:.0f} s", f"{ours:.2f} s", theirs / ours)
 
 
 def milliseconds(call: Callable[[], Any], number: int) -> float:
@@ -133,7 +125,7 @@ def single() -> None:
                 milliseconds(partial(fit, data), 200),
                 milliseconds(partial(results, model), 4),
             )
-        show(f"one {name}", "statsmodels", f"{theirs:.1f} ms", f"{ours:.2f} ms", theirs / ours, 10)
+        show(f"one {name}", "statsmodels", f"{theirs:.1f} ms", f"{ours:.2f} ms", theirs / ours)
 
 
 def main() -> None:
@@ -142,7 +134,7 @@ def main() -> None:
     parser.add_argument("--full", action="store_true")
     arguments = parser.parse_args()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # R's workers would otherwise compete for the cores.
-    print("| work | peer | its time | twinsim | times as fast | target |\n" + "| --- " * 6 + "|")
+    print("| work | peer | its time | twinsim | times as fast |\n" + "| --- " * 5 + "|")
     for name in arguments.case:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             single() if name == "single" else study(name, arguments.full)

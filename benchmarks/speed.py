@@ -92,6 +92,16 @@ def slow_r(reps: int = 6000) -> Iterator[Contender]:
     yield from interfaces("", study("logistic_each.R", {"n": [80, 200, 500]}, reps))
 
 
+def loop_script(reps: int = 10_000) -> Iterator[Contender]:
+    script = WORK / "logistic_script.R"
+    yield Contender("mclapply", [*rscript(), script, reps])
+    keys = {"script": str(script), "script_args": [reps], "truth": 1, "reps": reps}
+    keys |= {"grid": {"n": [80, 200, 500]}}
+    keys |= {"methods": {"one": {"by": "model", "outputs": {"estimate": "b"}}}}
+    call = f"import twinsim; twinsim.run(**{keys!r}).summary"
+    yield Contender("twinsim.run()", [PYTHON, "-c", call])
+
+
 def nothing_to_do() -> Iterator[Contender]:
     Path("trivial.smk").write_text('rule all:\n    output: "a"\n    shell: "touch a"\n')
     commands = {
@@ -121,6 +131,7 @@ CASES: list[Callable[[], Iterator[Contender]]] = [
     james_stein,
     per_replicate,
     slow_r,
+    loop_script,
     nothing_to_do,
     summarize,
 ]
