@@ -1,14 +1,9 @@
 # What lmerTest's lmer() and lme4's glmer() give on each replicate's data frame.
 
-# lme4 bounds the diagonal of each triangular factor by 0, and can come to a false stop there. This
-# searches without bounds, and then turns each column that starts below 0. No variance changes.
-unbounded <- function(fn, par, lower, upper, control) {
-  found <- minqa::bobyqa(par, fn, control = list(rhobeg = 0.1, rhoend = 1e-9, maxfun = 1e5))
-  starts <- which(lower == 0)
-  signs <- rep(ifelse(found$par[starts] < 0, -1, 1), c(diff(starts), 1))
-  found$par[seq_along(signs)] <- found$par[seq_along(signs)] * signs
-  list(par = found$par, fval = found$fval, conv = found$ierr, message = found$msg)
-}
+# The close searches that R uses as the twin of a method with no code.
+twin <- new.env()
+sys.source("../../rsrc/bridge/fits.R", twin)
+unbounded <- twin$unbounded_search
 
 # The controls that docs/fits.md recommends. With the defaults, lme4 stops short of its optimum.
 strict <- list(
@@ -31,8 +26,14 @@ exact_loglik <- function(fit, call, data) {
   c(logLik(fit))
 }
 
+# The twin's glmer also takes the curvature again where lme4's own is spoilt by a jump.
+fitted_mixed <- function(call, data) {
+  if (!identical(call$control, strict$glmer)) return(eval(call))
+  twin$close_glmer(function(control) eval(replace(call, "control", list(quote(control)))))
+}
+
 described_mixed <- function(call, data) {
-  fit <- eval(call)
+  fit <- fitted_mixed(call, data)
   table <- coef(summary(fit))
   variances <- as.data.frame(lme4::VarCorr(fit))
   variances <- variances[is.na(variances$var2) & variances$grp != "Residual", ]
