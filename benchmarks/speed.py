@@ -92,7 +92,7 @@ def slow_r(reps: int = 6000) -> Iterator[Contender]:
     yield from interfaces("", study("logistic_each.R", {"n": [80, 200, 500]}, reps))
 
 
-def loop_script(reps: int = 20_000) -> Iterator[Contender]:
+def loop_script(reps: int = 14_000) -> Iterator[Contender]:
     script = WORK / "logistic_script.R"
     yield Contender("mclapply", [*rscript(), script, reps])
     keys = {"script": str(script), "script_args": [reps], "truth": 1, "reps": reps}

@@ -6,6 +6,9 @@ plain <- function(x) {
   if (!is.atomic(x) && !is.list(x)) {
     return(plain_other(x))
   }
+  if (is.vector(x, "list")) { # It has no attribute but its names.
+    return(lapply(x, plain))
+  }
   if (inherits(x, "POSIXlt")) x <- as.POSIXct(x)
   kept <- attributes(x)
   kept <- kept[names(kept) %in% c("names", "dim", "dimnames", "levels", "row.names")]

@@ -46,7 +46,7 @@ from twinsim.study.r_data import Shapes
 
 # Noting each replicate as it starts would slow down a quick function. One of those that crashes, or
 # is silent for this many seconds, is run again with the notes.
-_QUICK, _SILENCE = 0.002, 5.0
+_QUICK, _SILENCE = 0.01, 5.0
 # By words in the errors of R and SimDesign, what to do if a file fails to load.
 _MENDS = {
     "no package called|is not available. Please install": "List the package under `r_packages`.",
