@@ -8,7 +8,6 @@ import symtable
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, TypeGuard
@@ -107,7 +106,7 @@ class FileReader:
         return name
 
     def _statement(self, node: ast.stmt) -> Statement:
-        bare, docstrings = _without_docstrings(node)
+        bare, docstrings = _take_out_docstrings(node)
         text = ast.unparse(bare)
         assigned, global_words = _scopes(text)
         parts = list(ast.walk(bare))
@@ -202,16 +201,16 @@ def _that_ran(body: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield node
 
 
-def _without_docstrings(node: ast.stmt) -> tuple[ast.stmt, str]:
-    """Return a copy of a statement without its docstrings, and those."""
+def _take_out_docstrings(node: ast.stmt) -> tuple[ast.stmt, str]:
+    """Remove the docstrings from a statement, and return what is left and those."""
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
         return ast.Pass(), repr(node.value.value)
-    bare, docstrings = deepcopy(node), []
-    for part in ast.walk(bare):
+    docstrings = []
+    for part in ast.walk(node):
         if isinstance(part, _DEFINITIONS) and ast.get_docstring(part) is not None:
             docstrings.append(ast.unparse(part.body[0]))
             part.body = part.body[1:] or [ast.Pass()]
-    return bare, repr(docstrings)
+    return node, repr(docstrings)
 
 
 def _scopes(text: str) -> tuple[set[str], set[str]]:
