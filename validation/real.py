@@ -89,6 +89,7 @@ def largest_gap(study: StudyConfig, summary: pd.DataFrame) -> float:
 
 def main() -> int:
     warnings.simplefilter("ignore")
+    variables = dict(os.environ)  # The plain loops import libraries that set some more.
     studies, worst = read_config([CONFIG]).studies, 0.0
     print(
         "| study | seconds | largest process, MB | largest gap, in errors |\n" + "| --- " * 4 + "|"
@@ -98,7 +99,7 @@ def main() -> int:
         for name in [*studies, "all"]:
             began = time.perf_counter()
             run = subprocess.Popen(
-                [sys.executable, "-m", "twinsim", "run", CONFIG, name], cwd=folder
+                [sys.executable, "-m", "twinsim", "run", CONFIG, name], cwd=folder, env=variables
             )
             _, status, usage = os.wait4(run.pid, 0)
             if status:
