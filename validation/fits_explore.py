@@ -2,12 +2,13 @@
 
     python validation/fits_explore.py [--seed 1] [--tolerance 1e-9] [NAME ...]
 
-It takes about 2 minutes on two cores. Each row is one check, on about 300 generated data frames:
+It takes about 2 minutes on two cores. Each row is one check, on about 450 generated data frames:
 small, tied, unbalanced, incomplete and badly scaled. A row has several models, and the generated
 column `model` chooses among them. Where R stops with an error, the fit must fail too.
 
 An input is left out if R's own answer is rounding noise: fits_explore.R has the rules. `lmer`
 is compared with lme4 at the optimum of lme4's own criterion, since its search stops short of that.
+Four rows differ on degenerate inputs that those rules let through; docs/fits.md lists them.
 """
 
 import argparse
@@ -41,6 +42,8 @@ def model(name: str, formula: str, **options: str) -> Model:
     """Each option is text to Python, and code to R."""
     code = "".join(f", {key} = {value}" for key, value in options.items())
     values = {key: value != "FALSE" and value.strip("'") for key, value in options.items()}
+    if name == "lmer":  # R's side takes t as normal. fits_mixed.py checks the degrees of freedom.
+        values["ddf"] = "asymptotic"
     return Model(
         partial(getattr(fits, name), formula, **values), f"{name}({formula}, data = data{code})"
     )
