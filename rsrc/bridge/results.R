@@ -4,14 +4,12 @@ deepest_list <- 4
 
 # `wanted` names the elements of a list that the config picks, if it picks any by name.
 as_returned <- function(x, wanted = NULL, depth = 0) {
+  if (is.atomic(x) && is.null(attributes(x))) {
+    return(x)
+  }
   if (is.data.frame(x)) {
     named_rows <- is.character(attr(x, "row.names"))
-    columns <- lapply(unclass(x), function(column) {
-      if (is.null(attributes(column)) && is.atomic(column)) {
-        return(column)
-      }
-      unname(as_returned(column, depth = depth + 1))
-    })
+    columns <- lapply(unclass(x), function(column) unname(as_returned(column, depth = depth + 1)))
     return(list("<columns>" = columns, "<row names>" = if (named_rows) as.list(rownames(x))))
   }
   if (is.factor(x)) {
